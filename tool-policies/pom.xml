@@ -20,4 +20,13 @@
       <artifactId>jackson-dataformat-yaml</artifactId>
     </dependency>
   </dependencies>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>policies</directory>
+        <targetPath>dev/bulkhead/policy/shipped</targetPath>
+      </resource>
+    </resources>
+  </build>
 </project>

@@ -1,0 +1,12 @@
+# Analysis of data that you mount read-only:
+#   --policy data-analyst --mount ./data:/data
+# The VM that sees the data has no network. Results go to /workspace.
+version: 1
+defaults:
+  hide: [.env, .netrc, .pgpass, .ssh, .aws]
+  limits: {disk: 16GiB}
+tools:
+  execute:
+    limits: {cpus: 2, memory: 4GiB, timeout: 30m, output: 32KiB}
+  read_file:
+    limits: {output: 64KiB}

@@ -1,0 +1,86 @@
+package dev.bulkhead.policy;
+
+import dev.bulkhead.policy.yaml.Keys;
+import dev.bulkhead.policy.yaml.Node;
+import dev.bulkhead.policy.yaml.Section;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Reads the top level of a policy. To add a key, list it in a {@link Keys} constant of the reader
+ * of its section, read it there, and add it to policy.schema.json and docs/policy.md.
+ */
+final class PolicyReader {
+    private static final Keys TOP = Keys.of("version", "defaults", "tools", "network", "secrets", "packages", "unsafe")
+            .unsupported("lifecycle", "ephemeral", "custom-tools", "servers");
+    private static final Keys UNSAFE = Keys.of("no-jail", "broad-mounts");
+    private static final Keys MANAGERS = Keys.of("pip", "npm", "apt");
+    private static final Keys PACKAGE_RULES = Keys.of("registry").unsupported("allow", "deny");
+
+    private PolicyReader() {}
+
+    static Policy read(Node document, String source, Optional<Path> file) {
+        // A later version may have other keys, and then its version is the better error.
+        Node version = document.entries().get("version");
+        if (version != null && !version.text().matches("1(\\.0)?")) {
+            throw version.error("'" + version.text() + "' is not supported by this version. Write 'version: 1'");
+        }
+        Section top = document.section(TOP);
+        Path folder = file.map(Path::getParent).orElseGet(() -> Path.of("").toAbsolutePath());
+        SecretsReader secrets = new SecretsReader(top.get("secrets"), folder);
+        Network network = NetworkReader.network(top.get("network"), folder, secrets);
+        Section unsafe = top.get("unsafe").section(UNSAFE);
+
+        Set<Path> named = new LinkedHashSet<>();
+        file.ifPresent(named::add);
+        network.extraCa().ifPresent(named::add);
+        secrets.all().forEach(secret -> named.addAll(SecretFiles.of(secret.source())));
+        return new Policy(
+                source,
+                file,
+                List.copyOf(named),
+                new ToolsReader(top.get("defaults"), folder, secrets).read(top.get("tools")),
+                network,
+                secrets.all(),
+                packages(top.get("packages").section(MANAGERS)),
+                new Unsafe(unsafe.flag("no-jail", false), unsafe.flag("broad-mounts", false)));
+    }
+
+    private static Map<PackageManager, PackageRules> packages(Section managers) {
+        Map<PackageManager, PackageRules> rules = new EnumMap<>(PackageManager.class);
+        for (PackageManager manager : PackageManager.values()) {
+            Section section = managers.get(manager.id()).section(PACKAGE_RULES);
+            rules.put(manager, new PackageRules(section.find("registry").map(node -> node.as(PolicyReader::registry))));
+        }
+        return Collections.unmodifiableMap(rules);
+    }
+
+    /** The URL may hold a password, so no error repeats it. */
+    private static URI registry(String text) {
+        String mend = "must be an http:// or https:// URL with a host, and with no query";
+        try {
+            URI uri = new URI(text.strip());
+            String scheme = String.valueOf(uri.getScheme()).toLowerCase(Locale.ROOT);
+            if (!scheme.matches("https?")
+                    || uri.getHost() == null
+                    || uri.getRawQuery() != null
+                    || uri.getRawFragment() != null) {
+                throw new IllegalArgumentException(mend);
+            }
+            return new URI(scheme + "://" + (uri.getRawUserInfo() == null ? "" : uri.getRawUserInfo() + "@")
+                    + uri.getHost().toLowerCase(Locale.ROOT) + (uri.getPort() < 0 ? "" : ":" + uri.getPort())
+                    + uri.getRawPath());
+        } catch (URISyntaxException e) {
+            throw new IllegalArgumentException(mend + " (" + e.getReason() + ")", e);
+        }
+    }
+}

@@ -1,0 +1,70 @@
+package dev.bulkhead.policy;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * The rights of one tool, with the built-in and {@code defaults} layers already applied.
+ *
+ * @param workspace covers /workspace and /tmp
+ * @param hide patterns that every one of the mounts already has, and that later mounts get
+ */
+public record ToolPolicy(
+        ToolName name,
+        boolean enabled,
+        String template,
+        Accelerator accelerator,
+        GuestUser user,
+        Limits limits,
+        Access workspace,
+        List<Mount> mounts,
+        List<HideGlob> hide,
+        List<Secret> secrets,
+        EgressPolicy egress) {
+    public ToolPolicy {
+        Access ceiling = ceiling(name);
+        workspace = workspace.atMost(ceiling);
+        List<Mount> granted = new ArrayList<>();
+        for (Mount mount : ceiling.canRead() ? mounts : List.<Mount>of()) {
+            checkFree(granted, mount);
+            granted.add(mount.atMost(ceiling).hiding(hide));
+        }
+        mounts = List.copyOf(granted);
+        hide = List.copyOf(hide);
+        secrets = List.copyOf(secrets);
+    }
+
+    /** The most that any layer can give the tool in a shared folder. */
+    static Access ceiling(ToolName name) {
+        return switch (name) {
+            case EXECUTE, WRITE_FILE -> Access.READ_WRITE;
+            case READ_FILE -> Access.READ_ONLY;
+            case INSTALL_PACKAGE -> Access.NONE;
+        };
+    }
+
+    static void checkFree(List<Mount> mounts, Mount next) {
+        for (Mount mount : mounts) {
+            if (mount.at().equals(next.at())) {
+                throw new IllegalArgumentException("both " + mount.host() + " and " + next.host() + " are mounted at "
+                        + next.at() + ". Give each its own place");
+            }
+        }
+    }
+
+    /** The innermost mount that holds the path. */
+    public Optional<Mount> mountAt(GuestPath path) {
+        return mounts.stream()
+                .filter(mount -> path.startsWith(mount.at()))
+                .max(Comparator.comparingInt(mount -> mount.at().names().size()));
+    }
+
+    ToolPolicy withMounts(List<Mount> more) {
+        List<Mount> all = Stream.concat(mounts.stream(), more.stream()).toList();
+        return new ToolPolicy(
+                name, enabled, template, accelerator, user, limits, workspace, all, hide, secrets, egress);
+    }
+}

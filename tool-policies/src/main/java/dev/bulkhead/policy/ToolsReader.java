@@ -1,0 +1,164 @@
+package dev.bulkhead.policy;
+
+import dev.bulkhead.policy.yaml.Keys;
+import dev.bulkhead.policy.yaml.Node;
+import dev.bulkhead.policy.yaml.Section;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Reads {@code defaults} and {@code tools}, and lays each tool over the defaults. */
+final class ToolsReader {
+    private static final Keys VM =
+            Keys.of("template", "isolation", "accelerator", "user", "limits").unsupported("ephemeral");
+    private static final Keys WITH_FILES = VM.and("workspace", "mounts", "hide");
+    private static final Keys DEFAULTS = WITH_FILES.refusing(
+            "cannot be a default: it is granted to one tool at a time. Move it under tools.execute",
+            "secrets",
+            "egress");
+    private static final Keys EXECUTE = WITH_FILES.and("enabled", "secrets", "egress");
+    private static final Keys FILE_TOOL = WITH_FILES
+            .and("enabled")
+            .refusing(
+                    "this tool runs no programs, so it has no use for this. Move it under tools.execute",
+                    "secrets",
+                    "egress");
+    private static final Keys INSTALLER = VM.and("enabled")
+            .refusing(
+                    "the installer runs packages' own code, so it gets no files, no secrets and only the package cache. Remove this key",
+                    "workspace",
+                    "mounts",
+                    "hide",
+                    "secrets",
+                    "egress");
+    private static final Keys TOOLS =
+            Keys.of("execute", "read_file", "write_file", "install_package").unsupported("sandbox");
+    private static final Keys MOUNT = Keys.of("host", "at", "access", "hide", "unprotect");
+
+    private final Path folder;
+    private final SecretsReader secrets;
+    private final Section defaultSection;
+    private final ToolPolicy defaults;
+
+    ToolsReader(Node defaults, Path folder, SecretsReader secrets) {
+        this.folder = folder;
+        this.secrets = secrets;
+        ToolPolicy builtIn = new ToolPolicy(
+                ToolName.EXECUTE,
+                true,
+                "base",
+                Accelerator.AUTO,
+                GuestUser.SANDBOX,
+                Limits.DEFAULT,
+                Access.READ_WRITE,
+                List.of(),
+                List.of(),
+                List.of(),
+                EgressPolicy.none(ToolName.EXECUTE));
+        this.defaultSection = defaults.section(DEFAULTS);
+        this.defaults = layer(ToolName.EXECUTE, defaultSection, builtIn, List.of());
+    }
+
+    Map<ToolName, ToolPolicy> read(Node node) {
+        Section section = node.section(TOOLS);
+        // Read again because a tool's own hide list replaces that of the defaults.
+        List<Mount> inherited = mounts(defaultSection.get("mounts"), Access.READ_WRITE);
+        Map<ToolName, ToolPolicy> tools = new EnumMap<>(ToolName.class);
+        for (ToolName name : ToolName.values()) {
+            Keys keys =
+                    switch (name) {
+                        case EXECUTE -> EXECUTE;
+                        case READ_FILE, WRITE_FILE -> FILE_TOOL;
+                        case INSTALL_PACKAGE -> INSTALLER;
+                    };
+            tools.put(name, layer(name, section.get(name.id()).section(keys), defaults, inherited));
+        }
+        return Collections.unmodifiableMap(tools);
+    }
+
+    private ToolPolicy layer(ToolName name, Section own, ToolPolicy below, List<Mount> inherited) {
+        Access ceiling = ToolPolicy.ceiling(name);
+        own.find("isolation").ifPresent(ToolsReader::checkIsolation);
+        return new ToolPolicy(
+                name,
+                own.flag("enabled", true),
+                own.find("template").map(ToolsReader::template).orElse(below.template()),
+                own.find("accelerator")
+                        .map(node -> node.choice(Accelerator.class))
+                        .orElse(below.accelerator()),
+                own.find("user").map(node -> node.choice(GuestUser.class)).orElse(below.user()),
+                LimitsReader.over(below.limits(), own.get("limits")),
+                own.find("workspace").map(node -> access(node, ceiling)).orElse(below.workspace()),
+                own.find("mounts").map(node -> mounts(node, ceiling)).orElse(inherited),
+                own.find("hide").map(ToolsReader::hide).orElse(below.hide()),
+                own.find("secrets")
+                        .map(node -> node.items().stream()
+                                .map(secrets::named)
+                                .distinct()
+                                .toList())
+                        .orElse(List.of()),
+                own.find("egress")
+                        .map(node -> NetworkReader.egress(name, node))
+                        .orElseGet(() -> EgressPolicy.none(name)));
+    }
+
+    private static void checkIsolation(Node node) {
+        if (node.text().equalsIgnoreCase("process")) {
+            throw node.error("'process' is not supported by this version. Write 'microvm'");
+        }
+        if (!node.text().equalsIgnoreCase("microvm")) {
+            throw node.error("'" + node.text() + "' is not valid. The only value is 'microvm'");
+        }
+    }
+
+    private static String template(Node node) {
+        if (!node.text().equals("base")) {
+            throw node.error("there is no template '" + node.text() + "'. The only one is 'base'");
+        }
+        return node.text();
+    }
+
+    private static Access access(Node node, Access ceiling) {
+        Access access =
+                switch (node.text()) {
+                    case "ro" -> Access.READ_ONLY;
+                    case "rw" -> Access.READ_WRITE;
+                    default -> node.choice(Access.class);
+                };
+        if (access.atMost(ceiling) != access) {
+            throw node.error("this tool can have at most " + ceiling.id() + " access. Write '" + ceiling.id() + "'");
+        }
+        return access;
+    }
+
+    private static List<HideGlob> hide(Node list) {
+        return list.items().stream().map(node -> node.as(HideGlob::parse)).toList();
+    }
+
+    private List<Mount> mounts(Node list, Access ceiling) {
+        List<Mount> mounts = new ArrayList<>();
+        for (Node item : list.items()) {
+            if (item.isScalar()) {
+                throw item.error("must be a map, as in {host: ./data, at: /data, access: read-only}");
+            }
+            Section section = item.section(MOUNT);
+            mounts.add(item.checked(() -> {
+                Mount mount = new Mount(
+                        section.require("host").as(text -> HostPaths.resolve(text, folder)),
+                        section.require("at").as(GuestPath::parse),
+                        section.find("access")
+                                .map(node -> access(node, ceiling))
+                                .orElse(Access.READ_ONLY),
+                        hide(section.get("hide")),
+                        Set.copyOf(section.list("unprotect", node -> node.choice(Protection.class))));
+                ToolPolicy.checkFree(mounts, mount);
+                return mount;
+            }));
+        }
+        return mounts;
+    }
+}

@@ -1,0 +1,4 @@
+package dev.bulkhead.policy;
+
+/** Guards that the operator has switched off. */
+public record Unsafe(boolean noJail, boolean broadMounts) {}

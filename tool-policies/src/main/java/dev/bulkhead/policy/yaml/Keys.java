@@ -1,0 +1,44 @@
+package dev.bulkhead.policy.yaml;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The keys that one map takes, and those that it refuses with a reason of their own. */
+public record Keys(List<String> valid, Map<String, String> refused) {
+    public static Keys of(String... valid) {
+        return new Keys(List.of(valid), Map.of());
+    }
+
+    public Keys and(String... more) {
+        List<String> all = new ArrayList<>(valid);
+        all.addAll(List.of(more));
+        return new Keys(List.copyOf(all), refused);
+    }
+
+    public Keys refusing(String reason, String... keys) {
+        Map<String, String> all = new HashMap<>(refused);
+        for (String key : keys) {
+            all.put(key, reason);
+        }
+        return new Keys(valid, Map.copyOf(all));
+    }
+
+    /** Keys that nothing enforces. To ignore one would promise a protection that is not there. */
+    public Keys unsupported(String... keys) {
+        return refusing("is not supported by this version. Remove it", keys);
+    }
+
+    void check(String key, Node value) {
+        if (valid.contains(key)) {
+            return;
+        }
+        String reason = refused.get(key);
+        if (reason != null) {
+            throw value.error(reason);
+        }
+        String hint = key.contains(":") ? " Put a space after the colon." : Spelling.hint(key, valid);
+        throw value.error("unknown key." + hint + " Valid keys: " + String.join(", ", valid));
+    }
+}

@@ -1,0 +1,154 @@
+package dev.bulkhead.policy.yaml;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.dataformat.yaml.YAMLFactory;
+import com.fasterxml.jackson.dataformat.yaml.YAMLParser;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.yaml.snakeyaml.error.MarkedYAMLException;
+
+/** Builds {@link Node}s with Jackson's streaming parser, which starts much sooner than data binding. */
+public final class YamlReader {
+    private static final int DEEPEST = 16;
+    private static final String QUOTE_WILDCARD =
+            "a value that starts with * needs quotes, as in \"*.example.org\"." + " YAML aliases are not supported";
+
+    private final YAMLParser parser;
+
+    private YamlReader(YAMLParser parser) {
+        this.parser = parser;
+    }
+
+    public static Node read(byte[] bytes) {
+        String text = TextDecoder.decode(bytes);
+        // White space after the last visible character means nothing, but the parser refuses a tab there.
+        List<String> lines = text.lines().map(String::stripTrailing).toList();
+        checkIndentation(lines);
+        try (YAMLParser parser = new YAMLFactory().createParser(String.join("\n", lines))) {
+            return new YamlReader(parser).document();
+        } catch (JsonProcessingException e) {
+            throw syntaxError(e, lines);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private static void checkIndentation(List<String> lines) {
+        for (int i = 0; i < lines.size(); i++) {
+            String line = lines.get(i);
+            int end = 0;
+            while (end < line.length() && line.charAt(end) == ' ') {
+                end++;
+            }
+            if (end < line.length() && (line.charAt(end) == '\t' || Character.isSpaceChar(line.charAt(end)))) {
+                String found = line.charAt(end) == '\t' ? "a tab" : "a no-break or wide space";
+                throw new DocumentException(i + 1, "is indented with " + found + ". YAML needs plain spaces");
+            }
+        }
+    }
+
+    private static DocumentException syntaxError(JsonProcessingException e, List<String> lines) {
+        if (!(e.getCause() instanceof MarkedYAMLException marked) || marked.getProblemMark() == null) {
+            int line = e.getLocation() == null ? 1 : Math.max(1, e.getLocation().getLineNr());
+            return new DocumentException(
+                    line,
+                    "is not valid YAML: "
+                            + e.getOriginalMessage().lines().findFirst().orElse(""));
+        }
+        int line = Math.min(marked.getProblemMark().getLine() + 1, lines.size());
+        String context = String.valueOf(marked.getContext());
+        if (context.contains("alias")) {
+            return new DocumentException(line, QUOTE_WILDCARD);
+        }
+        if (marked.getProblem().contains("TAB")) {
+            return new DocumentException(line, "has a tab. YAML needs plain spaces");
+        }
+        String start = marked.getContextMark() == null
+                ? ""
+                : " (" + context + " that starts at line "
+                        + (marked.getContextMark().getLine() + 1) + ")";
+        return new DocumentException(
+                line,
+                "is not valid YAML: " + marked.getProblem() + start + ". Check the indentation, brackets and quotes");
+    }
+
+    private Node document() throws IOException {
+        if (parser.nextToken() == null) {
+            throw new DocumentException(1, "the file has no settings. The shortest policy is 'version: 1'");
+        }
+        Node root = value("", line(), 0);
+        while (parser.nextToken() != null) {
+            if (parser.currentToken().isStructStart() || !isEmptyScalar()) {
+                throw new DocumentException(line(), "a second YAML document starts here. Remove the '---' above it");
+            }
+        }
+        return root;
+    }
+
+    private Node value(String path, int line, int depth) throws IOException {
+        Node place = new Node(path, line, new Node.Empty());
+        if (depth > DEEPEST) {
+            throw place.error("is nested more than " + DEEPEST + " levels deep");
+        }
+        if (parser.isCurrentAlias()) {
+            throw place.error(QUOTE_WILDCARD);
+        }
+        if (parser.getTypeId() != null) {
+            throw place.error("a value that starts with ! needs quotes. YAML tags are not supported");
+        }
+        if (parser.currentToken() == JsonToken.START_OBJECT) {
+            return new Node(path, line, mapping(path, depth));
+        }
+        if (parser.currentToken() == JsonToken.START_ARRAY) {
+            List<Node> items = new ArrayList<>();
+            while (parser.nextToken() != JsonToken.END_ARRAY) {
+                items.add(value(path + "[" + items.size() + "]", line(), depth + 1));
+            }
+            return new Node(path, line, new Node.Sequence(List.copyOf(items)));
+        }
+        return isEmptyScalar() ? place : new Node(path, line, new Node.Scalar(plain(parser.getText(), place)));
+    }
+
+    private boolean isEmptyScalar() throws IOException {
+        return parser.currentToken() == JsonToken.VALUE_NULL || parser.getText().isEmpty();
+    }
+
+    private Node.Mapping mapping(String path, int depth) throws IOException {
+        Map<String, Node> entries = new LinkedHashMap<>();
+        while (parser.nextToken() != JsonToken.END_OBJECT) {
+            String key = parser.currentName();
+            int line = line();
+            parser.nextToken();
+            Node value = value(path.isEmpty() ? key : path + "." + key, line, depth + 1);
+            Node earlier = entries.put(plain(key, value), value);
+            if (earlier != null) {
+                throw value.error("is set twice, first at line " + earlier.line() + ". Merge the two");
+            }
+        }
+        return new Node.Mapping(Collections.unmodifiableMap(entries));
+    }
+
+    /** Text pasted from a page can look right and match nothing, which would void a deny or hide rule. */
+    private static String plain(String text, Node place) {
+        if (!text.isEmpty() && "\u2018\u2019\u201C\u201D\u201E".indexOf(text.charAt(0)) >= 0) {
+            throw place.error("has curly quotes. Use straight ones (\")");
+        }
+        for (int i = 0; i < text.length(); i++) {
+            char c = text.charAt(i);
+            if (c != ' ' && (Character.isSpaceChar(c) || Character.getType(c) == Character.FORMAT)) {
+                throw place.error(String.format("has the invisible character U+%04X. Remove it", (int) c));
+            }
+        }
+        return text;
+    }
+
+    private int line() {
+        return parser.currentTokenLocation().getLineNr();
+    }
+}
