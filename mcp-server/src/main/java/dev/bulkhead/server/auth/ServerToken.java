@@ -1,0 +1,128 @@
+package dev.bulkhead.server.auth;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.server.protocol.Caller;
+import java.io.IOException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.FileAttribute;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.security.MessageDigest;
+import java.security.SecureRandom;
+import java.util.Base64;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+
+/** The bearer token of tenant {@code default}: the one in the environment, or else one kept in the state folder. */
+public final class ServerToken implements Authenticator {
+    public static final String VARIABLE = "BULKHEAD_TOKEN";
+    static final String FILE = "default-token.json";
+    private static final int FORMAT = 1;
+    private static final Pattern SENDABLE = Pattern.compile("[!-~]{1,4096}");
+    private static final Caller OWNER = new Caller("default", "default");
+
+    private final String value;
+    private final boolean fromEnvironment;
+
+    private ServerToken(String value, boolean fromEnvironment) {
+        this.value = value;
+        this.fromEnvironment = fromEnvironment;
+    }
+
+    /** Makes and stores a token if there is none yet. */
+    public static ServerToken load(Map<String, String> environment, Path stateDir) {
+        String given = environment.getOrDefault(VARIABLE, "");
+        if (!given.isEmpty()) {
+            if (!SENDABLE.matcher(given).matches()) {
+                throw new Fault(
+                        Fault.Code.INVALID_ARGUMENT,
+                        VARIABLE + " cannot be sent in an HTTP header. Use up to 4096 ASCII characters and no spaces.");
+            }
+            return new ServerToken(given, true);
+        }
+        Path file = stateDir.resolve(FILE);
+        try {
+            if (!Files.exists(file)) {
+                create(stateDir, file);
+            }
+            return new ServerToken(read(file), false);
+        } catch (IOException e) {
+            throw new Fault(
+                    Fault.Code.STORAGE_FAILED,
+                    "Cannot keep the token in " + file + " (" + e + "). Choose another --state-dir or set " + VARIABLE
+                            + ".",
+                    e);
+        }
+    }
+
+    private static void create(Path stateDir, Path file) throws IOException {
+        byte[] random = new byte[32];
+        new SecureRandom().nextBytes(random);
+        String token = "bh_" + Base64.getUrlEncoder().withoutPadding().encodeToString(random);
+        Files.createDirectories(stateDir, mode("rwx------"));
+        Path draft = Files.createTempFile(stateDir, FILE, ".new", mode("rw-------"));
+        try {
+            Files.writeString(
+                    draft,
+                    "{\"version\": " + FORMAT + ", \"token\": \"" + token + "\"}\n",
+                    StandardOpenOption.WRITE,
+                    StandardOpenOption.SYNC);
+            // Unlike a rename, a link never replaces: of two servers that start at once, both use the first's token.
+            Files.createLink(file, draft);
+        } catch (FileAlreadyExistsException e) {
+            // The other server was first.
+        } finally {
+            Files.delete(draft);
+        }
+    }
+
+    private static FileAttribute<?> mode(String mode) {
+        return PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString(mode));
+    }
+
+    private static String read(Path file) throws IOException {
+        if (!PosixFilePermissions.toString(Files.getPosixFilePermissions(file)).endsWith("------")) {
+            throw unusable(file, "is open to other users. Run chmod 600 on it, or delete it");
+        }
+        JsonNode stored;
+        try {
+            stored = new ObjectMapper().readTree(Files.readAllBytes(file));
+        } catch (JsonProcessingException e) {
+            // The parser's message would quote the token.
+            throw unusable(file, "is damaged. Delete it");
+        }
+        if (stored.path("version").asInt() > FORMAT) {
+            throw unusable(file, "was written by a newer Bulkhead. Use that one, or delete the file");
+        }
+        String token = stored.path("token").asText("");
+        if (stored.path("version").asInt() != FORMAT || !SENDABLE.matcher(token).matches()) {
+            throw unusable(file, "is damaged. Delete it");
+        }
+        return token;
+    }
+
+    private static Fault unusable(Path file, String advice) {
+        return new Fault(Fault.Code.STORAGE_FAILED, "The token file " + file + " " + advice + " to get a new token.");
+    }
+
+    /** The token, if it is ours to show. One from the environment never is. */
+    public Optional<String> printable() {
+        return fromEnvironment ? Optional.empty() : Optional.of(value);
+    }
+
+    @Override
+    public Optional<Caller> authenticate(String bearerToken) {
+        // isEqual takes a time that depends only on the length of its first argument.
+        return MessageDigest.isEqual(bearerToken.getBytes(UTF_8), value.getBytes(UTF_8))
+                ? Optional.of(OWNER)
+                : Optional.empty();
+    }
+}

@@ -1,0 +1,5 @@
+/** Who may call over HTTP. */
+@NullMarked
+package dev.bulkhead.server.auth;
+
+import org.jspecify.annotations.NullMarked;

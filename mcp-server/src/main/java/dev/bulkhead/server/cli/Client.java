@@ -1,0 +1,90 @@
+package dev.bulkhead.server.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.node.TextNode;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.server.auth.ServerToken;
+import dev.bulkhead.server.rpc.Product;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+
+/** The MCP clients whose settings Bulkhead can write. */
+enum Client {
+    CLAUDE_CODE("claude-code", ".mcp.json in your project"),
+    CLAUDE_DESKTOP("claude-desktop", "claude_desktop_config.json (Settings, Developer, Edit Config)"),
+    CURSOR("cursor", "~/.cursor/mcp.json, or .cursor/mcp.json in your project"),
+    VSCODE("vscode", ".vscode/mcp.json in your project"),
+    CODEX("codex", "~/.codex/config.toml");
+
+    private static final String CODEX_TABLE = "[mcp_servers." + Product.NAME + "]\n";
+
+    private final String id;
+    final String settingsFile;
+
+    Client(String id, String settingsFile) {
+        this.id = id;
+        this.settingsFile = settingsFile;
+    }
+
+    static Client named(String id) {
+        return Arrays.stream(values())
+                .filter(client -> client.id.equals(id))
+                .findFirst()
+                .orElseThrow(() -> new Fault(
+                        Fault.Code.INVALID_ARGUMENT,
+                        "There are no settings for '" + id + "'. The clients are: "
+                                + Arrays.stream(values())
+                                        .map(client -> client.id)
+                                        .collect(joining(", ")) + "."));
+    }
+
+    String overStdio(String command, List<String> arguments) {
+        if (this == CODEX) {
+            // Codex waits 10 s by default, and the launcher may have to build first.
+            return CODEX_TABLE + "command = " + quoted(command) + "\nargs = "
+                    + arguments.stream().map(Client::quoted).collect(joining(", ", "[", "]"))
+                    + "\nstartup_timeout_sec = 120";
+        }
+        ObjectNode server = server("stdio").put("command", command);
+        arguments.forEach(server.putArray("args")::add);
+        return document(server);
+    }
+
+    /** Without a token, the settings tell the client to read it from its own environment. */
+    String overHttp(String url, Optional<String> token) {
+        if (this == CLAUDE_DESKTOP) {
+            throw new Fault(
+                    Fault.Code.INVALID_ARGUMENT,
+                    "Claude Desktop's settings file takes only stdio servers. Leave out --http and --url.");
+        }
+        if (this == CODEX) {
+            return CODEX_TABLE + "url = " + quoted(url) + "\n"
+                    + token.map(value -> "http_headers = { Authorization = " + quoted("Bearer " + value) + " }")
+                            .orElse("bearer_token_env_var = " + quoted(ServerToken.VARIABLE));
+        }
+        String reference = (this == CLAUDE_CODE ? "${" : "${env:") + ServerToken.VARIABLE + "}";
+        ObjectNode server = server("http").put("url", url);
+        server.putObject("headers").put("Authorization", "Bearer " + token.orElse(reference));
+        return document(server);
+    }
+
+    private ObjectNode server(String type) {
+        ObjectNode server = JsonNodeFactory.instance.objectNode();
+        return this == CLAUDE_CODE || this == VSCODE ? server.put("type", type) : server;
+    }
+
+    private String document(ObjectNode server) {
+        ObjectNode document = JsonNodeFactory.instance.objectNode();
+        document.putObject(this == VSCODE ? "servers" : "mcpServers").set(Product.NAME, server);
+        return document.toPrettyString();
+    }
+
+    // A JSON string is also a TOML basic string.
+    private static String quoted(String text) {
+        return TextNode.valueOf(text).toString();
+    }
+}

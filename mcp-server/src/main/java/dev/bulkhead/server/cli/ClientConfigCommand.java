@@ -1,0 +1,69 @@
+package dev.bulkhead.server.cli;
+
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.server.auth.ServerToken;
+import dev.bulkhead.server.rpc.Product;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(name = "client-config", description = "Prints the settings that add Bulkhead to an MCP client.")
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class ClientConfigCommand implements Runnable {
+    private static final String DEFAULT_URL =
+            "http://" + ServeCommand.DEFAULT_HOST + ":" + ServeCommand.DEFAULT_PORT + "/mcp";
+
+    @Spec
+    private CommandSpec spec;
+
+    @Mixin
+    private CommonFlags flags;
+
+    @Parameters(paramLabel = "NAME", description = "claude-code, claude-desktop, cursor, vscode or codex.")
+    private String name;
+
+    @Option(names = "--http", description = "Connects to 'bulkhead serve' at " + DEFAULT_URL + ", not over stdio.")
+    private boolean http;
+
+    @Option(names = "--url", paramLabel = "URL", description = "As --http, at this address.")
+    private @Nullable String url;
+
+    @Override
+    public void run() {
+        Client client = Client.named(name);
+        String settings = http || url != null ? overHttp(client) : overStdio(client);
+        spec.commandLine().getErr().println("Add this to " + client.settingsFile + ":");
+        spec.commandLine().getOut().println(settings);
+    }
+
+    private String overStdio(Client client) {
+        // A mistake is easier to see here than in a client's log.
+        flags.policy();
+        List<String> arguments = new ArrayList<>(List.of("stdio"));
+        arguments.addAll(flags.asArguments());
+        String home = System.getProperty("bulkhead.home");
+        return client.overStdio(
+                home == null ? Product.NAME : Path.of(home, Product.NAME).toString(), arguments);
+    }
+
+    private String overHttp(Client client) {
+        if (flags.setsPolicyOrMounts()) {
+            throw new Fault(
+                    Fault.Code.INVALID_ARGUMENT,
+                    "Over HTTP the server sets the policy and the mounts. Give those flags to 'bulkhead serve'.");
+        }
+        if (url != null && !url.matches("https?://\\S+")) {
+            throw new Fault(Fault.Code.INVALID_ARGUMENT, "--url takes an address such as " + DEFAULT_URL + ".");
+        }
+        return client.overHttp(
+                url == null ? DEFAULT_URL : url,
+                ServerToken.load(System.getenv(), flags.stateDir()).printable());
+    }
+}

@@ -1,0 +1,114 @@
+package dev.bulkhead.server.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.bulkhead.policy.Access;
+import dev.bulkhead.policy.Mount;
+import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.PolicyLoader;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.server.protocol.Caller;
+import java.nio.file.Path;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The flags that every command takes. */
+final class CommonFlags {
+    @Option(names = "--policy", paramLabel = "FILE", description = "A policy file, or the name of a shipped policy.")
+    private @Nullable String policy;
+
+    @Option(
+            names = "--state-dir",
+            paramLabel = "DIR",
+            description = "Where sandboxes and tokens are kept. Default: ~/.local/state/bulkhead.")
+    private @Nullable String stateDir;
+
+    @Option(
+            names = "--mount",
+            paramLabel = "HOST:GUEST[:ro|rw]",
+            description = "Shows a host folder to the tools, read-only unless rw is given. May be repeated.")
+    private List<String> mounts = new ArrayList<>();
+
+    /** The policy, with the mounts of the flags. */
+    Policy policy() {
+        return (policy == null ? PolicyLoader.builtIn() : PolicyLoader.load(policy)).withMounts(mounts());
+    }
+
+    Path stateDir() {
+        return stateDir == null ? defaultStateDir(System.getenv()) : absolute(stateDir);
+    }
+
+    static Path defaultStateDir(Map<String, String> environment) {
+        // The XDG specification says to ignore a relative path.
+        String xdg = environment.getOrDefault("XDG_STATE_HOME", "");
+        return (xdg.startsWith("/") ? Path.of(xdg) : home(environment).resolve(".local/state")).resolve("bulkhead");
+    }
+
+    /** The caller without HTTP. Its user stands for the policy and the mounts, so two projects share no sandbox. */
+    Caller localCaller() {
+        List<String> project = new ArrayList<>(mountFlags());
+        project.sort(null);
+        project.add(policy == null ? "default" : policyFlag(policy));
+        try {
+            byte[] digest = MessageDigest.getInstance("SHA-256")
+                    .digest(String.join("\0", project).getBytes(UTF_8));
+            return new Caller("local", HexFormat.of().formatHex(digest, 0, 16));
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException("Every JDK has SHA-256", e);
+        }
+    }
+
+    /** The flags that were given, in a form that means the same in any folder. */
+    List<String> asArguments() {
+        List<String> arguments = new ArrayList<>();
+        if (policy != null) {
+            arguments.addAll(List.of("--policy", policyFlag(policy)));
+        }
+        if (stateDir != null) {
+            arguments.addAll(List.of("--state-dir", stateDir().toString()));
+        }
+        mountFlags().forEach(mount -> arguments.addAll(List.of("--mount", mount)));
+        return arguments;
+    }
+
+    boolean setsPolicyOrMounts() {
+        return policy != null || !mounts.isEmpty();
+    }
+
+    private List<Mount> mounts() {
+        try {
+            return mounts.stream().map(Mount::parseFlag).toList();
+        } catch (IllegalArgumentException e) {
+            throw new Fault(Fault.Code.INVALID_ARGUMENT, "--mount: " + e.getMessage(), e);
+        }
+    }
+
+    private List<String> mountFlags() {
+        return mounts().stream()
+                .map(mount -> mount.host() + ":" + mount.at() + (mount.access() == Access.READ_WRITE ? ":rw" : ":ro"))
+                .toList();
+    }
+
+    private static String policyFlag(String nameOrPath) {
+        return PolicyLoader.shippedNames().contains(nameOrPath)
+                ? nameOrPath
+                : absolute(nameOrPath).toString();
+    }
+
+    // A client starts the server without a shell, so nothing else would expand the tilde.
+    private static Path absolute(String path) {
+        String expanded = path.equals("~") || path.startsWith("~/") ? home(System.getenv()) + path.substring(1) : path;
+        return Path.of(expanded).toAbsolutePath().normalize();
+    }
+
+    private static Path home(Map<String, String> environment) {
+        String home = environment.getOrDefault("HOME", "");
+        return Path.of(home.startsWith("/") ? home : System.getProperty("user.home"));
+    }
+}

@@ -1,0 +1,84 @@
+package dev.bulkhead.server.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.bulkhead.policy.PolicyException;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.server.rpc.Product;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.PrintStream;
+import java.io.PrintWriter;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The entry point. It is a plain main class, so that only {@code serve} pays for starting Quarkus. */
+@Command(
+        name = Product.NAME,
+        description = "An MCP server that runs each tool in its own microVM.",
+        scope = ScopeType.INHERIT,
+        mixinStandardHelpOptions = true,
+        versionProvider = Main.Version.class,
+        subcommands = {ServeCommand.class, StdioCommand.class, ClientConfigCommand.class})
+public final class Main {
+    final Wiring wiring;
+
+    private Main(Wiring wiring) {
+        this.wiring = wiring;
+    }
+
+    public static void main(String[] arguments) {
+        System.exit(run(new Wiring(), arguments));
+    }
+
+    static int run(Wiring wiring, String... arguments) {
+        // Stdout is for a command's result, by its CommandLine's writer. A library's stray print must not reach it.
+        System.setErr(new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8));
+        System.setOut(System.err);
+        Logging.toStderr();
+        return commandLine(wiring)
+                .setOut(new PrintWriter(new FileOutputStream(FileDescriptor.out), true, UTF_8))
+                .setErr(new PrintWriter(System.err, true, UTF_8))
+                .execute(arguments);
+    }
+
+    static CommandLine commandLine(Wiring wiring) {
+        return new CommandLine(new Main(wiring))
+                // An argument that starts with @ is text, not the name of a file of arguments.
+                .setExpandAtFiles(false)
+                .setParameterExceptionHandler(Main::reportUsage)
+                .setExecutionExceptionHandler(Main::reportFailure);
+    }
+
+    private static int reportUsage(ParameterException e, String[] arguments) {
+        CommandLine command = e.getCommandLine();
+        PrintWriter err = command.getErr();
+        err.println("bulkhead: " + e.getMessage());
+        UnmatchedArgumentException.printSuggestions(e, err);
+        if (command.getSubcommands().isEmpty()) {
+            err.println("See: " + command.getCommandSpec().qualifiedName() + " --help");
+        } else {
+            command.usage(err);
+        }
+        return CommandLine.ExitCode.USAGE;
+    }
+
+    private static int reportFailure(Exception e, CommandLine command, ParseResult parsed) throws Exception {
+        if (e instanceof Fault || e instanceof PolicyException) {
+            command.getErr().println("bulkhead: " + e.getMessage());
+            return CommandLine.ExitCode.SOFTWARE;
+        }
+        throw e;
+    }
+
+    static final class Version implements CommandLine.IVersionProvider {
+        @Override
+        public String[] getVersion() {
+            return new String[] {Product.NAME + " " + Product.VERSION};
+        }
+    }
+}

@@ -1,0 +1,72 @@
+package dev.bulkhead.server.http;
+
+import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.INTERNAL_ERROR;
+import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.METHOD_NOT_FOUND;
+
+import dev.bulkhead.server.rpc.Json;
+import dev.bulkhead.server.rpc.Outlet;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;
+import io.vertx.ext.web.RoutingContext;
+import java.time.Duration;
+
+/** The response to one POST of Streamable HTTP: plain JSON, unless progress or a keep-alive comes before the reply. */
+final class PostOutlet implements Outlet {
+    private final EventStream stream;
+    private final boolean acceptsEvents;
+    private final boolean stateless;
+
+    private PostOutlet(RoutingContext http, Duration keepAlive, boolean stateless) {
+        this.stream = new EventStream(http);
+        this.acceptsEvents = http.request().headers().getAll("Accept").stream()
+                .anyMatch(types -> types.contains("text/event-stream"));
+        this.stateless = stateless;
+        if (acceptsEvents) {
+            stream.keepAlive(http, keepAlive);
+        }
+    }
+
+    static Outlet inSession(RoutingContext http, Duration keepAlive) {
+        return new PostOutlet(http, keepAlive, false);
+    }
+
+    static Outlet stateless(RoutingContext http, Duration keepAlive) {
+        return new PostOutlet(http, keepAlive, true);
+    }
+
+    @Override
+    public void notification(Object message) {
+        if (acceptsEvents) {
+            stream.sendUnlessBehind(Json.encode(message));
+        }
+    }
+
+    @Override
+    public void reply(Object message) {
+        stream.endWith(status(message), Json.encode(message));
+    }
+
+    private int status(Object message) {
+        if (!(message instanceof JSONRPCResponse response) || response.error() == null) {
+            return 200;
+        }
+        if (!stateless) {
+            // A client in a session takes any other status for a broken transport, and 404 for a lost session.
+            return response.id() == null ? 400 : 200;
+        }
+        return switch (response.error().code()) {
+            case METHOD_NOT_FOUND -> 404;
+            case INTERNAL_ERROR -> 200;
+            default -> 400;
+        };
+    }
+
+    @Override
+    public void accepted() {
+        stream.endAccepted();
+    }
+
+    @Override
+    public void cancelled() {
+        stream.end();
+    }
+}

@@ -1,0 +1,57 @@
+package dev.bulkhead.server.http;
+
+import dev.bulkhead.server.protocol.Caller;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.UUID;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sessions by caller and id. Many clients never end theirs, so a caller at the limit loses the idle session that was
+ * used longest ago. That costs a client only a new handshake, since sandboxes do not belong to sessions.
+ */
+final class Sessions<T> {
+    static final int MAX_FOR_EACH_CALLER = 1024;
+
+    private final Map<Caller, Map<String, T>> byCaller = new HashMap<>();
+    private final Predicate<T> inUse;
+
+    Sessions(Predicate<T> inUse) {
+        this.inUse = inUse;
+    }
+
+    /** Returns the new session's id. */
+    synchronized String add(Caller caller, T session) {
+        Map<String, T> own = byCaller.computeIfAbsent(caller, key -> new LinkedHashMap<>(16, 0.75f, true));
+        if (own.size() >= MAX_FOR_EACH_CALLER) {
+            own.remove(own.entrySet().stream()
+                    .filter(entry -> !inUse.test(entry.getValue()))
+                    .findFirst()
+                    .orElseThrow(() -> new Refusal(
+                            429, "You have " + MAX_FOR_EACH_CALLER + " sessions in use. End one and try again."))
+                    .getKey());
+        }
+        String id = UUID.randomUUID().toString();
+        own.put(id, session);
+        return id;
+    }
+
+    /** Another caller's session is refused in the same words as one that never was. */
+    synchronized T get(Caller caller, @Nullable String id) {
+        Map<String, T> own = byCaller.get(caller);
+        T session = own == null ? null : own.get(id);
+        if (session == null) {
+            throw new Refusal(404, "There is no such session. Connect again to start a new one.");
+        }
+        return session;
+    }
+
+    synchronized void remove(Caller caller, String id) {
+        byCaller.computeIfPresent(caller, (key, own) -> {
+            own.remove(id);
+            return own.isEmpty() ? null : own;
+        });
+    }
+}

@@ -1,0 +1,67 @@
+package dev.bulkhead.server.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.bulkhead.server.protocol.Caller;
+import dev.bulkhead.server.rpc.Conversation;
+import dev.bulkhead.server.rpc.Incoming;
+import dev.bulkhead.server.rpc.Json;
+import dev.bulkhead.server.rpc.McpService;
+import dev.bulkhead.server.rpc.Outlet;
+import io.vertx.ext.web.RoutingContext;
+import java.time.Duration;
+
+/** The HTTP+SSE transport of revision 2024-11-05: messages come by POST, and all answers leave on one stream. */
+final class SseEndpoint {
+    static final String MESSAGES = "/messages";
+
+    private final McpService service;
+    private final Duration keepAlive;
+    // A session ends with its stream, so each one that exists is in use.
+    private final Sessions<Session> sessions = new Sessions<>(session -> true);
+
+    SseEndpoint(McpService service, Duration keepAlive) {
+        this.service = service;
+        this.keepAlive = keepAlive;
+    }
+
+    void connect(RoutingContext http) {
+        Caller caller = Guard.caller(http);
+        Session session = new Session(service.open(caller), new EventStream(http));
+        String id = sessions.add(caller, session);
+        http.addEndHandler(ended -> {
+            sessions.remove(caller, id);
+            session.conversation().close();
+        });
+        http.request().resume();
+        session.stream().keepAlive(http, keepAlive);
+        session.stream().send("endpoint", (MESSAGES + "?sessionId=" + id).getBytes(UTF_8));
+    }
+
+    void post(RoutingContext http, Incoming message) {
+        Session session = sessions.get(Guard.caller(http), http.request().getParam("sessionId"));
+        if (session.stream().isFull()) {
+            throw new Refusal(429, "Too many replies wait on this session's stream. Read them, then try again.");
+        }
+        session.conversation().receive(message, session);
+        http.response().setStatusCode(202).end();
+    }
+
+    private record Session(Conversation conversation, EventStream stream) implements Outlet {
+        @Override
+        public void notification(Object message) {
+            stream.sendUnlessBehind(Json.encode(message));
+        }
+
+        @Override
+        public void reply(Object message) {
+            stream.send("message", Json.encode(message));
+        }
+
+        @Override
+        public void accepted() {}
+
+        @Override
+        public void cancelled() {}
+    }
+}

@@ -1,0 +1,110 @@
+package dev.bulkhead.server.http;
+
+import static io.modelcontextprotocol.modern.McpHttp.Headers.MCP_METHOD;
+import static io.modelcontextprotocol.modern.McpHttp.Headers.MCP_NAME;
+import static io.modelcontextprotocol.modern.McpHttp.Headers.MCP_PROTOCOL_VERSION;
+import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.HEADER_MISMATCH;
+import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.INVALID_PARAMS;
+
+import dev.bulkhead.server.rpc.Conversation;
+import dev.bulkhead.server.rpc.Incoming;
+import dev.bulkhead.server.rpc.McpService;
+import dev.bulkhead.server.rpc.Revisions;
+import io.modelcontextprotocol.modern.server.transport.McpHeaderDecoder;
+import io.vertx.ext.web.RoutingContext;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** Streamable HTTP: stateless for revision 2026-07-28, and with sessions for the revisions before it. */
+final class StreamableEndpoint {
+    private static final String SESSION_ID = "Mcp-Session-Id";
+
+    private final McpService service;
+    private final Duration keepAlive;
+    private final Sessions<Conversation> sessions = new Sessions<>(Conversation::isBusy);
+
+    StreamableEndpoint(McpService service, Duration keepAlive) {
+        this.service = service;
+        this.keepAlive = keepAlive;
+    }
+
+    void post(RoutingContext http, Incoming message) {
+        if (message instanceof Incoming.Request request && request.isHandshake()) {
+            handshake(http, request);
+        } else if ((message instanceof Incoming.Request request && request.revision() != null)
+                || Revisions.STATELESS.equals(http.request().getHeader(MCP_PROTOCOL_VERSION))) {
+            stateless(http, message);
+        } else {
+            // In these revisions a dropped connection does not cancel: only a notification does.
+            session(http).receive(message, PostOutlet.inSession(http, keepAlive));
+        }
+    }
+
+    void delete(RoutingContext http) {
+        session(http).close();
+        sessions.remove(Guard.caller(http), Guard.single(http.request(), SESSION_ID));
+        http.response().setStatusCode(200).end();
+    }
+
+    private void handshake(RoutingContext http, Incoming.Request request) {
+        Conversation conversation = service.open(Guard.caller(http));
+        String id = sessions.add(conversation.caller(), conversation);
+        conversation.receive(request, PostOutlet.inSession(http, keepAlive));
+        // The outlet writes on this event loop after this method has returned, so the header is in time.
+        if (conversation.isInitialized()) {
+            http.response().putHeader(SESSION_ID, id);
+        } else {
+            sessions.remove(conversation.caller(), id);
+        }
+    }
+
+    private Conversation session(RoutingContext http) {
+        String revision = http.request().getHeader(MCP_PROTOCOL_VERSION);
+        if (revision != null && !Revisions.WITH_HANDSHAKE.contains(revision)) {
+            throw new Refusal(
+                    400,
+                    MCP_PROTOCOL_VERSION + " names no revision that has sessions. Those are "
+                            + String.join(", ", Revisions.WITH_HANDSHAKE) + ".");
+        }
+        String id = Guard.single(http.request(), SESSION_ID);
+        if (id.isEmpty()) {
+            throw new Refusal(400, "The request has no " + SESSION_ID + " header. Send initialize to get one.");
+        }
+        return sessions.get(Guard.caller(http), id);
+    }
+
+    private void stateless(RoutingContext http, Incoming message) {
+        if (message instanceof Incoming.Request request) {
+            if (request.revision() == null) {
+                throw new Refusal(
+                        400,
+                        new Incoming.Invalid(
+                                request.id(), INVALID_PARAMS, "The request must name its revision in params._meta."));
+            }
+            requireMirrored(http, request, MCP_PROTOCOL_VERSION, request.revision());
+            requireMirrored(http, request, MCP_METHOD, request.method());
+            if (request.method().equals("tools/call") && request.params().get("name") instanceof String name) {
+                requireMirrored(http, request, MCP_NAME, name);
+            }
+        }
+        Conversation conversation = service.open(Guard.caller(http));
+        // In this revision, closing the response is how a client cancels.
+        http.addEndHandler(ended -> conversation.close());
+        conversation.receive(message, PostOutlet.stateless(http, keepAlive));
+    }
+
+    // A gateway in front may decide by these headers, so they must say what the body says.
+    private static void requireMirrored(
+            RoutingContext http, Incoming.Request request, String header, @Nullable String inBody) {
+        String sent = Guard.single(http.request(), header);
+        String value = header.equals(MCP_NAME) ? McpHeaderDecoder.decodeValue(sent) : sent;
+        if (value == null || !value.equals(inBody)) {
+            throw new Refusal(
+                    400,
+                    new Incoming.Invalid(
+                            request.id(),
+                            HEADER_MISMATCH,
+                            "The " + header + " header must be sent once and match the request's body."));
+        }
+    }
+}

@@ -1,0 +1,52 @@
+package dev.bulkhead.server.rpc;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** Gathers the replies to a batch's members into one array. */
+final class BatchOutlet implements Outlet {
+    private final Outlet whole;
+    private final List<Object> replies = new ArrayList<>();
+    private int open;
+    private boolean anyCancelled;
+
+    BatchOutlet(Outlet whole, int members) {
+        this.whole = whole;
+        this.open = members;
+    }
+
+    @Override
+    public void notification(Object message) {
+        whole.notification(message);
+    }
+
+    @Override
+    public synchronized void reply(Object message) {
+        replies.add(message);
+        memberEnded();
+    }
+
+    @Override
+    public synchronized void accepted() {
+        memberEnded();
+    }
+
+    @Override
+    public synchronized void cancelled() {
+        anyCancelled = true;
+        memberEnded();
+    }
+
+    private void memberEnded() {
+        if (--open > 0) {
+            return;
+        }
+        if (!replies.isEmpty()) {
+            whole.reply(replies);
+        } else if (anyCancelled) {
+            whole.cancelled();
+        } else {
+            whole.accepted();
+        }
+    }
+}

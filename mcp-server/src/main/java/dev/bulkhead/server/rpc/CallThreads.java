@@ -1,0 +1,93 @@
+package dev.bulkhead.server.rpc;
+
+import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.INTERNAL_ERROR;
+
+import dev.bulkhead.server.protocol.Tool;
+import dev.bulkhead.server.protocol.ToolCall;
+import dev.bulkhead.server.protocol.ToolResult;
+import io.modelcontextprotocol.modern.McpException;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.logging.Level;
+import java.util.logging.Logger;
+import reactor.core.publisher.Mono;
+
+/** Gives each tool call a thread of its own. There is no queue, so a short call never waits for a long one. */
+final class CallThreads implements AutoCloseable {
+    static final int MAX_CALLS = 256;
+    private static final int STOP_SECONDS = 5;
+    private static final Logger LOG = Logger.getLogger(CallThreads.class.getName());
+    private static final ToolResult BUSY = new ToolResult(
+            "The server is already running " + MAX_CALLS + " calls. Try again when one has ended.",
+            Map.of(),
+            List.of(),
+            true);
+
+    private final Semaphore slots = new Semaphore(MAX_CALLS);
+    private final ExecutorService pool = Executors.newCachedThreadPool(task -> {
+        Thread thread = new Thread(task, "tool-call");
+        thread.setDaemon(true);
+        return thread;
+    });
+
+    /** Cancelling the subscription interrupts the tool. */
+    Mono<ToolResult> call(Tool tool, ToolCall call) {
+        // Failures travel as values, since Reactor logs an error that arrives after a cancellation.
+        return Mono.<Mono<ToolResult>>create(sink -> {
+                    try {
+                        Future<?> running = pool.submit(() -> sink.success(outcome(tool, call)));
+                        sink.onCancel(() -> running.cancel(true));
+                    } catch (RejectedExecutionException e) {
+                        sink.success(stopping());
+                    }
+                })
+                .flatMap(outcome -> outcome);
+    }
+
+    private Mono<ToolResult> outcome(Tool tool, ToolCall call) {
+        try {
+            return Mono.just(callInSlot(tool, call));
+        } catch (InterruptedException e) {
+            return stopping();
+        } catch (RuntimeException | Error e) {
+            // The exception's text may hold host paths, so only the operator sees it.
+            LOG.log(Level.SEVERE, "The tool " + tool.spec().name() + " failed", e);
+            return Mono.error(
+                    new McpException(INTERNAL_ERROR, "The tool failed unexpectedly. The server's log has the cause."));
+        }
+    }
+
+    // The slot is free before the reply leaves, so a client that stays within the bound is never refused.
+    private ToolResult callInSlot(Tool tool, ToolCall call) throws InterruptedException {
+        if (!slots.tryAcquire()) {
+            return BUSY;
+        }
+        try {
+            return tool.call(call);
+        } finally {
+            slots.release();
+        }
+    }
+
+    private static Mono<ToolResult> stopping() {
+        return Mono.error(new McpException(INTERNAL_ERROR, "The call was cancelled because the server is stopping."));
+    }
+
+    @Override
+    public void close() {
+        pool.shutdownNow();
+        try {
+            if (!pool.awaitTermination(STOP_SECONDS, TimeUnit.SECONDS)) {
+                LOG.warning("Some calls did not end within " + STOP_SECONDS + " s of being cancelled");
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

@@ -1,0 +1,66 @@
+package dev.bulkhead.server.rpc;
+
+import dev.bulkhead.server.protocol.Caller;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCNotification;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;
+import io.modelcontextprotocol.modern.McpSchema.MetaKeys;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
+import reactor.core.publisher.Mono;
+
+/** One request in flight. It ends once, by a reply or by cancellation, and is silent after that. */
+final class Exchange {
+    private final Caller caller;
+    private final @Nullable Object progressToken;
+    private final Outlet outlet;
+    private final Runnable onEnd;
+    private final Disposable.Swap work = Disposables.swap();
+    private long steps;
+    private boolean ended;
+
+    Exchange(Caller caller, Incoming.Request request, Outlet outlet, Runnable onEnd) {
+        this.caller = caller;
+        this.progressToken = request.meta().get(MetaKeys.PROGRESS_TOKEN);
+        this.outlet = outlet;
+        this.onEnd = onEnd;
+    }
+
+    Caller caller() {
+        return caller;
+    }
+
+    void await(Mono<JSONRPCResponse> response) {
+        work.update(response.subscribe(reply -> {
+            if (end()) {
+                outlet.reply(reply);
+            }
+        }));
+    }
+
+    void cancel() {
+        if (end()) {
+            work.dispose();
+            outlet.cancelled();
+        }
+    }
+
+    synchronized void progress(String message) {
+        if (!ended && progressToken != null) {
+            // MCP wants a number that grows. Tools know no total, so it counts their messages.
+            outlet.notification(new JSONRPCNotification(
+                    "notifications/progress",
+                    Map.of("progressToken", progressToken, "progress", ++steps, "message", message)));
+        }
+    }
+
+    private synchronized boolean end() {
+        if (ended) {
+            return false;
+        }
+        ended = true;
+        onEnd.run();
+        return true;
+    }
+}

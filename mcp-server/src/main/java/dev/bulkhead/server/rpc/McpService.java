@@ -1,0 +1,111 @@
+package dev.bulkhead.server.rpc;
+
+import dev.bulkhead.server.protocol.Caller;
+import dev.bulkhead.server.protocol.Toolbox;
+import io.modelcontextprotocol.common.McpTransportContext;
+import io.modelcontextprotocol.json.jackson2.JacksonMcpJsonMapper;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCRequest;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;
+import io.modelcontextprotocol.modern.McpSchema;
+import io.modelcontextprotocol.modern.McpSchema.MetaKeys;
+import io.modelcontextprotocol.modern.server.McpRequestContext;
+import io.modelcontextprotocol.modern.server.McpServer;
+import io.modelcontextprotocol.modern.server.McpTransportResponse;
+import io.modelcontextprotocol.modern.server.RequestStateCodec;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+
+/**
+ * Serves a toolbox, which it owns. The SDK's stateless server answers every request. One from a client that made a
+ * handshake is first put into the stateless form, so both kinds of client take the same path to a tool.
+ */
+public final class McpService implements AutoCloseable {
+    private static final Set<String> STATELESS_RESULT_FIELDS = Set.of("resultType", "ttlMs", "cacheScope", "_meta");
+
+    private final Toolbox toolbox;
+    private final CallThreads threads = new CallThreads();
+    private final McpServer server;
+    private boolean closed;
+
+    public McpService(Toolbox toolbox) {
+        this.toolbox = toolbox;
+        this.server = McpServer.builder()
+                .serverInfo(McpSchema.Implementation.builder(Product.NAME, Product.VERSION)
+                        .build())
+                .instructions(toolbox.instructions())
+                .jsonMapper(new JacksonMcpJsonMapper(Json.MAPPER))
+                .requestStateCodec(new NoRequestState())
+                .feature(new ToolMethods(toolbox, threads))
+                .build();
+    }
+
+    public Conversation open(Caller caller) {
+        return new Conversation(this, caller);
+    }
+
+    /** The result of {@code initialize}. */
+    Map<String, Object> greeting(String revision) {
+        return Map.of(
+                "protocolVersion", revision,
+                "capabilities", Map.of("tools", Map.of("listChanged", false)),
+                "serverInfo", Map.of("name", Product.NAME, "version", Product.VERSION),
+                "instructions", toolbox.instructions());
+    }
+
+    Mono<JSONRPCResponse> answer(Incoming.Request request, Exchange exchange) {
+        if (request.revision() != null) {
+            return dispatch(request, request.params(), exchange);
+        }
+        Map<String, Object> params = new HashMap<>(request.params());
+        params.put(
+                "_meta",
+                Map.of(MetaKeys.PROTOCOL_VERSION, Revisions.STATELESS, MetaKeys.CLIENT_CAPABILITIES, Map.of()));
+        return dispatch(request, params, exchange).map(McpService::withoutStatelessFields);
+    }
+
+    private Mono<JSONRPCResponse> dispatch(Incoming.Request request, Map<String, Object> params, Exchange exchange) {
+        return server.handle(
+                        McpTransportContext.create(Map.of(ToolMethods.EXCHANGE, exchange)),
+                        new JSONRPCRequest(request.method(), request.id(), params))
+                // No feature here answers with the SDK's streams: progress goes through the exchange.
+                .map(response -> response instanceof McpTransportResponse.Result result
+                        ? result.response()
+                        : ((McpTransportResponse.Error) response).response());
+    }
+
+    private static JSONRPCResponse withoutStatelessFields(JSONRPCResponse response) {
+        if (response.error() != null) {
+            return response;
+        }
+        Map<String, Object> result = new LinkedHashMap<>(Json.objectOrEmpty(response.result()));
+        result.keySet().removeAll(STATELESS_RESULT_FIELDS);
+        return JSONRPCResponse.result(response.id(), result);
+    }
+
+    /** Cancels every call, then closes the toolbox. A second caller waits for the first. */
+    @Override
+    public synchronized void close() {
+        if (!closed) {
+            closed = true;
+            threads.close();
+            toolbox.close();
+        }
+    }
+
+    /** No tool asks the client for input. The SDK's default would make a key, and warn of that, at every start. */
+    private static final class NoRequestState implements RequestStateCodec {
+        @Override
+        public String seal(McpRequestContext context, String state) {
+            throw new IllegalStateException("No request has state to seal");
+        }
+
+        @Override
+        public @Nullable String open(McpRequestContext context, String sealed) {
+            return null;
+        }
+    }
+}

@@ -1,0 +1,110 @@
+package dev.bulkhead.server.rpc;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.bulkhead.server.protocol.Tool;
+import dev.bulkhead.server.protocol.ToolCall;
+import dev.bulkhead.server.protocol.ToolResult;
+import dev.bulkhead.server.protocol.ToolSpec;
+import dev.bulkhead.server.protocol.Toolbox;
+import io.modelcontextprotocol.modern.McpException;
+import io.modelcontextprotocol.modern.McpSchema;
+import io.modelcontextprotocol.modern.server.McpAsyncResponse;
+import io.modelcontextprotocol.modern.server.McpFeature;
+import io.modelcontextprotocol.modern.server.McpRequestContext;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+
+/**
+ * {@code tools/list} and {@code tools/call}. The SDK's own feature checks arguments against the schema, which would
+ * refuse the near misses that tools accept, such as "5" for 5.
+ */
+final class ToolMethods implements McpFeature {
+    /** The key of the request's {@link Exchange} in the transport context. */
+    static final String EXCHANGE = "bulkhead.exchange";
+
+    private final Toolbox toolbox;
+    private final CallThreads threads;
+
+    ToolMethods(Toolbox toolbox, CallThreads threads) {
+        this.toolbox = toolbox;
+        this.threads = threads;
+    }
+
+    @Override
+    public Set<String> methods() {
+        return Set.of("tools/list", "tools/call");
+    }
+
+    @Override
+    public void capabilities(McpSchema.ServerCapabilities.Builder capabilities) {
+        capabilities.tools(false);
+    }
+
+    @Override
+    public Mono<McpAsyncResponse<McpSchema.Result>> handle(McpRequestContext context, Object params) {
+        Mono<McpSchema.Result> result = context.method().equals("tools/list")
+                ? Mono.just(list())
+                : call((Exchange) requireNonNull(context.transportContext().get(EXCHANGE)), Json.objectOrEmpty(params));
+        return result.map(McpAsyncResponse::result);
+    }
+
+    private McpSchema.Result list() {
+        return McpSchema.ListToolsResult.builder(toolbox.tools().stream()
+                        .map(tool -> describe(tool.spec()))
+                        .toList())
+                .ttlMs(0L)
+                .cacheScope(McpSchema.CacheScope.PRIVATE)
+                .build();
+    }
+
+    private static McpSchema.Tool describe(ToolSpec spec) {
+        return McpSchema.Tool.builder(spec.name(), spec.inputSchema())
+                .title(spec.title())
+                .description(spec.description())
+                .annotations(new McpSchema.ToolAnnotations(
+                        spec.title(), spec.readOnly(), spec.destructive(), spec.idempotent(), spec.openWorld()))
+                .build();
+    }
+
+    private Mono<McpSchema.Result> call(Exchange exchange, Map<String, Object> params) {
+        Tool tool = find(params.get("name"));
+        Object arguments = params.get("arguments");
+        if (arguments != null && !(arguments instanceof Map)) {
+            throw McpException.invalidParams("A call's \"arguments\" is an object.");
+        }
+        ToolCall call = new ToolCall(
+                exchange.caller(), Collections.unmodifiableMap(Json.objectOrEmpty(arguments)), exchange::progress);
+        return threads.call(tool, call).map(ToolMethods::present);
+    }
+
+    private Tool find(@Nullable Object name) {
+        List<Tool> tools = toolbox.tools();
+        for (Tool tool : tools) {
+            if (tool.spec().name().equals(name)) {
+                return tool;
+            }
+        }
+        throw McpException.invalidParams("Unknown tool: %.200s. The tools are: %s."
+                .formatted(name, tools.stream().map(tool -> tool.spec().name()).collect(joining(", "))));
+    }
+
+    private static McpSchema.Result present(ToolResult result) {
+        McpSchema.CallToolResult.Builder reply = McpSchema.CallToolResult.builder()
+                .addContent(McpSchema.TextContent.builder(result.text()).build())
+                .isError(result.isError());
+        for (ToolResult.Image image : result.images()) {
+            reply.addContent(McpSchema.ImageContent.builder(image.base64(), image.mimeType())
+                    .build());
+        }
+        if (!result.structured().isEmpty()) {
+            reply.structuredContent(result.structured());
+        }
+        return reply.build();
+    }
+}

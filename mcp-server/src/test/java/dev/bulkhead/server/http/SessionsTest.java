@@ -1,0 +1,52 @@
+package dev.bulkhead.server.http;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.bulkhead.server.protocol.Caller;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+class SessionsTest {
+    private static final Caller OWNER = new Caller("red", "one");
+    private static final Caller COLLEAGUE = new Caller("red", "two");
+
+    private final Sessions<String> sessions = new Sessions<>("busy"::equals);
+
+    @Test
+    void aSessionIsFoundOnlyByItsCaller() {
+        String id = sessions.add(OWNER, "idle");
+
+        for (Caller other : List.of(COLLEAGUE, new Caller("blue", "one"))) {
+            assertThatThrownBy(() -> sessions.get(other, id)).hasMessageContaining("no such session");
+            sessions.remove(other, id);
+        }
+        assertThat(sessions.get(OWNER, id)).isEqualTo("idle");
+    }
+
+    @Test
+    void atTheLimitTheIdleSessionUsedLongestAgoGoes() {
+        List<String> ids = IntStream.range(0, Sessions.MAX_FOR_EACH_CALLER)
+                .mapToObj(index -> sessions.add(OWNER, index == 0 ? "busy" : "idle"))
+                .toList();
+        sessions.get(OWNER, ids.get(1));
+
+        sessions.add(OWNER, "idle");
+
+        assertThat(sessions.get(OWNER, ids.get(0))).isEqualTo("busy");
+        assertThat(sessions.get(OWNER, ids.get(1))).isEqualTo("idle");
+        assertThatThrownBy(() -> sessions.get(OWNER, ids.get(2))).hasMessageContaining("no such session");
+    }
+
+    @Test
+    void aCallerWhoseSessionsAreAllInUseIsRefusedAndOthersAreNot() {
+        IntStream.range(0, Sessions.MAX_FOR_EACH_CALLER).forEach(index -> sessions.add(OWNER, "busy"));
+
+        assertThatThrownBy(() -> sessions.add(OWNER, "idle"))
+                .isInstanceOfSatisfying(
+                        Refusal.class, refusal -> assertThat(refusal.status()).isEqualTo(429))
+                .hasMessageContaining("1024 sessions in use");
+        assertThat(sessions.add(COLLEAGUE, "idle")).isNotEmpty();
+    }
+}
