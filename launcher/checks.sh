@@ -1,0 +1,102 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # Variables are shared with ./bulkhead, which sources this file.
+# The commands that exist only in a checkout: test and bench.
+
+step() {
+  say
+  say "== $* (at ${SECONDS} s)"
+}
+
+prepare_checks() {
+  need_jdk
+  need_build_packages
+  need_vm_packages
+  need_test_packages
+  install_needed
+  find_go || fail "building needs Go 1.19 or later on PATH."
+  export JAVA_HOME=$jdk
+  cd "$root" || exit
+}
+
+run_tests() {
+  if (($# == 0)); then
+    prepare_checks
+    test_everything
+  elif [ "$1" = --fuzz ] && (($# <= 2)) && [[ ${2:-60} =~ ^[1-9][0-9]*$ ]]; then
+    prepare_checks
+    fuzz "${2:-60}"
+  else
+    fail "usage: bulkhead test [--fuzz [SECONDS]]"
+  fi
+}
+
+test_everything() {
+  step "Shell scripts"
+  lint_scripts
+  step "Guest agent"
+  test_agent
+  step "Java: linters, unit tests and integration tests"
+  maven -Plint verify
+  step "Launcher"
+  launcher/test.sh
+  step "TypeScript clients and conformance"
+  mcp-server/src/test/interop/run.sh
+  step "All tests passed"
+}
+
+# Lists the checkout's files, each ended by NUL. An unpacked archive has no git to ask.
+list_files() {
+  if git rev-parse --git-dir >/dev/null 2>&1; then
+    git ls-files -z
+  else
+    find . \( -name target -o -name node_modules -o -name .bulkhead -o -name .git \) -prune -o -type f -print0
+  fi
+}
+
+lint_scripts() {
+  local file scripts=() shebang='^#!.*[/ ](ba|da)?sh( |$)'
+  while IFS= read -r -d '' file; do
+    if [ -f "$file" ] && [[ $file == *.sh || $(head -n 1 "$file" | tr -d '\0') =~ $shebang ]]; then
+      scripts+=("$file")
+    fi
+  done < <(list_files)
+  shellcheck --external-sources --check-sourced "${scripts[@]}"
+}
+
+test_agent() (
+  cd sandbox-runtime/guest-agent || exit
+  # The agent is static, and a fresh machine has no C compiler.
+  export CGO_ENABLED=0
+  local unformatted
+  unformatted=$("$(go env GOROOT)/bin/gofmt" -l .)
+  [ -z "$unformatted" ] || fail "run gofmt -w on: $unformatted"
+  go vet ./...
+  go test ./...
+)
+
+# Jazzer fuzzes only one method in each JVM.
+fuzz() {
+  local file class method runs=0
+  while IFS= read -r -d '' file; do
+    class=$(basename "$file" .java)
+    while read -r method; do
+      step "Fuzzing $class.$method for $1 s"
+      JAZZER_FUZZ=1 maven -q test -pl sandbox-runtime -am "-Dtest=$class#$method" \
+        -Dsurefire.failIfNoSpecifiedTests=false "-Djazzer.max_duration=${1}s" </dev/null
+      runs=$((runs + 1))
+    done < <(awk '/^ *@FuzzTest/ { due = 1 }
+      due && match($0, /void [A-Za-z0-9_]+/) { print substr($0, RSTART + 5, RLENGTH - 5); due = 0 }' "$file")
+  done < <(find sandbox-runtime/src/test -name '*FuzzTest.java' -print0)
+  ((runs > 0)) || fail "found no @FuzzTest method to run."
+  step "No findings in $runs fuzz targets"
+}
+
+run_bench() {
+  prepare_checks
+  say "Building the benchmarks."
+  maven -q -Pbench -DskipTests package </dev/null >&2
+  local target=$root/mcp-server/target
+  cd "$OLDPWD" || exit
+  exec "$jdk/bin/java" "${jvm_flags[@]}" -cp "$target/test-classes:$target/classes:$(<"$target/test-classpath")" \
+    dev.bulkhead.server.bench.Bench "$@"
+}

@@ -1,0 +1,201 @@
+#!/usr/bin/env bash
+# Tests the launcher: on a made-up machine whose JDK, Maven, sudo and apt-get only keep a log, then for real.
+set -euo pipefail
+root=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/..")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# stub FILE, with the script on stdin
+stub() {
+  mkdir -p "${1%/*}"
+  { echo '#!/bin/bash' && cat; } >"$1"
+  chmod +x "$1"
+}
+
+# A machine that has all it needs, an ordinary user, and a checkout with a space in its path.
+new_machine() {
+  machine=$(mktemp -d -p "$scratch")
+  checkout="$machine/my checkout"
+  mkdir -p "$machine/bin" "$checkout"/{templates,mcp-server/src/test}
+  cp -r "$root/bulkhead" "$root/launcher" "$checkout"
+  touch "$machine/log" "$checkout/templates/base"
+  local program
+  for program in bash cat cp env find flock grep mkdir mktemp mv readlink rm sha256sum sort stat timeout xargs; do
+    ln -s "$(command -v "$program")" "$machine/bin"
+  done
+  for program in mvn qemu-system-x86_64 bwrap setpriv mmdebstrap mkfs.erofs newuidmap; do
+    stub "$machine/bin/$program" </dev/null
+  done
+  stub "$machine/bin/id" <<<'echo 1000'
+  stub "$machine/bin/go" <<<'echo go version go1.19.8 linux/amd64'
+  stub "$machine/bin/sudo" <<<"echo \"sudo \$*\" >>'$machine/log'"
+  stub "$machine/bin/apt-get" <<<"echo \"apt-get \$*\" >>'$machine/log'; echo noise; cat"
+  stub "$checkout/mvnw" <<EOF
+echo built >>'$machine/log'; echo noise; cat
+[ ! -e '$machine/broken' ] && mkdir -p mcp-server/target/quarkus-app && : >mcp-server/target/quarkus-app/quarkus-run.jar
+EOF
+  new_jdk 17
+}
+
+# Its java prints its version and arguments, then copies stdin.
+new_jdk() {
+  local home=$machine/jdk-$1
+  stub "$home/bin/java" <<<"echo \"java $1 \$*\"; exec cat"
+  stub "$home/bin/javac" </dev/null
+  mkdir "$home/lib"
+  touch "$home/lib/modules"
+  echo "JAVA_VERSION=\"$1.0.1\"" >"$home/release"
+}
+
+# on_machine [NAME=VALUE]... COMMAND...: runs without a terminal.
+on_machine() {
+  setsid -w env -i "PATH=$machine/bin" "BULKHEAD_JDK=$machine/jdk-17" "$@"
+}
+
+# Runs the launcher, and sets out, err, log and status. Settings for it come from the array settings.
+launch() {
+  status=0
+  out=$(on_machine "${settings[@]}" "$checkout/bulkhead" "$@" 2>"$machine/err" <<<"the input") || status=$?
+  err=$(<"$machine/err")
+  log=$(<"$machine/log")
+}
+
+# expect TEXT GLOB
+expect() {
+  # shellcheck disable=SC2053 # The second argument is a pattern.
+  [[ $1 == $2 ]] || {
+    printf 'expected: %s\n but got: %s\n  stderr: %s\n' "$2" "$1" "${err:-}" >&2
+    exit 1
+  }
+}
+
+count_builds() {
+  find "$checkout/.bulkhead/builds" -name quarkus-run.jar | wc -l
+}
+
+test_the_build_touches_neither_stdin_nor_stdout() {
+  launch stdio --policy "a b"
+  expect "$out" "java 17 *-Dbulkhead.home=$checkout *Main stdio --policy a b"$'\n'"the input"
+  expect "$err" "*noise*"
+}
+
+test_only_a_changed_source_causes_a_build() {
+  launch doctor
+  touch "$checkout/templates/base" "$checkout/mcp-server/src/test/New.java"
+  launch doctor
+  expect "$log" built
+  echo more >>"$checkout/templates/base"
+  launch doctor
+  expect "$log" $'built\nbuilt'
+}
+
+test_a_failed_build_starts_nothing_and_is_tried_again() {
+  touch "$machine/broken"
+  launch doctor
+  expect "$status:$out:$err" "1::*the build failed*"
+  rm "$machine/broken"
+  launch doctor
+  expect "$out" "java 17 *"
+}
+
+test_launchers_that_start_together_build_once() {
+  local pids=() pid
+  for _ in 1 2 3 4; do
+    on_machine "$checkout/bulkhead" doctor </dev/null >/dev/null 2>&1 &
+    pids+=($!)
+  done
+  for pid in "${pids[@]}"; do wait "$pid"; done
+  expect "$(<"$machine/log")" built
+}
+
+test_a_build_is_kept_for_as_long_as_a_server_runs_from_it() {
+  coproc server { on_machine "$checkout/bulkhead" stdio 2>/dev/null; }
+  local pid=$! input=${server[1]}
+  read -r <&"${server[0]}"
+  echo more >>"$checkout/templates/base"
+  launch doctor
+  expect "$(count_builds)" 2
+  exec {input}>&-
+  wait "$pid"
+  launch doctor
+  expect "$(count_builds)" 1
+}
+
+test_the_newest_jdk_is_taken_and_an_old_one_is_refused() {
+  new_jdk 99
+  settings=(BULKHEAD_JDK= "JAVA_HOME=$machine/jdk-99")
+  ln -s "$machine/jdk-17/bin/javac" "$machine/bin"
+  launch doctor
+  expect "$out" "java 99 *"
+  new_jdk 11
+  settings=("BULKHEAD_JDK=$machine/jdk-11")
+  launch doctor
+  expect "$status:$err" "1:*not a JDK of version 17 or later*"
+}
+
+test_stdio_and_doctor_start_without_qemu_and_serve_says_what_to_install() {
+  rm "$machine/bin/qemu-system-x86_64"
+  launch stdio
+  expect "$out" "java 17 *"
+  launch doctor
+  expect "$out" "java 17 *"
+  launch serve
+  expect "$status:$out:$err" "1::*sudo apt-get install --no-install-recommends qemu-system-x86*"
+  expect "$log" built
+}
+
+test_without_a_terminal_sudo_is_used_only_with_consent_and_never_prompts() {
+  rm "$machine/bin/mvn"
+  launch stdio
+  expect "$status:$log" "1:"
+  settings=(BULKHEAD_YES=1)
+  launch stdio
+  expect "$log" "sudo -n *update*sudo -n *install -y --no-install-recommends maven*built"
+}
+
+test_root_installs_without_sudo_and_needs_no_uidmap() {
+  rm "$machine/bin/bwrap" "$machine/bin/newuidmap"
+  stub "$machine/bin/id" <<<'echo 0'
+  launch setup
+  expect "$log" "apt-get *install -y --no-install-recommends bubblewrap"$'\n'built
+  expect "$out" "java 17 *setup"$'\n'"the input"
+}
+
+# in_terminal ANSWER COMMAND
+in_terminal() {
+  # shellcheck disable=SC2016 # The shell in the terminal expands these.
+  out=$(on_machine SHELL=/bin/bash "launcher=$checkout/bulkhead" "word=$2" \
+    "$(command -v script)" -qec '"$launcher" "$word"' /dev/null <<<"$1") || true
+  log=$(<"$machine/log")
+}
+
+test_in_a_terminal_the_user_is_asked_but_never_by_stdio() {
+  rm "$machine/bin/mvn"
+  stub "$machine/jdk-17/bin/java" </dev/null
+  in_terminal y stdio
+  expect "$log:$out" ":*nothing was installed*"
+  in_terminal n serve
+  expect "$log:$out" ":*packages: maven*with sudo?*nothing was installed*"
+  in_terminal y serve
+  expect "$log" "sudo env *install -y --no-install-recommends maven*built"
+}
+
+test_the_real_server_starts_through_a_link_in_any_folder_and_locale() {
+  mkdir "$machine/snö"
+  cd "$machine/snö"
+  ln -s "$root/bulkhead" link
+  out=$(LC_ALL=C LANG=C ./link client-config cursor --mount "☃:/data")
+  expect "$out" "*\"$root/bulkhead\"*/snö/☃:/data:ro*"
+  out=$(./link stdio --state-dir state <"$root/launcher/training.jsonl")
+  expect "$(grep -c '^{"jsonrpc":"2.0","id":[1-4],"result":' <<<"$out")/$(wc -l <<<"$out")" 4/4
+}
+
+for name in $(compgen -A function test_); do
+  (
+    settings=()
+    new_machine
+    "$name"
+  )
+  name=${name#test_}
+  echo "ok: ${name//_/ }"
+done
