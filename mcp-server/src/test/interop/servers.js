@@ -1,0 +1,51 @@
+// Starts Bulkhead for the tests.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+
+const checkout = resolve(import.meta.dirname, "../../../..");
+const target = join(checkout, "mcp-server/target");
+const scratch = mkdtempSync(join(tmpdir(), "bulkhead-interop-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
+export const token = "interop-token";
+
+/** The real transports with the tools of FixtureTools.java. */
+export const fixtures = [
+  process.env.JAVA_HOME ? join(process.env.JAVA_HOME, "bin/java") : "java",
+  "-XX:TieredStopAtLevel=1",
+  "-XX:+UseSerialGC",
+  "--enable-native-access=ALL-UNNAMED",
+  "--add-opens=java.base/java.lang=ALL-UNNAMED",
+  "-cp",
+  `${target}/quarkus-app/quarkus-run.jar:${target}/test-classes`,
+  "dev.bulkhead.server.cli.FixtureMain",
+];
+
+/** The product, started as a user starts it. */
+export const product = [join(checkout, "bulkhead")];
+
+/** How to run one of the above, with a state folder of its own. */
+export function commandLine([command, ...args], ...words) {
+  return {
+    command,
+    args: [...args, ...words, "--state-dir", mkdtempSync(join(scratch, "state-"))],
+    env: { ...process.env, BULKHEAD_TOKEN: token },
+  };
+}
+
+export async function serve(program) {
+  const { command, args, env } = commandLine(program, "serve", "--port", "0");
+  const child = spawn(command, args, { env, stdio: ["ignore", "pipe", "inherit"] });
+  const exit = once(child, "exit");
+  for await (const line of createInterface(child.stdout)) {
+    const url = /URL: +(\S+)/.exec(line)?.[1];
+    if (url) {
+      return { url: new URL(url), stop: () => (child.kill(), exit) };
+    }
+  }
+  throw new Error("The server ended before it printed its URL");
+}
