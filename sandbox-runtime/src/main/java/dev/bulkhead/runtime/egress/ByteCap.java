@@ -1,0 +1,71 @@
+package dev.bulkhead.runtime.egress;
+
+import dev.bulkhead.policy.ByteSize;
+import java.io.FilterInputStream;
+import java.io.FilterOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** A limit on the bytes that all connections of one VM move in one direction. */
+final class ByteCap {
+    private final Optional<ByteSize> limit;
+    private final String key;
+    private final AtomicLong used = new AtomicLong();
+
+    ByteCap(Optional<ByteSize> limit, String key) {
+        this.limit = limit;
+        this.key = key;
+    }
+
+    /** Refuses once the limit has been passed. */
+    void check() throws Refusal {
+        take(0);
+    }
+
+    InputStream counting(InputStream input) {
+        return new FilterInputStream(input) {
+            @Override
+            public int read() throws IOException {
+                int b = in.read();
+                take(b < 0 ? 0 : 1);
+                return b;
+            }
+
+            @Override
+            public int read(byte[] bytes, int offset, int length) throws IOException {
+                int count = in.read(bytes, offset, length);
+                take(Math.max(count, 0));
+                return count;
+            }
+
+            /** A SequenceInputStream closes each part at its end, which must not end the other direction. */
+            @Override
+            public void close() {}
+        };
+    }
+
+    OutputStream counting(OutputStream output) {
+        return new FilterOutputStream(output) {
+            @Override
+            public void write(int b) throws IOException {
+                take(1);
+                out.write(b);
+            }
+
+            @Override
+            public void write(byte[] bytes, int offset, int length) throws IOException {
+                take(length);
+                out.write(bytes, offset, length);
+            }
+        };
+    }
+
+    private void take(int count) throws Refusal {
+        if (limit.isPresent() && used.addAndGet(count) > limit.get().bytes()) {
+            throw Refusal.blocked("this VM has used up the limit " + key + " of " + limit.get());
+        }
+    }
+}

@@ -1,0 +1,126 @@
+package dev.bulkhead.runtime.egress;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.bulkhead.policy.Secret;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.secrets.SecretStore;
+import io.netty.handler.codec.http.HttpRequest;
+import java.net.URLEncoder;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Puts secrets' values into requests, where the policy binds them, and nowhere else. */
+final class Placeholders {
+    private static final Pattern BASIC = Pattern.compile("(?i)(Basic +)([A-Za-z0-9+/]+={0,2})");
+
+    private final Link link;
+    private final List<Secret> secrets;
+    private final SecretStore store;
+    private final boolean verifiedTls;
+
+    Placeholders(Link link, List<Secret> secrets, SecretStore store, boolean verifiedTls) {
+        this.link = link;
+        this.secrets = secrets.stream()
+                .filter(secret -> secret.inject() == Secret.Injection.PLACEHOLDER)
+                .toList();
+        this.store = store;
+        this.verifiedTls = verifiedTls;
+    }
+
+    void replaceIn(HttpRequest request) throws Refusal {
+        try {
+            for (Secret secret : secrets) {
+                for (String name : request.headers().names()) {
+                    List<String> values = request.headers().getAll(name);
+                    List<String> replaced = new ArrayList<>();
+                    for (String value : values) {
+                        replaced.add(inHeader(secret, name, value));
+                    }
+                    if (!replaced.equals(values)) {
+                        request.headers().set(name, replaced);
+                    }
+                }
+                request.setUri(inQuery(secret, request.uri()));
+            }
+        } catch (Fault fault) {
+            throw Refusal.failed(fault.getMessage());
+        }
+    }
+
+    private String inHeader(Secret secret, String name, String text) throws Refusal {
+        String placeholder = SecretStore.placeholder(secret);
+        Matcher basic = BASIC.matcher(text);
+        boolean encoded = basic.matches();
+        String plain = encoded ? decode(basic.group(2)) : text;
+        if (!plain.contains(placeholder)
+                || !permitted(secret, secret.goesInHeader(name), "the header " + Refusal.quote(name), "headers")) {
+            return text;
+        }
+        String value = new String(store.value(secret).reveal(), ISO_8859_1);
+        if (encoded) {
+            return basic.group(1)
+                    + Base64.getEncoder()
+                            .encodeToString(plain.replace(placeholder, value).getBytes(ISO_8859_1));
+        }
+        if (value.chars().anyMatch(c -> c < ' ' || c == 0x7F)) {
+            throw Refusal.failed("the secret " + secret.name()
+                    + " has a line break or another control character, so no header can carry it");
+        }
+        return text.replace(placeholder, value);
+    }
+
+    private String inQuery(Secret secret, String target) {
+        String placeholder = SecretStore.placeholder(secret);
+        int mark = target.indexOf('?');
+        if (mark < 0 || !target.contains(placeholder)) {
+            return target;
+        }
+        String[] parameters = target.substring(mark + 1).split("&", -1);
+        for (int i = 0; i < parameters.length; i++) {
+            // Some servers also split at a semicolon, which would move the value into another parameter.
+            String[] pair = parameters[i].split("=", 2);
+            if (pair.length == 2
+                    && pair[1].contains(placeholder)
+                    && !pair[1].contains(";")
+                    && permitted(
+                            secret,
+                            secret.goesInQuery(pair[0]),
+                            "the query parameter " + Refusal.quote(pair[0]),
+                            "query")) {
+                String value = URLEncoder.encode(new String(store.value(secret).reveal(), ISO_8859_1), ISO_8859_1)
+                        .replace("+", "%20");
+                parameters[i] = pair[0] + "=" + pair[1].replace(placeholder, value);
+            }
+        }
+        return target.substring(0, mark + 1) + String.join("&", parameters);
+    }
+
+    /** Tells the model why a placeholder stays, since all it would see otherwise is a 401. */
+    private boolean permitted(Secret secret, boolean listed, String place, String key) {
+        String reason;
+        if (!secret.boundTo(link.endpoint())) {
+            reason = "secrets." + secret.name() + ".hosts does not list that host and port";
+        } else if (!verifiedTls) {
+            reason = "a secret is sent only over HTTPS";
+        } else if (!listed) {
+            reason = "secrets." + secret.name() + "." + key + " does not list " + place;
+        } else {
+            return true;
+        }
+        link.tell("Sent the placeholder of " + secret.name() + ", not its value, to " + link.endpoint() + ": " + reason
+                + ".");
+        return false;
+    }
+
+    private static String decode(String base64) {
+        try {
+            return new String(Base64.getDecoder().decode(base64), ISO_8859_1);
+        } catch (IllegalArgumentException notBase64) {
+            return "";
+        }
+    }
+}

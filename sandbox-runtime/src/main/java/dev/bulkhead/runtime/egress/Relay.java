@@ -1,0 +1,208 @@
+package dev.bulkhead.runtime.egress;
+
+import dev.bulkhead.policy.Endpoint;
+import dev.bulkhead.policy.Host;
+import dev.bulkhead.policy.Secret;
+import dev.bulkhead.policy.ToolPolicy;
+import java.io.FilterOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PushbackInputStream;
+import java.net.Socket;
+import java.security.cert.CertificateException;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import javax.net.ssl.SNIHostName;
+import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLSocket;
+import org.jspecify.annotations.Nullable;
+
+/** Carries one allowed connection, and looks into it as far as the policy needs. */
+final class Relay {
+    private static final Duration HANDSHAKE = Duration.ofSeconds(30);
+    private static final int HTTP_PORT = 80;
+
+    private final Egress egress;
+    private final ToolPolicy tool;
+    private final Link link;
+    private final Endpoint endpoint;
+    private final Pipe guest;
+    private final RequestGuard guard;
+    private final boolean endsTls;
+
+    Relay(Egress egress, ToolPolicy tool, Link link, Pipe guest) {
+        this.egress = egress;
+        this.tool = tool;
+        this.link = link;
+        this.endpoint = link.endpoint();
+        this.guest = guest;
+        this.endsTls = tool.egress().hasRequestRules(endpoint)
+                || tool.secrets().stream().anyMatch(secret -> secret.boundTo(endpoint));
+        this.guard = new RequestGuard(tool.egress(), endpoint, endsTls);
+    }
+
+    void run() throws IOException {
+        Socket socket = egress.dialer().dial(link, tool.egress());
+        if (endsTls || endpoint.port() == HTTP_PORT) {
+            relayWeb(socket);
+        } else {
+            relayAnything(Pipe.toServer(socket));
+        }
+    }
+
+    /** Only TLS and HTTP may pass, so nothing is sent until the guest has shown which it speaks. */
+    private void relayWeb(Socket socket) throws IOException {
+        CompletableFuture<Opening> first = new CompletableFuture<>();
+        link.within(
+                HANDSHAKE,
+                "only HTTP and HTTPS may pass here, and the program sent neither",
+                () -> first.complete(Opening.read(guest.input(), OutputStream.nullOutputStream())));
+        Opening opening = first.join();
+        Pipe client = guest.unread(opening.bytes().toByteArray());
+        if (opening.protocol() == Opening.Protocol.HTTP) {
+            relayHttp(client, Pipe.toServer(socket), false);
+        } else if (opening.protocol() == Opening.Protocol.TLS) {
+            guard.checkServerName(opening.serverName());
+            if (endsTls) {
+                Pipe server = Pipe.toServer(connectTls(socket));
+                relayHttp(Pipe.of(acceptTls(client)), server, true);
+            } else {
+                Pipe server = Pipe.toServer(socket);
+                link.inBackground(() -> server.pumpTo(client));
+                client.pumpTo(server);
+            }
+        } else if (opening.bytes().size() > 0) {
+            throw Refusal.blocked("only HTTP and HTTPS may pass "
+                    + (endsTls ? "to a host that has a secret or method and path rules" : "on port 80"));
+        }
+    }
+
+    private void relayHttp(Pipe client, Pipe server, boolean verifiedTls) throws IOException {
+        HttpRelay relay = httpRelay(client, server, verifiedTls);
+        link.inBackground(relay::relayResponses);
+        relay.relayRequests();
+    }
+
+    /** Either side may speak first: SSH, SMTP and MySQL servers do. */
+    private void relayAnything(Pipe upstream) throws IOException {
+        PushbackInputStream fromServer = new PushbackInputStream(upstream.input());
+        Pipe server = upstream.reading(fromServer);
+        AtomicReference<Link.@Nullable Task> download = new AtomicReference<>();
+        link.inBackground(() -> {
+            int first = fromServer.read();
+            if (first >= 0) {
+                fromServer.unread(first);
+            }
+            download.compareAndSet(null, () -> server.pumpTo(guest));
+            Objects.requireNonNull(download.get()).run();
+        });
+        Opening opening = Opening.read(guest.input(), server.output());
+        byte[] bytes = opening.bytes().toByteArray();
+        Pipe client = guest.unread(bytes);
+        if (opening.protocol() == Opening.Protocol.HTTP) {
+            OutputStream rest = new AfterPrefix(server.output(), Arrays.copyOf(bytes, opening.passedOn()));
+            HttpRelay relay = httpRelay(client, new Pipe(fromServer, rest, server.halfClose()), false);
+            if (!download.compareAndSet(null, relay::relayResponses)) {
+                throw Refusal.failed("the server spoke or closed before the HTTP request, so it is no HTTP server");
+            }
+            relay.relayRequests();
+            return;
+        }
+        if (opening.protocol() == Opening.Protocol.TLS) {
+            guard.checkServerName(opening.serverName());
+        }
+        client.pumpTo(server);
+    }
+
+    private HttpRelay httpRelay(Pipe client, Pipe server, boolean verifiedTls) {
+        List<Secret> bound = tool.secrets().stream()
+                .filter(secret -> secret.boundTo(endpoint))
+                .toList();
+        return new HttpRelay(
+                link,
+                client,
+                server,
+                guard,
+                new Placeholders(link, tool.secrets(), egress.secrets(), verifiedTls),
+                bound.isEmpty()
+                        ? Optional.empty()
+                        : Optional.of(new ResponseMask(egress.secrets().mask(bound))));
+    }
+
+    private SSLSocket connectTls(Socket socket) throws IOException {
+        String host = endpoint.host() instanceof Host.Address address
+                ? address.value().getHostAddress()
+                : endpoint.host().toString();
+        SSLSocket tls =
+                (SSLSocket) egress.upstreamTls().getSocketFactory().createSocket(socket, host, endpoint.port(), true);
+        SSLParameters parameters = tls.getSSLParameters();
+        parameters.setEndpointIdentificationAlgorithm("HTTPS");
+        // The JDK leaves out SNI for a name with no dot.
+        if (endpoint.host() instanceof Host.Name && host.matches("[a-z0-9]([a-z0-9-]*[a-z0-9])?")) {
+            parameters.setServerNames(List.of(new SNIHostName(host)));
+        }
+        tls.setSSLParameters(parameters);
+        try {
+            tls.setSoTimeout((int) HANDSHAKE.toMillis());
+            tls.startHandshake();
+            tls.setSoTimeout(0);
+            return tls;
+        } catch (IOException e) {
+            throw Refusal.failed(
+                    e.getCause() instanceof CertificateException
+                            ? "its certificate did not pass the host's check (" + rootMessage(e)
+                                    + "), so nothing was sent. If a private CA signed it, the operator sets network.extra-ca"
+                            : "the host's TLS handshake with it failed (" + rootMessage(e) + ")");
+        }
+    }
+
+    private SSLSocket acceptTls(Pipe client) throws IOException {
+        SSLSocket tls = (SSLSocket) egress.authority()
+                .contextFor(endpoint.host())
+                .getSocketFactory()
+                .createSocket(new PipeSocket(client), null, true);
+        SSLParameters parameters = tls.getSSLParameters();
+        parameters.setApplicationProtocols(new String[] {"http/1.1", "http/1.0"});
+        tls.setSSLParameters(parameters);
+        try {
+            link.within(HANDSHAKE, "the program did not finish its TLS handshake", tls::startHandshake);
+            return tls;
+        } catch (Refusal e) {
+            throw e;
+        } catch (IOException e) {
+            throw Refusal.failed("the host ends TLS for it, and the program broke off the handshake (" + rootMessage(e)
+                    + "). The program must speak HTTP/1.1 and trust the guest's CA store");
+        }
+    }
+
+    private static String rootMessage(Throwable failure) {
+        return failure.getCause() == null ? String.valueOf(failure.getMessage()) : rootMessage(failure.getCause());
+    }
+
+    /** Leaves out the start of the first request, which the server has had already. */
+    private static final class AfterPrefix extends FilterOutputStream {
+        private final byte[] prefix;
+        private int matched;
+
+        AfterPrefix(OutputStream output, byte[] prefix) {
+            super(output);
+            this.prefix = prefix;
+        }
+
+        @Override
+        public void write(byte[] bytes, int offset, int length) throws IOException {
+            int skipped = Math.min(length, prefix.length - matched);
+            if (!Arrays.equals(prefix, matched, matched + skipped, bytes, offset, offset + skipped)) {
+                throw Refusal.blocked(
+                        "the HTTP request line came in pieces and is not in the plain form 'GET /path HTTP/1.1'");
+            }
+            matched += skipped;
+            out.write(bytes, offset + skipped, length - skipped);
+        }
+    }
+}

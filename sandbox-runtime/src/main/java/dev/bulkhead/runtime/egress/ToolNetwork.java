@@ -1,0 +1,148 @@
+package dev.bulkhead.runtime.egress;
+
+import dev.bulkhead.policy.AddressRange;
+import dev.bulkhead.policy.Decision;
+import dev.bulkhead.policy.EgressRule;
+import dev.bulkhead.policy.Endpoint;
+import dev.bulkhead.policy.Host;
+import dev.bulkhead.policy.HostPattern;
+import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.net.GuestConnection;
+import dev.bulkhead.runtime.net.GuestNetwork;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** The network of one VM, under one tool's policy. Safe for any thread. */
+public final class ToolNetwork implements GuestNetwork {
+    private static final int SERVICE_PORT = 80;
+
+    private final Egress egress;
+    private final ToolPolicy tool;
+    private final Map<Host, Consumer<GuestConnection>> services = new HashMap<>();
+    private final MadeUpAddresses addresses = new MadeUpAddresses();
+    private final Denials denials = new Denials();
+    private final ByteCap upload;
+    private final ByteCap download;
+    private final Set<Link> links = new HashSet<>();
+    private boolean closed;
+
+    ToolNetwork(Egress egress, ToolPolicy tool, Map<String, Consumer<GuestConnection>> services) {
+        this.egress = egress;
+        this.tool = tool;
+        this.upload = new ByteCap(tool.egress().maxUpload(), tool.egress().key("max-upload"));
+        this.download = new ByteCap(tool.egress().maxDownload(), tool.egress().key("max-download"));
+        services.forEach((name, service) -> {
+            if (!name.endsWith(HostPattern.INTERNAL_SUFFIX)) {
+                throw new IllegalArgumentException(name + " does not end in " + HostPattern.INTERNAL_SUFFIX);
+            }
+            this.services.put(new Host.Name(name), service);
+        });
+        // A restored guest may use an address that an earlier server gave it, without asking again.
+        services.keySet().stream().sorted().forEach(name -> addresses.addressOf(new Host.Name(name)));
+        for (EgressRule rule : tool.egress().allow()) {
+            if (rule.host().hosts() instanceof HostPattern.OneName one) {
+                addresses.addressOf(one.name());
+            }
+        }
+    }
+
+    /**
+     * Call it before each execute: a short-lived value may have changed.
+     *
+     * @throws Fault if a value that the guest is to hold, or the extra CA, cannot be read
+     */
+    public GuestSetup guestSetup() {
+        return GuestSetup.of(tool, egress);
+    }
+
+    /** What was blocked or could not be reached since the last call, as sentences for the tool result. */
+    public List<String> drainDenials() {
+        return denials.drain().stream().map(egress.secrets().redactor()::redact).toList();
+    }
+
+    @Override
+    public Optional<byte[]> answer(byte[] query) {
+        return DnsAnswers.answer(query, this::lookUp);
+    }
+
+    private Optional<InetAddress> lookUp(Host.Name name, boolean wantsAddress) {
+        Decision decision = tool.egress().decideLookup(name);
+        if (decision.allowed() || services.containsKey(name)) {
+            return Optional.of(addresses.addressOf(name));
+        }
+        // Programs try reverse and service look-ups on their own, and do well without them.
+        if (wantsAddress) {
+            denials.add("Blocked the lookup of " + name + ": " + decision.reason() + ".");
+        }
+        return Optional.empty();
+    }
+
+    @Override
+    public void serve(InetSocketAddress destination, GuestConnection connection) {
+        InetAddress address = destination.getAddress();
+        Host host = addresses.nameOf(address).orElseGet(() -> new Host.Address(address));
+        Endpoint endpoint = new Endpoint(host, destination.getPort());
+        Link link = new Link(endpoint, connection, egress.threads(), denials);
+        try {
+            link.run(() -> {
+                admit(link);
+                route(endpoint, link, connection);
+            });
+        } finally {
+            release(link);
+        }
+    }
+
+    private void route(Endpoint endpoint, Link link, GuestConnection connection) throws IOException {
+        Consumer<GuestConnection> service = services.get(endpoint.host());
+        if (service != null && endpoint.port() == SERVICE_PORT) {
+            service.accept(connection);
+            return;
+        }
+        if (endpoint.host() instanceof Host.Address address && AddressRange.MADE_UP.contains(address.value())) {
+            throw Refusal.blocked("this made-up address stands for no name. Look the name up again");
+        }
+        Refusal.unless(tool.egress().decideConnection(endpoint));
+        upload.check();
+        download.check();
+        Pipe guest = new Pipe(
+                upload.counting(connection.input()),
+                download.counting(connection.output()),
+                connection::shutdownOutput);
+        new Relay(egress, tool, link, guest).run();
+    }
+
+    private synchronized void admit(Link link) throws IOException {
+        if (closed) {
+            throw new IOException("the VM's network is closed");
+        }
+        if (links.size() >= tool.egress().maxConnections()) {
+            throw Refusal.blocked(links.size() + " connections are open already, which is the limit "
+                    + tool.egress().key("max-connections") + ". Close some first");
+        }
+        links.add(link);
+    }
+
+    private synchronized void release(Link link) {
+        links.remove(link);
+    }
+
+    @Override
+    public void close() {
+        List<Link> open;
+        synchronized (this) {
+            closed = true;
+            open = List.copyOf(links);
+        }
+        open.forEach(Link::abort);
+        egress.closed(this);
+    }
+}
