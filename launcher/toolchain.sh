@@ -28,6 +28,7 @@ find_jdk() {
     fail "BULKHEAD_JDK is $BULKHEAD_JDK, which is not a JDK of version 17 or later."
   fi
 
+  # C1 alone would start about 0.1 s sooner, but it lacks the intrinsics that hashing and TLS need to be quick.
   jvm_flags=(
     -XX:+UseSerialGC -XX:-UsePerfData
     # The JVM's own messages would otherwise go to stdout.

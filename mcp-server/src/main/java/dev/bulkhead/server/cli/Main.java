@@ -47,7 +47,10 @@ public final class Main {
     }
 
     static CommandLine commandLine(Wiring wiring) {
-        return new CommandLine(new Main(wiring))
+        CommandLine command = new CommandLine(new Main(wiring));
+        // Set here, since subcommands would inherit it from the annotation. The launcher runs these two by itself.
+        command.getCommandSpec().usageMessage().footer("In a checkout, also: test [--fuzz [SECONDS]], bench");
+        return command
                 // An argument that starts with @ is text, not the name of a file of arguments.
                 .setExpandAtFiles(false)
                 .setParameterExceptionHandler(Main::reportUsage)
