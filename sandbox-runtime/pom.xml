@@ -52,4 +52,49 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <resource>
+        <directory>../templates</directory>
+        <targetPath>dev/bulkhead/runtime/templates/shipped</targetPath>
+      </resource>
+    </resources>
+    <plugins>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <version>3.6.3</version>
+        <executions>
+          <execution>
+            <id>build-guest-agent</id>
+            <phase>generate-resources</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <executable>go</executable>
+              <workingDirectory>${project.basedir}/guest-agent</workingDirectory>
+              <environmentVariables>
+                <CGO_ENABLED>0</CGO_ENABLED>
+                <GOOS>linux</GOOS>
+                <GOARCH>amd64</GOARCH>
+              </environmentVariables>
+              <arguments>
+                <argument>build</argument>
+                <argument>-trimpath</argument>
+                <argument>-buildvcs=false</argument>
+                <argument>-ldflags=-s -w</argument>
+                <argument>-o</argument>
+                <argument>${project.build.outputDirectory}/dev/bulkhead/runtime/vm/agent</argument>
+              </arguments>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"encoding/binary"
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	fuseMagic      = 0x65735546
+	fuseMountFlags = syscall.MS_NOSUID | syscall.MS_NODEV | syscall.MS_NOATIME
+)
+
+var fuse struct {
+	fd     int
+	device *os.File
+
+	relaying sync.Mutex
+	buffer   []byte
+	unsent   []byte
+}
+
+// mountFuse mounts the one file system that holds all shared folders. The host serves it.
+func mountFuse() error {
+	fd, err := syscall.Open("/dev/fuse", syscall.O_RDWR|syscall.O_CLOEXEC|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return fmt.Errorf("open /dev/fuse: %w", err)
+	}
+	options := fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other,default_permissions,max_read=131072", fd)
+	if err := mountAll(mountSpec{"fuse", "bulkhead", sharedRoot, fuseMountFlags, options}); err != nil {
+		return err
+	}
+	// The device can be polled only once it is mounted.
+	fuse.fd, fuse.device, fuse.buffer = fd, os.NewFile(uintptr(fd), "/dev/fuse"), make([]byte, maxPayload)
+	return nil
+}
+
+// relayFuse passes the kernel's requests to the host and the replies back, one to a message.
+func relayFuse(s *stream, _ struct{}) (any, error) {
+	fuse.relaying.Lock()
+	defer fuse.relaying.Unlock()
+	_ = fuse.device.SetReadDeadline(time.Time{})
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for {
+			reply, err := s.receive()
+			if err != nil {
+				_ = fuse.device.SetReadDeadline(time.Unix(1, 0))
+				return
+			}
+			// This fails for a request whose caller has been killed.
+			_, _ = syscall.Write(fuse.fd, reply.payload)
+		}
+	}()
+	defer func() {
+		s.end(errClosed)
+		<-stopped
+	}()
+	for {
+		// A request that missed one stream waits for the next.
+		if fuse.unsent == nil {
+			size, err := fuse.device.Read(fuse.buffer)
+			if err != nil {
+				return nil, err
+			}
+			fuse.unsent = fuse.buffer[:size]
+		}
+		if err := s.send(tagData, fuse.unsent); err != nil {
+			return nil, err
+		}
+		fuse.unsent = nil
+	}
+}
+
+// refreshFuse hands the kernel the host's notices of what has changed. They have a stream of their
+// own because a notice can wait on a lock whose holder waits for a reply.
+func refreshFuse(s *stream, _ struct{}) (any, error) {
+	for {
+		next, err := s.receive()
+		if err != nil || next.tag == tagEnd {
+			return nil, err
+		}
+		for notices := next.payload; len(notices) > 0; {
+			size := binary.LittleEndian.Uint32(notices)
+			// This fails for what the kernel has already forgotten.
+			_, _ = syscall.Write(fuse.fd, notices[:size])
+			notices = notices[size:]
+		}
+	}
+}
+
+func isShared(path string) bool {
+	var stats syscall.Statfs_t
+	return syscall.Statfs(path, &stats) == nil && stats.Type == fuseMagic
+}

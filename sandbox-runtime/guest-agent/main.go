@@ -1,0 +1,74 @@
+// The guest agent is process 1 in every microVM. It starts processes and moves bytes for the host.
+// It enforces nothing: the host assumes that code in the guest has taken it over.
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"syscall"
+)
+
+// An operation serves one stream that the host opened, and returns the stream's result.
+type operation func(s *stream, request []byte) (any, error)
+
+var operations = map[string]operation{
+	"prepare": typed(prepare),
+	"fuse":    typed(relayFuse),
+	"refresh": typed(refreshFuse),
+	"run":     typed(run),
+	"kill":    typed(killGroup),
+	"usage":   typed(reportUsage),
+	"read":    typed(readPath),
+	"write":   typed(writePath),
+	"layers":  typed(addLayers),
+}
+
+func main() {
+	// One thread must stay free to relay FUSE while another waits in a call on a FUSE file.
+	runtime.GOMAXPROCS(2)
+	port, err := boot()
+	if err == nil {
+		host := newChannel(port, serve)
+		if err = startNetwork(host); err == nil {
+			err = host.run()
+		}
+	}
+	fmt.Fprintln(os.Stderr, "bulkhead-agent:", err)
+	// QEMU runs with -no-reboot, so this ends the VM.
+	_ = syscall.Reboot(syscall.LINUX_REBOOT_CMD_RESTART)
+}
+
+func typed[R any](handle func(*stream, R) (any, error)) operation {
+	return func(s *stream, raw []byte) (any, error) {
+		var request R
+		if err := json.Unmarshal(raw, &request); err != nil {
+			return nil, err
+		}
+		return handle(s, request)
+	}
+}
+
+type failure struct {
+	Errno   int    `json:"errno"`
+	Message string `json:"message"`
+}
+
+func serve(s *stream, name string, request []byte) {
+	defer s.close()
+	var result any
+	err := fmt.Errorf("unknown operation %q", name)
+	if handle, known := operations[name]; known {
+		result, err = handle(s, request)
+	}
+	tag := tagResult
+	if err != nil {
+		var errno syscall.Errno
+		errors.As(err, &errno)
+		tag, result = tagFailure, failure{int(errno), err.Error()}
+	}
+	encoded, _ := json.Marshal(result)
+	_ = s.send(tag, encoded)
+}

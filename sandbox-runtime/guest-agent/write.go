@@ -1,0 +1,142 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+)
+
+type writeRequest struct {
+	Path   string `json:"path"`
+	Append bool   `json:"append"`
+	// Draft is the name under which the content is written before it takes the file's place.
+	Draft string `json:"draft"`
+	// SharedOnly refuses, with EXDEV, a path that leads to this VM's own disk.
+	SharedOnly bool `json:"sharedOnly"`
+}
+
+type writeResult struct {
+	Size int64 `json:"size"`
+}
+
+// writing keeps one write's undoing from cutting off another's content.
+var writing sync.Mutex
+
+func writePath(s *stream, request writeRequest) (any, error) {
+	var content bytes.Buffer
+	if err := s.copyTo(&content); err != nil {
+		return nil, err
+	}
+	writing.Lock()
+	defer writing.Unlock()
+	size, err := store(request, content.Bytes())
+	return writeResult{size}, err
+}
+
+// store writes all of the content or leaves the file as it was.
+func store(request writeRequest, content []byte) (int64, error) {
+	path, err := followLinks(request.Path)
+	if err != nil {
+		return 0, err
+	}
+	if request.SharedOnly && !isShared(nearestExisting(path)) {
+		return 0, syscall.EXDEV
+	}
+	var old syscall.Stat_t
+	switch err := syscall.Stat(path, &old); {
+	case err == syscall.ENOENT:
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return 0, err
+		}
+		return int64(len(content)), replace(path, request.Draft, 0o644, content)
+	case err != nil:
+		return 0, err
+	case old.Mode&syscall.S_IFMT == syscall.S_IFDIR:
+		return 0, syscall.EISDIR
+	case old.Mode&syscall.S_IFMT != syscall.S_IFREG:
+		return 0, errSpecialFile
+	case old.Mode&0o200 == 0:
+		return 0, syscall.EACCES
+	case request.Append:
+		return old.Size + int64(len(content)), overwrite(path, old.Size, old.Size, content)
+	}
+	// A rename would part the file from its other names, and cannot replace a mounted file.
+	if old.Nlink == 1 {
+		if err := replace(path, request.Draft, old.Mode&0o777, content); !errors.Is(err, syscall.EBUSY) &&
+			!errors.Is(err, syscall.EROFS) && !errors.Is(err, syscall.EACCES) {
+			return int64(len(content)), err
+		}
+	}
+	return int64(len(content)), overwrite(path, old.Size, 0, content)
+}
+
+func replace(path, draftName string, mode uint32, content []byte) error {
+	folder, _ := filepath.Split(path)
+	draft, err := openPlain(folder+draftName, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	defer draft.Close()
+	_, err = draft.Write(content)
+	if err == nil && mode&0o022 != 0 {
+		err = draft.Chmod(os.FileMode(mode))
+	}
+	if err == nil {
+		err = syscall.Rename(draft.Name(), path)
+	}
+	if err != nil {
+		_ = syscall.Unlink(draft.Name())
+	}
+	return err
+}
+
+// overwrite writes in place. The part that makes the file longer goes first, since only that part
+// can run out of space, and it can be taken back.
+func overwrite(path string, oldSize, offset int64, content []byte) error {
+	file, err := openPlain(path, syscall.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	within := oldSize - offset
+	if within > int64(len(content)) {
+		within = int64(len(content))
+	}
+	if _, err := file.WriteAt(content[within:], offset+within); err != nil {
+		_ = file.Truncate(oldSize)
+		return err
+	}
+	if _, err := file.WriteAt(content[:within], offset); err != nil || offset+int64(len(content)) >= oldSize {
+		return err
+	}
+	return file.Truncate(offset + int64(len(content)))
+}
+
+// followLinks follows a link in the last name, also one whose target does not exist yet.
+func followLinks(path string) (string, error) {
+	for hops := 0; hops < 40; hops++ {
+		target, err := os.Readlink(path)
+		if err != nil {
+			return path, nil
+		}
+		if !filepath.IsAbs(target) {
+			folder, err := filepath.EvalSymlinks(filepath.Dir(path))
+			if err != nil {
+				return "", err
+			}
+			target = filepath.Join(folder, target)
+		}
+		path = target
+	}
+	return "", syscall.ELOOP
+}
+
+func nearestExisting(path string) string {
+	for path != "/" && syscall.Access(path, 0) != nil {
+		path = filepath.Dir(path)
+	}
+	return path
+}

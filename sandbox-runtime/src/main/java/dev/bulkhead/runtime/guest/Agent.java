@@ -1,0 +1,180 @@
+package dev.bulkhead.runtime.guest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.policy.GuestPath;
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.net.GuestNetwork;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+
+/**
+ * The agent in one VM. An {@link AgentFailure} means that it could not do one thing. Any other
+ * {@link IOException} means that the VM is lost.
+ */
+public final class Agent {
+    private static final SecureRandom RANDOM = new SecureRandom();
+
+    private final NetworkAcceptor acceptor = new NetworkAcceptor();
+    private final Channel channel = new Channel(acceptor);
+
+    /** Puts the entry {@code name} of the FUSE server's root at a place in the guest. */
+    public record Binding(String name, GuestPath at, boolean readOnly) {}
+
+    /** Where a layer lies on the layers disk. */
+    public record Extent(long offset, long size) {}
+
+    public Agent(InputStream in, OutputStream out) {
+        channel.start(in, out);
+    }
+
+    public void awaitGreeting(Duration patience) throws IOException, InterruptedException {
+        channel.awaitGreeting(patience);
+    }
+
+    /** Until this is called, the guest's lookups and connections are refused. */
+    public void connect(GuestNetwork network) {
+        acceptor.connect(network);
+    }
+
+    /**
+     * Feeds the guest's FUSE requests to a server, one at a time, on a thread of its own.
+     *
+     * @return completes when the server is no longer in use
+     */
+    public CompletableFuture<Void> serveFuse(Function<byte[], Optional<byte[]>> server) throws IOException {
+        Request request = new Request(channel, "fuse", Request.arguments());
+        CompletableFuture<Void> finished = new CompletableFuture<>();
+        Threads.start(() -> {
+            try (request) {
+                while (true) {
+                    Message message = request.stream().receive(Stream.UNTIL_CLOSED);
+                    Optional<byte[]> reply =
+                            message.tag() == Message.DATA ? server.apply(message.payload()) : Optional.empty();
+                    if (reply.isPresent()) {
+                        request.stream().send(Message.DATA, reply.get(), Request.PATIENCE);
+                    }
+                }
+            } catch (IOException | InterruptedException e) {
+                // The stream has ended, and with it the VM's use.
+            } finally {
+                finished.complete(null);
+                if (!channel.isSuspending()) {
+                    channel.end("it stopped relaying its shared files");
+                }
+            }
+        });
+        return finished;
+    }
+
+    /** Gives a restored VM its own entropy, the time, its process limit and its shared folders. */
+    public void prepare(int processes, List<Binding> bindings) throws IOException, InterruptedException {
+        byte[] entropy = new byte[64];
+        RANDOM.nextBytes(entropy);
+        ObjectNode arguments =
+                Request.arguments().put("entropy", entropy).put("now", now()).put("processes", processes);
+        ArrayNode shares = arguments.putArray("shares");
+        bindings.forEach(binding -> shares.addObject()
+                .put("name", binding.name())
+                .put("at", binding.at().toString())
+                .put("readOnly", binding.readOnly()));
+        call("prepare", arguments);
+    }
+
+    /** Hands the guest's kernel batches of FUSE notifications, and returns when they have taken effect. */
+    public void refresh(List<byte[]> batches) throws IOException, InterruptedException {
+        try (Request request = new Request(channel, "refresh", Request.arguments())) {
+            request.sendAll(batches);
+            request.result();
+        }
+    }
+
+    public GuestProcess start(Command command) throws IOException, InterruptedException {
+        String group = HexFormat.of().toHexDigits(RANDOM.nextLong());
+        ObjectNode arguments = Request.arguments()
+                .put("group", group)
+                .put("user", command.user())
+                .put("now", now());
+        command.argv().forEach(arguments.putArray("argv")::add);
+        ArrayNode environment = arguments.putArray("env");
+        command.environment().forEach((name, value) -> environment.add(name + '=' + value));
+        Request request = new Request(channel, "run", arguments);
+        try {
+            request.sendAll(List.of(command.script().getBytes(UTF_8)));
+        } catch (InterruptedException e) {
+            request.close();
+            throw e;
+        }
+        return new GuestProcess(request, group);
+    }
+
+    /** Runs a short command of Bulkhead's own, with no input, and returns its exit code. */
+    public int run(Command command, OutputStream output) throws IOException, InterruptedException {
+        try (GuestProcess process = start(command)) {
+            try {
+                process.closeInput();
+            } catch (IOException e) {
+                // It has already ended.
+            }
+            return process.await(Request.PATIENCE, output, output).code();
+        }
+    }
+
+    public void kill(String group) throws IOException, InterruptedException {
+        call("kill", Request.arguments().put("group", group));
+    }
+
+    public Usage usage() throws IOException, InterruptedException {
+        return Usage.parse(call("usage", Request.arguments()));
+    }
+
+    public GuestFiles files() {
+        return new GuestFiles(channel);
+    }
+
+    /** Mounts layers, oldest first, and with {@code apply} makes them part of the running system. */
+    public void addLayers(List<Extent> extents, boolean apply) throws IOException, InterruptedException {
+        ObjectNode arguments = Request.arguments().put("apply", apply);
+        ArrayNode layers = arguments.putArray("layers");
+        extents.forEach(
+                extent -> layers.addObject().put("offset", extent.offset()).put("size", extent.size()));
+        call("layers", arguments);
+    }
+
+    /** Silences the agent so that the VM can be saved. This object is of no more use after that. */
+    public void suspend() throws IOException, InterruptedException {
+        channel.suspend(Request.PATIENCE);
+    }
+
+    /** Completes with the reason when the agent can no longer be reached. */
+    public CompletableFuture<String> ended() {
+        return channel.ended();
+    }
+
+    public void end(String reason) {
+        channel.end(reason);
+    }
+
+    private JsonNode call(String operation, ObjectNode arguments) throws IOException, InterruptedException {
+        try (Request request = new Request(channel, operation, arguments)) {
+            return request.result();
+        }
+    }
+
+    private static long now() {
+        return ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now());
+    }
+}

@@ -1,0 +1,237 @@
+package dev.bulkhead.runtime.guest;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import dev.bulkhead.runtime.host.Threads;
+import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Carries many streams over one VM's serial port. A guest that breaks a rule loses the channel. */
+final class Channel {
+    static final int VERSION = 1;
+
+    /** Windows bound what waits for a guest that reads. This bounds it for one that only writes. */
+    private static final long MAX_UNSENT = 64L << 20;
+
+    private static final Frame LAST = new Frame(0, 0, 0, Frame.EMPTY);
+
+    /** Takes the streams that the guest opens. It runs on the reading thread and must not block. */
+    interface Acceptor {
+        void accept(String name, byte[] request, Stream stream) throws ProtocolException;
+    }
+
+    private final Acceptor acceptor;
+    private final Map<Integer, Stream> streams = new ConcurrentHashMap<>();
+    private final BlockingQueue<Frame> outbox = new LinkedBlockingQueue<>();
+    private final AtomicLong unsent = new AtomicLong();
+    private final AtomicInteger nextId = new AtomicInteger(1);
+    private final CompletableFuture<Void> greeted = new CompletableFuture<>();
+    private final CompletableFuture<Void> suspended = new CompletableFuture<>();
+    private final CompletableFuture<String> ended = new CompletableFuture<>();
+    private volatile boolean suspending;
+
+    Channel(Acceptor acceptor) {
+        this.acceptor = acceptor;
+    }
+
+    /**
+     * Callers never touch the socket themselves: cancelling a call interrupts its thread, and the JDK
+     * closes a socket whose user is interrupted.
+     */
+    void start(InputStream in, OutputStream out) {
+        enqueue(new Frame(
+                Frame.HELLO, 0, 0, ByteBuffer.allocate(4).putInt(VERSION).array()));
+        Threads.start(() -> readAll(in));
+        Threads.start(() -> writeAll(out));
+    }
+
+    void awaitGreeting(Duration patience) throws IOException, InterruptedException {
+        await(greeted, patience);
+    }
+
+    /** Ends all streams and returns once the guest has fallen silent, so that the VM can be saved. */
+    void suspend(Duration patience) throws IOException, InterruptedException {
+        suspending = true;
+        enqueue(new Frame(Frame.SUSPEND, 0, 0, Frame.EMPTY));
+        await(suspended, patience);
+    }
+
+    boolean isSuspending() {
+        return suspending;
+    }
+
+    /** Completes with the reason when the channel has ended. */
+    CompletableFuture<String> ended() {
+        return ended;
+    }
+
+    Stream open(String name, byte[] request) throws IOException {
+        byte[] head = (name + ' ').getBytes(US_ASCII);
+        if (head.length + request.length > Frame.MAX_PAYLOAD) {
+            throw new AgentFailure(0, "the request is larger than " + Frame.MAX_PAYLOAD + " bytes");
+        }
+        byte[] payload = ByteBuffer.allocate(head.length + request.length)
+                .put(head)
+                .put(request)
+                .array();
+        int id = nextId.getAndAdd(2);
+        Stream stream = new Stream(this, id);
+        streams.put(id, stream);
+        if (ended.isDone()) {
+            stream.end(ended.join());
+        }
+        enqueue(new Frame(Frame.OPEN, 0, id, payload));
+        return stream;
+    }
+
+    void enqueue(Frame frame) {
+        if (ended.isDone() || (suspending && frame.kind() != Frame.SUSPEND)) {
+            return;
+        }
+        outbox.add(frame);
+        if (unsent.addAndGet(cost(frame)) > MAX_UNSENT) {
+            Threads.start(() -> end("it stopped reading its channel"));
+        }
+    }
+
+    void forget(int id, Stream stream) {
+        streams.remove(id, stream);
+    }
+
+    void end(String reason) {
+        if (ended.complete(reason)) {
+            greeted.completeExceptionally(new IOException(reason));
+            suspended.completeExceptionally(new IOException(reason));
+            streams.values().forEach(stream -> stream.end(reason));
+            outbox.clear();
+            outbox.add(LAST);
+        }
+    }
+
+    private void readAll(InputStream source) {
+        String reason = "its channel closed";
+        try {
+            DataInputStream in = new DataInputStream(new BufferedInputStream(source, Stream.CHUNK));
+            while (!ended.isDone()) {
+                dispatch(Frame.read(in));
+            }
+        } catch (ProtocolException e) {
+            reason = "it broke the channel's rules with " + e.getMessage();
+        } catch (IOException e) {
+            // The default reason says it.
+        } finally {
+            end(reason);
+        }
+    }
+
+    private void dispatch(Frame frame) throws ProtocolException {
+        if (frame.kind() == Frame.HELLO) {
+            if (number(frame) != VERSION || !greeted.complete(null)) {
+                throw new ProtocolException("a greeting for version " + number(frame) + " where none was due");
+            }
+        } else if (!greeted.isDone() || suspended.isDone()) {
+            throw new ProtocolException("a frame outside a session");
+        } else if (frame.kind() == Frame.SUSPEND) {
+            if (!suspending) {
+                throw new ProtocolException("a suspension that was not asked for");
+            }
+            streams.values().forEach(stream -> stream.end("the VM is suspended"));
+            suspended.complete(null);
+        } else if (frame.kind() == Frame.OPEN) {
+            accept(frame);
+        } else {
+            deliver(frame);
+        }
+    }
+
+    private void deliver(Frame frame) throws ProtocolException {
+        Stream stream = streams.get(frame.stream());
+        if (stream == null) {
+            return; // it crossed our close on the wire
+        }
+        switch (frame.kind()) {
+            case Frame.MESSAGE -> stream.deliver(new Message(frame.tag(), frame.payload()));
+            case Frame.CREDIT -> stream.grant(number(frame));
+            default -> {
+                stream.end("the guest closed the stream");
+                streams.remove(frame.stream());
+            }
+        }
+    }
+
+    private void accept(Frame frame) throws ProtocolException {
+        byte[] payload = frame.payload();
+        int space = 0;
+        while (space < payload.length && payload[space] != ' ') {
+            space++;
+        }
+        Stream stream = new Stream(this, frame.stream());
+        if (space == payload.length || frame.stream() % 2 != 0 || streams.putIfAbsent(frame.stream(), stream) != null) {
+            throw new ProtocolException("a malformed new stream");
+        }
+        if (ended.isDone()) {
+            stream.end(ended.join());
+        }
+        acceptor.accept(
+                new String(payload, 0, space, US_ASCII),
+                Arrays.copyOfRange(payload, space + 1, payload.length),
+                stream);
+    }
+
+    private void writeAll(OutputStream target) {
+        try {
+            DataOutputStream out = new DataOutputStream(new BufferedOutputStream(target, 2 * Frame.MAX_PAYLOAD));
+            for (Frame frame = outbox.take(); !ended.isDone(); frame = outbox.take()) {
+                frame.write(out);
+                unsent.addAndGet(-cost(frame));
+                if (outbox.isEmpty()) {
+                    out.flush();
+                }
+            }
+        } catch (IOException | InterruptedException e) {
+            end("its channel closed");
+        }
+    }
+
+    private static long cost(Frame frame) {
+        return (long) frame.payload().length + Stream.MESSAGE_COST;
+    }
+
+    private static int number(Frame frame) throws ProtocolException {
+        if (frame.payload().length != 4) {
+            throw new ProtocolException("a number of " + frame.payload().length + " bytes");
+        }
+        return ByteBuffer.wrap(frame.payload()).getInt();
+    }
+
+    private static void await(CompletableFuture<Void> event, Duration patience)
+            throws IOException, InterruptedException {
+        try {
+            event.get(patience.toNanos(), TimeUnit.NANOSECONDS);
+        } catch (ExecutionException e) {
+            throw new IOException(
+                    e.getCause() == null ? e.getMessage() : e.getCause().getMessage(), e);
+        } catch (TimeoutException e) {
+            throw new Stall(patience);
+        }
+    }
+}

@@ -1,0 +1,113 @@
+package dev.bulkhead.runtime.guest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.bulkhead.policy.GuestPath;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.net.ProtocolException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+
+/** Files as the guest sees them. The agent reads and writes them itself and starts no program for it. */
+public final class GuestFiles {
+    /** Begins the name of a file that is about to take another's place. */
+    public static final String DRAFT_PREFIX = ".bulkhead-draft-";
+
+    private final Channel channel;
+
+    /** A folder's entry. Bytes of the name that are not UTF-8 show as U+FFFD. */
+    public record Entry(String name, int mode, long size) {}
+
+    /** What was read. {@code size} counts a file's bytes or a folder's entries, all of them. */
+    public record Found(boolean folder, long size, List<Entry> entries) {}
+
+    /** How to write. */
+    public enum Mode {
+        REPLACE,
+        APPEND
+    }
+
+    GuestFiles(Channel channel) {
+        this.channel = channel;
+    }
+
+    /** Sends up to {@code length} bytes of a file to {@code content}. A folder gives no entries. */
+    public Found read(GuestPath path, long offset, long length, OutputStream content)
+            throws IOException, InterruptedException {
+        long[] left = {length};
+        JsonNode result = ask(path, offset, length, 0, message -> {
+            left[0] -= Math.max(1, message.payload().length);
+            if (left[0] < 0) {
+                throw new ProtocolException("more of a file than was asked for");
+            }
+            content.write(message.payload());
+        });
+        return found(result, List.of());
+    }
+
+    /** Lists a folder in order of name, from the entry at {@code offset}. */
+    public Found list(GuestPath path, long offset, int maxEntries) throws IOException, InterruptedException {
+        List<Entry> entries = new ArrayList<>();
+        JsonNode result = ask(path, offset, 0, maxEntries, message -> {
+            if (entries.size() == maxEntries || message.payload().length > 1024) {
+                throw new ProtocolException("more of a folder than was asked for");
+            }
+            JsonNode entry = Request.parse(message.payload());
+            byte[] name = entry.path("name").binaryValue();
+            entries.add(new Entry(
+                    name == null ? "" : new String(name, UTF_8),
+                    entry.path("mode").asInt(),
+                    entry.path("size").asLong()));
+        });
+        return found(result, entries);
+    }
+
+    private JsonNode ask(GuestPath path, long offset, long length, int maxEntries, Request.Listener listener)
+            throws IOException, InterruptedException {
+        try (Request request = new Request(
+                channel,
+                "read",
+                Request.arguments()
+                        .put("path", path.toString())
+                        .put("offset", offset)
+                        .put("length", length)
+                        .put("maxEntries", maxEntries))) {
+            return request.result(Request.PATIENCE, listener);
+        }
+    }
+
+    private static Found found(JsonNode result, List<Entry> entries) {
+        return new Found(
+                result.path("folder").asBoolean(),
+                Math.max(0, result.path("size").asLong()),
+                entries);
+    }
+
+    /** Writes to a shared folder and returns the file's size. Any other place fails with EXDEV. */
+    public long writeShared(GuestPath path, byte[] content, Mode mode) throws IOException, InterruptedException {
+        return write(path, content, mode, true);
+    }
+
+    /** Writes, as root, to the VM's own disk or memory. */
+    public void writeOwn(GuestPath path, byte[] content, Mode mode) throws IOException, InterruptedException {
+        write(path, content, mode, false);
+    }
+
+    private long write(GuestPath path, byte[] content, Mode mode, boolean sharedOnly)
+            throws IOException, InterruptedException {
+        try (Request request = new Request(
+                channel,
+                "write",
+                Request.arguments()
+                        .put("path", path.toString())
+                        .put("append", mode == Mode.APPEND)
+                        .put("draft", DRAFT_PREFIX + UUID.randomUUID())
+                        .put("sharedOnly", sharedOnly))) {
+            request.sendAll(List.of(content));
+            return request.result().path("size").asLong();
+        }
+    }
+}

@@ -1,0 +1,77 @@
+package dev.bulkhead.runtime.host;
+
+import static dev.bulkhead.runtime.host.Descriptor.check;
+import static dev.bulkhead.runtime.host.Libc.CALLS;
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** Disk and memory images, which are mostly holes. */
+public final class SparseFiles {
+    private static final int SEEK_DATA = 3;
+    private static final int SEEK_HOLE = 4;
+
+    private SparseFiles() {}
+
+    public static void create(Path file, long size) throws IOException {
+        try (RandomAccessFile created =
+                new RandomAccessFile(Files.createFile(file).toFile(), "rw")) {
+            created.setLength(size);
+        }
+    }
+
+    public static void copy(Path source, Path target) throws IOException {
+        FileChannel.open(target, CREATE_NEW, WRITE).close();
+        copyInto(source, target, 0);
+    }
+
+    /** Copies all but the holes to {@code offset} in an existing file, which grows if it has to. */
+    public static void copyInto(Path source, Path target, long offset) throws IOException {
+        try (Descriptor place = Descriptor.of(source);
+                Descriptor extents = place.open(Descriptor.READ);
+                FileChannel from = FileChannel.open(source);
+                RandomAccessFile to = new RandomAccessFile(target.toFile(), "rw")) {
+            to.setLength(Math.max(to.length(), offset + from.size()));
+            for (long at = nextData(extents, 0); at >= 0; at = nextData(extents, at)) {
+                long end = check(CALLS.lseek(extents.number(), at, SEEK_HOLE));
+                to.seek(offset + at);
+                while (at < end) {
+                    at += from.transferTo(at, end - at, to.getChannel());
+                }
+            }
+        }
+    }
+
+    private static long nextData(Descriptor file, long from) throws Errno {
+        try {
+            return check(CALLS.lseek(file.number(), from, SEEK_DATA));
+        } catch (Errno e) {
+            if (e.number() == Errno.ENXIO) {
+                return -1;
+            }
+            throw e;
+        }
+    }
+
+    /** Copies a file into memory that nobody can change, even through a descriptor open for writing. */
+    public static Descriptor sealedCopy(Path source) throws IOException {
+        int closeOnExecAndAllowSealing = 3;
+        int addSeals = 1033;
+        int allSeals = 0xf;
+        Descriptor memory =
+                new Descriptor(CALLS.memfd_create(Descriptor.text("bulkhead-template"), closeOnExecAndAllowSealing));
+        try {
+            copyInto(source, memory.path(), 0);
+            check(CALLS.fcntl(memory.number(), addSeals, allSeals));
+            return memory;
+        } catch (IOException | RuntimeException e) {
+            memory.close();
+            throw e;
+        }
+    }
+}

@@ -1,0 +1,65 @@
+package dev.bulkhead.runtime.host;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.time.Instant;
+
+/** What {@code statx} says of a file. */
+public record Stat(
+        Identity identity,
+        int mode,
+        int links,
+        int user,
+        int group,
+        long size,
+        long blocks,
+        Instant accessed,
+        Instant modified,
+        Instant changed) {
+    public static final int TYPE_MASK = 0170000;
+    public static final int FIFO = 0010000;
+    public static final int FOLDER = 0040000;
+    public static final int FILE = 0100000;
+    public static final int LINK = 0120000;
+    public static final int SOCKET = 0140000;
+
+    static final int STRUCT_SIZE = 256;
+
+    /** Tells one file from all others that exist at the same time. */
+    public record Identity(long device, long inode, int type) {}
+
+    static Stat parse(byte[] struct) {
+        ByteBuffer fields = ByteBuffer.wrap(struct).order(ByteOrder.nativeOrder());
+        int mode = fields.getChar(28);
+        return new Stat(
+                new Identity(fields.getLong(136), fields.getLong(32), mode & TYPE_MASK),
+                mode,
+                fields.getInt(16),
+                fields.getInt(20),
+                fields.getInt(24),
+                fields.getLong(40),
+                fields.getLong(48),
+                time(fields, 64),
+                time(fields, 112),
+                time(fields, 96));
+    }
+
+    private static Instant time(ByteBuffer fields, int offset) {
+        // Some file systems store times beyond the years that Instant can hold.
+        long limit = 1L << 50;
+        return Instant.ofEpochSecond(
+                Math.max(-limit, Math.min(limit, fields.getLong(offset))), fields.getInt(offset + 8));
+    }
+
+    public int type() {
+        return identity.type();
+    }
+
+    public boolean isFolder() {
+        return type() == FOLDER;
+    }
+
+    public boolean isFile() {
+        return type() == FILE;
+    }
+}

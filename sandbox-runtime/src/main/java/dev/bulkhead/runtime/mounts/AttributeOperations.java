@@ -1,0 +1,120 @@
+package dev.bulkhead.runtime.mounts;
+
+import dev.bulkhead.runtime.host.Descriptor;
+import dev.bulkhead.runtime.host.Errno;
+import dev.bulkhead.runtime.host.Stat;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Optional;
+
+/** The requests that read and set what is known about a file or a share. */
+final class AttributeOperations {
+    private static final int SET_MODE = 1;
+    private static final int SET_SIZE = 8;
+    private static final int SET_ACCESSED = 16;
+    private static final int SET_MODIFIED = 32;
+    private static final int ACCESSED_NOW = 128;
+    private static final int MODIFIED_NOW = 256;
+    private static final int BLOCK = 4096;
+
+    private final Nodes nodes;
+
+    AttributeOperations(Nodes nodes) {
+        this.nodes = nodes;
+    }
+
+    FuseReply get(Node node) throws IOException {
+        // An open file may have lost its last name. A mounted file is whichever has the name now.
+        if (!node.handles.isEmpty() && node.root == null) {
+            return reply(node, node.handles.get(0).descriptor.stat());
+        }
+        try (Place place = node.locate()) {
+            return reply(node, place.stat());
+        }
+    }
+
+    /** A change of owner is accepted and has no effect, since archives and installers insist on one. */
+    FuseReply set(Node node, FuseRequest request) throws IOException {
+        ByteBuffer wanted = request.take(88);
+        int fields = wanted.getInt(0);
+        long size = wanted.getLong(16);
+        if ((fields & SET_SIZE) != 0 && size < 0) {
+            throw new Errno(Errno.EINVAL);
+        }
+        Optional<Handle> writer =
+                node.handles.stream().filter(handle -> handle.writable).findFirst();
+        if (writer.isPresent()) {
+            Descriptor file = writer.get().descriptor;
+            if ((fields & SET_SIZE) != 0) {
+                OpenFiles.resize(node.share, file, size);
+            }
+            return reply(node, setModeAndTimes(file, wanted));
+        }
+        try (Place place = node.locate()) {
+            OpenFiles.requireChangeable(place);
+            if ((fields & SET_SIZE) != 0) {
+                if (!place.stat().isFile()) {
+                    throw new Errno(Errno.EINVAL);
+                }
+                try (Descriptor file = OpenFiles.openContent(place, true, false)) {
+                    OpenFiles.resize(node.share, file, size);
+                }
+            }
+            return reply(node, setModeAndTimes(place.descriptor(), wanted));
+        }
+    }
+
+    private static Stat setModeAndTimes(Descriptor file, ByteBuffer wanted) throws Errno {
+        int fields = wanted.getInt(0);
+        if ((fields & SET_MODE) != 0 && file.stat().type() != Stat.LINK) {
+            file.setMode(wanted.getInt(68) & NameOperations.MODE_MASK);
+        }
+        if ((fields & (SET_ACCESSED | SET_MODIFIED)) != 0) {
+            file.setTimes(
+                    wanted.getLong(32),
+                    nanoseconds(fields, SET_ACCESSED, ACCESSED_NOW, wanted.getInt(56)),
+                    wanted.getLong(40),
+                    nanoseconds(fields, SET_MODIFIED, MODIFIED_NOW, wanted.getInt(60)));
+        }
+        return file.stat();
+    }
+
+    private static long nanoseconds(int fields, int set, int now, int given) {
+        return (fields & set) == 0 ? Descriptor.TIME_UNCHANGED : (fields & now) != 0 ? Descriptor.TIME_NOW : given;
+    }
+
+    private FuseReply reply(Node node, Stat stat) {
+        nodes.told(node, stat);
+        return new FuseReply().attributes(stat);
+    }
+
+    FuseReply readLink(Node node) throws IOException {
+        try (Place place = node.locate()) {
+            byte[] target = place.descriptor().linkTarget();
+            return new FuseReply(target.length).bytes(target);
+        }
+    }
+
+    /** Shows the policy's limits as the file system's size, or what the host has left if that is less. */
+    FuseReply measure(Node node) throws IOException {
+        Share share = node.share;
+        long total = share.limits().disk().bytes();
+        long free;
+        try (Place place = node.locate()) {
+            free = Math.max(
+                    0,
+                    Math.min(
+                            total - share.ledger().bytes(),
+                            place.descriptor().space().free()));
+        }
+        long files = share.limits().files();
+        return space(total, free, files, Math.max(0, files - share.ledger().files()));
+    }
+
+    static FuseReply space(long total, long free, long files, long freeFiles) {
+        return new FuseReply()
+                .longs(total / BLOCK, free / BLOCK, free / BLOCK, files, freeFiles)
+                .ints(BLOCK, 255, BLOCK)
+                .zeros(28);
+    }
+}

@@ -1,0 +1,211 @@
+package dev.bulkhead.runtime.mounts;
+
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.guest.Agent;
+import dev.bulkhead.runtime.host.Errno;
+import dev.bulkhead.runtime.host.FileName;
+import dev.bulkhead.runtime.host.Stat;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Serves one VM's shares over FUSE. The requests may come from a hostile kernel, so nothing here
+ * counts on a check that an honest one would have made.
+ */
+public final class FileServer implements AutoCloseable {
+    private static final int MAX_NOTES = 8;
+    private static final int MAX_NOTE_LENGTH = 600;
+
+    private static final int LOOKUP = 1;
+    private static final int FORGET = 2;
+    private static final int GETATTR = 3;
+    private static final int SETATTR = 4;
+    private static final int READLINK = 5;
+    private static final int SYMLINK = 6;
+    private static final int MKNOD = 8;
+    private static final int MKDIR = 9;
+    private static final int UNLINK = 10;
+    private static final int RMDIR = 11;
+    private static final int RENAME = 12;
+    private static final int LINK = 13;
+    private static final int OPEN = 14;
+    private static final int READ = 15;
+    private static final int WRITE = 16;
+    private static final int STATFS = 17;
+    private static final int RELEASE = 18;
+    private static final int FSYNC = 20;
+    private static final int INIT = 26;
+    private static final int OPENDIR = 27;
+    private static final int READDIR = 28;
+    private static final int RELEASEDIR = 29;
+    private static final int FSYNCDIR = 30;
+    private static final int CREATE = 35;
+    private static final int INTERRUPT = 36;
+    private static final int BATCH_FORGET = 42;
+    private static final int READDIRPLUS = 44;
+    private static final int RENAME2 = 45;
+
+    private static final Stat TOP = new Stat(
+            new Stat.Identity(0, 1, Stat.FOLDER),
+            Stat.FOLDER | 0500,
+            2,
+            0,
+            0,
+            0,
+            0,
+            Instant.EPOCH,
+            Instant.EPOCH,
+            Instant.EPOCH);
+
+    private final Nodes nodes = new Nodes();
+    private final OpenFiles openFiles = new OpenFiles();
+    private final NameOperations names = new NameOperations(nodes, openFiles);
+    private final AttributeOperations attributes = new AttributeOperations(nodes);
+    private final Listings listings = new Listings(nodes, openFiles);
+    private final Set<String> notes = new LinkedHashSet<>();
+
+    public FileServer(List<Share> shares) {
+        for (Share share : shares) {
+            try {
+                nodes.addRoot(share);
+            } catch (Errno e) {
+                nodes.close();
+                throw new Fault(
+                        Fault.Code.HOST_NOT_READY,
+                        "The host's folder for " + share.at() + " cannot be opened: " + e.getMessage()
+                                + ". The operator must restore it or remove the mount.",
+                        e);
+            }
+        }
+    }
+
+    /** Where the guest is to put each share, outer ones first. */
+    public synchronized List<Agent.Binding> bindings() {
+        List<Agent.Binding> bindings = new ArrayList<>();
+        for (Node root : nodes.roots()) {
+            bindings.add(new Agent.Binding(Long.toString(root.id), root.share.at(), !root.share.writable()));
+        }
+        bindings.sort(Comparator.comparingInt(binding -> binding.at().names().size()));
+        return bindings;
+    }
+
+    /** Batches of notices that bring the guest's caches up to date. */
+    public synchronized List<byte[]> changes() {
+        return Refresh.of(nodes);
+    }
+
+    /** Why requests were refused since this was last called, as sentences for a tool's result. */
+    public synchronized List<String> drainNotes() {
+        List<String> drained = List.copyOf(notes);
+        notes.clear();
+        return drained;
+    }
+
+    /** Empty for a request that takes no reply. */
+    public synchronized Optional<byte[]> serve(byte[] message) {
+        if (message.length < FuseRequest.HEADER_SIZE) {
+            return Optional.empty();
+        }
+        FuseRequest request = new FuseRequest(message);
+        int errno;
+        try {
+            if (request.opcode() == FORGET || request.opcode() == BATCH_FORGET) {
+                forget(request);
+                return Optional.empty();
+            }
+            // Requests are served in order, so the one to interrupt has been answered.
+            return request.opcode() == INTERRUPT
+                    ? Optional.empty()
+                    : Optional.of(dispatch(request).finish(request.unique(), 0));
+        } catch (Refusal e) {
+            String note = String.valueOf(e.getMessage());
+            if (notes.size() < MAX_NOTES) {
+                notes.add(note.substring(0, Math.min(note.length(), MAX_NOTE_LENGTH)));
+            }
+            errno = e.errno();
+        } catch (IOException e) {
+            errno = e instanceof Errno known ? known.number() : Errno.EIO;
+        }
+        return Optional.of(new FuseReply(0).finish(request.unique(), -errno));
+    }
+
+    private void forget(FuseRequest request) throws Errno {
+        if (request.opcode() == FORGET) {
+            nodes.forget(request.nodeId(), request.nextLong());
+            return;
+        }
+        for (int count = (int) request.nextLong(); count > 0; count--) {
+            nodes.forget(request.nextLong(), request.nextLong());
+        }
+    }
+
+    private FuseReply dispatch(FuseRequest request) throws IOException {
+        long id = request.nodeId();
+        return switch (request.opcode()) {
+            case INIT -> greet();
+            case LOOKUP ->
+                id == Nodes.TOP ? lookUpRoot(request.nextName()) : names.lookUp(nodes.get(id), request.nextName());
+            case GETATTR -> id == Nodes.TOP ? new FuseReply().attributes(TOP) : attributes.get(nodes.get(id));
+            case STATFS -> id == Nodes.TOP ? AttributeOperations.space(0, 0, 0, 0) : attributes.measure(nodes.get(id));
+            case SETATTR -> attributes.set(nodes.get(id), request);
+            case READLINK -> attributes.readLink(nodes.get(id));
+            case SYMLINK -> names.makeLink(nodes.get(id), request);
+            case MKNOD -> names.makeNode(nodes.get(id), request);
+            case MKDIR -> names.makeFolder(nodes.get(id), request);
+            case CREATE -> names.create(nodes.get(id), request);
+            case LINK -> names.addName(nodes.get(id), request);
+            case UNLINK, RMDIR -> names.remove(nodes.get(id), request.nextName(), request.opcode() == RMDIR);
+            case RENAME, RENAME2 -> names.rename(nodes.get(id), request, request.opcode() == RENAME2);
+            case OPEN -> openFiles.open(nodes.get(id), request.nextInt(), Stat.FILE);
+            case OPENDIR -> openFiles.open(nodes.get(id), 0, Stat.FOLDER);
+            case READ -> openFiles.read(request);
+            case WRITE -> openFiles.write(request);
+            case FSYNC, FSYNCDIR -> openFiles.sync(request);
+            case RELEASE, RELEASEDIR -> openFiles.release(request);
+            case READDIR, READDIRPLUS -> listings.read(request, request.opcode() == READDIRPLUS);
+            // The guest's kernel then does without, or does it itself, as with locks.
+            default -> throw new Errno(Errno.ENOSYS);
+        };
+    }
+
+    /**
+     * There is no write-back cache: a write has reached the host when it returns, and the guest goes on
+     * believing the host about sizes and times.
+     */
+    private static FuseReply greet() {
+        int asyncRead = 1;
+        int atomicTruncate = 1 << 3;
+        int bigWrites = 1 << 5;
+        int dropCacheOnChange = 1 << 12;
+        int listWithAttributes = 3 << 13;
+        int features = asyncRead | atomicTruncate | bigWrites | dropCacheOnChange | listWithAttributes;
+        int backgroundRequests = 16 | 12 << 16;
+        return new FuseReply()
+                .ints(7, 31, FuseReply.MAX_DATA, features, backgroundRequests, FuseReply.MAX_DATA, 1)
+                .zeros(36);
+    }
+
+    private FuseReply lookUpRoot(FileName name) throws IOException {
+        for (Node root : nodes.roots()) {
+            if (name.toString().equals(Long.toString(root.id))) {
+                try (Place place = root.locate()) {
+                    nodes.told(root, place.stat());
+                    return new FuseReply().entry(root.id, place.stat());
+                }
+            }
+        }
+        throw new Errno(Errno.ENOENT);
+    }
+
+    @Override
+    public synchronized void close() {
+        openFiles.close();
+        nodes.close();
+    }
+}

@@ -1,0 +1,70 @@
+package dev.bulkhead.runtime.mounts;
+
+import dev.bulkhead.runtime.host.Descriptor;
+import dev.bulkhead.runtime.host.Errno;
+import dev.bulkhead.runtime.host.FileName;
+import dev.bulkhead.runtime.host.Stat;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Tells the host's git folders, whose settings and hooks run programs on the host, from those that a
+ * sandbox has made for itself. Names are folded.
+ */
+public final class GitFolders implements AutoCloseable {
+    static final String DOT_GIT = ".git";
+    static final String REASON = "part of a git folder's settings or hooks (`unprotect: [git]` on the mount allows it)";
+
+    private static final int MAX_OWN = 256;
+    private static final Set<String> MARKS = Set.of("head", "objects", "commondir");
+
+    /** Each stays open so that no folder of the host's can be given its inode number. */
+    private final Map<Stat.Identity, Descriptor> own = new LinkedHashMap<>();
+
+    /** Whether a git folder's entry of this name says what git runs. */
+    static boolean isControl(String name) {
+        return name.startsWith("config") || name.equals("commondir") || name.equals("hooks");
+    }
+
+    /** Whether a git folder is known by an entry of this name. */
+    static boolean isMark(String name) {
+        return MARKS.contains(name);
+    }
+
+    static boolean looksLikeOne(Descriptor folder) throws Errno {
+        return has(folder, "HEAD") && (has(folder, "objects") || has(folder, "commondir"));
+    }
+
+    static boolean has(Descriptor folder, String name) throws Errno {
+        return folder.find(FileName.of(name)).isPresent();
+    }
+
+    boolean belongsToHost(Descriptor folder, String name) throws Errno {
+        return (name.equals(DOT_GIT) || looksLikeOne(folder))
+                && !isOwn(folder.stat().identity());
+    }
+
+    synchronized boolean isOwn(Stat.Identity identity) {
+        return own.containsKey(identity);
+    }
+
+    /** Beyond the limit, the oldest is protected like one of the host's. */
+    synchronized void claim(Descriptor made) throws Errno {
+        Stat.Identity identity = made.stat().identity();
+        if (!own.containsKey(identity)) {
+            own.put(identity, made.duplicate());
+        }
+        if (own.size() > MAX_OWN) {
+            var oldest = own.values().iterator();
+            oldest.next().close();
+            oldest.remove();
+        }
+    }
+
+    @Override
+    public synchronized void close() {
+        own.values().forEach(Descriptor::close);
+        own.clear();
+    }
+}

@@ -1,0 +1,92 @@
+package dev.bulkhead.runtime.mounts;
+
+import dev.bulkhead.runtime.host.Descriptor;
+import dev.bulkhead.runtime.host.Errno;
+import dev.bulkhead.runtime.host.Stat;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * What a sandbox's VMs have stored in a set of folders. A file counts with its full length, holes
+ * included, until its last name and its last open handle are gone. Changes to those folders are made
+ * while holding this object's lock, so that the count stays exact.
+ */
+public final class Ledger {
+    private final Map<Stat.Identity, Integer> handles = new HashMap<>();
+    private long bytes;
+    private long files;
+
+    /** Starts at zero, for folders whose present content is not the sandbox's. */
+    public Ledger() {}
+
+    public static Ledger of(List<Path> folders) throws IOException {
+        Ledger ledger = new Ledger();
+        Set<Stat.Identity> linked = new HashSet<>();
+        for (Path folder : folders) {
+            try (Descriptor top = Descriptor.of(folder)) {
+                ledger.count(top, 0, linked);
+            }
+        }
+        return ledger;
+    }
+
+    private void count(Descriptor folder, int depth, Set<Stat.Identity> linked) throws Errno {
+        for (Descriptor.Entry entry : folder.list(Integer.MAX_VALUE)) {
+            Stat stat = folder.stat(entry.name());
+            files++;
+            if (stat.isFile() && (stat.links() == 1 || linked.add(stat.identity()))) {
+                bytes += stat.size();
+            } else if (stat.isFolder() && depth > Node.MAX_DEPTH) {
+                // What cannot be measured counts as too much, or depth would be a way round the limit.
+                bytes = Math.max(bytes, Long.MAX_VALUE / 4);
+            } else if (stat.isFolder()) {
+                try (Descriptor child = folder.folder(entry.name())) {
+                    if ((stat.mode() & 0500) != 0500) {
+                        child.setMode(stat.mode() & 01777 | 0500);
+                    }
+                    count(child, depth + 1, linked);
+                }
+            }
+        }
+    }
+
+    public synchronized long bytes() {
+        return bytes;
+    }
+
+    public synchronized long files() {
+        return files;
+    }
+
+    synchronized void add(long moreBytes, long moreFiles) {
+        bytes = Math.max(0, bytes + moreBytes);
+        files = Math.max(0, files + moreFiles);
+    }
+
+    /** A name has gone. {@code before} describes its file just before that. */
+    synchronized void removed(Stat before) {
+        boolean freed = before.isFile() && before.links() == 1 && !handles.containsKey(before.identity());
+        add(freed ? -before.size() : 0, -1);
+    }
+
+    synchronized void opened(Stat.Identity file) {
+        handles.merge(file, 1, Integer::sum);
+    }
+
+    synchronized void closing(Stat.Identity file, Descriptor descriptor) {
+        if (handles.computeIfPresent(file, (same, count) -> count == 1 ? null : count - 1) != null) {
+            return;
+        }
+        try {
+            Stat stat = descriptor.stat();
+            add(stat.isFile() && stat.links() == 0 ? -stat.size() : 0, 0);
+        } catch (Errno e) {
+            // A file that cannot be measured stays counted.
+        }
+    }
+}

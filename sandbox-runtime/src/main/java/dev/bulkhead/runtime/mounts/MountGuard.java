@@ -1,0 +1,250 @@
+package dev.bulkhead.runtime.mounts;
+
+import dev.bulkhead.policy.FileNames;
+import dev.bulkhead.policy.Mount;
+import dev.bulkhead.policy.Protection;
+import dev.bulkhead.runtime.host.Descriptor;
+import dev.bulkhead.runtime.host.Errno;
+import dev.bulkhead.runtime.host.FileName;
+import dev.bulkhead.runtime.host.Stat;
+import dev.bulkhead.runtime.mounts.ProtectedPaths.Kind;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Decides what one of the operator's mounts hides, and what stays read-only in it when it is writable. */
+public final class MountGuard {
+    /** A larger folder cannot be renamed. {@code mv} then copies it, and each file is checked by itself. */
+    private static final int MAX_MOVED_ENTRIES = 200_000;
+
+    private final Mount mount;
+    private final Path realHost;
+    private final List<String> hostNames;
+    private final ProtectedPaths paths;
+    private final GitFolders gitFolders;
+    private final boolean guardsGit;
+    private final boolean guardsSettings;
+
+    MountGuard(Mount mount, Path realHost, ProtectedPaths paths, GitFolders gitFolders) {
+        this.mount = mount;
+        this.realHost = realHost;
+        this.hostNames = ProtectedPaths.folded(realHost);
+        this.paths = paths;
+        this.gitFolders = gitFolders;
+        this.guardsGit = !mount.unprotected().contains(Protection.GIT);
+        this.guardsSettings = !mount.unprotected().contains(Protection.CLIENT_SETTINGS);
+    }
+
+    boolean hides(List<String> names) {
+        return mount.hiddenBy(names).isPresent()
+                || paths.covering(onHost(names), Kind.HIDDEN).isPresent();
+    }
+
+    /** Why the file at this place, whether it exists or not, cannot be made, changed or removed. */
+    Optional<String> whyReadOnly(List<FileName> route) throws Errno {
+        List<String> path = onHost(names(route));
+        Optional<String> reason = paths.covering(path, Kind.READ_ONLY);
+        if (reason.isEmpty() && guardsSettings && ClientSettings.covers(path, hostNames.size())) {
+            return Optional.of(ClientSettings.REASON);
+        }
+        for (int i = 1; reason.isEmpty() && guardsGit && i < path.size(); i++) {
+            if (GitFolders.isControl(path.get(i)) && isHostGitFolder(route, i, path)) {
+                return Optional.of(GitFolders.REASON);
+            }
+        }
+        return reason;
+    }
+
+    /** Looks at the folder that the first {@code length} names of the host path lead to. */
+    private boolean isHostGitFolder(List<FileName> route, int length, List<String> path) throws Errno {
+        int above = Math.min(length, hostNames.size());
+        Descriptor folder = Descriptor.of(above == 0 ? realHost : Path.of("/").resolve(realHost.subpath(0, above)));
+        try {
+            for (FileName name : route.subList(0, length - above)) {
+                try (Descriptor parent = folder) {
+                    folder = parent.folder(name);
+                }
+            }
+            return gitFolders.belongsToHost(folder, length == 0 ? "" : path.get(length - 1));
+        } catch (Errno e) {
+            if (e.number() == Errno.ENOENT || e.number() == Errno.ENOTDIR) {
+                return false;
+            }
+            throw e;
+        } finally {
+            folder.close();
+        }
+    }
+
+    void checkChange(Place file) throws IOException {
+        refuseIf(whyReadOnly(file.route()), file.route());
+        if (file.stat().isFile()) {
+            requireOwnIfDotGit(file.route(), file.stat());
+        }
+    }
+
+    void checkCreate(Place folder, FileName name, int type) throws IOException {
+        List<FileName> route = folder.routeTo(name);
+        requireVisibleAndWritable(route);
+        // A real folder may be made on the way to a protected file. A link would lead somewhere else.
+        if (type != Stat.FOLDER) {
+            requireLoose(route);
+        }
+        if (guardsGit && GitFolders.isMark(folded(name))) {
+            requireNoSecondRepository(folder, name);
+        }
+    }
+
+    /** With its .git spoiled, git would take a work tree that looks like a git folder for one, and obey it. */
+    private void requireNoSecondRepository(Place folder, FileName name) throws IOException {
+        Descriptor here = folder.descriptor();
+        Optional<Stat> dotGit = here.find(FileName.of(GitFolders.DOT_GIT));
+        boolean completes = folded(name).equals("head")
+                ? GitFolders.has(here, "objects") || GitFolders.has(here, "commondir")
+                : GitFolders.has(here, "HEAD");
+        if (completes && dotGit.isPresent() && !gitFolders.isOwn(dotGit.get().identity())) {
+            refuseIf(Optional.of(GitFolders.REASON), folder.routeTo(name));
+        }
+    }
+
+    /** Notes the git folders that the sandbox makes, so that it can go on to fill them. */
+    void created(Place folder, FileName name) throws Errno {
+        Descriptor here = folder.descriptor();
+        if (folded(name).equals(GitFolders.DOT_GIT)) {
+            try (Descriptor dotGit = here.child(name)) {
+                gitFolders.claim(dotGit);
+            }
+        } else if (isDecisive(here, name) && GitFolders.looksLikeOne(here) && !endsWithDotGit(folder.route())) {
+            gitFolders.claim(here);
+        }
+    }
+
+    /** Whether the folder would not look like a git folder without this new entry. */
+    private static boolean isDecisive(Descriptor folder, FileName made) throws Errno {
+        return switch (made.toString()) {
+            case "HEAD" -> true;
+            case "objects" -> !GitFolders.has(folder, "commondir");
+            case "commondir" -> !GitFolders.has(folder, "objects");
+            default -> false;
+        };
+    }
+
+    void checkRemove(Place folder, FileName name) throws IOException {
+        List<FileName> route = folder.routeTo(name);
+        Stat stat = folder.descriptor().stat(name);
+        requireVisibleAndWritable(route);
+        refuseIf(paths.leadingTo(onHost(names(route))), route);
+        if (!stat.isFolder()) {
+            requireLoose(route);
+        }
+        requireOwnIfDotGit(route, stat);
+        // Without its marks a git folder would no longer be known, and so no longer protected.
+        List<String> path = onHost(names(route));
+        if (guardsGit && GitFolders.isMark(folded(name)) && isHostGitFolder(route, path.size() - 1, path)) {
+            refuseIf(Optional.of(GitFolders.REASON), route);
+        }
+    }
+
+    void checkMove(Place from, FileName name, Place to, FileName newName) throws IOException {
+        List<FileName> target = to.routeTo(newName);
+        checkRemove(from, name);
+        requireLoose(from.routeTo(name));
+        // git replaces HEAD by a rename, so an existing mark may be the target.
+        checkCreate(to, newName, Stat.LINK);
+        Optional<Stat> replaced = to.descriptor().find(newName);
+        if (replaced.isPresent()) {
+            requireOwnIfDotGit(target, replaced.get());
+        }
+        if (from.descriptor().stat(name).isFolder()) {
+            try (Place moving = from.child(name)) {
+                checkContents(moving, target, MAX_MOVED_ENTRIES);
+            }
+        }
+    }
+
+    /** A folder takes its contents along, so each must be free to leave its place and to take its new one. */
+    private int checkContents(Place folder, List<FileName> target, int budget) throws IOException {
+        if (folder.route().size() >= Node.MAX_DEPTH) {
+            throw new Errno(Errno.EXDEV);
+        }
+        int left = budget;
+        for (Descriptor.Entry entry : folder.descriptor().list(MAX_MOVED_ENTRIES)) {
+            if (--left < 0) {
+                throw new Errno(Errno.EXDEV);
+            }
+            List<FileName> before = folder.routeTo(entry.name());
+            List<FileName> after = new ArrayList<>(target);
+            after.add(entry.name());
+            if (hides(names(before)) != hides(names(after))) {
+                refuseIf(Optional.of("a folder whose hidden contents depend on its name"), folder.route());
+            }
+            refuseIf(whyReadOnly(before), before);
+            refuseIf(whyReadOnly(after), after);
+            Stat stat = folder.descriptor().stat(entry.name());
+            requireOwnIfDotGit(before, stat);
+            if (stat.isFolder()) {
+                try (Place inside = folder.child(entry.name())) {
+                    left = checkContents(inside, after, left);
+                }
+            } else {
+                requireLoose(after);
+            }
+        }
+        return left;
+    }
+
+    private void requireVisibleAndWritable(List<FileName> route) throws IOException {
+        if (hides(names(route))) {
+            throw new Refusal(
+                    Errno.EACCES, describe(route) + " is a name that the policy hides, so it cannot be used.");
+        }
+        refuseIf(whyReadOnly(route), route);
+    }
+
+    /** Refuses a name that protected files are reached through. */
+    private void requireLoose(List<FileName> route) throws Refusal {
+        List<String> path = onHost(names(route));
+        refuseIf(paths.leadingTo(path), route);
+        if (guardsSettings && ClientSettings.isHome(path, hostNames.size())) {
+            refuseIf(Optional.of(ClientSettings.REASON), route);
+        }
+    }
+
+    private void requireOwnIfDotGit(List<FileName> route, Stat stat) throws Refusal {
+        if (guardsGit && endsWithDotGit(route) && !gitFolders.isOwn(stat.identity())) {
+            refuseIf(Optional.of(GitFolders.REASON), route);
+        }
+    }
+
+    private boolean endsWithDotGit(List<FileName> route) {
+        List<String> path = onHost(names(route));
+        return !path.isEmpty() && path.get(path.size() - 1).equals(GitFolders.DOT_GIT);
+    }
+
+    private void refuseIf(Optional<String> reason, List<FileName> route) throws Refusal {
+        if (reason.isPresent()) {
+            throw new Refusal(
+                    Errno.EROFS, describe(route) + " is protected: it is, or leads to, " + reason.get() + ".");
+        }
+    }
+
+    private String describe(List<FileName> route) {
+        return route.isEmpty() ? mount.at().toString() : mount.at() + "/" + String.join("/", names(route));
+    }
+
+    private List<String> onHost(List<String> names) {
+        List<String> path = new ArrayList<>(hostNames);
+        names.forEach(name -> path.add(FileNames.fold(name)));
+        return path;
+    }
+
+    private static String folded(FileName name) {
+        return FileNames.fold(name.toString());
+    }
+
+    private static List<String> names(List<FileName> route) {
+        return route.stream().map(FileName::toString).toList();
+    }
+}

@@ -1,0 +1,246 @@
+package dev.bulkhead.runtime.mounts;
+
+import dev.bulkhead.runtime.guest.GuestFiles;
+import dev.bulkhead.runtime.host.Descriptor;
+import dev.bulkhead.runtime.host.Errno;
+import dev.bulkhead.runtime.host.FileName;
+import dev.bulkhead.runtime.host.Programs;
+import dev.bulkhead.runtime.host.Stat;
+import java.io.IOException;
+import java.util.Optional;
+
+/** The requests that look up, make, move and remove names. */
+final class NameOperations {
+    /** Drops setuid and setgid. */
+    static final int MODE_MASK = 01777;
+
+    private static final boolean ROOT = Programs.runningAsRoot();
+    private static final int RENAME_NOREPLACE = 1;
+
+    private interface Maker {
+        void make(Descriptor folder) throws IOException;
+    }
+
+    private final Nodes nodes;
+    private final OpenFiles openFiles;
+
+    NameOperations(Nodes nodes, OpenFiles openFiles) {
+        this.nodes = nodes;
+        this.openFiles = openFiles;
+    }
+
+    FuseReply lookUp(Node parent, FileName name) throws IOException {
+        try (Place folder = parent.locate()) {
+            Optional<Stat> stat = visible(folder, name);
+            return stat.isPresent()
+                    ? new FuseReply().entry(nodes.lookedUp(parent, name, stat.get()).id, stat.get())
+                    : new FuseReply().noEntry(nodes.missed(parent, name));
+        }
+    }
+
+    static Optional<Stat> visible(Place folder, FileName name) throws Errno {
+        return folder.hides(name)
+                ? Optional.empty()
+                : folder.descriptor().find(name).filter(stat -> folder.shows(stat.type()));
+    }
+
+    FuseReply makeFolder(Node parent, FuseRequest request) throws IOException {
+        int mode = request.nextInt() & MODE_MASK;
+        request.skip(4);
+        FileName name = request.nextName();
+        return make(parent, name, Stat.FOLDER | mode, folder -> folder.makeFolder(name, mode));
+    }
+
+    FuseReply makeNode(Node parent, FuseRequest request) throws IOException {
+        int mode = request.nextInt() & (Stat.TYPE_MASK | MODE_MASK);
+        request.skip(12);
+        FileName name = request.nextName();
+        return make(parent, name, mode, folder -> folder.makeNode(name, mode));
+    }
+
+    FuseReply makeLink(Node parent, FuseRequest request) throws IOException {
+        FileName name = request.nextName();
+        byte[] target = request.nextString();
+        return make(parent, name, Stat.LINK | 0777, folder -> folder.makeLink(name, target));
+    }
+
+    FuseReply create(Node parent, FuseRequest request) throws IOException {
+        int flags = request.nextInt();
+        int mode = request.nextInt() & MODE_MASK;
+        request.skip(8);
+        FileName name = request.nextName();
+        openFiles.requireRoom();
+        synchronized (parent.share.ledger()) {
+            try (Place folder = parent.locate()) {
+                requireAddable(folder, name, Stat.FILE);
+                if (!OpenFiles.isExclusive(flags) && visible(folder, name).isPresent()) {
+                    // It appeared since the guest looked. This makes the guest look again and open it.
+                    throw new Errno(Errno.ESTALE);
+                }
+                Descriptor file = folder.descriptor().create(name, Descriptor.READ_WRITE, mode);
+                try {
+                    Stat stat = adopt(folder, name, file, Stat.FILE | mode);
+                    Node node = nodes.lookedUp(parent, name, stat);
+                    return openFiles.opened(new FuseReply().entry(node.id, stat), node, file, true);
+                } catch (IOException e) {
+                    file.close();
+                    throw e;
+                }
+            }
+        }
+    }
+
+    private FuseReply make(Node parent, FileName name, int mode, Maker maker) throws IOException {
+        synchronized (parent.share.ledger()) {
+            try (Place folder = parent.locate()) {
+                requireAddable(folder, name, mode & Stat.TYPE_MASK);
+                maker.make(folder.descriptor());
+                try (Descriptor made = folder.descriptor().child(name)) {
+                    Stat stat = adopt(folder, name, made, mode);
+                    return new FuseReply().entry(nodes.lookedUp(parent, name, stat).id, stat);
+                }
+            }
+        }
+    }
+
+    private static void requireAddable(Place folder, FileName name, int type) throws IOException {
+        folder.share().requireWritable();
+        if (!folder.shows(type)) {
+            throw new Refusal(
+                    Errno.EPERM,
+                    folder.share().at() + " takes only files, folders and links. Put sockets and FIFOs in $TMPDIR.");
+        }
+        if (folder.route().size() >= Node.MAX_DEPTH) {
+            throw new Errno(Errno.ENAMETOOLONG);
+        }
+        if (folder.share().guard().isPresent()) {
+            folder.share().guard().get().checkCreate(folder, name, type);
+        }
+        folder.share().requireRoom(0, 1);
+    }
+
+    /** Counts a new file, and undoes what the server's own umask and user id did to it. */
+    private static Stat adopt(Place folder, FileName name, Descriptor made, int mode) throws IOException {
+        folder.share().ledger().add(0, 1);
+        Stat stat = made.stat();
+        if (stat.type() != (mode & Stat.TYPE_MASK) || (!stat.isFolder() && stat.links() > 1)) {
+            throw new Errno(Errno.ESTALE); // something else has taken the name already
+        }
+        try {
+            if (stat.type() != Stat.LINK && (stat.mode() & MODE_MASK) != (mode & MODE_MASK)) {
+                made.setMode(mode & MODE_MASK);
+            }
+            if (ROOT) {
+                Stat home = folder.stat();
+                made.setOwner(home.user(), home.group());
+            }
+        } catch (Errno e) {
+            // Some file systems have neither modes nor owners.
+        }
+        if (folder.share().guard().isPresent()) {
+            folder.share().guard().get().created(folder, name);
+        }
+        return made.stat();
+    }
+
+    FuseReply addName(Node parent, FuseRequest request) throws IOException {
+        Node source = nodes.get(request.nextLong());
+        FileName name = request.nextName();
+        requireSameShare(parent, source);
+        synchronized (parent.share.ledger()) {
+            try (Place folder = parent.locate();
+                    Place file = source.locate()) {
+                // A second name is a way to write, so the first must be writable too.
+                OpenFiles.requireChangeable(file);
+                requireAddable(folder, name, source.identity.type());
+                folder.descriptor().addName(name, file.descriptor());
+                parent.share.ledger().add(0, 1);
+                nodes.willGainName(source);
+                Stat stat = file.stat();
+                return new FuseReply().entry(nodes.lookedUp(parent, name, stat).id, stat);
+            }
+        }
+    }
+
+    FuseReply remove(Node parent, FileName name, boolean isFolder) throws IOException {
+        parent.share.requireWritable();
+        synchronized (parent.share.ledger()) {
+            try (Place folder = parent.locate()) {
+                Stat stat = visible(folder, name).orElseThrow(() -> new Errno(Errno.ENOENT));
+                if (parent.share.guard().isPresent()) {
+                    parent.share.guard().get().checkRemove(folder, name);
+                }
+                folder.descriptor().remove(name, isFolder);
+                parent.share.ledger().removed(stat);
+                nodes.unlink(parent, name);
+                return new FuseReply();
+            }
+        }
+    }
+
+    FuseReply rename(Node parent, FuseRequest request, boolean hasFlags) throws IOException {
+        Node newParent = nodes.get(request.nextLong());
+        int flags = hasFlags ? (int) request.nextLong() : 0;
+        FileName name = request.nextName();
+        FileName newName = request.nextName();
+        if ((flags & ~RENAME_NOREPLACE) != 0) {
+            throw new Errno(Errno.EINVAL);
+        }
+        requireSameShare(parent, newParent);
+        parent.share.requireWritable();
+        synchronized (parent.share.ledger()) {
+            try (Place from = parent.locate();
+                    Place to = newParent.locate()) {
+                Stat moving = visible(from, name).orElseThrow(() -> new Errno(Errno.ENOENT));
+                Optional<Stat> replaced = to.descriptor().find(newName);
+                if (parent.share.guard().isPresent()) {
+                    parent.share.guard().get().checkMove(from, name, to, newName);
+                }
+                if (replaced.isPresent() && !to.shows(replaced.get().type())) {
+                    throw new Errno(Errno.EPERM);
+                }
+                if (replaced.isPresent() && replaced.get().identity().equals(moving.identity())) {
+                    // Two names of one file stay as they are. One name in two spellings is respelled.
+                    from.descriptor().rename(name, to.descriptor(), newName, flags == 0);
+                } else {
+                    if (replaced.isPresent() && name.toString().startsWith(GuestFiles.DRAFT_PREFIX)) {
+                        inherit(from, name, to, newName);
+                    }
+                    from.descriptor().rename(name, to.descriptor(), newName, flags == 0);
+                    replaced.ifPresent(parent.share.ledger()::removed);
+                }
+                nodes.moved(parent, name, newParent, newName);
+                return new FuseReply();
+            }
+        }
+    }
+
+    /**
+     * Gives write_file's draft the owner and extended attributes of the file that it replaces, which the
+     * guest cannot see. Where that is not allowed, EBUSY makes the agent write in place.
+     */
+    private static void inherit(Place from, FileName draftName, Place to, FileName oldName) throws Errno {
+        try (Descriptor draft = from.descriptor().child(draftName);
+                Descriptor old = to.descriptor().child(oldName)) {
+            Stat had = old.stat();
+            Stat has = draft.stat();
+            if (!had.isFile() || !has.isFile() || has.links() > 1) {
+                return;
+            }
+            draft.copyAttributesFrom(old);
+            try {
+                if (had.user() != has.user() || had.group() != has.group()) {
+                    draft.setOwner(had.user(), had.group());
+                }
+            } catch (Errno e) {
+                throw new Errno(Errno.EBUSY);
+            }
+        }
+    }
+
+    private static void requireSameShare(Node one, Node other) throws Errno {
+        if (!one.share.equals(other.share)) {
+            throw new Errno(Errno.EXDEV);
+        }
+    }
+}

@@ -1,0 +1,177 @@
+package dev.bulkhead.runtime.mounts;
+
+import dev.bulkhead.runtime.host.Descriptor;
+import dev.bulkhead.runtime.host.Errno;
+import dev.bulkhead.runtime.host.FileName;
+import dev.bulkhead.runtime.host.Stat;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+
+/** One VM's table of nodes. Numbers are never used twice, so a dropped node can only be stale. */
+final class Nodes implements AutoCloseable {
+    /** The folder that holds the shares' roots. It exists only here. */
+    static final long TOP = 1;
+
+    /** How long the guest trusts a name or an attribute when no call has come to refresh it. */
+    static final int TRUST_SECONDS = 30;
+
+    private static final int MAX_NODES = 200_000;
+    private static final int MAX_ABSENT = 8192;
+    private static final int MAX_LINKS = 64;
+
+    private final Map<Long, Node> byId = new LinkedHashMap<>(64, 0.75f, true);
+    private final Map<Stat.Identity, Node> hardLinked = new HashMap<>();
+    private final List<Node> roots = new ArrayList<>();
+    private long lastId = TOP;
+    private int names;
+    private int absent;
+
+    static long now() {
+        return TimeUnit.NANOSECONDS.toSeconds(System.nanoTime());
+    }
+
+    /** The guest starts its own count when the reply arrives, so ours runs a little longer. */
+    private static long trustEnd() {
+        return now() + TRUST_SECONDS + 5;
+    }
+
+    void addRoot(Share share) throws Errno {
+        Descriptor descriptor = Descriptor.of(share.host());
+        Node root = new Node(++lastId, share, descriptor.stat().identity());
+        root.root = descriptor;
+        roots.add(root);
+        byId.put(root.id, root);
+    }
+
+    List<Node> roots() {
+        return roots;
+    }
+
+    Node get(long id) throws Errno {
+        Node node = byId.get(id);
+        if (node == null) {
+            throw new Errno(Errno.ESTALE);
+        }
+        return node;
+    }
+
+    /** The node for an entry that the guest is about to be told of. */
+    Node lookedUp(Node parent, FileName name, Stat stat) throws Errno {
+        Node node = parent.children.get(name);
+        if (node == null || !node.identity.equals(stat.identity())) {
+            makeRoom();
+            node = stat.isFolder() || stat.links() < 2 ? null : hardLinked.get(stat.identity());
+            if (node == null || !node.share.equals(parent.share) || node.links.size() >= MAX_LINKS) {
+                node = new Node(++lastId, parent.share, stat.identity());
+                byId.put(node.id, node);
+            }
+            link(parent, name, node);
+        }
+        if (!stat.isFolder() && stat.links() > 1) {
+            hardLinked.put(stat.identity(), node);
+        }
+        node.lookups++;
+        told(node, stat);
+        parent.trustUntil(trustEnd());
+        return node;
+    }
+
+    /** The guest's kernel must see a file's new name as the same node, or it would cache the file twice. */
+    void willGainName(Node node) {
+        hardLinked.put(node.identity, node);
+    }
+
+    void told(Node node, Stat stat) {
+        node.told = Node.Stamp.of(stat);
+        node.trustUntil(trustEnd());
+    }
+
+    /** Returns whether the guest may remember that the name is missing. */
+    boolean missed(Node parent, FileName name) {
+        unlink(parent, name);
+        if (absent >= MAX_ABSENT) {
+            return false;
+        }
+        absent += parent.absent.put(name, trustEnd()) == null ? 1 : 0;
+        parent.trustUntil(trustEnd());
+        return true;
+    }
+
+    void forgetAbsence(Node parent, FileName name) {
+        absent -= parent.absent.remove(name) == null ? 0 : 1;
+    }
+
+    void moved(Node parent, FileName name, Node newParent, FileName newName) {
+        Node node = parent.children.get(name);
+        unlink(parent, name);
+        unlink(newParent, newName);
+        if (node != null) {
+            link(newParent, newName, node);
+            node.trustUntil(trustEnd());
+        }
+    }
+
+    private void link(Node parent, FileName name, Node node) {
+        unlink(parent, name);
+        forgetAbsence(parent, name);
+        parent.children.put(name, node);
+        node.links.add(new Node.Link(parent, name));
+        names++;
+    }
+
+    void unlink(Node parent, FileName name) {
+        Node node = parent.children.remove(name);
+        if (node != null) {
+            node.links.remove(new Node.Link(parent, name));
+            names--;
+        }
+    }
+
+    void forget(long id, long lookups) {
+        Node node = byId.get(id);
+        if (node != null && node.root == null) {
+            node.lookups -= lookups;
+            if (node.lookups <= 0) {
+                drop(node);
+            }
+        }
+    }
+
+    private void makeRoom() throws Errno {
+        if (Math.max(names, byId.size()) < MAX_NODES) {
+            return;
+        }
+        List<Node> idle = byId.values().stream()
+                .filter(node -> node.root == null && node.children.isEmpty() && node.handles.isEmpty())
+                .limit(MAX_NODES / 20)
+                .toList();
+        if (idle.isEmpty()) {
+            throw new Errno(Errno.ENFILE);
+        }
+        idle.forEach(this::drop);
+    }
+
+    private void drop(Node node) {
+        byId.remove(node.id);
+        hardLinked.remove(node.identity, node);
+        List.copyOf(node.links).forEach(link -> unlink(link.parent(), link.name()));
+        List.copyOf(node.children.keySet()).forEach(name -> unlink(node, name));
+        absent -= node.absent.size();
+        node.absent.clear();
+    }
+
+    @Override
+    public void close() {
+        for (Node root : roots) {
+            if (root.root != null) {
+                root.root.close();
+            }
+        }
+        roots.clear();
+        byId.clear();
+    }
+}

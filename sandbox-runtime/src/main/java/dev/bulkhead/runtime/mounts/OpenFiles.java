@@ -1,0 +1,175 @@
+package dev.bulkhead.runtime.mounts;
+
+import dev.bulkhead.runtime.host.Descriptor;
+import dev.bulkhead.runtime.host.Errno;
+import dev.bulkhead.runtime.host.Stat;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.Map;
+
+/** One VM's table of handles, and the requests that open, read, write and close files. */
+final class OpenFiles implements AutoCloseable {
+    static final int MAX_HANDLES = 4096;
+
+    private static final int O_ACCMODE = 3;
+    private static final int O_EXCL = 0200;
+    private static final int O_TRUNC = 01000;
+    private static final int O_APPEND = 02000;
+    private static final int WRITE_FROM_CACHE = 1;
+    private static final int KEEP_CACHE = 2;
+    private static final int CACHE_LISTING = 8;
+
+    private final Map<Long, Handle> handles = new HashMap<>();
+    private long lastId;
+
+    static boolean isExclusive(int flags) {
+        return (flags & O_EXCL) != 0;
+    }
+
+    static void requireChangeable(Place file) throws IOException {
+        file.share().requireWritable();
+        if (file.share().guard().isPresent()) {
+            file.share().guard().get().checkChange(file);
+        }
+    }
+
+    void requireRoom() throws Refusal {
+        if (handles.size() >= MAX_HANDLES) {
+            throw new Refusal(
+                    Errno.ENFILE, "At most " + MAX_HANDLES + " shared files can be open at once. Close some first.");
+        }
+    }
+
+    Handle get(long id) throws Errno {
+        Handle handle = handles.get(id);
+        if (handle == null) {
+            throw new Errno(Errno.EBADF);
+        }
+        return handle;
+    }
+
+    long listedEntries() {
+        return handles.values().stream()
+                .mapToLong(handle -> handle.listing.size())
+                .sum();
+    }
+
+    FuseReply open(Node node, int flags, int type) throws IOException {
+        requireRoom();
+        boolean truncate = (flags & O_TRUNC) != 0;
+        boolean writable = (flags & O_ACCMODE) != Descriptor.READ || truncate;
+        try (Place place = node.locate()) {
+            if (place.stat().type() != type || (writable && type != Stat.FILE)) {
+                throw new Errno(Errno.EINVAL);
+            }
+            if (writable) {
+                requireChangeable(place);
+            }
+            Descriptor file = openContent(place, writable, (flags & O_ACCMODE) != Descriptor.WRITE);
+            try {
+                if (truncate) {
+                    resize(node.share, file, 0);
+                }
+                return opened(new FuseReply(), node, file, writable);
+            } catch (IOException e) {
+                file.close();
+                throw e;
+            }
+        }
+    }
+
+    static Descriptor openContent(Place place, boolean write, boolean read) throws Errno {
+        int mode = place.stat().mode();
+        // The host's kernel would leave these bits on a file that root writes to.
+        if (write && (mode & 06000) != 0) {
+            place.descriptor().setMode(mode & NameOperations.MODE_MASK);
+        }
+        return place.descriptor().open(!write ? Descriptor.READ : read ? Descriptor.READ_WRITE : Descriptor.WRITE);
+    }
+
+    /** Takes over an open file, and adds its handle to the reply. */
+    FuseReply opened(FuseReply reply, Node node, Descriptor file, boolean writable) throws Errno {
+        Stat stat = file.stat();
+        Node.Stamp stamp = Node.Stamp.of(stat);
+        boolean unchanged = stamp != null && stamp.equals(node.cached);
+        node.cached = stamp;
+        Handle handle = new Handle(node, file, stat.identity(), writable);
+        handles.put(++lastId, handle);
+        node.handles.add(handle);
+        node.share.ledger().opened(handle.identity);
+        return reply.longs(lastId).ints((unchanged ? KEEP_CACHE : 0) | (stat.isFolder() ? CACHE_LISTING : 0), 0);
+    }
+
+    FuseReply read(FuseRequest request) throws IOException {
+        Handle handle = get(request.nextLong());
+        long offset = request.nextOffset();
+        int size = request.nextInt();
+        if (size < 0 || size > FuseReply.MAX_DATA) {
+            throw new Errno(Errno.EINVAL);
+        }
+        FuseReply reply = new FuseReply(size);
+        handle.descriptor.read(reply.body(), offset);
+        return reply;
+    }
+
+    FuseReply write(FuseRequest request) throws IOException {
+        Handle handle = get(request.nextLong());
+        long offset = request.nextOffset();
+        int size = request.nextInt();
+        boolean fromCache = (request.nextInt() & WRITE_FROM_CACHE) != 0;
+        request.skip(8);
+        boolean append = (request.nextLong() & O_APPEND) != 0 && !fromCache;
+        ByteBuffer data = request.take(size);
+        if (!handle.writable) {
+            throw new Errno(Errno.EBADF);
+        }
+        Share share = handle.node.share;
+        synchronized (share.ledger()) {
+            long before = handle.descriptor.stat().size();
+            // Another VM may have made the file longer than this one knows.
+            long start = append ? before : offset;
+            share.requireRoom(start + size - before, 0);
+            try {
+                handle.descriptor.write(data, start);
+            } finally {
+                share.ledger().add(handle.descriptor.stat().size() - before, 0);
+            }
+        }
+        return new FuseReply().ints(size, 0);
+    }
+
+    static void resize(Share share, Descriptor file, long size) throws IOException {
+        synchronized (share.ledger()) {
+            long growth = size - file.stat().size();
+            share.requireRoom(growth, 0);
+            file.setSize(size);
+            share.ledger().add(growth, 0);
+        }
+    }
+
+    FuseReply sync(FuseRequest request) throws IOException {
+        get(request.nextLong()).descriptor.sync();
+        return new FuseReply();
+    }
+
+    FuseReply release(FuseRequest request) throws IOException {
+        Handle handle = handles.remove(request.nextLong());
+        if (handle != null) {
+            release(handle);
+        }
+        return new FuseReply();
+    }
+
+    private static void release(Handle handle) {
+        handle.node.handles.remove(handle);
+        handle.node.share.ledger().closing(handle.identity, handle.descriptor);
+        handle.descriptor.close();
+    }
+
+    @Override
+    public void close() {
+        handles.values().forEach(OpenFiles::release);
+        handles.clear();
+    }
+}

@@ -1,0 +1,43 @@
+package dev.bulkhead.runtime.mounts;
+
+import dev.bulkhead.policy.ByteSize;
+import dev.bulkhead.policy.GuestPath;
+import dev.bulkhead.policy.Limits;
+import dev.bulkhead.runtime.host.Errno;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * A host folder or file as one tool may use it.
+ *
+ * @param guard the rules of an operator's mount. A sandbox's own volumes have none.
+ */
+public record Share(
+        GuestPath at, Path host, boolean writable, Ledger ledger, Limits limits, Optional<MountGuard> guard) {
+
+    boolean hides(List<String> names) {
+        return guard.isPresent() && guard.get().hides(names);
+    }
+
+    void requireWritable() throws Refusal {
+        if (!writable) {
+            throw new Refusal(Errno.EROFS, at + " is read-only for this tool.");
+        }
+    }
+
+    /** Call this, and make the change, while holding the ledger's lock. */
+    void requireRoom(long moreBytes, int moreFiles) throws Refusal {
+        String place = guard.isPresent() ? "What this sandbox has added to mounts" : "/workspace with /tmp";
+        ByteSize disk = limits.disk();
+        if (moreBytes > 0 && moreBytes > disk.bytes() - ledger.bytes()) {
+            throw new Refusal(
+                    Errno.ENOSPC, place + " reached the disk limit of " + disk + " (limits.disk). Delete some files.");
+        }
+        if (moreFiles > 0 && ledger.files() + moreFiles > limits.files()) {
+            throw new Refusal(
+                    Errno.ENOSPC,
+                    place + " reached the limit of " + limits.files() + " files (limits.files). Delete some files.");
+        }
+    }
+}

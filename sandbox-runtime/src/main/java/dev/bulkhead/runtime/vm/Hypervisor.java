@@ -1,0 +1,140 @@
+package dev.bulkhead.runtime.vm;
+
+import dev.bulkhead.policy.Accelerator;
+import dev.bulkhead.policy.Limits;
+import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Folders;
+import dev.bulkhead.runtime.templates.Template;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+
+/** Starts one server's VMs. */
+public final class Hypervisor implements AutoCloseable {
+    private final Qemu qemu;
+    private final Cpu cpu;
+    private final Jail jail;
+    private final RunFolder runFolder;
+    private final Path bootStates;
+    private final Map<List<Object>, BootState> known = new ConcurrentHashMap<>();
+    private volatile Optional<String> kvmObstacle;
+    private volatile boolean kvmProved;
+
+    /** Fails, with the mend, if this host cannot run a jailed VM. */
+    public Hypervisor(Path cacheFolder, Path stateFolder, boolean noJail) throws IOException, InterruptedException {
+        qemu = Qemu.find();
+        cpu = Cpu.ofHost();
+        jail = Jail.verified(noJail);
+        kvmObstacle = kvmObstacle(cpu);
+        bootStates = cacheFolder.resolve("boot-states");
+        runFolder = RunFolder.create(runFolders(stateFolder));
+    }
+
+    /** Removes the sockets and scratch disks of servers that were killed. */
+    public static void sweep(Path stateFolder) throws IOException {
+        RunFolder.sweep(runFolders(stateFolder));
+    }
+
+    private static Path runFolders(Path stateFolder) {
+        return stateFolder.resolve("run");
+    }
+
+    /** Without the processor's flag the device is left alone, since whatever provides it is not hardware. */
+    static Optional<String> kvmObstacle(Cpu cpu) {
+        if (!cpu.hasVirtualization()) {
+            return Optional.of("the processor has neither vmx nor svm; turn on virtualization in the firmware, or"
+                    + " nested virtualization for this machine");
+        }
+        if (!Files.exists(Jail.KVM)) {
+            return Optional.of("/dev/kvm is missing; run `sudo modprobe kvm_intel` or `sudo modprobe kvm_amd`");
+        }
+        return Files.isWritable(Jail.KVM)
+                ? Optional.empty()
+                : Optional.of("this user may not open /dev/kvm; run `sudo usermod -aG kvm $USER` and log in again");
+    }
+
+    /** Why VMs run under emulation, if they do. */
+    public Optional<String> kvmObstacle() {
+        return kvmObstacle;
+    }
+
+    /** Makes sure that a VM for this tool can be restored at once. */
+    public void prepare(Template template, ToolPolicy tool, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        bootState(template, tool, progress);
+    }
+
+    /** The VM has the saved state's clock and random state until its agent has been prepared. */
+    public Vm restore(Template template, ToolPolicy tool, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        return bootState(template, tool, progress).restore();
+    }
+
+    /** How long the same VM takes to boot from nothing until its agent answers. */
+    public Duration timeColdBoot(Template template, ToolPolicy tool) throws IOException, InterruptedException {
+        BootState state = bootState(template, tool, step -> {});
+        Path images = runFolder.newFolder();
+        long start = System.nanoTime();
+        try (Vm unused = state.boot(images)) {
+            return Duration.ofNanos(System.nanoTime() - start);
+        } finally {
+            Folders.delete(images);
+        }
+    }
+
+    private BootState bootState(Template template, ToolPolicy tool, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        if (tool.accelerator() != Accelerator.EMULATION && kvmObstacle.isEmpty()) {
+            try {
+                BootState state = saved(template, tool.limits(), true, progress);
+                if (!kvmProved) {
+                    state.restore().close();
+                    kvmProved = true;
+                }
+                return state;
+            } catch (Fault e) {
+                if (kvmProved || e.code() != Fault.Code.VM_FAILED) {
+                    throw e;
+                }
+                kvmObstacle = Optional.of("a trial boot failed (" + e.getMessage() + ")");
+                progress.accept("KVM cannot be used: " + kvmObstacle.get());
+            }
+        }
+        if (tool.accelerator() == Accelerator.KVM) {
+            throw new Fault(
+                    Fault.Code.HOST_NOT_READY,
+                    "The policy says `accelerator: kvm` for " + tool.name().id() + ", but " + kvmObstacle.orElse("")
+                            + ". Or allow emulation with `accelerator: auto`.");
+        }
+        return saved(template, tool.limits(), false, progress);
+    }
+
+    private BootState saved(Template template, Limits limits, boolean kvm, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        Machine machine = new Machine(
+                qemu,
+                cpu,
+                kvm,
+                limits.cpus(),
+                limits.memory().bytes() >> 20,
+                limits.disk().bytes() >> 20 << 20);
+        BootState state = known.computeIfAbsent(
+                List.of(template.folder(), machine),
+                key -> new BootState(template, machine, jail, runFolder, bootStates));
+        state.makeIfMissing(progress);
+        return state;
+    }
+
+    @Override
+    public void close() throws IOException {
+        known.values().forEach(BootState::close);
+        runFolder.close();
+    }
+}

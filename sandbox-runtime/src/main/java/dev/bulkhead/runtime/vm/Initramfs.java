@@ -1,0 +1,49 @@
+package dev.bulkhead.runtime.vm;
+
+import dev.bulkhead.runtime.host.Hashes;
+import dev.bulkhead.runtime.host.Resources;
+import dev.bulkhead.runtime.templates.Template;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.apache.commons.compress.archivers.cpio.CpioArchiveEntry;
+import org.apache.commons.compress.archivers.cpio.CpioArchiveOutputStream;
+import org.apache.commons.compress.archivers.cpio.CpioConstants;
+
+/** The agent and the kernel modules. The agent is no part of a template, so a new one costs only a boot. */
+final class Initramfs {
+    static final String AGENT_HASH = Hashes.of(agent());
+
+    private Initramfs() {}
+
+    static void write(Template template, Path file) throws IOException {
+        try (CpioArchiveOutputStream archive =
+                new CpioArchiveOutputStream(new BufferedOutputStream(Files.newOutputStream(file)))) {
+            add(archive, "init", CpioConstants.C_ISREG, agent());
+            add(archive, "modules", CpioConstants.C_ISDIR, new byte[0]);
+            int order = 10;
+            for (String module : Template.MODULES) {
+                if (Files.exists(template.module(module))) {
+                    add(
+                            archive,
+                            "modules/" + order++ + "-" + module,
+                            CpioConstants.C_ISREG,
+                            Files.readAllBytes(template.module(module)));
+                }
+            }
+        }
+    }
+
+    private static void add(CpioArchiveOutputStream archive, String name, int type, byte[] content) throws IOException {
+        CpioArchiveEntry entry = new CpioArchiveEntry(CpioConstants.FORMAT_NEW, name, content.length);
+        entry.setMode(type | 0755);
+        archive.putArchiveEntry(entry);
+        archive.write(content);
+        archive.closeArchiveEntry();
+    }
+
+    private static byte[] agent() {
+        return Resources.bytes(Initramfs.class, "agent");
+    }
+}

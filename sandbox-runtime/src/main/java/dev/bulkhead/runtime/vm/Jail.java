@@ -1,0 +1,141 @@
+package dev.bulkhead.runtime.vm;
+
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Programs;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Confines QEMU, whose emulation is not meant to withstand a hostile guest. It gets no network, no
+ * other process and no file but the system's programs and its own VM's, and it dies with the server.
+ *
+ * @param bubblewrap empty if the policy has given the jail up
+ * @param fromRoot whether the server is root, so that QEMU must become another user
+ */
+record Jail(Optional<Path> bubblewrap, Path setpriv, boolean fromRoot) {
+    /** In a range that Debian reserves, so that no other process shares it. */
+    static final int USER = 65533;
+
+    static final Path KVM = Path.of("/dev/kvm");
+
+    private static final List<String> SYSTEM = List.of(
+            "/usr/bin",
+            "/usr/lib",
+            "/usr/lib64",
+            "/usr/share",
+            "/usr/local/bin",
+            "/usr/local/lib",
+            "/usr/local/share",
+            "/bin",
+            "/lib",
+            "/lib64",
+            "/etc/ld.so.cache",
+            "/etc/alternatives");
+
+    /** A file that QEMU finds under {@code name} in its working folder. */
+    record File(String name, Path path, boolean writable) {}
+
+    /** Checks by a trivial run that the jail works here. */
+    static Jail verified(boolean givenUp) throws IOException, InterruptedException {
+        Jail jail = new Jail(
+                givenUp ? Optional.empty() : Optional.of(Programs.require("bwrap", "bubblewrap")),
+                Programs.require("setpriv", "util-linux").toRealPath(),
+                Programs.runningAsRoot());
+        Programs.Output trial = Programs.run(jail.around(List.of("/bin/true"), List.of(), false), true);
+        if (!trial.succeeded()) {
+            throw new Fault(
+                    Fault.Code.HOST_NOT_READY,
+                    "QEMU's jail cannot start (" + trial.text() + "). " + mend()
+                            + " To run QEMU with no jail, at the risk that a guest breaks out of it, set"
+                            + " `unsafe: {no-jail: true}` in the policy.");
+        }
+        return jail;
+    }
+
+    private static String mend() throws IOException {
+        Path restriction = Path.of("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
+        if (Files.exists(restriction) && Files.readAllLines(restriction).contains("1")) {
+            return "AppArmor restricts user namespaces here. Allow them for bubblewrap: `echo 'profile bwrap"
+                    + " /usr/bin/bwrap flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/bwrap && sudo"
+                    + " apparmor_parser -r /etc/apparmor.d/bwrap`.";
+        }
+        return "It needs namespaces: on a host, `sudo sysctl user.max_user_namespaces=15000"
+                + " kernel.unprivileged_userns_clone=1`; in a container, a profile that allows them.";
+    }
+
+    List<String> around(List<String> program, List<File> files, boolean kvm) throws IOException {
+        List<String> command = new ArrayList<>();
+        if (bubblewrap.isPresent()) {
+            command.add(bubblewrap.get().toString());
+            command.addAll(walls(files, kvm));
+            command.add("--");
+        }
+        if (fromRoot || bubblewrap.isEmpty()) {
+            command.addAll(List.of(setpriv.toString(), "--no-new-privs", "--pdeathsig=KILL"));
+        }
+        if (fromRoot) {
+            command.addAll(List.of("--reuid=" + USER, "--regid=" + USER, "--inh-caps=-all", "--bounding-set=-all"));
+            command.add(kvm ? "--groups=" + Files.getAttribute(KVM, "unix:gid") : "--clear-groups");
+        }
+        command.addAll(program);
+        return command;
+    }
+
+    private List<String> walls(List<File> files, boolean kvm) {
+        List<String> walls = new ArrayList<>(List.of("--die-with-parent", "--new-session", "--cap-drop", "ALL"));
+        walls.addAll(
+                List.of("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"));
+        // Root needs no user namespace, and keeps just what setpriv takes to give up the rest.
+        walls.addAll(
+                fromRoot
+                        ? List.of("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP")
+                        : List.of("--unshare-user"));
+        // bubblewrap would make these parents private.
+        List.of("/usr", "/usr/local", "/etc", "/dev", "/vm").forEach(folder -> walls.addAll(List.of("--dir", folder)));
+        SYSTEM.forEach(path -> walls.addAll(List.of("--ro-bind-try", path, path)));
+        for (String device :
+                kvm ? List.of("/dev/null", "/dev/urandom", KVM.toString()) : List.of("/dev/null", "/dev/urandom")) {
+            walls.addAll(List.of("--dev-bind", device, device));
+        }
+        for (File file : files) {
+            walls.addAll(List.of(
+                    file.writable() ? "--bind" : "--ro-bind", file.path().toString(), "/vm/" + file.name()));
+        }
+        walls.addAll(List.of("--proc", "/proc", "--remount-ro", "/", "--chdir", "/vm"));
+        return walls;
+    }
+
+    /** Makes the files usable to QEMU's user, and without a jail, reachable from {@code folder}. */
+    void admit(List<File> files, Path folder) throws IOException {
+        for (File file : files) {
+            if (fromRoot && file.writable()) {
+                Files.setAttribute(file.path(), "unix:uid", USER);
+            }
+            if (bubblewrap.isEmpty() && !file.path().equals(folder.resolve(file.name()))) {
+                link(folder.resolve(file.name()), file.path());
+            }
+        }
+        if (fromRoot && bubblewrap.isEmpty()) {
+            Files.setAttribute(folder, "unix:uid", USER);
+        }
+    }
+
+    private void link(Path name, Path file) throws IOException {
+        if (!fromRoot) {
+            Files.createSymbolicLink(name, file);
+        } else if (Files.getAttribute(file, "unix:dev")
+                .equals(Files.getAttribute(name.resolveSibling("."), "unix:dev"))) {
+            // QEMU's user could not follow a symbolic link into root's folders.
+            Files.createLink(name, file);
+        } else {
+            throw new Fault(
+                    Fault.Code.HOST_NOT_READY,
+                    "As root with no jail, the cache and state folders must be on one file system. Move one, or run"
+                            + " as an ordinary user.");
+        }
+    }
+}
