@@ -15,6 +15,5 @@ apt:
   - python3-pip
   - python3-venv
   - unzip
-  - xz-utils
 pip:
   - uv

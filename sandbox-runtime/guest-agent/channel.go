@@ -96,7 +96,7 @@ func (c *channel) turn(greeted bool, kind byte, payload []byte) {
 	c.streams, c.greeted = map[uint32]*stream{}, greeted
 	c.mu.Unlock()
 	for _, s := range ended {
-		s.end(errReset)
+		s.end(errSuspended)
 	}
 	_ = c.write(kind, 0, 0, payload)
 }
@@ -108,7 +108,7 @@ func (c *channel) open(name string, request []byte) (*stream, error) {
 	c.mu.Lock()
 	if !c.greeted {
 		c.mu.Unlock()
-		return nil, errReset
+		return nil, errSuspended
 	}
 	c.lastID += 2
 	s := c.register(c.lastID)
@@ -133,7 +133,7 @@ func (c *channel) send(s *stream, kind, tag byte, payload []byte) error {
 	}
 	c.mu.Unlock()
 	if !current {
-		return errReset
+		return s.reason()
 	}
 	return c.write(kind, tag, s.id, payload)
 }

@@ -67,6 +67,14 @@ func killGroup(_ *stream, request groupRequest) (any, error) {
 	return nil, nil
 }
 
+// interruptGroup does what Ctrl-C does in a terminal.
+func interruptGroup(_ *stream, request groupRequest) (any, error) {
+	if p, err := findProcess(request.Group); err == nil {
+		_ = syscall.Kill(-p.pid, syscall.SIGINT)
+	}
+	return nil, nil
+}
+
 type usage struct {
 	MemoryKills  int            `json:"memoryKills"`
 	RefusedForks int            `json:"refusedForks"`
@@ -76,7 +84,7 @@ type usage struct {
 
 func reportUsage(*stream, struct{}) (any, error) { return measureUsage(), nil }
 
-// measureUsage counts the threads of each group, and removes the groups that have none.
+// measureUsage counts the processes of each group, and removes the groups that have none.
 func measureUsage() usage {
 	found := usage{
 		MemoryKills:  counter(groupRoot+"/memory.events", "oom_kill"),
@@ -92,7 +100,7 @@ func measureUsage() usage {
 	entries, _ := os.ReadDir(groupRoot)
 	for _, entry := range entries {
 		if folder := groupRoot + "/" + entry.Name(); entry.IsDir() && syscall.Rmdir(folder) != nil {
-			found.Groups[entry.Name()] = bytes.Count(readSetting(folder+"/cgroup.threads"), []byte{'\n'})
+			found.Groups[entry.Name()] = bytes.Count(readSetting(folder+"/cgroup.procs"), []byte{'\n'})
 		}
 	}
 	return found

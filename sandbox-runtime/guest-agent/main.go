@@ -15,15 +15,19 @@ import (
 type operation func(s *stream, request []byte) (any, error)
 
 var operations = map[string]operation{
-	"prepare": typed(prepare),
-	"fuse":    typed(relayFuse),
-	"refresh": typed(refreshFuse),
-	"run":     typed(run),
-	"kill":    typed(killGroup),
-	"usage":   typed(reportUsage),
-	"read":    typed(readPath),
-	"write":   typed(writePath),
-	"layers":  typed(addLayers),
+	"prepare":   typed(prepare),
+	"fuse":      typed(relayFuse),
+	"refresh":   typed(refreshFuse),
+	"run":       typed(run),
+	"ask":       typed(ask),
+	"follow":    typed(followCall),
+	"interrupt": typed(interruptGroup),
+	"dial":      typed(dial),
+	"kill":      typed(killGroup),
+	"usage":     typed(reportUsage),
+	"read":      typed(readPath),
+	"write":     typed(writePath),
+	"layers":    typed(addLayers),
 }
 
 func main() {
@@ -51,6 +55,9 @@ func typed[R any](handle func(*stream, R) (any, error)) operation {
 	}
 }
 
+// errAnswered says that an operation has seen to its own result.
+var errAnswered = errors.New("answered")
+
 type failure struct {
 	Errno   int    `json:"errno"`
 	Message string `json:"message"`
@@ -62,6 +69,9 @@ func serve(s *stream, name string, request []byte) {
 	err := fmt.Errorf("unknown operation %q", name)
 	if handle, known := operations[name]; known {
 		result, err = handle(s, request)
+	}
+	if err == errAnswered {
+		return
 	}
 	tag := tagResult
 	if err != nil {

@@ -97,6 +97,37 @@ func acceptConnection(host *channel, catcher int) error {
 	return nil
 }
 
+type dialRequest struct {
+	Port int `json:"port"`
+}
+
+// dial connects the stream to a port on the guest's loopback. The result comes first, and then the data.
+func dial(s *stream, request dialRequest) (any, error) {
+	fd, err := connect(syscall.AF_INET, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: request.Port})
+	if err != nil {
+		fd, err = connect(syscall.AF_INET6, &syscall.SockaddrInet6{Addr: [16]byte{15: 1}, Port: request.Port})
+	}
+	if err != nil {
+		return nil, err
+	}
+	_ = s.send(tagResult, []byte("null"))
+	relayConnection(s, fd)
+	return nil, errAnswered
+}
+
+func connect(family int, address syscall.Sockaddr) (int, error) {
+	fd, err := syscall.Socket(family, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return 0, err
+	}
+	if err := syscall.Connect(fd, address); err != nil {
+		syscall.Close(fd)
+		return 0, err
+	}
+	_ = syscall.SetsockoptInt(fd, syscall.IPPROTO_TCP, syscall.TCP_NODELAY, 1)
+	return fd, syscall.SetNonblock(fd, true)
+}
+
 func relayConnection(s *stream, fd int) {
 	socket := os.NewFile(uintptr(fd), "connection")
 	defer socket.Close()

@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -13,18 +12,17 @@ import (
 
 var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
-// An output forwards what a program writes to a pipe. While no stream listens it discards, so that a
-// child that outlives its call can go on writing.
+// An output forwards what a program writes to a pipe to the call in progress. Between calls it
+// discards, so that a child that outlives its call can go on writing.
 type output struct {
-	pipe     *os.File
-	tag      byte
-	listener atomic.Pointer[stream]
-	flushed  chan struct{}
+	pipe    *os.File
+	tag     byte
+	process *process
+	flushed chan struct{}
 }
 
-func newOutput(pipe *os.File, tag byte, listener *stream) *output {
-	o := &output{pipe: pipe, tag: tag, flushed: make(chan struct{}, 1)}
-	o.listener.Store(listener)
+func newOutput(pipe *os.File, tag byte, p *process) *output {
+	o := &output{pipe: pipe, tag: tag, process: p, flushed: make(chan struct{}, 1)}
 	go o.pump()
 	return o
 }
@@ -40,7 +38,6 @@ func (o *output) pump() {
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			_ = o.pipe.SetReadDeadline(time.Time{})
 			_, _ = io.CopyBuffer(o, io.LimitReader(o.pipe, o.waiting()), buffer[:])
-			o.listener.Store(nil)
 			o.flushed <- struct{}{}
 		} else if err != nil {
 			return
@@ -49,8 +46,8 @@ func (o *output) pump() {
 }
 
 func (o *output) Write(data []byte) (int, error) {
-	if s := o.listener.Load(); s != nil && len(data) > 0 {
-		_ = s.send(o.tag, data)
+	if c := o.process.call.Load(); c != nil && !c.over.Load() && len(data) > 0 {
+		c.send(o.tag, data)
 	}
 	return len(data), nil
 }
@@ -63,9 +60,9 @@ func (o *output) waiting() int64 {
 	return int64(count)
 }
 
-// detach forwards what is in the pipe now and then stops forwarding. It does not wait for the pipe's
-// end, which a background child may hold open.
-func (o *output) detach() {
+// flush forwards what is in the pipe now. It does not wait for the pipe's end, which a background
+// child may hold open.
+func (o *output) flush() {
 	_ = o.pipe.SetReadDeadline(time.Unix(1, 0))
 	<-o.flushed
 }

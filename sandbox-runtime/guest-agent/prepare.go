@@ -41,7 +41,15 @@ func prepare(_ *stream, request prepareRequest) (any, error) {
 	if err := limitProcesses(request.Processes); err != nil {
 		return nil, err
 	}
-	for _, s := range request.Shares {
+	// A resumed VM keeps its mounts up to the first that today's policy has changed.
+	kept := 0
+	for kept < len(boundShares) && kept < len(request.Shares) && boundShares[kept] == request.Shares[kept] {
+		kept++
+	}
+	for ; len(boundShares) > kept; boundShares = boundShares[:len(boundShares)-1] {
+		_ = syscall.Unmount(boundShares[len(boundShares)-1].At, syscall.MNT_DETACH)
+	}
+	for _, s := range request.Shares[kept:] {
 		if err := bind(s); err != nil {
 			return nil, fmt.Errorf("mount %s: %w", s.At, err)
 		}

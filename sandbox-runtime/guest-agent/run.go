@@ -1,122 +1,122 @@
 package main
 
 import (
+	"bytes"
+	"io"
 	"os"
+	"sync"
 	"syscall"
 	"time"
-	"unsafe"
 )
 
-const sysMemfdCreate = 319
-
 type runRequest struct {
-	Group string   `json:"group"`
-	Argv  []string `json:"argv"`
-	Env   []string `json:"env"`
-	User  uint32   `json:"user"`
-	Now   int64    `json:"now"`
+	Group    string   `json:"group"`
+	Argv     []string `json:"argv"`
+	Env      []string `json:"env"`
+	User     uint32   `json:"user"`
+	Now      int64    `json:"now"`
+	Resident bool     `json:"resident"`
 }
 
-type exit struct {
-	Code   int   `json:"code"`
-	Signal int   `json:"signal"`
-	Usage  usage `json:"usage"`
-}
-
-// run starts a program and serves it until it ends. The stream first brings a script, which the
-// program finds at descriptor 3, and then its input. Closing the stream kills the program's group.
+// run starts a program. The stream brings its script and then its input. A resident program is only
+// started, and gets its work from ask.
 func run(s *stream, request runRequest) (any, error) {
 	// The guest's clock stands still while the host sleeps.
 	if err := setClock(request.Now, time.Second); err != nil {
 		return nil, err
 	}
-	script, err := receiveScript(s)
+	if request.Resident {
+		_, err := startProcess(s, request, nil)
+		return nil, err
+	}
+	c := newCall()
+	p, err := startProcess(s, request, c)
 	if err != nil {
 		return nil, err
 	}
-	defer script.Close()
-	p, err := start(s, request, script)
+	c.stdin = p.input
+	go c.complete(p, false)
+	return nil, c.follow(s, p)
+}
+
+type askRequest struct {
+	Group string `json:"group"`
+	Now   int64  `json:"now"`
+	// Stdin, if set, is where to make the FIFO from which the program reads this call's input.
+	Stdin string `json:"stdin"`
+}
+
+// ask gives a resident program a request. The stream brings the request and then the call's input.
+func ask(s *stream, request askRequest) (any, error) {
+	p, err := findProcess(request.Group)
 	if err != nil {
 		return nil, err
 	}
-	go feed(s, p.stdin)
-	var status syscall.WaitStatus
-	select {
-	case status = <-p.ended:
-	case <-s.ended:
-		_, _ = killGroup(s, groupRequest{request.Group})
-		status = <-p.ended
-	}
-	p.stdin.Close()
-	p.stdout.detach()
-	p.stderr.detach()
-	if status.Signaled() {
-		return exit{128 + int(status.Signal()), int(status.Signal()), measureUsage()}, nil
-	}
-	return exit{status.ExitStatus(), 0, measureUsage()}, nil
-}
-
-type process struct {
-	pid            int
-	stdin          *os.File
-	stdout, stderr *output
-	ended          <-chan syscall.WaitStatus
-}
-
-func start(s *stream, request runRequest, script *os.File) (*process, error) {
-	var ours []*os.File
-	var theirs []uintptr
-	var err error
-	for fd := 0; fd < 3 && err == nil; fd++ {
-		var our *os.File
-		var their uintptr
-		if our, their, err = newPipe(request.User, fd == 0); err == nil {
-			defer syscall.Close(int(their))
-			ours, theirs = append(ours, our), append(theirs, their)
-		}
-	}
-	p := &process{}
-	if err == nil {
-		p.pid, p.ended, err = spawn(request, append(theirs, script.Fd()))
-	}
-	if err != nil {
-		for _, our := range ours {
-			our.Close()
-		}
+	var content bytes.Buffer
+	if err := s.copyTo(&content); err != nil {
 		return nil, err
 	}
-	p.stdin, p.stdout, p.stderr = ours[0], newOutput(ours[1], tagData, s), newOutput(ours[2], tagStderr, s)
-	return p, nil
-}
-
-// receiveScript stores the script in memory, so that a full disk does not keep it from running.
-func receiveScript(s *stream) (*os.File, error) {
-	name := []byte("script\x00")
-	const closeOnExec = 1
-	fd, _, errno := syscall.Syscall(sysMemfdCreate, uintptr(unsafe.Pointer(&name[0])), closeOnExec, 0)
-	if errno != 0 {
-		return nil, errno
-	}
-	script := os.NewFile(fd, "script")
-	err := s.copyTo(script)
-	if err == nil {
-		_, err = script.Seek(0, 0)
-	}
-	if err != nil {
-		script.Close()
+	if err := setClock(request.Now, time.Second); err != nil {
 		return nil, err
 	}
-	return script, nil
+	c := newCall()
+	if c.stdin, err = newFifo(request.Stdin, p.user); err != nil {
+		return nil, err
+	}
+	p.call.Store(c)
+	go func() { _, _ = p.input.Write(content.Bytes()) }()
+	go c.complete(p, true)
+	return nil, c.follow(s, p)
 }
 
-// feed passes input on. Once the program stops reading, the rest is dropped so that the host's sender
-// is not held up.
-func feed(s *stream, stdin *os.File) {
-	_ = s.copyTo(stdin)
-	stdin.Close()
-	for {
-		if _, err := s.receive(); err != nil {
-			return
-		}
+// A fifo is the writing end of a named pipe. Opening it waits for the reader, so that neither input nor
+// its end can be missed.
+type fifo struct {
+	path   string
+	opened chan struct{}
+	file   *os.File
+	remove sync.Once
+}
+
+type noInput struct{ io.Writer }
+
+func (noInput) Close() error { return nil }
+
+func newFifo(path string, user uint32) (io.WriteCloser, error) {
+	if path == "" {
+		return noInput{io.Discard}, nil
 	}
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		return nil, err
+	}
+	f := &fifo{path: path, opened: make(chan struct{})}
+	go func() {
+		defer close(f.opened)
+		f.file, _ = os.OpenFile(path, os.O_WRONLY, 0)
+		_ = os.Remove(path)
+	}()
+	return f, os.Chown(path, int(user), int(user))
+}
+
+func (f *fifo) Write(data []byte) (int, error) {
+	<-f.opened
+	return f.file.Write(data)
+}
+
+// Close does not wait. If no reader has come after a minute, the agent stands in for it.
+func (f *fifo) Close() error {
+	f.remove.Do(func() {
+		go func() {
+			select {
+			case <-f.opened:
+			case <-time.After(time.Minute):
+				if reader, err := openPlain(f.path, syscall.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
+					<-f.opened
+					reader.Close()
+				}
+			}
+			f.file.Close()
+		}()
+	})
+	return nil
 }

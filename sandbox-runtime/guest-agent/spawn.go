@@ -9,12 +9,12 @@ import (
 	"syscall"
 )
 
-// children maps the processes that the agent started to those who wait for them. Holding its lock
+// children holds the running processes that the agent started. Holding its lock
 // keeps the reaper from taking a status that spawn is waiting for.
 var children = struct {
 	sync.Mutex
-	waiting map[int]chan syscall.WaitStatus
-}{waiting: map[int]chan syscall.WaitStatus{}}
+	waiting map[int]*process
+}{waiting: map[int]*process{}}
 
 // reapChildren collects every ended process, orphans included, as process 1 must.
 func reapChildren() {
@@ -28,8 +28,9 @@ func reapChildren() {
 			if pid <= 0 {
 				break
 			}
-			if waiter, known := children.waiting[pid]; known {
-				waiter <- status
+			if p, known := children.waiting[pid]; known {
+				p.status = status
+				close(p.ended)
 				delete(children.waiting, pid)
 			}
 		}
@@ -42,7 +43,7 @@ func reapChildren() {
 //
 // It starts in /: Go's fork holds up the runtime until exec, so a child that touched a shared folder
 // before then would wait for a FUSE relay that cannot run.
-func spawn(request runRequest, fds []uintptr) (int, <-chan syscall.WaitStatus, error) {
+func spawn(p *process, request runRequest, fds []uintptr) error {
 	children.Lock()
 	defer children.Unlock()
 	runtime.LockOSThread()
@@ -58,7 +59,7 @@ func spawn(request runRequest, fds []uintptr) (int, <-chan syscall.WaitStatus, e
 		},
 	})
 	if err != nil {
-		return 0, nil, fmt.Errorf("start %s: %w", request.Argv[0], err)
+		return fmt.Errorf("start %s: %w", request.Argv[0], err)
 	}
 	var status syscall.WaitStatus
 	for err = syscall.EINTR; err == syscall.EINTR; {
@@ -72,9 +73,8 @@ func spawn(request runRequest, fds []uintptr) (int, <-chan syscall.WaitStatus, e
 	}
 	if err != nil {
 		_ = syscall.Kill(pid, syscall.SIGKILL)
-		return 0, nil, fmt.Errorf("start %s: %w", request.Argv[0], err)
+		return fmt.Errorf("start %s: %w", request.Argv[0], err)
 	}
-	ended := make(chan syscall.WaitStatus, 1)
-	children.waiting[pid] = ended
-	return pid, ended, nil
+	p.pid, children.waiting[pid] = pid, p
+	return nil
 }

@@ -14,6 +14,7 @@ const (
 	tagResult
 	tagFailure
 	tagStderr
+	tagReply
 )
 
 const (
@@ -26,6 +27,8 @@ const chunkSize = 64 << 10
 var (
 	errClosed = errors.New("the host closed the stream")
 	errReset  = errors.New("the host reset the stream")
+	// errSuspended ends every stream when the VM is about to be saved.
+	errSuspended = errors.New("the channel is suspended")
 )
 
 type message struct {
@@ -80,6 +83,12 @@ func (s *stream) end(reason error) {
 		close(s.ended)
 		s.changed.Broadcast()
 	}
+}
+
+func (s *stream) reason() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err
 }
 
 func (s *stream) close() { s.closeAs(closeNormally) }

@@ -1,4 +1,5 @@
 package dev.bulkhead.runtime.guest;
+import dev.bulkhead.runtime.net.GuestConnection;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -26,6 +27,9 @@ import java.util.function.Function;
  * {@link IOException} means that the VM is lost.
  */
 public final class Agent {
+    /** A saved VM holds its agent, and can be resumed only by a host that speaks the same version. */
+    public static final int PROTOCOL = Channel.VERSION;
+
     private static final SecureRandom RANDOM = new SecureRandom();
 
     private final NetworkAcceptor acceptor = new NetworkAcceptor();
@@ -71,10 +75,10 @@ public final class Agent {
             } catch (IOException | InterruptedException e) {
                 // The stream has ended, and with it the VM's use.
             } finally {
-                finished.complete(null);
                 if (!channel.isSuspending()) {
                     channel.end("it stopped relaying its shared files");
                 }
+                finished.complete(null);
             }
         });
         return finished;
@@ -103,38 +107,79 @@ public final class Agent {
     }
 
     public GuestProcess start(Command command) throws IOException, InterruptedException {
-        String group = HexFormat.of().toHexDigits(RANDOM.nextLong());
-        ObjectNode arguments = Request.arguments()
-                .put("group", group)
-                .put("user", command.user())
-                .put("now", now());
+        String group = newGroup();
+        return new GuestProcess(send("run", describe(command, group), command.script()), group);
+    }
+
+    /** Starts a program that serves many requests, and returns its group. */
+    public String startResident(Command command) throws IOException, InterruptedException {
+        String group = newGroup();
+        try (Request request = send("run", describe(command, group).put("resident", true), command.script())) {
+            request.result();
+        }
+        return group;
+    }
+
+    /** Sends a resident program a request. Input for it goes through a FIFO at {@code stdin}, if that is given. */
+    public GuestProcess ask(String group, String request, Optional<String> stdin) throws IOException, InterruptedException {
+        ObjectNode arguments = Request.arguments().put("group", group).put("now", now()).put("stdin", stdin.orElse(""));
+        return new GuestProcess(send("ask", arguments, request), group);
+    }
+
+    /** Takes up work that was in progress when the VM was suspended. */
+    public GuestProcess follow(String group) throws IOException {
+        return new GuestProcess(new Request(channel, "follow", Request.arguments().put("group", group)), group);
+    }
+
+    private static String newGroup() {
+        return HexFormat.of().toHexDigits(RANDOM.nextLong());
+    }
+
+    private static ObjectNode describe(Command command, String group) {
+        ObjectNode arguments = Request.arguments().put("group", group).put("user", command.user()).put("now", now());
         command.argv().forEach(arguments.putArray("argv")::add);
         ArrayNode environment = arguments.putArray("env");
         command.environment().forEach((name, value) -> environment.add(name + '=' + value));
-        Request request = new Request(channel, "run", arguments);
+        return arguments;
+    }
+
+    private Request send(String operation, ObjectNode arguments, String content) throws IOException, InterruptedException {
+        Request request = new Request(channel, operation, arguments);
         try {
-            request.sendAll(List.of(command.script().getBytes(UTF_8)));
+            request.sendAll(List.of(content.getBytes(UTF_8)));
+            return request;
         } catch (InterruptedException e) {
             request.close();
             throw e;
         }
-        return new GuestProcess(request, group);
     }
 
     /** Runs a short command of Bulkhead's own, with no input, and returns its exit code. */
     public int run(Command command, OutputStream output) throws IOException, InterruptedException {
         try (GuestProcess process = start(command)) {
-            try {
-                process.closeInput();
-            } catch (IOException e) {
-                // It has already ended.
-            }
+process.closeInput();
             return process.await(Request.PATIENCE, output, output).code();
         }
     }
 
     public void kill(String group) throws IOException, InterruptedException {
         call("kill", Request.arguments().put("group", group));
+    }
+
+    public void interrupt(String group) throws IOException, InterruptedException {
+        call("interrupt", Request.arguments().put("group", group));
+    }
+
+    /** Connects to a port on the guest's loopback. */
+    public GuestConnection dial(int port) throws IOException, InterruptedException {
+        Request request = new Request(channel, "dial", Request.arguments().put("port", port));
+        try {
+            request.result();
+            return new StreamConnection(request.stream());
+        } catch (IOException | InterruptedException e) {
+            request.close();
+            throw e;
+        }
     }
 
     public Usage usage() throws IOException, InterruptedException {
@@ -154,9 +199,15 @@ public final class Agent {
         call("layers", arguments);
     }
 
-    /** Silences the agent so that the VM can be saved. This object is of no more use after that. */
+    /** Silences the agent so that the VM can be saved. */
     public void suspend() throws IOException, InterruptedException {
         channel.suspend(Request.PATIENCE);
+    }
+
+    /** Undoes {@link #suspend}. All that was open before, FUSE included, has to be opened again. */
+    public void resume() throws IOException, InterruptedException {
+        channel.greet();
+        channel.awaitGreeting(Request.PATIENCE);
     }
 
     /** Completes with the reason when the agent can no longer be reached. */

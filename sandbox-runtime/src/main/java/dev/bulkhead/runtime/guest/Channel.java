@@ -44,8 +44,8 @@ final class Channel {
     private final BlockingQueue<Frame> outbox = new LinkedBlockingQueue<>();
     private final AtomicLong unsent = new AtomicLong();
     private final AtomicInteger nextId = new AtomicInteger(1);
-    private final CompletableFuture<Void> greeted = new CompletableFuture<>();
-    private final CompletableFuture<Void> suspended = new CompletableFuture<>();
+    private volatile CompletableFuture<Void> greeted = new CompletableFuture<>();
+    private volatile CompletableFuture<Void> suspended = new CompletableFuture<>();
     private final CompletableFuture<String> ended = new CompletableFuture<>();
     private volatile boolean suspending;
 
@@ -58,13 +58,23 @@ final class Channel {
      * closes a socket whose user is interrupted.
      */
     void start(InputStream in, OutputStream out) {
-        enqueue(new Frame(
-                Frame.HELLO, 0, 0, ByteBuffer.allocate(4).putInt(VERSION).array()));
+        greet();
         Threads.start(() -> readAll(in));
         Threads.start(() -> writeAll(out));
     }
 
+    /** Begins a session: the first, or the next after a suspension that came to nothing. */
+    void greet() {
+        greeted = new CompletableFuture<>();
+        suspended = new CompletableFuture<>();
+        suspending = false;
+        enqueue(new Frame(Frame.HELLO, 0, 0, ByteBuffer.allocate(4).putInt(VERSION).array()));
+    }
+
     void awaitGreeting(Duration patience) throws IOException, InterruptedException {
+        if (ended.isDone()) {
+            throw new IOException(ended.join());
+        }
         await(greeted, patience);
     }
 
@@ -96,6 +106,9 @@ final class Channel {
         int id = nextId.getAndAdd(2);
         Stream stream = new Stream(this, id);
         streams.put(id, stream);
+        if (suspending) {
+            stream.end(Suspended.REASON);
+        }
         if (ended.isDone()) {
             stream.end(ended.join());
         }
@@ -154,7 +167,8 @@ final class Channel {
             if (!suspending) {
                 throw new ProtocolException("a suspension that was not asked for");
             }
-            streams.values().forEach(stream -> stream.end("the VM is suspended"));
+            streams.values().forEach(stream -> stream.end(Suspended.REASON));
+streams.clear();
             suspended.complete(null);
         } else if (frame.kind() == Frame.OPEN) {
             accept(frame);

@@ -1,17 +1,28 @@
 package dev.bulkhead.runtime.guest;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.databind.JsonNode;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
 
-/** A program in the guest. Closing this while the program runs kills it and all that it started. */
+/** A program's work in the guest. Closing this before the work is over kills all that the program started. */
 public final class GuestProcess implements AutoCloseable {
+    private static final int MAX_REPLY = 16 << 20;
+
     private final Request request;
     private final String group;
 
-    /** How a program ended. {@code signal} is 0 unless one killed it. */
-    public record Exit(int code, int signal, Usage usage) {}
+    /**
+     * How the work ended.
+     *
+     * @param running whether the program is a resident one that has replied and lives on
+     * @param signal 0 unless one killed the program
+     * @param reply the last that the program wrote to descriptor 4, or nothing if that was too long
+     */
+    public record Exit(boolean running, int code, int signal, String reply, Usage usage) {}
 
     GuestProcess(Request request, String group) {
         this.request = request;
@@ -28,19 +39,35 @@ public final class GuestProcess implements AutoCloseable {
         request.stream().sendData(input, 0, input.length, Stream.UNTIL_CLOSED);
     }
 
-    public void closeInput() throws IOException, InterruptedException {
-        request.stream().send(Message.END, Frame.EMPTY, Stream.UNTIL_CLOSED);
+    /** Does nothing if the program has ended. */
+    public void closeInput() throws InterruptedException {
+        try {
+            request.stream().send(Message.END, Frame.EMPTY, Stream.UNTIL_CLOSED);
+        } catch (IOException e) {
+            // await reports how it ended.
+        }
     }
 
-    /** Passes the output on until the program ends. The caller bounds that by killing it. */
+    /** Passes the output on until the work is over. The caller bounds that by killing the program. */
     public Exit await(OutputStream stdout, OutputStream stderr) throws IOException, InterruptedException {
         return await(Stream.UNTIL_CLOSED, stdout, stderr);
     }
 
     Exit await(Duration patience, OutputStream stdout, OutputStream stderr) throws IOException, InterruptedException {
-        JsonNode exit = request.result(
-                patience, message -> (message.tag() == Message.STDERR ? stderr : stdout).write(message.payload()));
-        return new Exit(exit.path("code").asInt(), exit.path("signal").asInt(), Usage.parse(exit.path("usage")));
+        ByteArrayOutputStream reply = new ByteArrayOutputStream();
+        JsonNode exit = request.result(patience, message -> {
+            if (message.tag() != Message.REPLY) {
+                (message.tag() == Message.STDERR ? stderr : stdout).write(message.payload());
+            } else if (reply.size() <= MAX_REPLY) {
+                reply.write(message.payload());
+            }
+        });
+        return new Exit(
+                exit.path("running").asBoolean(),
+                exit.path("code").asInt(),
+                exit.path("signal").asInt(),
+                reply.size() > MAX_REPLY ? "" : reply.toString(UTF_8),
+                Usage.parse(exit.path("usage")));
     }
 
     @Override

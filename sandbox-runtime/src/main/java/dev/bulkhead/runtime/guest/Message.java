@@ -8,4 +8,5 @@ record Message(int tag, byte[] payload) {
     static final int RESULT = 2;
     static final int FAILURE = 3;
     static final int STDERR = 4;
+    static final int REPLY = 5;
 }

@@ -42,7 +42,7 @@ final class Stream implements AutoCloseable {
                 await(deadline, patience);
             }
             if (ended != null) {
-                throw new IOException(ended);
+                throw failure(ended);
             }
             credit -= cost;
             channel.enqueue(new Frame(Frame.MESSAGE, tag, id, payload));
@@ -60,7 +60,7 @@ final class Stream implements AutoCloseable {
         long deadline = System.nanoTime() + patience.toNanos();
         while (inbox.isEmpty()) {
             if (ended != null) {
-                throw new IOException(ended);
+                throw failure(ended);
             }
             await(deadline, patience);
         }
@@ -73,6 +73,10 @@ final class Stream implements AutoCloseable {
             consumed = 0;
         }
         return next;
+    }
+
+    private static IOException failure(String reason) {
+        return reason.equals(Suspended.REASON) ? new Suspended() : new IOException(reason);
     }
 
     private void await(long deadline, Duration patience) throws Stall, InterruptedException {

@@ -9,7 +9,7 @@ import java.util.Map;
  *
  * @param memoryKills how many processes have been killed for lack of memory since the VM started
  * @param refusedForks how often the process limit has been met since the VM started
- * @param groups the number of threads in each group that has any
+ * @param groups the number of processes in each group that has any
  */
 public record Usage(long memoryKills, long refusedForks, long diskFree, Map<String, Integer> groups) {
     static Usage parse(JsonNode usage) {

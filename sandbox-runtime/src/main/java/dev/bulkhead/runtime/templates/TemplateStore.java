@@ -65,7 +65,7 @@ public final class TemplateStore {
             progress.accept("starting (this happens once, and takes a few minutes)");
             Path products =
                     new Bootstrap(Definition.parse(definition(name)), Folders.createPrivate(staging)).run(progress);
-            progress.accept("unpacking the kernel");
+            progress.accept("storing it");
             Path draft = Files.createDirectory(staging.resolve("template"));
             String id = assemble(name, products, draft);
             if (load(cached.resolve(id)).isEmpty()) {
@@ -80,12 +80,10 @@ public final class TemplateStore {
     }
 
     private static String assemble(String name, Path products, Path draft) throws IOException {
-        Files.move(products.resolve(Template.ROOT), draft.resolve(Template.ROOT));
-        Files.move(products.resolve("packages"), draft.resolve("packages.txt"));
-        KernelImage.unpack(products.resolve("vmlinuz"), draft.resolve(Template.KERNEL));
-        for (Path module : Folders.list(products.resolve("modules"))) {
-            KernelImage.unpackModule(
-                    module, draft.resolve(module.getFileName().toString().replace(".xz", "")));
+        for (Path file : Folders.list(products)) {
+            if (!file.getFileName().toString().startsWith("registry-")) {
+                Files.move(file, draft.resolve(file.getFileName()));
+            }
         }
         List<String> contents = new ArrayList<>();
         for (Path file : Folders.list(draft)) {

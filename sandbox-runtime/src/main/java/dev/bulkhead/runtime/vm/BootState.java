@@ -1,4 +1,6 @@
 package dev.bulkhead.runtime.vm;
+import java.util.ArrayDeque;
+import java.util.Deque;
 
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Command;
@@ -29,32 +31,26 @@ import org.jspecify.annotations.Nullable;
  * all that it depends on, so a change to any of that makes a new one.
  */
 final class BootState implements AutoCloseable {
-    private static final String STATE = "state";
     private static final Duration UNUSED_LIFE = Duration.ofDays(14);
 
     /** Brings the common programs into the page cache, which all restored VMs then share. */
     private static final String WARM_UP = "ls / && cat /etc/hostname && python3 -c 'import json, re' && sync";
 
-    private final Template template;
-    private final Machine machine;
-    private final Jail jail;
-    private final RunFolder runFolder;
+    private final Launcher launcher;
     private final Path all;
     private final Path folder;
-    private @Nullable Descriptor sealedMemory;
+    private final Deque<Descriptor> memories = new ArrayDeque<>();
+    private @Nullable Object memoryVersion;
 
-    BootState(Template template, Machine machine, Jail jail, RunFolder runFolder, Path all) {
-        this.template = template;
-        this.machine = machine;
-        this.jail = jail;
-        this.runFolder = runFolder;
+    BootState(Launcher launcher, Path all) {
+        this.launcher = launcher;
         this.all = all;
-        List<String> inputs = new ArrayList<>(machine.command(Machine.Memory.SHARED_FILE));
-        inputs.addAll(
-                List.of(template.id(), Initramfs.AGENT_HASH, machine.qemu().version(), WARM_UP));
-        inputs.addAll(
-                List.of(machine.host().model(), machine.host().flags().toString(), Long.toString(machine.diskBytes())));
-        folder = all.resolve(Hashes.name(inputs));
+        folder = all.resolve(Hashes.name(
+                List.of(launcher.machine().fingerprint(), launcher.template().id(), Initramfs.AGENT_HASH, WARM_UP)));
+    }
+
+    Launcher launcher() {
+        return launcher;
     }
 
     void makeIfMissing(Consumer<String> progress) throws IOException, InterruptedException {
@@ -62,7 +58,7 @@ final class BootState implements AutoCloseable {
             Files.setLastModifiedTime(folder, FileTime.from(Instant.now()));
             return;
         }
-        progress.accept("Booting template " + template.name() + " once, to save its state");
+        progress.accept("Booting template " + launcher.template().name() + " once, to save its state");
         try (FolderLock unused = FolderLock.acquire(Folders.createPrivate(all), Duration.ofMinutes(10), () -> {})) {
             if (!isSaved()) {
                 Path draft = all.resolve("saving");
@@ -70,7 +66,6 @@ final class BootState implements AutoCloseable {
                 try {
                     save(Files.createDirectory(draft));
                     Folders.publish(draft, folder);
-                    close();
                 } finally {
                     Folders.delete(draft);
                 }
@@ -79,7 +74,7 @@ final class BootState implements AutoCloseable {
     }
 
     private boolean isSaved() {
-        return List.of(STATE, Machine.MEMORY, Machine.DISK, Machine.INITRAMFS).stream()
+        return List.of(Machine.STATE, Machine.MEMORY, Machine.DISK).stream()
                 .allMatch(name -> Files.exists(folder.resolve(name)));
     }
 
@@ -94,7 +89,7 @@ final class BootState implements AutoCloseable {
     }
 
     private void save(Path draft) throws IOException, InterruptedException {
-        try (Vm vm = boot(draft);
+        try (Vm vm = launcher.boot(draft);
                 FileServer files = new FileServer(List.of())) {
             // This answers the kernel's FUSE handshake, which restored VMs then need not repeat.
             var unused = vm.agent().serveFuse(files::serve);
@@ -103,7 +98,8 @@ final class BootState implements AutoCloseable {
             if (vm.agent().run(Command.bash(WARM_UP, List.of(), Map.of(), Command.SANDBOX_USER), output) != 0) {
                 throw new Fault(Fault.Code.VM_FAILED, "The template boots but cannot run programs: " + output);
             }
-            Files.write(draft.resolve(STATE), vm.save());
+            vm.agent().suspend();
+vm.saveState(draft);
         }
         for (Path file : Folders.list(draft)) {
             Files.setAttribute(file, "unix:uid", Files.getAttribute(draft, "unix:uid"));
@@ -111,69 +107,28 @@ final class BootState implements AutoCloseable {
         }
     }
 
-    /** Boots from nothing, with the VM's memory and disk in {@code images}. */
-    Vm boot(Path images) throws IOException, InterruptedException {
-        Initramfs.write(template, images.resolve(Machine.INITRAMFS));
-        SparseFiles.create(images.resolve(Machine.MEMORY), machine.memoryMebibytes() << 20);
-        SparseFiles.create(images.resolve(Machine.DISK), machine.diskBytes());
-        return launch(
-                Machine.Memory.SHARED_FILE,
-                scratch -> List.of(
-                        new Jail.File(Machine.INITRAMFS, images.resolve(Machine.INITRAMFS), true),
-                        new Jail.File(Machine.MEMORY, images.resolve(Machine.MEMORY), true),
-                        new Jail.File(Machine.DISK, images.resolve(Machine.DISK), true)));
-    }
-
     Vm restore() throws IOException, InterruptedException {
-        return launch(
-                machine.qemu().mapsReadOnlyMemory() ? Machine.Memory.READ_ONLY_FILE : Machine.Memory.SEALED,
-                scratch -> {
-                    SparseFiles.copy(folder.resolve(Machine.DISK), scratch.resolve(Machine.DISK));
-                    return List.of(
-                            new Jail.File(Machine.INITRAMFS, folder.resolve(Machine.INITRAMFS), false),
-                            new Jail.File(Machine.MEMORY, folder.resolve(Machine.MEMORY), false),
-                            new Jail.File(Machine.DISK, scratch.resolve(Machine.DISK), true));
-                });
+        boolean readOnly = launcher.machine().qemu().mapsReadOnlyMemory();
+        return launcher.restore(folder, readOnly ? Machine.Memory.READ_ONLY_FILE : Machine.Memory.SEALED, memory(readOnly));
     }
 
-    private interface Images {
-        List<Jail.File> provide(Path scratch) throws IOException;
-    }
-
-    private Vm launch(Machine.Memory memory, Images images) throws IOException, InterruptedException {
-        Path scratch = runFolder.newFolder();
-        try {
-            Path layers = scratch.resolve(Machine.LAYERS);
-            SparseFiles.create(layers, Vm.LAYERS_CAPACITY);
-            Files.setPosixFilePermissions(layers, PosixFilePermissions.fromString("rw-r--r--"));
-            List<Jail.File> files = new ArrayList<>(images.provide(scratch));
-            files.add(new Jail.File(Machine.KERNEL, template.kernel(), false));
-            files.add(new Jail.File(Machine.ROOT, template.root(), false));
-            files.add(new Jail.File(Machine.LAYERS, layers, false));
-            Optional<Path> sealed = memory == Machine.Memory.SEALED ? Optional.of(sealedMemory()) : Optional.empty();
-            Optional<Path> state =
-                    memory == Machine.Memory.SHARED_FILE ? Optional.empty() : Optional.of(folder.resolve(STATE));
-            return Vm.start(
-                    new QemuProcess(jail, machine, memory, scratch, files, sealed), scratch, machine.kvm(), state);
-        } catch (IOException | InterruptedException | RuntimeException e) {
-            Folders.delete(scratch);
-            throw e;
+    /**
+     * The memory stays open, since pausing a VM needs it even if the cache has been cleared by then. A QEMU
+     * that could write to it could plant code in every other VM, so one that insists gets a sealed copy.
+     */
+    private synchronized Path memory(boolean readOnly) throws IOException {
+        Path file = folder.resolve(Machine.MEMORY);
+        Object version = Files.getLastModifiedTime(file);
+        if (memories.isEmpty() || !version.equals(memoryVersion)) {
+            memories.push(readOnly ? Descriptor.of(file) : SparseFiles.sealedCopy(file));
+            memoryVersion = version;
         }
-    }
-
-    /** A QEMU that could write the saved memory could plant code in every other VM that maps it. */
-    private synchronized Path sealedMemory() throws IOException {
-        if (sealedMemory == null) {
-            sealedMemory = SparseFiles.sealedCopy(folder.resolve(Machine.MEMORY));
-        }
-        return sealedMemory.path();
+        return memories.element().path();
     }
 
     @Override
     public synchronized void close() {
-        if (sealedMemory != null) {
-            sealedMemory.close();
-            sealedMemory = null;
-        }
+        memories.forEach(Descriptor::close);
+        memories.clear();
     }
 }

@@ -77,12 +77,27 @@ public final class Hypervisor implements AutoCloseable {
         return bootState(template, tool, progress).restore();
     }
 
+    /** What {@link Vm#fingerprint} would be for a new VM of this tool. */
+    public String fingerprint(Template template, ToolPolicy tool, Consumer<String> progress) throws IOException, InterruptedException {
+        return bootState(template, tool, progress).launcher().machine().fingerprint();
+    }
+
+    /** Resumes a VM that {@link Vm#save} wrote, with the layers that it had. This uses the images up. */
+    public Vm resume(Template template, ToolPolicy tool, Path images, List<Path> layers) throws IOException, InterruptedException {
+        return bootState(template, tool, step -> {}).launcher().resume(images, layers);
+    }
+
+    /** A folder that is removed when this server ends, however it ends. */
+    public Path newScratchFolder() throws IOException {
+        return runFolder.newFolder();
+    }
+
     /** How long the same VM takes to boot from nothing until its agent answers. */
     public Duration timeColdBoot(Template template, ToolPolicy tool) throws IOException, InterruptedException {
         BootState state = bootState(template, tool, step -> {});
         Path images = runFolder.newFolder();
         long start = System.nanoTime();
-        try (Vm unused = state.boot(images)) {
+        try (Vm unused = state.launcher().boot(images)) {
             return Duration.ofNanos(System.nanoTime() - start);
         } finally {
             Folders.delete(images);
@@ -127,7 +142,7 @@ public final class Hypervisor implements AutoCloseable {
                 limits.disk().bytes() >> 20 << 20);
         BootState state = known.computeIfAbsent(
                 List.of(template.folder(), machine),
-                key -> new BootState(template, machine, jail, runFolder, bootStates));
+                key -> new BootState(new Launcher(template, machine, jail, runFolder), bootStates));
         state.makeIfMissing(progress);
         return state;
     }

@@ -1,4 +1,5 @@
 package dev.bulkhead.runtime.vm;
+import dev.bulkhead.runtime.host.Hashes;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -16,7 +17,7 @@ record Machine(Qemu qemu, Cpu host, boolean kvm, int cpus, long memoryMebibytes,
     static final String MEMORY = "memory";
     static final String CHANNEL = "channel.sock";
     static final String CONTROL = "control.sock";
-    static final String STATE_SOCKET = "state.sock";
+    static final String STATE = "state";
 
     /** Where the guest's memory comes from. */
     enum Memory {
@@ -24,6 +25,8 @@ record Machine(Qemu qemu, Cpu host, boolean kvm, int cpus, long memoryMebibytes,
         SHARED_FILE("mem-path=" + MEMORY + ",share=on"),
         /** Copy-on-write over a file that QEMU cannot write. */
         READ_ONLY_FILE("mem-path=" + MEMORY + ",share=off,readonly=on,rom=off"),
+        /** Copy-on-write over a file that belongs to this VM alone. */
+        OWN_FILE("mem-path=" + MEMORY + ",share=off"),
         /** Copy-on-write over sealed memory at descriptor 3. */
         SEALED("mem-path=/proc/self/fd/3,share=off");
 
@@ -40,15 +43,13 @@ record Machine(Qemu qemu, Cpu host, boolean kvm, int cpus, long memoryMebibytes,
                 new ArrayList<>(List.of(qemu.program().toString(), "-nodefaults", "-no-user-config", "-no-reboot"));
         option(command, "-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny");
         option(command, "-display", "none");
-        option(command, "-machine", "microvm,acpi=on,rtc=on,memory-backend=ram");
+        option(command, "-machine", "microvm,acpi=on,rtc=on,memory-backend=ram,suppress-vmdesc=on");
+        option(command, "-global", "migration.send-configuration=off");
         option(command, "-accel", kvm ? "kvm" : "tcg,tb-size=256");
         option(command, "-cpu", kvm ? "host,vmx=off,svm=off" : "max,la57=off");
         option(command, "-smp", Integer.toString(cpus));
         option(command, "-m", memoryMebibytes + "M");
         option(command, "-object", "memory-backend-file,id=ram,size=" + memoryMebibytes + "M," + memory.options);
-        option(command, "-kernel", KERNEL);
-        option(command, "-initrd", INITRAMFS);
-        option(command, "-append", kernelArguments());
         option(command, "-serial", coldBoot ? "stdio" : "null");
         disk(command, ROOT, "readonly=on");
         // The disk never outlives the guest's memory, so a flush would protect nothing.
@@ -58,10 +59,21 @@ record Machine(Qemu qemu, Cpu host, boolean kvm, int cpus, long memoryMebibytes,
         option(command, "-chardev", "socket,id=channel,path=" + CHANNEL);
         option(command, "-device", "virtserialport,chardev=channel,nr=1");
         option(command, "-qmp", "unix:" + CONTROL);
-        if (!coldBoot) {
+        if (coldBoot) {
+            option(command, "-kernel", KERNEL);
+            option(command, "-initrd", INITRAMFS);
+            option(command, "-append", kernelArguments());
+        } else {
             option(command, "-incoming", "defer");
         }
         return command;
+    }
+
+    /** Equal for two machines if one can load what the other saved. */
+    String fingerprint() {
+        List<String> inputs = new ArrayList<>(command(Memory.SHARED_FILE));
+        inputs.addAll(List.of(qemu.version(), host.model(), host.flags().toString(), Long.toString(diskBytes)));
+        return Hashes.name(inputs);
     }
 
     private String kernelArguments() {

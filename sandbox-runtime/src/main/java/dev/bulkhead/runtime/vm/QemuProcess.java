@@ -23,13 +23,10 @@ import org.jspecify.annotations.Nullable;
 
 /** One jailed QEMU with its sockets. {@link #kill} ends any step that is waiting for it. */
 final class QemuProcess implements AutoCloseable {
-    private static final int MAX_STATE = 16 << 20;
-
     private final Tail output = new Tail(2000);
     private final CountDownLatch outputEnded = new CountDownLatch(1);
     private final List<AutoCloseable> sockets = new ArrayList<>();
     private final ServerSocketChannel channelListener;
-    private final ServerSocketChannel stateListener;
     private final UnixServerSocketChannel controlListener;
     private final Process process;
     private @Nullable Qmp control;
@@ -46,17 +43,15 @@ final class QemuProcess implements AutoCloseable {
             throws IOException {
         try {
             channelListener = keep(Sockets.listen(folder, Machine.CHANNEL));
-            stateListener = keep(Sockets.listen(folder, Machine.STATE_SOCKET));
+            Files.createFile(folder.resolve(Machine.STATE));
             controlListener = keep(Sockets.listenForControl(folder, Machine.CONTROL));
             List<Jail.File> files = new ArrayList<>(images);
-            List.of(Machine.CHANNEL, Machine.STATE_SOCKET, Machine.CONTROL)
+            List.of(Machine.CHANNEL, Machine.STATE, Machine.CONTROL)
                     .forEach(name -> files.add(new Jail.File(name, folder.resolve(name), true)));
             jail.admit(files, folder);
             // The JDK cannot hand a child a fourth descriptor, and a core dump would hold guest memory.
             List<String> command = new ArrayList<>(List.of(
-                    "/bin/sh",
-                    "-c",
-                    "ulimit -c 0; exec \"$@\" 3<\"$0\"",
+                    "/bin/sh", "-c", "ulimit -c 0; exec \"$@\" 3<\"$0\"",
                     sealedMemory.map(Path::toString).orElse("/dev/null")));
             command.addAll(jail.around(machine.command(memory), files, machine.kvm()));
             ProcessBuilder builder =
@@ -103,21 +98,20 @@ final class QemuProcess implements AutoCloseable {
             Files.copy(state, input);
         }
         control().awaitMigration();
-        control().execute("cont", Map.of());
+        proceed();
     }
 
-    /** Stops the guest for good, and returns the state of its processors and devices. */
-    byte[] save() throws IOException, InterruptedException {
+    /**
+     * Stops the guest and writes the state of its processors and devices to {@link Machine#STATE}. For all
+     * its name the command needs no Xen, and it alone leaves out memory that is mapped privately.
+     */
+    void stopAndSave() throws IOException {
         control().execute("stop", Map.of());
-        control().execute("migrate", Map.of("uri", "unix:" + Machine.STATE_SOCKET));
-        try (SocketChannel socket = Sockets.accept(stateListener::accept, process)) {
-            byte[] state = Sockets.input(socket).readNBytes(MAX_STATE);
-            if (state.length == MAX_STATE) {
-                throw new IOException("QEMU sent a state of over " + MAX_STATE + " bytes");
-            }
-            control().awaitMigration();
-            return state;
-        }
+        control().execute("xen-save-devices-state", Map.of("filename", Machine.STATE, "live", false));
+    }
+
+    void proceed() throws IOException {
+        control().execute("cont", Map.of());
     }
 
     private Qmp control() throws IOException {

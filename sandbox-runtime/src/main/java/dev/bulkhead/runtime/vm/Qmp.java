@@ -27,16 +27,9 @@ final class Qmp implements AutoCloseable {
         this.socket = socket;
     }
 
-    /** Leaves guest memory out of the saved state, since it has a file of its own. */
     synchronized void begin() throws IOException {
         execute("qmp_capabilities", Map.of());
-        execute(
-                "migrate-set-capabilities",
-                Map.of(
-                        "capabilities",
-                        List.of(
-                                Map.of("capability", "x-ignore-shared", "state", true),
-                                Map.of("capability", "events", "state", true))));
+        execute("migrate-set-capabilities", Map.of("capabilities", List.of(Map.of("capability", "events", "state", true))));
     }
 
     synchronized void execute(String command, Map<String, Object> arguments) throws IOException {
@@ -60,7 +53,7 @@ final class Qmp implements AutoCloseable {
         String outcome = migration;
         migration = "";
         if (!outcome.equals("completed")) {
-            throw new IOException("moving the VM's state " + outcome);
+            throw new IOException("loading the saved state " + outcome);
         }
     }
 

@@ -15,29 +15,32 @@ import java.util.concurrent.Future;
 
 /** A running microVM. It owns its process and its scratch folder. */
 public final class Vm implements AutoCloseable {
-    /** The layers disk is a sparse file of this size, which bounds a sandbox's packages. */
-    public static final long LAYERS_CAPACITY = 64L << 30;
-
     static final Duration START_PATIENCE = Duration.ofSeconds(120);
 
-    private static final long LAYER_ALIGNMENT = 1 << 20;
+    private static final int MAX_STATE = 16 << 20;
 
     private final QemuProcess qemu;
     private final Agent agent;
     private final Path folder;
-    private final boolean kvm;
-    private long layersEnd = LAYER_ALIGNMENT;
+    private final Machine machine;
+    private final Path mappedMemory;
+    private final LayersDisk layers;
     private boolean closed;
 
-    private Vm(QemuProcess qemu, Agent agent, Path folder, boolean kvm) {
+    private Vm(QemuProcess qemu, Agent agent, Path folder, Machine machine, Path mappedMemory, LayersDisk layers) {
+this.layers = layers;
         this.qemu = qemu;
         this.agent = agent;
         this.folder = folder;
-        this.kvm = kvm;
+        this.machine = machine;
+this.mappedMemory = mappedMemory;
     }
 
-    /** Takes over a new QEMU, loads a saved state if there is one, and waits for the agent. */
-    static Vm start(QemuProcess qemu, Path folder, boolean kvm, Optional<Path> state) throws InterruptedException {
+    /**
+     * Takes over a new QEMU, loads a saved state if there
+     * is one, and waits for the agent.
+     */
+    static Vm start(QemuProcess qemu, Path folder, Machine machine, Path mappedMemory, LayersDisk layers, Optional<Path> state) throws InterruptedException {
         Future<?> deadline = Threads.after(START_PATIENCE, qemu::kill);
         try {
             SocketChannel channel = qemu.connect();
@@ -46,7 +49,7 @@ public final class Vm implements AutoCloseable {
             }
             Agent agent = new Agent(Sockets.input(channel), Sockets.output(channel));
             agent.awaitGreeting(START_PATIENCE);
-            return new Vm(qemu, agent, folder, kvm);
+            return new Vm(qemu, agent, folder, machine, mappedMemory, layers);
         } catch (IOException e) {
             qemu.close();
             String cause = deadline.isDone()
@@ -74,26 +77,51 @@ public final class Vm implements AutoCloseable {
     }
 
     public boolean usesKvm() {
-        return kvm;
+        return machine.kvm();
     }
 
     /** Puts a layer's image on the VM's layers disk, where the agent can then mount it. */
     public synchronized Agent.Extent attach(Path image) throws IOException {
-        Agent.Extent extent = new Agent.Extent(layersEnd, Files.size(image));
         if (closed) {
             throw new IOException("the VM has ended");
         }
-        SparseFiles.copyInto(image, folder.resolve(Machine.LAYERS), extent.offset());
-        layersEnd += (extent.size() / LAYER_ALIGNMENT + 1) * LAYER_ALIGNMENT;
-        return extent;
+        return layers.add(image);
     }
 
-    /** Stops the VM for good, and returns the state that goes with its memory and disk files. */
-    byte[] save() throws IOException, InterruptedException {
+    /** A saved VM can be resumed only on a machine with the same fingerprint. */
+    public String fingerprint() {
+        return machine.fingerprint();
+    }
+
+    /** Stops the VM, whose agent must be suspended, and writes its state, memory and disk to a folder. */
+    public void save(Path images) throws IOException {
+        saveState(images);
+        SparseFiles.copy(mappedMemory, images.resolve(Machine.MEMORY));
+        GuestMemory.writeChanges(pid(), images.resolve(Machine.MEMORY));
+        Files.createLink(images.resolve(Machine.DISK), folder.resolve(Machine.DISK));
+    }
+
+    void saveState(Path images) throws IOException {
+        withDeadline(qemu::stopAndSave);
+        if (Files.size(folder.resolve(Machine.STATE)) > MAX_STATE) {
+            throw new IOException("QEMU wrote a state of over " + MAX_STATE + " bytes");
+        }
+        Files.copy(folder.resolve(Machine.STATE), images.resolve(Machine.STATE));
+    }
+
+    /** Lets the VM run again after a {@link #save} that is not going to be used. */
+    public void proceed() throws IOException {
+        withDeadline(qemu::proceed);
+    }
+
+    private interface Step {
+        void run() throws IOException;
+    }
+
+    private void withDeadline(Step step) throws IOException {
         Future<?> deadline = Threads.after(START_PATIENCE, qemu::kill);
         try {
-            agent.suspend();
-            return qemu.save();
+            step.run();
         } finally {
             deadline.cancel(false);
         }

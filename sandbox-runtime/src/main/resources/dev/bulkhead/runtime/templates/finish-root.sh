@@ -5,11 +5,21 @@ set -euo pipefail
 root=$1
 in=$root/.build/in
 out=$root/.build/out
-mkdir -p "$out/modules"
+mkdir -p "$out"
 
 inside() {
   chroot "$root" /usr/bin/env -i PATH=/usr/local/bin:/usr/sbin:/usr/bin HOME=/.build LC_ALL=C.UTF-8 \
     http_proxy="${http_proxy:-}" https_proxy="${https_proxy:-${HTTPS_PROXY:-}}" no_proxy="${no_proxy:-${NO_PROXY:-}}" "$@"
+}
+
+# Takes the ELF image out of a bzImage, as the x86 boot protocol lays it out. An emulated guest would
+# need seconds to do that for itself. The payload's last four bytes give its size.
+unpack_kernel() {
+  local sectors offset length
+  sectors=$(od -An -tu1 -j $((0x1f1)) -N 1 "$1")
+  read -r offset length < <(od -An -tu4 -j $((0x248)) -N 8 "$1")
+  dd if="$1" iflag=skip_bytes,count_bytes skip=$(((sectors + 1) * 512 + offset)) count=$((length - 4)) bs=1M status=none |
+    inside zstd -d # which reads xz and LZ4 too
 }
 
 # The kernel is unpacked, not installed: its package would pull in an initramfs generator.
@@ -18,11 +28,13 @@ fetch_kernel() {
   image=$(inside apt-cache depends "$(<"$in/kernel")" | awk '$1 == "Depends:" && $2 ~ /^linux-image-/ { print $2; exit }')
   inside env -C /.build apt-get -q -o APT::Sandbox::User=root -o Acquire::https::CaInfo=/.build/in/ca.pem download "$image"
   inside sh -c 'dpkg-deb -x /.build/linux-image-*.deb /.build/kernel'
-  cp "$root"/.build/kernel/boot/vmlinuz-* "$out/vmlinuz"
+  unpack_kernel "$root"/.build/kernel/boot/vmlinuz-* >"$out/vmlinux"
   modules=$(find "$root/.build/kernel" -type d -name kernel -path '*/modules/*' -prune)
   while read -r module; do
     # A module that is missing here is built into the kernel.
-    find "$modules" -name "$module.ko.xz" -exec cp {} "$out/modules/" \;
+    find "$modules" -name "$module.ko.xz" | while read -r packed; do
+      inside xz -d <"$packed" >"$out/$module.ko"
+    done
   done <"$in/modules"
 }
 
@@ -83,7 +95,7 @@ install_python_packages
 record_default_registries
 redirect_apt
 set_up_guest
-inside dpkg-query --show >"$out/packages"
+inside dpkg-query --show >"$out/packages.txt"
 echo "STEP packing the image"
 find "$root/var/log" -type f -delete
 # A plain bind shows the root without what mmdebstrap has mounted in it.

@@ -1,0 +1,156 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+// A call is one piece of work for a process. It outlasts a suspension of the VM: its messages wait
+// until the host follows it again on a new stream.
+type call struct {
+	finished chan struct{}
+	stdin    io.WriteCloser
+	over     atomic.Bool
+
+	mu        sync.Mutex
+	changed   sync.Cond
+	stream    *stream
+	abandoned bool
+}
+
+type exit struct {
+	// Running says that a resident process has answered and lives on.
+	Running bool  `json:"running"`
+	Code    int   `json:"code"`
+	Signal  int   `json:"signal"`
+	Usage   usage `json:"usage"`
+}
+
+func newCall() *call {
+	c := &call{finished: make(chan struct{})}
+	c.changed.L = &c.mu
+	return c
+}
+
+func (c *call) send(tag byte, payload []byte) {
+	var suspended *stream
+	for {
+		c.mu.Lock()
+		for c.stream == suspended && !c.abandoned {
+			c.changed.Wait()
+		}
+		s, abandoned := c.stream, c.abandoned
+		c.mu.Unlock()
+		if abandoned || s.send(tag, payload) != errSuspended {
+			return
+		}
+		suspended = s
+	}
+}
+
+// follow ties the call to a stream, which brings its input. Closing the stream kills the process's group.
+func (c *call) follow(s *stream, p *process) error {
+	c.mu.Lock()
+	c.stream = s
+	c.changed.Broadcast()
+	c.mu.Unlock()
+	go c.feed(s)
+	select {
+	case <-c.finished:
+	case <-s.ended:
+		// The host closes the stream as soon as it has the result, so a call that is over is left alone.
+		if s.reason() != errSuspended && !c.over.Load() {
+			c.mu.Lock()
+			c.abandoned = true
+			c.changed.Broadcast()
+			c.mu.Unlock()
+			_, _ = killGroup(s, groupRequest{p.group})
+		}
+	}
+	return errAnswered
+}
+
+// feed passes input on. Once the program stops reading, the rest is dropped so that the host's sender
+// is not held up.
+func (c *call) feed(s *stream) {
+	if s.copyTo(c.stdin) != errSuspended {
+		c.stdin.Close()
+	}
+	for {
+		if _, err := s.receive(); err != nil {
+			return
+		}
+	}
+}
+
+// complete waits for the process to end or, if it is resident, to reply. Then it sends the rest of the
+// output, the reply and the result.
+func (c *call) complete(p *process, resident bool) {
+	defer close(c.finished)
+	var reply []byte
+	var result exit
+	if resident {
+		select {
+		case reply, result.Running = <-p.replies:
+		case <-p.ended:
+		}
+	}
+	if !result.Running {
+		<-p.ended
+		result.Code = p.status.ExitStatus()
+		if p.status.Signaled() {
+			result.Signal = int(p.status.Signal())
+			result.Code = 128 + result.Signal
+		}
+		reply = p.lastReply()
+	}
+	c.stdin.Close()
+	p.stdout.flush()
+	p.stderr.flush()
+	for ; len(reply) > chunkSize; reply = reply[chunkSize:] {
+		c.send(tagReply, reply[:chunkSize])
+	}
+	if len(reply) > 0 {
+		c.send(tagReply, reply)
+	}
+	result.Usage = measureUsage()
+	encoded, _ := json.Marshal(result)
+	c.over.Store(true)
+	c.send(tagResult, encoded)
+	p.call.CompareAndSwap(c, nil)
+	if !result.Running {
+		p.forget()
+	}
+}
+
+// lastReply is what an ended process replied. A child that holds the pipe open does not keep it waiting.
+func (p *process) lastReply() []byte {
+	var last []byte
+	for patience := time.After(100 * time.Millisecond); ; {
+		select {
+		case reply, open := <-p.replies:
+			if !open {
+				return last
+			}
+			last = reply
+		case <-patience:
+			return last
+		}
+	}
+}
+
+// followCall takes up a call again after a suspension.
+func followCall(s *stream, request groupRequest) (any, error) {
+	p, err := findProcess(request.Group)
+	if err != nil {
+		return nil, err
+	}
+	if c := p.call.Load(); c != nil {
+		return nil, c.follow(s, p)
+	}
+	return nil, syscall.ESRCH
+}

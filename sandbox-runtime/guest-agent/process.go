@@ -1,0 +1,126 @@
+package main
+
+import (
+	"bufio"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"unsafe"
+)
+
+const (
+	sysMemfdCreate = 319
+	maxReply       = 32 << 20
+)
+
+// A process is a program with its descriptors: 0 to 2 as usual, its script at 3, and a pipe for
+// replies, each ended by a zero byte, at 4. A resident process serves many calls, and reads their
+// requests from descriptor 0.
+type process struct {
+	group          string
+	user           uint32
+	pid            int
+	input          *os.File
+	stdout, stderr *output
+	replyPipe      *os.File
+	replies        chan []byte
+	call           atomic.Pointer[call]
+
+	ended  chan struct{}
+	status syscall.WaitStatus
+}
+
+// processes holds, by group, those that the host may still ask about.
+var processes sync.Map
+
+func findProcess(group string) (*process, error) {
+	if p, known := processes.Load(group); known {
+		return p.(*process), nil
+	}
+	return nil, syscall.ESRCH
+}
+
+// startProcess reads the script from the stream. The call is in place before any output can arrive.
+func startProcess(s *stream, request runRequest, first *call) (*process, error) {
+	script, err := receiveScript(s)
+	if err != nil {
+		return nil, err
+	}
+	defer script.Close()
+	var ours []*os.File
+	var theirs []uintptr
+	for i := 0; i < 4 && err == nil; i++ {
+		var our *os.File
+		var their uintptr
+		if our, their, err = newPipe(request.User, i == 0); err == nil {
+			defer syscall.Close(int(their))
+			ours, theirs = append(ours, our), append(theirs, their)
+		}
+	}
+	p := &process{group: request.Group, user: request.User, replies: make(chan []byte, 1), ended: make(chan struct{})}
+	if err == nil {
+		err = spawn(p, request, []uintptr{theirs[0], theirs[1], theirs[2], script.Fd(), theirs[3]})
+	}
+	if err != nil {
+		for _, our := range ours {
+			our.Close()
+		}
+		return nil, err
+	}
+	p.call.Store(first)
+	p.input, p.replyPipe = ours[0], ours[3]
+	p.stdout, p.stderr = newOutput(ours[1], tagData, p), newOutput(ours[2], tagStderr, p)
+	go p.readReplies()
+	processes.Store(p.group, p)
+	return p, nil
+}
+
+// readReplies keeps the latest reply that has not been taken.
+func (p *process) readReplies() {
+	defer close(p.replies)
+	reader := bufio.NewReader(p.replyPipe)
+	var reply []byte
+	for {
+		part, err := reader.ReadSlice(0)
+		if len(reply) < maxReply {
+			reply = append(reply, part...)
+		}
+		if err == nil {
+			select {
+			case <-p.replies:
+			default:
+			}
+			p.replies <- reply[:len(reply)-1]
+			reply = nil
+		} else if err != bufio.ErrBufferFull {
+			return
+		}
+	}
+}
+
+func (p *process) forget() {
+	processes.Delete(p.group)
+	p.input.Close()
+	p.replyPipe.Close()
+}
+
+// receiveScript stores the script in memory, so that a full disk does not keep it from running.
+func receiveScript(s *stream) (*os.File, error) {
+	name := []byte("script\x00")
+	const closeOnExec = 1
+	fd, _, errno := syscall.Syscall(sysMemfdCreate, uintptr(unsafe.Pointer(&name[0])), closeOnExec, 0)
+	if errno != 0 {
+		return nil, errno
+	}
+	script := os.NewFile(fd, "script")
+	err := s.copyTo(script)
+	if err == nil {
+		_, err = script.Seek(0, 0)
+	}
+	if err != nil {
+		script.Close()
+		return nil, err
+	}
+	return script, nil
+}
