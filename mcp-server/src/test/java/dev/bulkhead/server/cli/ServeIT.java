@@ -10,7 +10,8 @@ import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -25,12 +26,13 @@ class ServeIT {
             assertThat(server.url().getHost()).isEqualTo("127.0.0.1");
             server.stdout().await("\"Authorization\" : \"Bearer " + server.token());
             assertThat(state.resolve("default-token.json")).content().contains(server.token());
-            CompletableFuture<?> call = CompletableFuture.runAsync(() -> client.call("wait", Map.of("name", "work")));
+            FutureTask<?> call = new FutureTask<>(() -> client.call("wait", Map.of("name", "work")));
+            new Thread(call).start();
             server.stderr().await("work started");
 
             server.stop();
 
-            assertThat(call).failsWithin(ServerProcess.PATIENCE);
+            assertThat(call).failsWithin(ServerProcess.PATIENCE).withThrowableOfType(ExecutionException.class);
             assertThat(server.stderr().awaitEnd())
                     .containsSubsequence("getting ready", "work cancelled", "toolbox closed")
                     .doesNotContain("Exception");

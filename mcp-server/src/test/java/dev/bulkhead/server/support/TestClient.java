@@ -6,7 +6,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 
-/** The MCP Java SDK's two clients behind one face. A JSON-RPC error is thrown as the SDK throws it. */
+/**
+ * The MCP Java SDK's two clients behind one face. A JSON-RPC error is thrown as the SDK throws it.
+ *
+ * <p>Never call from the common fork-join pool. The JDK's HTTP client completes its requests there, and on two cores
+ * the pool has one thread.
+ */
 public interface TestClient extends AutoCloseable {
     Duration TIMEOUT = Duration.ofMinutes(5);
 
