@@ -4,10 +4,11 @@ import dev.bulkhead.policy.Endpoint;
 import dev.bulkhead.policy.Host;
 import dev.bulkhead.policy.Secret;
 import dev.bulkhead.policy.ToolPolicy;
+import java.io.BufferedInputStream;
 import java.io.FilterOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
-import java.io.PushbackInputStream;
 import java.net.Socket;
 import java.security.cert.CertificateException;
 import java.time.Duration;
@@ -90,14 +91,14 @@ final class Relay {
 
     /** Either side may speak first: SSH, SMTP and MySQL servers do. */
     private void relayAnything(Pipe upstream) throws IOException {
-        PushbackInputStream fromServer = new PushbackInputStream(upstream.input());
+        InputStream fromServer = new BufferedInputStream(upstream.input());
         Pipe server = upstream.reading(fromServer);
         AtomicReference<Link.@Nullable Task> download = new AtomicReference<>();
         link.inBackground(() -> {
-            int first = fromServer.read();
-            if (first >= 0) {
-                fromServer.unread(first);
-            }
+            // Waits for the server's first byte, and leaves it to whichever relay is chosen by then.
+            fromServer.mark(1);
+            var unused = fromServer.read();
+            fromServer.reset();
             download.compareAndSet(null, () -> server.pumpTo(guest));
             Objects.requireNonNull(download.get()).run();
         });

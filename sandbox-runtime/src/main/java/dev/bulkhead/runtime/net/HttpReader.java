@@ -62,7 +62,9 @@ public final class HttpReader<T extends HttpMessage> implements AutoCloseable {
         return new HttpReader<>(input, HttpResponse.class, new HttpResponseDecoder(limits()) {
             @Override
             protected boolean isContentAlwaysEmpty(HttpMessage message) {
-                return bodiless.getAsBoolean() || super.isContentAlwaysEmpty(message);
+                // Netty would wait for the 16-byte body of a pre-standard WebSocket handshake.
+                boolean switching = ((HttpResponse) message).status().code() == 101;
+                return switching || bodiless.getAsBoolean() || super.isContentAlwaysEmpty(message);
             }
         });
     }
