@@ -2,6 +2,7 @@ package dev.bulkhead.policy;
 
 import java.net.Inet6Address;
 import java.util.Locale;
+import java.util.stream.IntStream;
 
 /** Hosts and ports, as an egress rule or a secret names them. */
 public record HostPattern(Hosts hosts, Ports ports) {
@@ -111,8 +112,24 @@ public record HostPattern(Hosts hosts, Ports ports) {
                 || (hosts instanceof OneName one && one.name().equals(host));
     }
 
-    /** The host part alone. */
-    String hostText() {
+    /** Whether some endpoint matches both patterns. */
+    boolean overlaps(HostPattern other) {
+        // Two of these sets meet only where one holds a first member of the other.
+        return (matchesHost(other.sample()) || other.matchesHost(sample()))
+                && IntStream.of(80, 443, ports.low(), other.ports.low())
+                        .anyMatch(port -> ports.contains(port) && other.ports.contains(port));
+    }
+
+    private Host sample() {
+        if (hosts instanceof Addresses addresses) {
+            return new Host.Address(addresses.range().first());
+        }
+        return hosts instanceof OneName one
+                ? one.name()
+                : new Host.Name(hostText().replace('*', 'a'));
+    }
+
+    private String hostText() {
         if (hosts instanceof Addresses addresses) {
             AddressRange range = addresses.range();
             return range.first() instanceof Inet6Address ? "[" + range + "]" : range.toString();

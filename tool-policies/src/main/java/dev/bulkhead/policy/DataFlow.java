@@ -1,0 +1,69 @@
+package dev.bulkhead.policy;
+
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** A place that one tool can write and others can read, so that their separate VMs do not keep data apart. */
+record DataFlow(ToolName from, List<ToolName> to, String through) {
+    static List<DataFlow> in(Policy policy) {
+        List<ToolPolicy> tools =
+                policy.tools().values().stream().filter(ToolPolicy::enabled).toList();
+        List<DataFlow> flows = new ArrayList<>();
+        for (ToolPolicy writer : tools) {
+            Map<String, List<ToolName>> readers = new LinkedHashMap<>();
+            for (ToolPolicy reader : tools) {
+                if (reader.name() != writer.name()) {
+                    shared(writer, reader)
+                            .forEach(place -> readers.computeIfAbsent(place, key -> new ArrayList<>())
+                                    .add(reader.name()));
+                }
+            }
+            readers.forEach((place, names) -> flows.add(new DataFlow(writer.name(), names, place)));
+        }
+        return flows;
+    }
+
+    private static Set<String> shared(ToolPolicy writer, ToolPolicy reader) {
+        Set<String> places = new LinkedHashSet<>();
+        if (writer.workspace().canWrite()) {
+            volumes(writer).stream().filter(volumes(reader)::contains).forEach(volume -> places.add(volume.toString()));
+        }
+        for (Mount written : writer.mounts()) {
+            for (Mount read : written.access().canWrite() ? reader.mounts() : List.<Mount>of()) {
+                if (written.host().startsWith(read.host())) {
+                    places.add("host path " + written.host());
+                } else if (read.host().startsWith(written.host())) {
+                    places.add("host path " + read.host());
+                }
+            }
+        }
+        if (writer.name() == ToolName.INSTALL_PACKAGE && reader.name() != ToolName.WRITE_FILE) {
+            places.add("installed packages");
+        }
+        return places;
+    }
+
+    /** The shared volumes that the tool sees: a mount at the same place takes a volume's place. */
+    static List<GuestPath> volumes(ToolPolicy tool) {
+        return Stream.of(GuestPath.WORKSPACE, GuestPath.TMP)
+                .filter(volume ->
+                        tool.workspace().canRead() && tool.mountAt(volume).isEmpty())
+                .toList();
+    }
+
+    String text() {
+        return "from " + from.id() + " to " + to.stream().map(ToolName::id).collect(Collectors.joining(" and "))
+                + " through " + through;
+    }
+
+    Map<String, Object> toMap() {
+        return ToolSummary.ordered(
+                "from", from.id(), "to", to.stream().map(ToolName::id).toList(), "through", through);
+    }
+}

@@ -1,0 +1,204 @@
+package dev.bulkhead.policy;
+
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** One tool's part of an {@link Explanation}. */
+record ToolSummary(Policy policy, ToolPolicy tool) {
+    List<String> lines() {
+        if (!tool.enabled()) {
+            return List.of("disabled");
+        }
+        List<String> lines = new ArrayList<>();
+        rows(
+                lines,
+                "vm",
+                List.of("template " + tool.template() + ", accelerator "
+                        + tool.accelerator().id() + ", user " + tool.user().id()));
+        rows(
+                lines,
+                "limits",
+                List.of(limits().entrySet().stream()
+                        .map(limit -> limit.getKey().replace('_', '-') + " " + limit.getValue())
+                        .collect(Collectors.joining(", "))));
+        rows(
+                lines,
+                "files",
+                Stream.concat(
+                                DataFlow.volumes(tool).stream()
+                                        .map(volume ->
+                                                volume + " " + tool.workspace().id()),
+                                tool.mounts().stream().map(ToolSummary::line))
+                        .toList());
+        rows(lines, "secrets", tool.secrets().stream().map(ToolSummary::line).toList());
+        rows(lines, "egress", egressLines());
+        return lines;
+    }
+
+    Map<String, Object> toMap() {
+        if (!tool.enabled()) {
+            return ordered("enabled", false);
+        }
+        Map<String, Object> egress = ordered(
+                "allow",
+                rules(tool.egress().allow()),
+                "deny",
+                rules(tool.egress().deny()));
+        egress.putAll(caps());
+        if (tool.name() == ToolName.INSTALL_PACKAGE) {
+            egress.put("package_cache", registries());
+        }
+        return ordered(
+                "enabled",
+                true,
+                "template",
+                tool.template(),
+                "accelerator",
+                tool.accelerator().id(),
+                "user",
+                tool.user().id(),
+                "limits",
+                limits(),
+                "workspace",
+                tool.workspace().id(),
+                "mounts",
+                tool.mounts().stream().map(ToolSummary::map).toList(),
+                "secrets",
+                tool.secrets().stream().map(ToolSummary::map).toList(),
+                "egress",
+                egress);
+    }
+
+    private List<String> egressLines() {
+        List<String> lines = new ArrayList<>();
+        if (tool.name() == ToolName.INSTALL_PACKAGE) {
+            registries()
+                    .forEach((manager, registry) ->
+                            lines.add("the package cache, for " + manager + " from " + registry));
+        } else if (!tool.egress().allow().isEmpty()) {
+            tool.egress()
+                    .allow()
+                    .forEach(rule -> lines.add("allow " + rule
+                            + (rule.host().ports().equals(HostPattern.Ports.WEB) ? " (ports 80 and 443)" : "")));
+            tool.egress().deny().forEach(rule -> lines.add("deny " + rule));
+            caps().forEach((key, cap) -> lines.add(key.replace('_', '-') + " " + cap));
+        }
+        return lines;
+    }
+
+    private Map<String, Object> caps() {
+        Map<String, Object> caps = ordered("max_connections", tool.egress().maxConnections());
+        tool.egress().maxUpload().ifPresent(size -> caps.put("max_upload", size.toString()));
+        tool.egress().maxDownload().ifPresent(size -> caps.put("max_download", size.toString()));
+        return caps;
+    }
+
+    /** Without the user and password that a registry's URL may hold. */
+    private Map<String, Object> registries() {
+        Map<String, Object> registries = new LinkedHashMap<>();
+        for (PackageManager manager : PackageManager.values()) {
+            registries.put(
+                    manager.id(),
+                    policy.packages(manager)
+                            .registry()
+                            .map(uri -> uri.toString().replaceFirst("://[^/]*@", "://"))
+                            .orElse("the host's registry"));
+        }
+        return registries;
+    }
+
+    private Map<String, Object> limits() {
+        Limits limits = tool.limits();
+        return ordered(
+                "cpus",
+                limits.cpus(),
+                "memory",
+                limits.memory().toString(),
+                "disk",
+                limits.disk().toString(),
+                "files",
+                limits.files(),
+                "processes",
+                limits.processes(),
+                "timeout",
+                Durations.format(limits.timeout()),
+                "background_timeout",
+                Durations.format(limits.backgroundTimeout()),
+                "output",
+                limits.output().toString());
+    }
+
+    private static List<Map<String, Object>> rules(List<EgressRule> rules) {
+        return rules.stream()
+                .map(rule -> ordered(
+                        "host", rule.host().toString(), "methods", rule.methods(), "paths", texts(rule.paths())))
+                .toList();
+    }
+
+    private static String line(Mount mount) {
+        return mount.at() + " " + mount.access().id() + ", from " + mount.host()
+                + (mount.hide().isEmpty() ? "" : ", hiding " + mount.hide())
+                + (mount.unprotected().isEmpty() ? "" : ", not protecting " + unprotected(mount));
+    }
+
+    private static Map<String, Object> map(Mount mount) {
+        return ordered(
+                "host",
+                mount.host().toString(),
+                "at",
+                mount.at().toString(),
+                "access",
+                mount.access().id(),
+                "hide",
+                texts(mount.hide()),
+                "unprotect",
+                unprotected(mount));
+    }
+
+    private static List<String> unprotected(Mount mount) {
+        return mount.unprotected().stream().sorted().map(Protection::id).toList();
+    }
+
+    private static String line(Secret secret) {
+        if (secret.inject() != Secret.Injection.PLACEHOLDER) {
+            return secret.name() + ": the real value (inject: "
+                    + secret.inject().id() + ")";
+        }
+        return secret.name() + ": a placeholder, replaced for " + secret.hosts() + " in the headers " + secret.headers()
+                + (secret.query().isEmpty() ? "" : " and the query parameters " + secret.query());
+    }
+
+    private static Map<String, Object> map(Secret secret) {
+        Map<String, Object> map =
+                ordered("name", secret.name(), "inject", secret.inject().id());
+        if (secret.inject() == Secret.Injection.PLACEHOLDER) {
+            map.putAll(ordered("hosts", texts(secret.hosts()), "headers", secret.headers(), "query", secret.query()));
+        }
+        return map;
+    }
+
+    private static void rows(List<String> lines, String label, List<String> values) {
+        String lead = label;
+        for (String value : values.isEmpty() ? List.of("none") : values) {
+            lines.add(String.format("%-8s %s", lead, value));
+            lead = "";
+        }
+    }
+
+    static List<String> texts(List<?> values) {
+        return values.stream().map(String::valueOf).toList();
+    }
+
+    /** A map that keeps the order of its keys, which alternate with their values. */
+    static Map<String, Object> ordered(Object... keysAndValues) {
+        Map<String, Object> map = new LinkedHashMap<>();
+        for (int i = 0; i < keysAndValues.length; i += 2) {
+            map.put((String) keysAndValues[i], keysAndValues[i + 1]);
+        }
+        return map;
+    }
+}

@@ -1,0 +1,60 @@
+version: 1
+unsafe: {no-jail: true, broad-mounts: false}
+defaults:
+  template: base
+  isolation: microvm
+  accelerator: emulation
+  user: sandbox
+  workspace: read-write
+  hide: [.env]
+  mounts:
+    - {host: /srv/app, at: /src, access: read-write, hide: ["*.pem"], unprotect: [git]}
+  limits:
+    cpus: 2
+    memory: 512MiB
+    disk: 1GiB
+    files: 1000
+    processes: 64
+    timeout: 90s
+    background-timeout: 1h
+    output: 32KiB
+network:
+  hosts: {api.corp.test: 10.0.0.5}
+  proxy: {url: "http://proxy.corp.test:3128", bypass: ["*.corp.test"], credentials: PROXY}
+  extra-ca: /srv/ca.pem
+secrets:
+  API_TOKEN:
+    from-command: [mint, --quiet]
+    lifetime: 10m
+    inject: placeholder
+    hosts: ["api.corp.test:8443"]
+    headers: [X-Token]
+    query: [key]
+  STRANDED: {from-env: STRANDED, hosts: [elsewhere.test]}
+  PROXY: {from-file: /srv/proxy-login}
+packages:
+  pip: {registry: "https://me:hunter2@pip.corp.test/simple"}
+  npm: {registry: "https://npm.corp.test"}
+  apt: {registry: "http://apt.corp.test/debian"}
+tools:
+  execute:
+    enabled: true
+    secrets: [API_TOKEN, STRANDED]
+    egress:
+      allow:
+        - "api.corp.test:8443"
+        - "*:22"
+        - {host: docs.example.org, methods: [GET], paths: ["/v1/**"]}
+      deny:
+        - {host: admin.example.org}
+      max-connections: 16
+      max-upload: 1MiB
+      max-download: 1GiB
+  read_file:
+    mounts:
+      - {host: /srv/app/out, at: /out, access: read-only}
+  write_file:
+    workspace: none
+    mounts: []
+  install_package:
+    limits: {memory: 2GiB}
