@@ -63,12 +63,17 @@ final class Dialer {
         Optional<Network.Proxy> proxy = network.proxyFor(endpoint);
         List<InetAddress> resolved =
                 resolve(endpoint.host(), proxy.isPresent() ? RESOLVE_SECONDS_WITH_PROXY : RESOLVE_SECONDS);
-        // Behind a proxy, outside names often do not resolve at all. Private addresses are never the proxy's job.
-        if (proxy.isPresent() && resolved.stream().allMatch(Network::isPublic)) {
+        if (proxy.isPresent()) {
+            // The proxy may pick any of the addresses, so all must pass. Behind one, outside names often have none.
             for (InetAddress address : resolved) {
                 Refusal.unless(rules.decideAddress(endpoint, address, network));
             }
-            return tunnel(link, proxy.get());
+            resolved = resolved.stream()
+                    .filter(address -> !Network.isPublic(address))
+                    .toList();
+            if (resolved.isEmpty()) {
+                return tunnel(link, proxy.get());
+            }
         }
         if (resolved.isEmpty()) {
             throw Refusal.failed("the policy allows it, but the host cannot resolve the name");

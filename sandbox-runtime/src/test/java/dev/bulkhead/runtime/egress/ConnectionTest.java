@@ -200,6 +200,23 @@ class ConnectionTest {
     }
 
     @Test
+    void aProxyIsNoWayToAPrivateAddress() throws IOException {
+        try (TcpFixture named = TcpFixture.plain(socket -> send(socket, "hi"));
+                TcpFixture unnamed = TcpFixture.echo("hi");
+                ProxyFixture proxy = new ProxyFixture(Map.of("in.test:" + unnamed.port(), unnamed.port()), "");
+                Bench bench = new Bench(folder, """
+                        network: {proxy: "127.0.0.1:%d"}
+                        tools: {execute: {egress: {allow: ["in.test:*", "127.0.0.1:%d"]}}}
+                        """.formatted(proxy.port(), named.port()))) {
+            bench.zone.put("in.test", List.of(InetAddress.getLoopbackAddress()));
+            assertThat(talk(bench.connect("in.test", named.port()), "")).isEqualTo("hi");
+            assertThat(talk(bench.connect("in.test", unnamed.port()), "")).isEqualTo(RESET);
+            assertThat(bench.denials()).contains("is a loopback address");
+            assertThat(proxy.targets()).isEmpty();
+        }
+    }
+
+    @Test
     void port80TakesOnlyTheWeb() throws Exception {
         try (WebFixture web = WebFixture.http();
                 ProxyFixture proxy = new ProxyFixture(Map.of("out.test:80", web.port()), "");
