@@ -1,0 +1,160 @@
+package dev.bulkhead.runtime.registry;
+
+import dev.bulkhead.policy.ByteSize;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InterruptedIOException;
+import java.io.OutputStream;
+import java.net.URI;
+import java.nio.channels.FileChannel;
+import java.security.DigestOutputStream;
+import java.security.MessageDigest;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.HexFormat;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Fills the store from registries. Nothing is stored, or handed on, before all of it has come and been checked. */
+final class Downloads {
+    private static final Duration LONGEST_DOWNLOAD = Duration.ofHours(1);
+
+    /** The most bytes to take, and the words for where that limit comes from. */
+    record Cap(long bytes, String rule) {
+        static final Cap INDEX = new Cap(256L << 20, "the cache's limit for an index");
+
+        Problem exceededBy(String what) {
+            return Problem.refused(
+                    "Refused " + what + ": it is larger than " + ByteSize.ofBytes(bytes) + ", " + rule + ".");
+        }
+    }
+
+    private final Store store;
+    private final Upstream upstream;
+    private final Set<String> underWay = new HashSet<>();
+
+    Downloads(Store store, Upstream upstream) {
+        this.store = store;
+        this.upstream = upstream;
+    }
+
+    /** Asks the registry whether the stored page still holds. If the registry is down, the stored one serves. */
+    Document document(Registry registry, URI uri, String accept, String what, Consumer<String> notes)
+            throws IOException {
+        String key = registry.key(Document.FORMAT, uri + " " + accept);
+        Optional<FileChannel> entry = store.open(key);
+        Optional<Document> stored = entry.isPresent() ? Optional.of(Document.read(entry.get())) : Optional.empty();
+        Map<String, String> headers = new HashMap<>(Map.of("Accept", accept));
+        stored.ifPresent(old -> {
+            headers.put("If-None-Match", old.etag());
+            headers.put("If-Modified-Since", old.etag().isEmpty() ? old.lastModified() : "");
+            headers.values().removeIf(String::isEmpty);
+        });
+        boolean kept = false;
+        try {
+            Optional<FileChannel> fresh = upstream.get(
+                    registry,
+                    uri,
+                    what,
+                    headers,
+                    reply -> reply.response().getCode() == 304 && stored.isPresent()
+                            ? Optional.empty()
+                            : Optional.of(store.put(key, output -> {
+                                Document.writeHead(reply, output);
+                                copy(reply, output, Cap.INDEX, what);
+                            })));
+            kept = fresh.isEmpty();
+            return kept ? stored.orElseThrow() : Document.read(fresh.get());
+        } catch (Problem problem) {
+            if (!problem.isFailure() || stored.isEmpty()) {
+                throw problem;
+            }
+            notes.accept(problem.getMessage() + " The cache used the copy that it had.");
+            kept = true;
+            return stored.get();
+        } finally {
+            if (!kept && stored.isPresent()) {
+                stored.get().close();
+            }
+        }
+    }
+
+    /** A file that never changes. It is known by its published hash, since its link may carry a passing token. */
+    FileChannel file(Registry registry, URI uri, Optional<Digest> published, Cap cap, String what) throws IOException {
+        String key = registry.key("file", published.map(Digest::toString).orElseGet(uri::toString));
+        begin(key);
+        try {
+            Optional<FileChannel> stored = store.open(key);
+            if (stored.isPresent() && stored.get().size() > cap.bytes()) {
+                stored.get().close();
+                throw cap.exceededBy(what);
+            }
+            if (stored.isPresent()) {
+                return stored.get();
+            }
+            return upstream.get(
+                    registry,
+                    uri,
+                    what,
+                    Map.of(),
+                    reply -> store.put(key, output -> {
+                        MessageDigest digest =
+                                Digest.start(published.map(Digest::algorithm).orElse("sha256"));
+                        copy(reply, new DigestOutputStream(output, digest), cap, what);
+                        String found = HexFormat.of().formatHex(digest.digest());
+                        if (published.isPresent() && !published.get().hex().equals(found)) {
+                            throw Problem.refused("Refused " + what + ": its "
+                                    + published.get().algorithm() + " hash is "
+                                    + found + ", not the one that " + registry
+                                    + " published. The file is damaged or was"
+                                    + " replaced.");
+                        }
+                    }));
+        } finally {
+            end(key);
+        }
+    }
+
+    private static void copy(Upstream.Reply reply, OutputStream output, Cap cap, String what) throws IOException {
+        if (reply.response().getCode() != 200) {
+            throw new IOException("status 304 to a request with no condition");
+        }
+        if (reply.response().getEntity() != null && reply.response().getEntity().getContentLength() > cap.bytes()) {
+            throw cap.exceededBy(what);
+        }
+        long start = System.nanoTime();
+        InputStream body = reply.body();
+        byte[] buffer = new byte[1 << 16];
+        long total = 0;
+        for (int count; (count = body.read(buffer)) >= 0; ) {
+            total += count;
+            if (total > cap.bytes()) {
+                throw cap.exceededBy(what);
+            }
+            if (System.nanoTime() - start > LONGEST_DOWNLOAD.toNanos()) {
+                throw Problem.failed("Gave up on " + what + " after an hour of downloading.");
+            }
+            output.write(buffer, 0, count);
+        }
+    }
+
+    /** A client that tires of waiting and asks again joins the download that it started. */
+    private synchronized void begin(String key) throws InterruptedIOException {
+        try {
+            while (!underWay.add(key)) {
+                wait();
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException();
+        }
+    }
+
+    private synchronized void end(String key) {
+        underWay.remove(key);
+        notifyAll();
+    }
+}

@@ -1,0 +1,100 @@
+package dev.bulkhead.runtime.registry;
+
+import com.fasterxml.jackson.core.JsonParseException;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.io.IOException;
+import java.net.URI;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** A package's document in an npm registry, cut down to what an install reads. */
+record NpmIndex(Map<String, String> tags, Map<String, Version> versions, Map<String, Instant> published) {
+    static final String ABBREVIATED = "application/vnd.npm.install-v1+json";
+    static final String VERSION = "[0-9][A-Za-z0-9.+-]{0,255}";
+
+    private static final ObjectMapper JSON = new ObjectMapper();
+    private static final Pattern PLAIN_VERSION = Pattern.compile(VERSION);
+    private static final List<String> KEPT = List.of(
+            "dependencies",
+            "optionalDependencies",
+            "peerDependencies",
+            "peerDependenciesMeta",
+            "acceptDependencies",
+            "bundleDependencies",
+            "bundledDependencies",
+            "bin",
+            "engines",
+            "os",
+            "cpu",
+            "libc",
+            "deprecated",
+            "hasInstallScript",
+            "_hasShrinkwrap");
+
+    /** {@code manifest} is never changed once read. */
+    record Version(URI link, Optional<Digest> digest, ObjectNode manifest) {}
+
+    /** Reads one version at a time, since a full document can be over 100 MB. */
+    static NpmIndex read(Document page) throws IOException {
+        NpmIndex index = new NpmIndex(new LinkedHashMap<>(), new LinkedHashMap<>(), new HashMap<>());
+        try (JsonParser parser = JSON.createParser(page.body())) {
+            if (parser.nextToken() != JsonToken.START_OBJECT) {
+                throw new JsonParseException(parser, "not an object");
+            }
+            for (String field; (field = parser.nextFieldName()) != null; ) {
+                if (parser.nextToken() != JsonToken.START_OBJECT || !field.matches("versions|dist-tags|time")) {
+                    parser.skipChildren();
+                    continue;
+                }
+                for (String key; (key = parser.nextFieldName()) != null; ) {
+                    parser.nextToken();
+                    index.add(field, key, JSON.readTree(parser), page.address());
+                }
+            }
+        }
+        return index;
+    }
+
+    private void add(String field, String key, JsonNode value, URI page) {
+        switch (field) {
+            case "dist-tags" -> tags.put(key, value.asText());
+            case "time" -> PipIndex.instant(value.asText()).ifPresent(time -> published.put(key, time));
+            default ->
+                Upstream.link(page, value.path("dist").path("tarball").asText())
+                        .filter(link -> PLAIN_VERSION.matcher(key).matches())
+                        .ifPresent(link -> versions.put(key, version(link, value)));
+        }
+    }
+
+    private static Version version(URI link, JsonNode full) {
+        ObjectNode manifest = JSON.createObjectNode();
+        for (String field : KEPT) {
+            JsonNode value = full.path(field);
+            if (value.isContainerNode() ? !value.isEmpty() : value.isTextual() || value.asBoolean()) {
+                manifest.set(field, value);
+            }
+        }
+        if (Stream.of("preinstall", "install", "postinstall").anyMatch(full.path("scripts")::has)) {
+            manifest.put("hasInstallScript", true);
+        }
+        JsonNode dist = full.path("dist");
+        Optional<Digest> digest = Digest.ofIntegrity(dist.path("integrity").asText());
+        if (digest.isPresent()) {
+            manifest.putObject("dist").set("integrity", dist.path("integrity"));
+        } else if (dist.path("shasum").isTextual()) {
+            manifest.putObject("dist").set("shasum", dist.path("shasum"));
+            digest = Digest.strongest(Map.of("sha1", dist.path("shasum").asText()));
+        }
+        return new Version(link, digest, manifest);
+    }
+}

@@ -1,0 +1,57 @@
+package dev.bulkhead.runtime.registry;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.Collection;
+import org.jsoup.nodes.Element;
+
+/** A project's page for the guest. Every wheel has a metadata file, so no client fetches a wheel just to resolve. */
+final class PipPages {
+    private PipPages() {}
+
+    static byte[] json(String project, Collection<PipIndex.File> files) {
+        ObjectNode page = JsonNodeFactory.instance.objectNode().put("name", project);
+        page.putObject("meta").put("api-version", "1.0");
+        ArrayNode list = page.putArray("files");
+        for (PipIndex.File file : files) {
+            ObjectNode entry = list.addObject().put("filename", file.name()).put("url", link(project, file));
+            ObjectNode hashes = entry.putObject("hashes");
+            file.digest().ifPresent(digest -> hashes.put(digest.algorithm(), digest.hex()));
+            if (!file.requiresPython().isEmpty()) {
+                entry.put("requires-python", file.requiresPython());
+            }
+            file.yanked().ifPresent(reason -> entry.put("yanked", reason.isEmpty() ? "no reason given" : reason));
+            if (file.isWheel()) {
+                entry.put("core-metadata", true);
+            }
+        }
+        return page.toString().getBytes(UTF_8);
+    }
+
+    /** For pip before 22.2. */
+    static byte[] html(String project, Collection<PipIndex.File> files) {
+        Element body = new Element("body");
+        for (PipIndex.File file : files) {
+            String hash = file.digest()
+                    .map(digest -> "#" + digest.algorithm() + "=" + digest.hex())
+                    .orElse("");
+            Element anchor = body.appendElement("a").text(file.name()).attr("href", link(project, file) + hash);
+            if (!file.requiresPython().isEmpty()) {
+                anchor.attr("data-requires-python", file.requiresPython());
+            }
+            file.yanked()
+                    .ifPresent(reason -> anchor.attr("data-yanked", reason.isEmpty() ? "no reason given" : reason));
+            if (file.isWheel()) {
+                anchor.attr("data-core-metadata", "true");
+            }
+        }
+        return ("<!DOCTYPE html><html>" + body.outerHtml() + "</html>").getBytes(UTF_8);
+    }
+
+    private static String link(String project, PipIndex.File file) {
+        return "/pip/files/" + project + "/" + file.name();
+    }
+}
