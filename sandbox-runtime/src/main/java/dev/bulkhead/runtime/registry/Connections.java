@@ -134,7 +134,7 @@ final class Connections implements AutoCloseable {
         HttpHost host = new HttpHost("http", addresses.get(0), endpoint.host().toString(), endpoint.port());
         context.setAttribute(PROXY, host);
         proxy.credentials().ifPresent(secret -> {
-            String[] parts = (new String(secrets.value(secret).reveal(), StandardCharsets.UTF_8)).split(":", 2);
+            String[] parts = new String(secrets.value(secret).reveal(), StandardCharsets.UTF_8).split(":", 2);
             char[] password = (parts.length > 1 ? parts[1] : "").toCharArray();
             context.setCredentialsProvider(CredentialsProviderBuilder.create()
                     .add(host, new UsernamePasswordCredentials(parts[0], password))
