@@ -20,7 +20,10 @@ var fuse struct {
 
 	relaying sync.Mutex
 	buffer   []byte
-	unsent   []byte
+	// unanswered holds, by number, the requests that have no reply yet. The host drops the ones that it
+	// has not served when it suspends the VM, so they are sent again on the next stream.
+	mu         sync.Mutex
+	unanswered map[uint64][]byte
 }
 
 // mountFuse mounts the one file system that holds all shared folders. The host serves it.
@@ -52,6 +55,9 @@ func relayFuse(s *stream, _ struct{}) (any, error) {
 				_ = fuse.device.SetReadDeadline(time.Unix(1, 0))
 				return
 			}
+			fuse.mu.Lock()
+			delete(fuse.unanswered, binary.LittleEndian.Uint64(reply.payload[8:]))
+			fuse.mu.Unlock()
 			// This fails for a request whose caller has been killed.
 			_, _ = syscall.Write(fuse.fd, reply.payload)
 		}
@@ -60,20 +66,36 @@ func relayFuse(s *stream, _ struct{}) (any, error) {
 		s.end(errClosed)
 		<-stopped
 	}()
+	for _, request := range takeUnanswered() {
+		_ = forwardRequest(s, request)
+	}
 	for {
-		// A request that missed one stream waits for the next.
-		if fuse.unsent == nil {
-			size, err := fuse.device.Read(fuse.buffer)
-			if err != nil {
-				return nil, err
-			}
-			fuse.unsent = fuse.buffer[:size]
+		size, err := fuse.device.Read(fuse.buffer)
+		if err == nil {
+			err = forwardRequest(s, append([]byte(nil), fuse.buffer[:size]...))
 		}
-		if err := s.send(tagData, fuse.unsent); err != nil {
+		if err != nil {
 			return nil, err
 		}
-		fuse.unsent = nil
 	}
+}
+
+func takeUnanswered() map[uint64][]byte {
+	fuse.mu.Lock()
+	defer fuse.mu.Unlock()
+	taken := fuse.unanswered
+	fuse.unanswered = map[uint64][]byte{}
+	return taken
+}
+
+func forwardRequest(s *stream, request []byte) error {
+	const forget, interrupt, batchForget = 2, 36, 42 // these take no reply
+	if kind := binary.LittleEndian.Uint32(request[4:]); kind != forget && kind != interrupt && kind != batchForget {
+		fuse.mu.Lock()
+		fuse.unanswered[binary.LittleEndian.Uint64(request[8:])] = request
+		fuse.mu.Unlock()
+	}
+	return s.send(tagData, request)
 }
 
 // refreshFuse hands the kernel the host's notices of what has changed. They have a stream of their

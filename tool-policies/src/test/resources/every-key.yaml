@@ -1,10 +1,12 @@
 version: 1
 unsafe: {no-jail: true, broad-mounts: false}
+lifecycle: {pause-after: 1m, expire-after: 2h, max-age: 7d, max-sandboxes: 5, max-snapshots: 2, max-memory: 8GiB}
 defaults:
   template: base
   isolation: microvm
   accelerator: emulation
   user: sandbox
+  ephemeral: false
   workspace: read-write
   hide: [.env]
   mounts:
@@ -37,6 +39,7 @@ packages:
   npm: {registry: "https://npm.corp.test"}
   apt: {registry: "http://apt.corp.test/debian"}
 tools:
+  sandbox: {enabled: true, actions: [list, delete_snapshot]}
   execute:
     enabled: true
     secrets: [API_TOKEN, STRANDED]

@@ -24,7 +24,8 @@ public record Policy(
         Network network,
         List<Secret> secrets,
         Map<PackageManager, PackageRules> packageRules,
-        Unsafe unsafe) {
+        Unsafe unsafe,
+        Lifecycle lifecycle) {
     public ToolPolicy tool(ToolName name) {
         return Objects.requireNonNull(tools.get(name));
     }
@@ -46,6 +47,14 @@ public record Policy(
             throw new PolicyException(source, 0, "--mount: " + e.getMessage());
         }
         return new Policy(
-                source, file, namedFiles, Collections.unmodifiableMap(widened), network, secrets, packageRules, unsafe);
+                source,
+                file,
+                namedFiles,
+                Collections.unmodifiableMap(widened),
+                network,
+                secrets,
+                packageRules,
+                unsafe,
+                lifecycle);
     }
 }

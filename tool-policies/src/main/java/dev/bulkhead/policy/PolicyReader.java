@@ -20,8 +20,9 @@ import java.util.Set;
  * of its section, read it there, and add it to policy.schema.json and docs/policy.md.
  */
 final class PolicyReader {
-    private static final Keys TOP = Keys.of("version", "defaults", "tools", "network", "secrets", "packages", "unsafe")
-            .unsupported("lifecycle", "ephemeral", "custom-tools", "servers");
+    private static final Keys TOP = Keys.of(
+                    "version", "defaults", "tools", "network", "secrets", "packages", "unsafe", "lifecycle")
+            .unsupported("custom-tools", "servers");
     private static final Keys UNSAFE = Keys.of("no-jail", "broad-mounts");
     private static final Keys MANAGERS = Keys.of("pip", "npm", "apt");
     private static final Keys PACKAGE_RULES = Keys.of("registry").unsupported("allow", "deny");
@@ -52,7 +53,9 @@ final class PolicyReader {
                 network,
                 secrets.all(),
                 packages(top.get("packages").section(MANAGERS)),
-                new Unsafe(unsafe.flag("no-jail", false), unsafe.flag("broad-mounts", false)));
+                new Unsafe(unsafe.flag("no-jail", false), unsafe.flag("broad-mounts", false)),
+                LifecycleReader.read(
+                        top.get("lifecycle"), top.get("tools").entries().getOrDefault("sandbox", Node.empty())));
     }
 
     private static Map<PackageManager, PackageRules> packages(Section managers) {

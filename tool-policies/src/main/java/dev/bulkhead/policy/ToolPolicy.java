@@ -9,6 +9,7 @@ import java.util.stream.Stream;
 /**
  * The rights of one tool, with the built-in and {@code defaults} layers already applied.
  *
+ * @param ephemeral whether each call gets a VM of its own
  * @param workspace covers /workspace and /tmp
  * @param hide patterns that every one of the mounts already has, and that later mounts get
  */
@@ -18,6 +19,7 @@ public record ToolPolicy(
         String template,
         Accelerator accelerator,
         GuestUser user,
+        boolean ephemeral,
         Limits limits,
         Access workspace,
         List<Mount> mounts,
@@ -65,6 +67,6 @@ public record ToolPolicy(
     ToolPolicy withMounts(List<Mount> more) {
         List<Mount> all = Stream.concat(mounts.stream(), more.stream()).toList();
         return new ToolPolicy(
-                name, enabled, template, accelerator, user, limits, workspace, all, hide, secrets, egress);
+                name, enabled, template, accelerator, user, ephemeral, limits, workspace, all, hide, secrets, egress);
     }
 }

@@ -13,8 +13,7 @@ import java.util.Set;
 
 /** Reads {@code defaults} and {@code tools}, and lays each tool over the defaults. */
 final class ToolsReader {
-    private static final Keys VM =
-            Keys.of("template", "isolation", "accelerator", "user", "limits").unsupported("ephemeral");
+    private static final Keys VM = Keys.of("template", "isolation", "accelerator", "user", "ephemeral", "limits");
     private static final Keys WITH_FILES = VM.and("workspace", "mounts", "hide");
     private static final Keys DEFAULTS = WITH_FILES.refusing(
             "cannot be a default: it is granted to one tool at a time. Move it under tools.execute",
@@ -35,8 +34,7 @@ final class ToolsReader {
                     "hide",
                     "secrets",
                     "egress");
-    private static final Keys TOOLS =
-            Keys.of("execute", "read_file", "write_file", "install_package").unsupported("sandbox");
+    private static final Keys TOOLS = Keys.of("execute", "read_file", "write_file", "install_package", "sandbox");
     private static final Keys MOUNT = Keys.of("host", "at", "access", "hide", "unprotect");
 
     private final Path folder;
@@ -53,6 +51,7 @@ final class ToolsReader {
                 "base",
                 Accelerator.AUTO,
                 GuestUser.SANDBOX,
+                false,
                 Limits.DEFAULT,
                 Access.READ_WRITE,
                 List.of(),
@@ -91,6 +90,7 @@ final class ToolsReader {
                         .map(node -> node.choice(Accelerator.class))
                         .orElse(below.accelerator()),
                 own.find("user").map(node -> node.choice(GuestUser.class)).orElse(below.user()),
+                own.flag("ephemeral", below.ephemeral()),
                 LimitsReader.over(below.limits(), own.get("limits")),
                 own.find("workspace").map(node -> access(node, ceiling)).orElse(below.workspace()),
                 own.find("mounts").map(node -> mounts(node, ceiling)).orElse(inherited),

@@ -161,8 +161,9 @@ class PolicyLoaderTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             version: @                                                   | 1 | 2 | not supported by this version
-            @: {}                                                        | tools | lifecycle | not supported by this version
-            tools: {@: {}}                                               | execute | sandbox | not supported by this version
+            @: {}                                                        | tools | custom-tools | not supported by this version
+            lifecycle: {pause-after: @}                                  | 5m | 5 | unit
+            tools: {sandbox: {actions: [@]}}                             | fork | frok | fork
             packages: {pip: {@}}                                         | registry: "http://r.test/x" | deny: [a] | not supported by this version
             packages: {pip: {registry: @}}                               | "https://r.test" | r.test | http:// or https://
             defaults: {isolation: @}                                     | microvm | process | not supported by this version

@@ -1,20 +1,17 @@
 package dev.bulkhead.server.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.bulkhead.policy.Access;
 import dev.bulkhead.policy.Mount;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.PolicyLoader;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.server.protocol.Caller;
 import java.nio.file.Path;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -37,7 +34,14 @@ final class CommonFlags {
 
     /** The policy, with the mounts of the flags. */
     Policy policy() {
-        return (policy == null ? PolicyLoader.builtIn() : PolicyLoader.load(policy)).withMounts(mounts());
+        return policy(Optional.empty());
+    }
+
+    Policy policy(Optional<String> instead) {
+        return instead.or(() -> Optional.ofNullable(policy))
+                .map(PolicyLoader::load)
+                .orElseGet(PolicyLoader::builtIn)
+                .withMounts(mounts());
     }
 
     Path stateDir() {
@@ -45,9 +49,13 @@ final class CommonFlags {
     }
 
     static Path defaultStateDir(Map<String, String> environment) {
+        return xdgFolder(environment, "XDG_STATE_HOME", ".local/state");
+    }
+
+    static Path xdgFolder(Map<String, String> environment, String variable, String belowHome) {
         // The XDG specification says to ignore a relative path.
-        String xdg = environment.getOrDefault("XDG_STATE_HOME", "");
-        return (xdg.startsWith("/") ? Path.of(xdg) : home(environment).resolve(".local/state")).resolve("bulkhead");
+        String xdg = environment.getOrDefault(variable, "");
+        return (xdg.startsWith("/") ? Path.of(xdg) : home(environment).resolve(belowHome)).resolve("bulkhead");
     }
 
     /** The caller without HTTP. Its user stands for the policy and the mounts, so two projects share no sandbox. */
@@ -55,13 +63,7 @@ final class CommonFlags {
         List<String> project = new ArrayList<>(mountFlags());
         project.sort(null);
         project.add(policy == null ? "default" : policyFlag(policy));
-        try {
-            byte[] digest = MessageDigest.getInstance("SHA-256")
-                    .digest(String.join("\0", project).getBytes(UTF_8));
-            return new Caller("local", HexFormat.of().formatHex(digest, 0, 16));
-        } catch (NoSuchAlgorithmException e) {
-            throw new IllegalStateException("Every JDK has SHA-256", e);
-        }
+        return new Caller("local", Hashes.name(project));
     }
 
     /** The flags that were given, in a form that means the same in any folder. */

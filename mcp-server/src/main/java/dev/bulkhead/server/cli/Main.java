@@ -7,6 +7,7 @@ import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.rpc.Product;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
+import java.io.IOException;
 import java.io.PrintStream;
 import java.io.PrintWriter;
 import picocli.CommandLine;
@@ -23,7 +24,17 @@ import picocli.CommandLine.UnmatchedArgumentException;
         scope = ScopeType.INHERIT,
         mixinStandardHelpOptions = true,
         versionProvider = Main.Version.class,
-        subcommands = {ServeCommand.class, StdioCommand.class, ClientConfigCommand.class})
+        subcommands = {
+            ServeCommand.class,
+            StdioCommand.class,
+            ExecCommand.class,
+            CallCommand.class,
+            SetupCommand.class,
+            DoctorCommand.class,
+            ClientConfigCommand.class,
+            PolicyCommand.class,
+            SandboxCommand.class
+        })
 public final class Main {
     final Wiring wiring;
 
@@ -74,6 +85,9 @@ public final class Main {
         if (e instanceof Fault || e instanceof PolicyException) {
             command.getErr().println("bulkhead: " + e.getMessage());
             return CommandLine.ExitCode.SOFTWARE;
+        }
+        if (e instanceof IOException failure) {
+            return reportFailure(Fault.storage(failure), command, parsed);
         }
         throw e;
     }

@@ -1,5 +1,7 @@
 package dev.bulkhead.runtime.fault;
 
+import java.io.IOException;
+import java.nio.file.FileSystemException;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +19,9 @@ public final class Fault extends RuntimeException {
         HOST_NOT_READY,
         VM_FAILED,
         INSTALL_FAILED,
-        STORAGE_FAILED;
+        STORAGE_FAILED,
+        STOPPED,
+        EXPIRED;
 
         public String id() {
             return name().toLowerCase(Locale.ROOT);
@@ -33,6 +37,16 @@ public final class Fault extends RuntimeException {
     public Fault(Code code, String message, @Nullable Throwable cause) {
         super(message, cause);
         this.code = code;
+    }
+
+    /** For a failure of the host's own files that nothing more specific can be said about. */
+    public static Fault storage(IOException cause) {
+        String what = cause instanceof FileSystemException ? cause.toString() : cause.getMessage();
+        return new Fault(
+                Code.STORAGE_FAILED,
+                "Bulkhead could not use its files on the host: " + what
+                        + ". The operator should check the free space and the permissions of the state and cache folders.",
+                cause);
     }
 
     public Code code() {

@@ -1,5 +1,4 @@
 package dev.bulkhead.runtime.guest;
-import dev.bulkhead.runtime.net.GuestConnection;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -7,7 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.GuestPath;
-import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.net.GuestNetwork;
 import java.io.IOException;
 import java.io.InputStream;
@@ -21,6 +20,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The agent in one VM. An {@link AgentFailure} means that it could not do one thing. Any other
@@ -34,6 +34,7 @@ public final class Agent {
 
     private final NetworkAcceptor acceptor = new NetworkAcceptor();
     private final Channel channel = new Channel(acceptor);
+    private volatile @Nullable FuseRelay fuse;
 
     /** Puts the entry {@code name} of the FUSE server's root at a place in the guest. */
     public record Binding(String name, GuestPath at, boolean readOnly) {}
@@ -54,34 +55,9 @@ public final class Agent {
         acceptor.connect(network);
     }
 
-    /**
-     * Feeds the guest's FUSE requests to a server, one at a time, on a thread of its own.
-     *
-     * @return completes when the server is no longer in use
-     */
-    public CompletableFuture<Void> serveFuse(Function<byte[], Optional<byte[]>> server) throws IOException {
-        Request request = new Request(channel, "fuse", Request.arguments());
-        CompletableFuture<Void> finished = new CompletableFuture<>();
-        Threads.start(() -> {
-            try (request) {
-                while (true) {
-                    Message message = request.stream().receive(Stream.UNTIL_CLOSED);
-                    Optional<byte[]> reply =
-                            message.tag() == Message.DATA ? server.apply(message.payload()) : Optional.empty();
-                    if (reply.isPresent()) {
-                        request.stream().send(Message.DATA, reply.get(), Request.PATIENCE);
-                    }
-                }
-            } catch (IOException | InterruptedException e) {
-                // The stream has ended, and with it the VM's use.
-            } finally {
-                if (!channel.isSuspending()) {
-                    channel.end("it stopped relaying its shared files");
-                }
-                finished.complete(null);
-            }
-        });
-        return finished;
+    /** Feeds the guest's FUSE requests to a server, one at a time, on a thread of its own. */
+    public void serveFuse(Function<byte[], Optional<byte[]>> server) throws IOException {
+        fuse = new FuseRelay(channel, server);
     }
 
     /** Gives a restored VM its own entropy, the time, its process limit and its shared folders. */
@@ -121,14 +97,21 @@ public final class Agent {
     }
 
     /** Sends a resident program a request. Input for it goes through a FIFO at {@code stdin}, if that is given. */
-    public GuestProcess ask(String group, String request, Optional<String> stdin) throws IOException, InterruptedException {
-        ObjectNode arguments = Request.arguments().put("group", group).put("now", now()).put("stdin", stdin.orElse(""));
+    public GuestProcess ask(String group, String request, Optional<String> stdin)
+            throws IOException, InterruptedException {
+        ObjectNode arguments =
+                Request.arguments().put("group", group).put("now", now()).put("stdin", stdin.orElse(""));
         return new GuestProcess(send("ask", arguments, request), group);
+    }
+
+    public boolean isAlive(String residentGroup) throws IOException, InterruptedException {
+        return call("alive", Request.arguments().put("group", residentGroup)).asBoolean();
     }
 
     /** Takes up work that was in progress when the VM was suspended. */
     public GuestProcess follow(String group) throws IOException {
-        return new GuestProcess(new Request(channel, "follow", Request.arguments().put("group", group)), group);
+        return new GuestProcess(
+                new Request(channel, "follow", Request.arguments().put("group", group)), group);
     }
 
     private static String newGroup() {
@@ -136,14 +119,18 @@ public final class Agent {
     }
 
     private static ObjectNode describe(Command command, String group) {
-        ObjectNode arguments = Request.arguments().put("group", group).put("user", command.user()).put("now", now());
+        ObjectNode arguments = Request.arguments()
+                .put("group", group)
+                .put("user", command.user())
+                .put("now", now());
         command.argv().forEach(arguments.putArray("argv")::add);
         ArrayNode environment = arguments.putArray("env");
         command.environment().forEach((name, value) -> environment.add(name + '=' + value));
         return arguments;
     }
 
-    private Request send(String operation, ObjectNode arguments, String content) throws IOException, InterruptedException {
+    private Request send(String operation, ObjectNode arguments, String content)
+            throws IOException, InterruptedException {
         Request request = new Request(channel, operation, arguments);
         try {
             request.sendAll(List.of(content.getBytes(UTF_8)));
@@ -157,8 +144,8 @@ public final class Agent {
     /** Runs a short command of Bulkhead's own, with no input, and returns its exit code. */
     public int run(Command command, OutputStream output) throws IOException, InterruptedException {
         try (GuestProcess process = start(command)) {
-process.closeInput();
-            return process.await(Request.PATIENCE, output, output).code();
+            process.closeInput();
+            return process.awaitBriefly(output, output).code();
         }
     }
 
@@ -201,6 +188,9 @@ process.closeInput();
 
     /** Silences the agent so that the VM can be saved. */
     public void suspend() throws IOException, InterruptedException {
+        if (fuse != null) {
+            fuse.stop();
+        }
         channel.suspend(Request.PATIENCE);
     }
 

@@ -68,7 +68,8 @@ final class Channel {
         greeted = new CompletableFuture<>();
         suspended = new CompletableFuture<>();
         suspending = false;
-        enqueue(new Frame(Frame.HELLO, 0, 0, ByteBuffer.allocate(4).putInt(VERSION).array()));
+        enqueue(new Frame(
+                Frame.HELLO, 0, 0, ByteBuffer.allocate(4).putInt(VERSION).array()));
     }
 
     void awaitGreeting(Duration patience) throws IOException, InterruptedException {
@@ -83,10 +84,6 @@ final class Channel {
         suspending = true;
         enqueue(new Frame(Frame.SUSPEND, 0, 0, Frame.EMPTY));
         await(suspended, patience);
-    }
-
-    boolean isSuspending() {
-        return suspending;
     }
 
     /** Completes with the reason when the channel has ended. */
@@ -168,7 +165,7 @@ final class Channel {
                 throw new ProtocolException("a suspension that was not asked for");
             }
             streams.values().forEach(stream -> stream.end(Suspended.REASON));
-streams.clear();
+            streams.clear();
             suspended.complete(null);
         } else if (frame.kind() == Frame.OPEN) {
             accept(frame);

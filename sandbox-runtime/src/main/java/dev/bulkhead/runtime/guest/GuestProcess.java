@@ -14,6 +14,7 @@ public final class GuestProcess implements AutoCloseable {
 
     private final Request request;
     private final String group;
+    private final ByteArrayOutputStream reply = new ByteArrayOutputStream();
 
     /**
      * How the work ended.
@@ -53,8 +54,13 @@ public final class GuestProcess implements AutoCloseable {
         return await(Stream.UNTIL_CLOSED, stdout, stderr);
     }
 
-    Exit await(Duration patience, OutputStream stdout, OutputStream stderr) throws IOException, InterruptedException {
-        ByteArrayOutputStream reply = new ByteArrayOutputStream();
+    /** For Bulkhead's own short commands. A guest that falls silent over one loses its VM. */
+    public Exit awaitBriefly(OutputStream stdout, OutputStream stderr) throws IOException, InterruptedException {
+        return await(Request.PATIENCE, stdout, stderr);
+    }
+
+    private Exit await(Duration patience, OutputStream stdout, OutputStream stderr)
+            throws IOException, InterruptedException {
         JsonNode exit = request.result(patience, message -> {
             if (message.tag() != Message.REPLY) {
                 (message.tag() == Message.STDERR ? stderr : stdout).write(message.payload());

@@ -164,6 +164,11 @@ public final class Descriptor implements AutoCloseable {
         check(CALLS.renameat2(fd, name.terminated(), newFolder.fd, newName.terminated(), replace ? 0 : 1));
     }
 
+    /** Swaps two entries in one step. */
+    public void exchange(FileName name, Descriptor otherFolder, FileName otherName) throws Errno {
+        check(CALLS.renameat2(fd, name.terminated(), otherFolder.fd, otherName.terminated(), 2));
+    }
+
     public void remove(FileName name, boolean folder) throws Errno {
         check(CALLS.unlinkat(fd, name.terminated(), folder ? AT_REMOVEDIR : 0));
     }

@@ -1,6 +1,9 @@
 package dev.bulkhead.runtime.host;
 
+import java.io.IOException;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -27,6 +30,40 @@ public final class Threads {
     /** Starts a task later, unless the returned future is cancelled first. */
     public static Future<?> after(Duration delay, Runnable task) {
         return TIMER.schedule(() -> start(task), delay.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    /** A step that can fail in the usual ways. */
+    public interface Step<T> {
+        T run() throws IOException, InterruptedException;
+    }
+
+    public static <T> CompletableFuture<T> submit(Step<T> step) {
+        CompletableFuture<T> result = new CompletableFuture<>();
+        start(() -> {
+            try {
+                result.complete(step.run());
+            } catch (IOException | InterruptedException | RuntimeException | Error e) {
+                result.completeExceptionally(e);
+            }
+        });
+        return result;
+    }
+
+    /** Runs a bounded step that must not be left half done. A cancellation takes effect after it. */
+    public static <T> T toCompletion(Step<T> step) throws IOException {
+        return outcome(submit(step));
+    }
+
+    /** Waits without regard to interrupts, and throws what the step threw. */
+    public static <T> T outcome(CompletableFuture<T> result) throws IOException {
+        try {
+            return result.join();
+        } catch (CompletionException e) {
+            if (e.getCause() instanceof RuntimeException unchecked) {
+                throw unchecked;
+            }
+            throw e.getCause() instanceof IOException failure ? failure : new IOException(e.getCause());
+        }
     }
 
     static ThreadFactory daemons(String name) {

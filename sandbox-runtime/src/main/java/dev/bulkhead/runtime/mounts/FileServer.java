@@ -1,11 +1,11 @@
 package dev.bulkhead.runtime.mounts;
 
-import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -71,18 +71,28 @@ public final class FileServer implements AutoCloseable {
     private final Set<String> notes = new LinkedHashSet<>();
 
     public FileServer(List<Share> shares) {
-        for (Share share : shares) {
-            try {
-                nodes.addRoot(share);
-            } catch (Errno e) {
-                nodes.close();
-                throw new Fault(
-                        Fault.Code.HOST_NOT_READY,
-                        "The host's folder for " + share.at() + " cannot be opened: " + e.getMessage()
-                                + ". The operator must restore it or remove the mount.",
-                        e);
-            }
+        try {
+            shares.forEach(share -> nodes.addRoot(share, nodes.nextId()));
+        } catch (RuntimeException e) {
+            nodes.close();
+            throw e;
         }
+    }
+
+    /** Continues from what {@link #save} wrote. Remove the folder afterwards: it holds files that have no name. */
+    public static FileServer load(List<Share> shares, Path folder) throws IOException {
+        FileServer server = new FileServer(List.of());
+        try {
+            new SavedTables(server.nodes, server.openFiles, folder).load(shares);
+            return server;
+        } catch (IOException | RuntimeException e) {
+            server.close();
+            throw e;
+        }
+    }
+
+    public synchronized void save(Path folder) throws IOException {
+        new SavedTables(nodes, openFiles, folder).save();
     }
 
     /** Where the guest is to put each share, outer ones first. */

@@ -78,7 +78,7 @@ final class FuseReply {
 
     /** All shares are one device to the guest, so files of two host devices must differ in number. */
     static long inode(long device, long inode) {
-        return inode ^ ((device * 0x9E3779B97F4A7C15L) >>> 48 << 36);
+        return inode ^ (((device * 0x9E3779B97F4A7C15L) >>> 48) << 36);
     }
 
     /** {@code status} is a negated error number in a reply, and the kind in a notice, whose {@code unique} is 0. */

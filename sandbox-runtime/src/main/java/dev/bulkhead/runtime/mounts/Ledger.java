@@ -21,11 +21,14 @@ public final class Ledger {
     private long bytes;
     private long files;
 
-    /** Starts at zero, for folders whose present content is not the sandbox's. */
-    public Ledger() {}
+    /** For folders whose present content is not all the sandbox's. */
+    public Ledger(long bytes, long files) {
+        this.bytes = bytes;
+        this.files = files;
+    }
 
     public static Ledger of(List<Path> folders) throws IOException {
-        Ledger ledger = new Ledger();
+        Ledger ledger = new Ledger(0, 0);
         Set<Stat.Identity> linked = new HashSet<>();
         for (Path folder : folders) {
             try (Descriptor top = Descriptor.of(folder)) {

@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.mounts;
 
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
@@ -10,6 +11,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** One VM's table of nodes. Numbers are never used twice, so a dropped node can only be stale. */
 final class Nodes implements AutoCloseable {
@@ -39,12 +41,45 @@ final class Nodes implements AutoCloseable {
         return now() + TRUST_SECONDS + 5;
     }
 
-    void addRoot(Share share) throws Errno {
-        Descriptor descriptor = Descriptor.of(share.host());
-        Node root = new Node(++lastId, share, descriptor.stat().identity());
-        root.root = descriptor;
-        roots.add(root);
-        byId.put(root.id, root);
+    long lastId() {
+        return lastId;
+    }
+
+    long nextId() {
+        return ++lastId;
+    }
+
+    void continueAfter(long id) {
+        lastId = id;
+    }
+
+    Node addRoot(Share share, long id) {
+        try {
+            Descriptor descriptor = Descriptor.of(share.host());
+            Node root = new Node(id, share, descriptor.stat().identity());
+            root.root = descriptor;
+            roots.add(root);
+            adopt(root);
+            return root;
+        } catch (Errno e) {
+            throw new Fault(
+                    Fault.Code.HOST_NOT_READY,
+                    "The host's folder for " + share.at() + " cannot be opened: " + e.getMessage()
+                            + ". The operator must restore it or remove the mount.",
+                    e);
+        }
+    }
+
+    void adopt(Node node) {
+        byId.put(node.id, node);
+    }
+
+    /** Takes in a node of a resumed VM, which still trusts what it knew when it was paused. */
+    void adopt(Node parent, FileName name, Node node) {
+        adopt(node);
+        link(parent, name, node);
+        told(node, null);
+        parent.trustUntil(trustEnd());
     }
 
     List<Node> roots() {
@@ -66,7 +101,7 @@ final class Nodes implements AutoCloseable {
             makeRoom();
             node = stat.isFolder() || stat.links() < 2 ? null : hardLinked.get(stat.identity());
             if (node == null || !node.share.equals(parent.share) || node.links.size() >= MAX_LINKS) {
-                node = new Node(++lastId, parent.share, stat.identity());
+                node = new Node(nextId(), parent.share, stat.identity());
                 byId.put(node.id, node);
             }
             link(parent, name, node);
@@ -85,8 +120,8 @@ final class Nodes implements AutoCloseable {
         hardLinked.put(node.identity, node);
     }
 
-    void told(Node node, Stat stat) {
-        node.told = Node.Stamp.of(stat);
+    void told(Node node, @Nullable Stat stat) {
+        node.told = stat == null ? null : Node.Stamp.of(stat);
         node.trustUntil(trustEnd());
     }
 

@@ -49,6 +49,24 @@ final class OpenFiles implements AutoCloseable {
         return handle;
     }
 
+    Map<Long, Handle> all() {
+        return handles;
+    }
+
+    long lastId() {
+        return lastId;
+    }
+
+    void continueAfter(long id) {
+        lastId = id;
+    }
+
+    void adopt(long id, Handle handle) {
+        handles.put(id, handle);
+        handle.node.handles.add(handle);
+        handle.node.share.ledger().opened(handle.identity);
+    }
+
     long listedEntries() {
         return handles.values().stream()
                 .mapToLong(handle -> handle.listing.size())
@@ -94,10 +112,7 @@ final class OpenFiles implements AutoCloseable {
         Node.Stamp stamp = Node.Stamp.of(stat);
         boolean unchanged = stamp != null && stamp.equals(node.cached);
         node.cached = stamp;
-        Handle handle = new Handle(node, file, stat.identity(), writable);
-        handles.put(++lastId, handle);
-        node.handles.add(handle);
-        node.share.ledger().opened(handle.identity);
+        adopt(++lastId, new Handle(node, file, stat.identity(), writable));
         return reply.longs(lastId).ints((unchanged ? KEEP_CACHE : 0) | (stat.isFolder() ? CACHE_LISTING : 0), 0);
     }
 

@@ -27,7 +27,8 @@ final class Bootstrap {
     static final Duration PATIENCE = Duration.ofMinutes(45);
 
     /** Every VM formats its disk, and the installer mounts and packs layers. */
-    private static final List<String> ALWAYS = List.of("e2fsprogs", "erofs-utils", "mount", "passwd", "xz-utils", "zstd");
+    private static final List<String> ALWAYS =
+            List.of("e2fsprogs", "erofs-utils", "mount", "passwd", "xz-utils", "zstd");
 
     private static final Path CA_BUNDLE =
             Path.of(System.getenv().getOrDefault("SSL_CERT_FILE", "/etc/ssl/certs/ca-certificates.crt"));

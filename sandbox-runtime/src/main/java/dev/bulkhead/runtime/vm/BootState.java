@@ -1,6 +1,4 @@
 package dev.bulkhead.runtime.vm;
-import java.util.ArrayDeque;
-import java.util.Deque;
 
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Command;
@@ -11,7 +9,6 @@ import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.host.SparseFiles;
 import dev.bulkhead.runtime.host.Tail;
 import dev.bulkhead.runtime.mounts.FileServer;
-import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,10 +16,10 @@ import java.nio.file.attribute.FileTime;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -54,13 +51,13 @@ final class BootState implements AutoCloseable {
     }
 
     void makeIfMissing(Consumer<String> progress) throws IOException, InterruptedException {
-        if (isSaved()) {
+        if (Vm.isWhole(folder)) {
             Files.setLastModifiedTime(folder, FileTime.from(Instant.now()));
             return;
         }
         progress.accept("Booting template " + launcher.template().name() + " once, to save its state");
         try (FolderLock unused = FolderLock.acquire(Folders.createPrivate(all), Duration.ofMinutes(10), () -> {})) {
-            if (!isSaved()) {
+            if (!Vm.isWhole(folder)) {
                 Path draft = all.resolve("saving");
                 prune(List.of(draft, folder));
                 try {
@@ -71,11 +68,6 @@ final class BootState implements AutoCloseable {
                 }
             }
         }
-    }
-
-    private boolean isSaved() {
-        return List.of(Machine.STATE, Machine.MEMORY, Machine.DISK).stream()
-                .allMatch(name -> Files.exists(folder.resolve(name)));
     }
 
     private void prune(List<Path> inTheWay) throws IOException {
@@ -92,14 +84,14 @@ final class BootState implements AutoCloseable {
         try (Vm vm = launcher.boot(draft);
                 FileServer files = new FileServer(List.of())) {
             // This answers the kernel's FUSE handshake, which restored VMs then need not repeat.
-            var unused = vm.agent().serveFuse(files::serve);
+            vm.agent().serveFuse(files::serve);
             vm.agent().prepare(64, List.of());
             Tail output = new Tail(1000);
             if (vm.agent().run(Command.bash(WARM_UP, List.of(), Map.of(), Command.SANDBOX_USER), output) != 0) {
                 throw new Fault(Fault.Code.VM_FAILED, "The template boots but cannot run programs: " + output);
             }
             vm.agent().suspend();
-vm.saveState(draft);
+            vm.saveState(draft);
         }
         for (Path file : Folders.list(draft)) {
             Files.setAttribute(file, "unix:uid", Files.getAttribute(draft, "unix:uid"));
@@ -109,7 +101,8 @@ vm.saveState(draft);
 
     Vm restore() throws IOException, InterruptedException {
         boolean readOnly = launcher.machine().qemu().mapsReadOnlyMemory();
-        return launcher.restore(folder, readOnly ? Machine.Memory.READ_ONLY_FILE : Machine.Memory.SEALED, memory(readOnly));
+        return launcher.restore(
+                folder, readOnly ? Machine.Memory.READ_ONLY_FILE : Machine.Memory.SEALED, memory(readOnly));
     }
 
     /**

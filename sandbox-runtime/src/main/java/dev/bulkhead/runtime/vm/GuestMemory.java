@@ -30,7 +30,8 @@ final class GuestMemory {
         Path process = Path.of("/proc", Long.toString(pid));
         long size = Files.size(image);
         long found = 0;
-        try (RandomAccessFile pageMap = new RandomAccessFile(process.resolve("pagemap").toFile(), "r");
+        try (RandomAccessFile pageMap =
+                        new RandomAccessFile(process.resolve("pagemap").toFile(), "r");
                 FileChannel memory = FileChannel.open(process.resolve("mem"));
                 FileChannel target = FileChannel.open(image, WRITE)) {
             for (String line : Files.readAllLines(process.resolve("maps"))) {
@@ -52,7 +53,8 @@ final class GuestMemory {
         }
     }
 
-    private static void copyChanged(RandomAccessFile pageMap, FileChannel memory, long start, long length, FileChannel target, long offset)
+    private static void copyChanged(
+            RandomAccessFile pageMap, FileChannel memory, long start, long length, FileChannel target, long offset)
             throws IOException {
         byte[] raw = new byte[PAGES_AT_ONCE * Long.BYTES];
         LongBuffer entries = ByteBuffer.wrap(raw).order(ByteOrder.nativeOrder()).asLongBuffer();

@@ -5,6 +5,7 @@ import dev.bulkhead.policy.Limits;
 import dev.bulkhead.policy.ToolPolicy;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Folders;
+import dev.bulkhead.runtime.host.ScratchFolder;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -21,7 +22,7 @@ public final class Hypervisor implements AutoCloseable {
     private final Qemu qemu;
     private final Cpu cpu;
     private final Jail jail;
-    private final RunFolder runFolder;
+    private final ScratchFolder runFolder;
     private final Path bootStates;
     private final Map<List<Object>, BootState> known = new ConcurrentHashMap<>();
     private volatile Optional<String> kvmObstacle;
@@ -34,12 +35,12 @@ public final class Hypervisor implements AutoCloseable {
         jail = Jail.verified(noJail);
         kvmObstacle = kvmObstacle(cpu);
         bootStates = cacheFolder.resolve("boot-states");
-        runFolder = RunFolder.create(runFolders(stateFolder));
+        runFolder = ScratchFolder.create(runFolders(stateFolder));
     }
 
     /** Removes the sockets and scratch disks of servers that were killed. */
     public static void sweep(Path stateFolder) throws IOException {
-        RunFolder.sweep(runFolders(stateFolder));
+        ScratchFolder.sweep(runFolders(stateFolder));
     }
 
     private static Path runFolders(Path stateFolder) {
@@ -78,12 +79,14 @@ public final class Hypervisor implements AutoCloseable {
     }
 
     /** What {@link Vm#fingerprint} would be for a new VM of this tool. */
-    public String fingerprint(Template template, ToolPolicy tool, Consumer<String> progress) throws IOException, InterruptedException {
+    public String fingerprint(Template template, ToolPolicy tool, Consumer<String> progress)
+            throws IOException, InterruptedException {
         return bootState(template, tool, progress).launcher().machine().fingerprint();
     }
 
     /** Resumes a VM that {@link Vm#save} wrote, with the layers that it had. This uses the images up. */
-    public Vm resume(Template template, ToolPolicy tool, Path images, List<Path> layers) throws IOException, InterruptedException {
+    public Vm resume(Template template, ToolPolicy tool, Path images, List<Path> layers)
+            throws IOException, InterruptedException {
         return bootState(template, tool, step -> {}).launcher().resume(images, layers);
     }
 

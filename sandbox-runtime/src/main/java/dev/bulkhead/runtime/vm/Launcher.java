@@ -1,6 +1,7 @@
 package dev.bulkhead.runtime.vm;
 
 import dev.bulkhead.runtime.host.Folders;
+import dev.bulkhead.runtime.host.ScratchFolder;
 import dev.bulkhead.runtime.host.SparseFiles;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
@@ -11,7 +12,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** The three ways to start a VM of one template on one machine. */
-record Launcher(Template template, Machine machine, Jail jail, RunFolder runFolder) {
+record Launcher(Template template, Machine machine, Jail jail, ScratchFolder runFolder) {
     private interface Images {
         List<Jail.File> provide(Path scratch) throws IOException;
     }
@@ -43,16 +44,22 @@ record Launcher(Template template, Machine machine, Jail jail, RunFolder runFold
 
     /** Starts the one VM that the images were saved from, and takes their memory and disk for it. */
     Vm resume(Path images, List<Path> layers) throws IOException, InterruptedException {
-        return launch(Machine.Memory.OWN_FILE, Optional.of(images.resolve(Machine.STATE)), layers, Optional.empty(), scratch -> {
-            List<Jail.File> files = new ArrayList<>();
-            for (String name : List.of(Machine.MEMORY, Machine.DISK)) {
-                files.add(new Jail.File(name, Files.move(images.resolve(name), scratch.resolve(name)), true));
-            }
-            return files;
-        });
+        return launch(
+                Machine.Memory.OWN_FILE,
+                Optional.of(images.resolve(Machine.STATE)),
+                layers,
+                Optional.empty(),
+                scratch -> {
+                    List<Jail.File> files = new ArrayList<>();
+                    for (String name : List.of(Machine.MEMORY, Machine.DISK)) {
+                        files.add(new Jail.File(name, Files.move(images.resolve(name), scratch.resolve(name)), true));
+                    }
+                    return files;
+                });
     }
 
-    private Vm launch(Machine.Memory kind, Optional<Path> state, List<Path> layers, Optional<Path> memory, Images images)
+    private Vm launch(
+            Machine.Memory kind, Optional<Path> state, List<Path> layers, Optional<Path> memory, Images images)
             throws IOException, InterruptedException {
         Path scratch = runFolder.newFolder();
         try {

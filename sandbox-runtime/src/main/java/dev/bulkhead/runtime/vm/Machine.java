@@ -1,6 +1,6 @@
 package dev.bulkhead.runtime.vm;
-import dev.bulkhead.runtime.host.Hashes;
 
+import dev.bulkhead.runtime.host.Hashes;
 import java.util.ArrayList;
 import java.util.List;
 

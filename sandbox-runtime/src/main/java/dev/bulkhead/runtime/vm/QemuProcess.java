@@ -1,6 +1,7 @@
 package dev.bulkhead.runtime.vm;
 
 import dev.bulkhead.runtime.host.Programs;
+import dev.bulkhead.runtime.host.Sockets;
 import dev.bulkhead.runtime.host.Tail;
 import dev.bulkhead.runtime.host.Threads;
 import java.io.IOException;
@@ -17,11 +18,15 @@ import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import jnr.unixsocket.UnixServerSocketChannel;
+import jnr.unixsocket.UnixSocketAddress;
 import jnr.unixsocket.UnixSocketChannel;
 import jnr.unixsocket.UnixSocketOptions;
 import org.jspecify.annotations.Nullable;
 
-/** One jailed QEMU with its sockets. {@link #kill} ends any step that is waiting for it. */
+/**
+ * One jailed QEMU with its sockets. The host listens and QEMU connects, so QEMU needs no folder to write in
+ * and cannot send the host to some other socket. {@link #kill} ends any step that is waiting for it.
+ */
 final class QemuProcess implements AutoCloseable {
     private final Tail output = new Tail(2000);
     private final CountDownLatch outputEnded = new CountDownLatch(1);
@@ -42,16 +47,24 @@ final class QemuProcess implements AutoCloseable {
             Optional<Path> sealedMemory)
             throws IOException {
         try {
-            channelListener = keep(Sockets.listen(folder, Machine.CHANNEL));
+            channelListener = keep(Sockets.listen(folder.resolve(Machine.CHANNEL)));
+            channelListener.configureBlocking(false);
+            UnixServerSocketChannel listener = keep(UnixServerSocketChannel.open());
+            controlListener = listener;
+            Sockets.byShortPath(folder.resolve(Machine.CONTROL), path -> {
+                listener.socket().bind(new UnixSocketAddress(path.toFile()));
+                return listener.configureBlocking(false);
+            });
             Files.createFile(folder.resolve(Machine.STATE));
-            controlListener = keep(Sockets.listenForControl(folder, Machine.CONTROL));
             List<Jail.File> files = new ArrayList<>(images);
             List.of(Machine.CHANNEL, Machine.STATE, Machine.CONTROL)
                     .forEach(name -> files.add(new Jail.File(name, folder.resolve(name), true)));
             jail.admit(files, folder);
             // The JDK cannot hand a child a fourth descriptor, and a core dump would hold guest memory.
             List<String> command = new ArrayList<>(List.of(
-                    "/bin/sh", "-c", "ulimit -c 0; exec \"$@\" 3<\"$0\"",
+                    "/bin/sh",
+                    "-c",
+                    "ulimit -c 0; exec \"$@\" 3<\"$0\"",
                     sealedMemory.map(Path::toString).orElse("/dev/null")));
             command.addAll(jail.around(machine.command(memory), files, machine.kvm()));
             ProcessBuilder builder =
@@ -82,14 +95,29 @@ final class QemuProcess implements AutoCloseable {
 
     /** Waits for QEMU to connect, and returns the guest's channel. */
     SocketChannel connect() throws IOException, InterruptedException {
-        SocketChannel channel = keep(Sockets.accept(channelListener::accept, process));
-        UnixSocketChannel socket = Sockets.accept(controlListener::accept, process);
+        SocketChannel channel = keep(accept(channelListener::accept));
+        UnixSocketChannel socket = accept(controlListener::accept);
         Qmp connected = keep(new Qmp(socket));
         socket.configureBlocking(true);
         pid = socket.getOption(UnixSocketOptions.SO_PEERCRED).getPid();
         connected.begin();
         control = connected;
         return channel;
+    }
+
+    private interface Listener<T> {
+        @Nullable
+        T accept() throws IOException;
+    }
+
+    private <T> T accept(Listener<T> listener) throws IOException, InterruptedException {
+        for (; process.isAlive(); Thread.sleep(1)) {
+            T accepted = listener.accept();
+            if (accepted != null) {
+                return accepted;
+            }
+        }
+        throw new IOException("QEMU ended");
     }
 
     void load(Path state) throws IOException {

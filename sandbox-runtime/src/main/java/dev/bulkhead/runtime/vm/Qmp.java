@@ -29,7 +29,9 @@ final class Qmp implements AutoCloseable {
 
     synchronized void begin() throws IOException {
         execute("qmp_capabilities", Map.of());
-        execute("migrate-set-capabilities", Map.of("capabilities", List.of(Map.of("capability", "events", "state", true))));
+        execute(
+                "migrate-set-capabilities",
+                Map.of("capabilities", List.of(Map.of("capability", "events", "state", true))));
     }
 
     synchronized void execute(String command, Map<String, Object> arguments) throws IOException {

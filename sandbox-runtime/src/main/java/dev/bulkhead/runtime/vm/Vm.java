@@ -3,6 +3,7 @@ package dev.bulkhead.runtime.vm;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.host.Folders;
+import dev.bulkhead.runtime.host.Sockets;
 import dev.bulkhead.runtime.host.SparseFiles;
 import dev.bulkhead.runtime.host.Threads;
 import java.io.IOException;
@@ -12,6 +13,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.Future;
+import java.util.stream.Stream;
 
 /** A running microVM. It owns its process and its scratch folder. */
 public final class Vm implements AutoCloseable {
@@ -28,19 +30,21 @@ public final class Vm implements AutoCloseable {
     private boolean closed;
 
     private Vm(QemuProcess qemu, Agent agent, Path folder, Machine machine, Path mappedMemory, LayersDisk layers) {
-this.layers = layers;
+        this.layers = layers;
         this.qemu = qemu;
         this.agent = agent;
         this.folder = folder;
         this.machine = machine;
-this.mappedMemory = mappedMemory;
+        this.mappedMemory = mappedMemory;
     }
 
     /**
      * Takes over a new QEMU, loads a saved state if there
      * is one, and waits for the agent.
      */
-    static Vm start(QemuProcess qemu, Path folder, Machine machine, Path mappedMemory, LayersDisk layers, Optional<Path> state) throws InterruptedException {
+    static Vm start(
+            QemuProcess qemu, Path folder, Machine machine, Path mappedMemory, LayersDisk layers, Optional<Path> state)
+            throws InterruptedException {
         Future<?> deadline = Threads.after(START_PATIENCE, qemu::kill);
         try {
             SocketChannel channel = qemu.connect();
@@ -99,6 +103,12 @@ this.mappedMemory = mappedMemory;
         SparseFiles.copy(mappedMemory, images.resolve(Machine.MEMORY));
         GuestMemory.writeChanges(pid(), images.resolve(Machine.MEMORY));
         Files.createLink(images.resolve(Machine.DISK), folder.resolve(Machine.DISK));
+    }
+
+    /** Whether a folder that {@link #save} wrote still has all that a resume needs. */
+    public static boolean isWhole(Path images) {
+        return Stream.of(Machine.STATE, Machine.MEMORY, Machine.DISK)
+                .allMatch(name -> Files.exists(images.resolve(name)));
     }
 
     void saveState(Path images) throws IOException {

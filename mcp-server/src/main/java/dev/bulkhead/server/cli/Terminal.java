@@ -1,0 +1,100 @@
+package dev.bulkhead.server.cli;
+
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.server.protocol.Caller;
+import dev.bulkhead.server.protocol.Tool;
+import dev.bulkhead.server.protocol.ToolCall;
+import dev.bulkhead.server.protocol.ToolResult;
+import dev.bulkhead.server.protocol.Toolbox;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+
+/** Makes one tool call as a client would, and follows its job to the end. */
+final class Terminal {
+    private static final String SANDBOX = "cli";
+
+    /** Takes each result as it comes. The last has no job, unless the job is meant for the background. */
+    interface Printer {
+        void print(ToolResult result, boolean last) throws IOException;
+    }
+
+    private final Toolbox toolbox;
+    private final Caller caller;
+    private final PrintWriter err;
+    private String lastStep = "";
+
+    Terminal(Wiring wiring, CommonFlags flags, PrintWriter err) {
+        toolbox = wiring.toolbox(flags.policy(), flags.stateDir(), Wiring.Use.TERMINAL);
+        caller = flags.localCaller();
+        this.err = err;
+    }
+
+    /** Returns the last result. The sandbox is paused afterwards, also after Ctrl-C, which kills the code. */
+    ToolResult run(String name, Map<String, Object> given, Printer printer) throws IOException, InterruptedException {
+        CountDownLatch closed = new CountDownLatch(1);
+        Thread main = Thread.currentThread();
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> cancel(main, closed), "stop"));
+        Map<String, Object> arguments = new LinkedHashMap<>(given);
+        if (!name.equals("job")) {
+            arguments.putIfAbsent("sandbox", SANDBOX);
+        }
+        boolean follow = !name.equals("job")
+                && !String.valueOf(arguments.get("background")).equalsIgnoreCase("true");
+        Object job = null;
+        try (toolbox) {
+            try {
+                ToolResult result = call(name, arguments);
+                while (follow && (job = result.structured().get("job")) != null) {
+                    printer.print(result, false);
+                    result = call("job", Map.of("id", job));
+                }
+                printer.print(result, true);
+                return result;
+            } catch (InterruptedException e) {
+                if (job != null) {
+                    call("job", Map.of("id", job, "action", "kill"));
+                }
+                throw new Fault(Fault.Code.STOPPED, "Cancelled.", e);
+            }
+        } finally {
+            closed.countDown();
+        }
+    }
+
+    private static void cancel(Thread main, CountDownLatch closed) {
+        try {
+            if (closed.getCount() > 0) {
+                main.interrupt();
+                var unused = closed.await(1, TimeUnit.MINUTES);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private ToolResult call(String name, Map<String, Object> arguments) throws InterruptedException {
+        Tool tool = toolbox.tools().stream()
+                .filter(candidate -> candidate.spec().name().equals(name))
+                .findFirst()
+                .orElseThrow(() -> new Fault(
+                        Fault.Code.NOT_FOUND,
+                        "This policy has no tool " + name + ". It has "
+                                + String.join(
+                                        ", ",
+                                        toolbox.tools().stream()
+                                                .map(known -> known.spec().name())
+                                                .toList()) + "."));
+        return tool.call(new ToolCall(caller, arguments, this::show));
+    }
+
+    private synchronized void show(String step) {
+        if (!step.equals(lastStep) && !step.equals("Running")) {
+            err.println(step);
+        }
+        lastStep = step;
+    }
+}

@@ -1,0 +1,77 @@
+package dev.bulkhead.server.tools;
+
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.server.protocol.ToolResult;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+
+/** A result in the making. Clients show either its text or its fields, so each must tell everything. */
+final class Answer {
+    private final StringBuilder text = new StringBuilder();
+    private final Map<String, Object> fields = new LinkedHashMap<>();
+    private final List<String> notes = new ArrayList<>();
+    private final List<ToolResult.Image> images = new ArrayList<>();
+    private boolean error;
+
+    /** The one place where a fault becomes an MCP error. */
+    static Answer of(Fault fault) {
+        Answer answer = new Answer()
+                .line(fault.getMessage())
+                .put("error", fault.code().id())
+                .put("message", fault.getMessage());
+        answer.error = true;
+        return answer;
+    }
+
+    Answer put(String field, Object value) {
+        fields.put(field, value);
+        return this;
+    }
+
+    /** Adds text that begins on a line of its own. */
+    Answer line(String more) {
+        if (!more.isEmpty() && !text.isEmpty() && text.charAt(text.length() - 1) != '\n') {
+            text.append('\n');
+        }
+        text.append(more);
+        return this;
+    }
+
+    Answer notes(List<String> sentences) {
+        notes.addAll(sentences);
+        return this;
+    }
+
+    Answer note(String sentence) {
+        return notes(List.of(sentence));
+    }
+
+    Answer image(String mimeType, String base64) {
+        images.add(new ToolResult.Image(mimeType, base64));
+        return this;
+    }
+
+    ToolResult finish(UnaryOperator<String> redact) {
+        notes.forEach(note -> line("[" + note + "]"));
+        if (!notes.isEmpty()) {
+            fields.put("notes", notes);
+        }
+        fields.replaceAll((field, value) -> redactAll(value, redact));
+        return new ToolResult(redact.apply(text.toString()), fields, images, error);
+    }
+
+    private static Object redactAll(Object value, UnaryOperator<String> redact) {
+        if (value instanceof Map<?, ?> map) {
+            Map<Object, Object> cleared = new LinkedHashMap<>();
+            map.forEach((key, inner) -> cleared.put(key, redactAll(inner, redact)));
+            return cleared;
+        }
+        if (value instanceof List<?> list) {
+            return list.stream().map(inner -> redactAll(inner, redact)).toList();
+        }
+        return value instanceof String string ? redact.apply(string) : value;
+    }
+}

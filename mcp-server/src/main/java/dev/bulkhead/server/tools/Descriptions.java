@@ -1,0 +1,81 @@
+package dev.bulkhead.server.tools;
+
+import dev.bulkhead.policy.Access;
+import dev.bulkhead.policy.Durations;
+import dev.bulkhead.policy.GuestPath;
+import dev.bulkhead.policy.GuestUser;
+import dev.bulkhead.policy.Limits;
+import dev.bulkhead.policy.Mount;
+import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.Secret;
+import dev.bulkhead.policy.ToolPolicy;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/** Tells the model what the policy gives a tool. Nothing here names a path on the host. */
+final class Descriptions {
+    private Descriptions() {}
+
+    static String instructions(Policy policy) {
+        return "Bulkhead runs each tool in its own Linux microVM. The tools of one sandbox share only the folders that"
+                + " their descriptions name, and relative paths start at /workspace. The operator sets folders, network"
+                + " and limits, and no call can widen them. A sandbox is deleted "
+                + Durations.format(policy.lifecycle().expireAfter()) + " after its last use.";
+    }
+
+    static String folders(ToolPolicy tool) {
+        Map<GuestPath, Access> folders = new LinkedHashMap<>();
+        if (tool.workspace().canRead()) {
+            folders.put(GuestPath.WORKSPACE, tool.workspace());
+            folders.put(GuestPath.TMP, tool.workspace());
+        }
+        for (Mount mount : tool.mounts()) {
+            folders.put(mount.at(), mount.access());
+        }
+        return folders.isEmpty()
+                ? "It has no shared folders."
+                : folders.entrySet().stream()
+                        .map(folder ->
+                                folder.getKey() + " (" + folder.getValue().id()
+                                        + (tool.mountAt(folder.getKey()).isPresent() ? ", the user's own files)" : ")"))
+                        .collect(Collectors.joining(", ", "Shared folders: ", "."));
+    }
+
+    static String network(ToolPolicy tool) {
+        return tool.egress().allow().isEmpty()
+                ? "It has no network."
+                : "It can reach only " + join(tool.egress().allow())
+                        + (tool.egress().deny().isEmpty()
+                                ? ""
+                                : ", but not " + join(tool.egress().deny())) + ".";
+    }
+
+    static String secrets(ToolPolicy tool) {
+        return tool.secrets().stream().map(Descriptions::secret).collect(Collectors.joining());
+    }
+
+    private static String secret(Secret secret) {
+        return " $" + secret.name()
+                + switch (secret.inject()) {
+                    case PLACEHOLDER ->
+                        " is a placeholder that becomes the real secret in the headers " + join(secret.headers())
+                                + (secret.query().isEmpty() ? "" : " and the query") + " of HTTPS requests to "
+                                + join(secret.hosts()) + ".";
+                    case ENV -> " holds a secret.";
+                    case FILE -> " names a file that holds a secret.";
+                };
+    }
+
+    static String limits(ToolPolicy tool) {
+        Limits limits = tool.limits();
+        return "Code runs as " + (tool.user() == GuestUser.ROOT ? "root" : "an ordinary user") + " with "
+                + limits.cpus() + " CPU, " + limits.memory() + " of memory, " + limits.disk() + " of disk and "
+                + limits.processes() + " processes.";
+    }
+
+    private static String join(List<?> items) {
+        return items.stream().map(Object::toString).collect(Collectors.joining(", "));
+    }
+}

@@ -1,0 +1,131 @@
+package dev.bulkhead.server.tools;
+
+import dev.bulkhead.policy.Durations;
+import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.execution.Code;
+import dev.bulkhead.runtime.execution.Executed;
+import dev.bulkhead.runtime.execution.Language;
+import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.server.protocol.ToolSpec;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
+
+final class ExecuteTool implements Handler {
+    private static final Parameter CODE =
+            Parameter.text("code", "The code to run.").asRequired();
+    private static final Parameter LANGUAGE = Parameter.choice(
+            "language",
+            "Default: bash.",
+            Stream.of(Language.values()).map(Language::id).toList());
+    private static final Parameter STDIN = Parameter.text("stdin", "Standard input. Without it, input is closed.");
+    private static final Parameter CWD = Parameter.text("cwd", "The folder to change to first.");
+    private static final Parameter BACKGROUND = Parameter.flag(
+            "background", "Return a job at once, with its input left open. Use this for servers and long work.");
+
+    private final Sandboxes sandboxes;
+    private final ToolPolicy tool;
+    private final boolean canInstall;
+    private final Parameter timeout;
+
+    ExecuteTool(Sandboxes sandboxes, Policy policy) {
+        this.sandboxes = sandboxes;
+        tool = policy.tool(ToolName.EXECUTE);
+        canInstall = policy.tool(ToolName.INSTALL_PACKAGE).enabled();
+        timeout = Parameter.integer(
+                "timeout_seconds",
+                "When to stop the code. The default and the most is "
+                        + Durations.format(tool.limits().timeout()) + ", or "
+                        + Durations.format(tool.limits().backgroundTimeout()) + " in the background.");
+    }
+
+    @Override
+    public List<Parameter> parameters() {
+        return List.of(CODE, LANGUAGE, STDIN, CWD, timeout, BACKGROUND, Parameter.SANDBOX);
+    }
+
+    @Override
+    public ToolSpec spec() {
+        String state = tool.ephemeral()
+                ? "Each call gets a fresh VM."
+                : "Variables, functions and the working folder last between calls of the same language.";
+        String description = "Runs bash, Python or JavaScript (Node) in a Linux microVM. " + state
+                + " Python and JavaScript show their last expression and allow top-level await. matplotlib figures and"
+                + " PIL images come back as images. Code that runs for over 40 s goes on as a job. "
+                + Descriptions.folders(tool) + " " + Descriptions.network(tool) + Descriptions.secrets(tool)
+                + (canInstall ? " Get packages with install_package. " : " ") + Descriptions.limits(tool);
+        return new ToolSpec(
+                "execute",
+                "Run code",
+                description,
+                Parameter.schema(parameters()),
+                false,
+                true,
+                false,
+                !tool.egress().allow().isEmpty());
+    }
+
+    @Override
+    public Answer handle(Call call) throws InterruptedException {
+        Arguments arguments = call.arguments();
+        String source = arguments.text(CODE).orElseThrow();
+        if (source.indexOf('\0') >= 0) {
+            throw Arguments.invalid(
+                    "code holds a NUL character, which no language here takes. Write it as an escape, such as \\0.");
+        }
+        boolean background = arguments.flag(BACKGROUND);
+        Duration most =
+                background ? tool.limits().backgroundTimeout() : tool.limits().timeout();
+        Code code = new Code(
+                source,
+                arguments.choice(LANGUAGE, Language.class),
+                arguments.text(STDIN),
+                arguments.path(CWD),
+                arguments
+                        .integer(timeout, 1, most.toSeconds())
+                        .map(Duration::ofSeconds)
+                        .orElse(most),
+                background);
+        return answer(sandboxes.execute(call.sandbox(), code, call.progress()));
+    }
+
+    static Answer answer(Executed report) {
+        Answer answer = new Answer();
+        report.exitCode().ifPresent(code -> answer.put("exit_code", code));
+        report.signal().ifPresent(signal -> answer.put("signal", signal));
+        answer.put("stdout", report.stdout().text())
+                .put("stderr", report.stderr().text())
+                .put("timed_out", report.timedOut())
+                .put("truncated", report.stdout().truncated() || report.stderr().truncated())
+                .line(report.stdout().text())
+                .line(
+                        report.stderr().text().isEmpty()
+                                ? ""
+                                : "[stderr]\n" + report.stderr().text());
+        report.exitCode()
+                .ifPresent(code -> answer.line("[exit code " + code
+                        + report.signal().map(signal -> ", killed by " + signal).orElse("") + "]"));
+        describeCut(answer, "stdout", report.stdout());
+        describeCut(answer, "stderr", report.stderr());
+        if (report.stdout().lossy() || report.stderr().lossy()) {
+            answer.put("lossy", true)
+                    .note(
+                            "Bytes that are not UTF-8 are shown as U+FFFD. For the exact bytes, pipe the output through base64.");
+        }
+        report.images().forEach(png -> answer.image("image/png", png));
+        if (!report.images().isEmpty()) {
+            answer.put("images", report.images().size());
+        }
+        answer.notes(report.notes());
+        report.job().ifPresent(id -> JobTool.mention(answer, id));
+        return answer;
+    }
+
+    private static void describeCut(Answer answer, String stream, Executed.Output output) {
+        output.file()
+                .ifPresent(file ->
+                        answer.put(stream + "_bytes", output.totalBytes()).put(stream + "_file", file.toString()));
+    }
+}

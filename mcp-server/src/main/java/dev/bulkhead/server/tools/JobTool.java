@@ -1,0 +1,76 @@
+package dev.bulkhead.server.tools;
+
+import dev.bulkhead.runtime.execution.Executed;
+import dev.bulkhead.runtime.jobs.Task;
+import dev.bulkhead.runtime.packages.Installed;
+import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.server.protocol.ToolSpec;
+import java.io.IOException;
+import java.util.List;
+
+final class JobTool implements Handler {
+    private static final Parameter ID = Parameter.text("id", "The job that execute or install_package returned.")
+            .asRequired();
+    private static final Parameter ACTION =
+            Parameter.choice("action", "Default: wait.", List.of("wait", "input", "kill"));
+    private static final Parameter INPUT = Parameter.text(
+            "input",
+            "For the action input: text for a background job to read, with its newline. Empty text closes the input.");
+
+    private final Sandboxes sandboxes;
+
+    JobTool(Sandboxes sandboxes) {
+        this.sandboxes = sandboxes;
+    }
+
+    static void mention(Answer answer, String id) {
+        answer.put("job", id).note("Still running as job " + id + ". Use the job tool to wait for it or to kill it.");
+    }
+
+    @Override
+    public List<Parameter> parameters() {
+        return List.of(ID, ACTION, INPUT);
+    }
+
+    @Override
+    public ToolSpec spec() {
+        return new ToolSpec(
+                "job",
+                "Follow a job",
+                "Follows work that is still running. wait returns when the job ends, when it has new output, or after 35 s."
+                        + " input sends it text. kill ends it with all that it started. The result is like that of the tool"
+                        + " that started the job, with only the output that is new.",
+                Parameter.schema(parameters()),
+                false,
+                true,
+                false,
+                false);
+    }
+
+    @Override
+    public Answer handle(Call call) throws IOException, InterruptedException {
+        String id = call.arguments().word(ID).orElseThrow().strip();
+        String action = call.arguments().choice(ACTION);
+        if (!action.equals("input") && call.arguments().word(INPUT).isPresent()) {
+            throw Arguments.invalid("input goes only with the action input. Add action: input.");
+        }
+        Task.Report report =
+                switch (action) {
+                    case "kill" -> sandboxes.kill(call.owner(), id);
+                    case "input" ->
+                        sandboxes.input(
+                                call.owner(),
+                                id,
+                                call.arguments()
+                                        .text(INPUT)
+                                        .orElseThrow(
+                                                () -> Arguments.invalid(
+                                                        "The action input needs the argument input. Empty text closes the job's input.")),
+                                call.progress());
+                    default -> sandboxes.await(call.owner(), id, call.progress());
+                };
+        return report instanceof Executed executed
+                ? ExecuteTool.answer(executed)
+                : InstallPackageTool.answer((Installed) report);
+    }
+}

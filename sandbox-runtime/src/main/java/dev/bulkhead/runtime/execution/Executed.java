@@ -1,0 +1,35 @@
+package dev.bulkhead.runtime.execution;
+
+import dev.bulkhead.policy.GuestPath;
+import dev.bulkhead.runtime.jobs.Task;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+
+/**
+ * What some code has done since it was last reported on.
+ *
+ * @param exitCode empty, with {@code job} present, while it runs
+ * @param images PNG files in base64
+ * @param notes what the caller should know besides, as sentences
+ */
+public record Executed(
+        OptionalInt exitCode,
+        Optional<String> signal,
+        boolean timedOut,
+        Output stdout,
+        Output stderr,
+        List<String> images,
+        List<String> notes,
+        Optional<String> job)
+        implements Task.Report {
+
+    /**
+     * Part of one output stream.
+     *
+     * @param totalBytes all that the stream has carried, earlier reports included
+     * @param lossy whether bytes that are not UTF-8 were replaced
+     * @param file holds the whole stream, if the text does not
+     */
+    public record Output(String text, long totalBytes, boolean truncated, boolean lossy, Optional<GuestPath> file) {}
+}

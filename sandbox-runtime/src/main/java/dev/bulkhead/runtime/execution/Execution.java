@@ -1,0 +1,289 @@
+package dev.bulkhead.runtime.execution;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.policy.Durations;
+import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.guest.AgentFailure;
+import dev.bulkhead.runtime.guest.GuestProcess;
+import dev.bulkhead.runtime.guest.Suspended;
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.jobs.Task;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** One piece of code, from finding its VM to its last report. */
+public final class Execution implements Task {
+    private static final Pattern INSTALLS =
+            Pattern.compile("\\b(pip3?|uv|npm|npx|apt|apt-get)\\b.{0,40}\\b(install|add|ci|i|update)\\b");
+    private static final Executed.Output NOTHING = new Executed.Output("", 0, false, false, Optional.empty());
+
+    /** A sandbox's execute VM, lent to one piece of code. */
+    public interface Lease extends AutoCloseable {
+        Workbench bench();
+
+        /** What the sandbox has to tell the caller, such as that it is new. */
+        List<String> drainNotes();
+
+        /** The code runs, and from here on the sandbox can be paused under it. */
+        void started();
+
+        @Override
+        void close();
+    }
+
+    /** Finds or starts the VM, which may take as long as building a template. */
+    public interface Lender {
+        Lease lend(Consumer<String> progress) throws IOException, InterruptedException;
+    }
+
+    private interface Body {
+        void run(Consumer<String> progress) throws IOException, InterruptedException;
+    }
+
+    private final String id;
+    private final Input input = new Input();
+    private final List<String> notes = new ArrayList<>();
+    private final CompletableFuture<Optional<ObjectNode>> paused = new CompletableFuture<>();
+    private Body body = progress -> {};
+    private volatile @Nullable Run run;
+    private volatile @Nullable Transcript transcript;
+    private volatile boolean timedOut;
+    private Run.@Nullable Outcome outcome;
+    private Optional<String> signal = Optional.empty();
+
+    private Execution(String id) {
+        this.id = id;
+    }
+
+    public static Execution of(String id, Code code, Lender lender) {
+        Execution execution = new Execution(id);
+        code.stdin().filter(text -> !text.isEmpty()).ifPresent(execution.input::add);
+        if (!code.background()) {
+            execution.input.add("");
+        }
+        execution.body = progress -> execution.start(code, lender, progress);
+        return execution;
+    }
+
+    static Execution follow(Workbench bench, String id, JsonNode saved, Runnable whenEnded) throws IOException {
+        Execution execution = new Execution(id);
+        Transcript transcript = new Transcript(bench, saved.path("output").asText());
+        transcript.load(saved);
+        if (!saved.path("inputOpen").asBoolean()) {
+            execution.input.add("");
+        }
+        Run run = execution.begin(Run.follow(bench, saved), transcript);
+        Duration left = Duration.ofMillis(saved.path("millisLeft").asLong());
+        Duration allowed = bench.session.tool().limits().backgroundTimeout();
+        execution.body = progress -> {
+            execution.await(
+                    run, transcript, saved.path("output").asText(), left.compareTo(allowed) < 0 ? left : allowed);
+            whenEnded.run();
+        };
+        return execution;
+    }
+
+    public String id() {
+        return id;
+    }
+
+    /** Whether the code has been started. */
+    public boolean hasStarted() {
+        return run != null;
+    }
+
+    public boolean canBePaused() {
+        Run started = run;
+        return started != null && !started.bench().session.tool().ephemeral();
+    }
+
+    @Override
+    public void run(Consumer<String> progress) throws IOException, InterruptedException {
+        body.run(progress);
+    }
+
+    private void start(Code code, Lender lender, Consumer<String> progress) throws IOException, InterruptedException {
+        try (Lease lease = lender.lend(progress)) {
+            Workbench bench = lease.bench();
+            lease.drainNotes().forEach(this::note);
+            Transcript output = new Transcript(bench, id);
+            Run started;
+            try {
+                bench.session.refresh();
+                if (bench.limits.othersRunning()) {
+                    bench.limits.explain(bench.session.agent().usage()).forEach(this::note);
+                }
+                started = begin(Run.start(bench, code, this::note), output);
+            } catch (AgentFailure e) {
+                throw Run.notStarted(e);
+            } catch (IOException e) {
+                throw bench.session.lost(e);
+            }
+            progress.accept("");
+            lease.started();
+            if (await(started, output, id, code.timeout()) > 0
+                    && INSTALLS.matcher(code.source()).find()) {
+                noteHowToInstall(bench.session.tool());
+            }
+        }
+    }
+
+    private void noteHowToInstall(ToolPolicy tool) {
+        note("To install packages, use the install_package tool"
+                + (tool.egress().allow().isEmpty() ? ": this VM has no network." : "."));
+    }
+
+    private Run begin(Run started, Transcript output) {
+        transcript = output;
+        run = started;
+        started.bench().running.add(this);
+        input.connect(started.process());
+        return started;
+    }
+
+    /** Returns the exit code, or -1 if the sandbox was paused first. */
+    private int await(Run started, Transcript output, String outputName, Duration timeout) throws IOException {
+        Workbench bench = started.bench();
+        long deadline = System.nanoTime() + timeout.toNanos();
+        Stopper stopper = new Stopper(started);
+        Future<?> timer = Threads.after(timeout, () -> {
+            timedOut = true;
+            stopper.stop();
+        });
+        try (GuestProcess process = started.process()) {
+            GuestProcess.Exit exit = awaitExit(process, output, stopper);
+            timer.cancel(false);
+            stopper.dismiss();
+            output.close();
+            return conclude(started, exit, timeout);
+        } catch (Suspended e) {
+            ObjectNode saved = JsonNodeFactory.instance
+                    .objectNode()
+                    .put("id", id)
+                    .put("output", outputName)
+                    .put("inputOpen", input.isOpen())
+                    .put("millisLeft", stopper.wasUsed() ? 0 : Math.max(0, (deadline - System.nanoTime()) / 1_000_000));
+            started.save(saved);
+            output.save(saved);
+            note("The sandbox was paused. The code goes on when the sandbox is next used, as by a call to job.");
+            paused.complete(Optional.of(saved));
+            return -1;
+        } catch (IOException e) {
+            started.abandon();
+            output.close();
+            throw e instanceof AgentFailure failure ? Run.notStarted(failure) : bench.session.lost(e);
+        } finally {
+            timer.cancel(false);
+            stopper.dismiss();
+            bench.running.remove(this);
+            paused.complete(Optional.empty());
+        }
+    }
+
+    /** An interrupt stops the code, and the wait then goes on for the last of its output. */
+    private static GuestProcess.Exit awaitExit(GuestProcess process, Transcript output, Stopper stopper)
+            throws IOException {
+        while (true) {
+            try {
+                return process.await(output.stdout, output.stderr);
+            } catch (InterruptedException e) {
+                Threads.start(stopper::stop);
+            }
+        }
+    }
+
+    private int conclude(Run started, GuestProcess.Exit exit, Duration timeout) {
+        if (timedOut) {
+            note("The code was stopped at its time-out of " + Durations.format(timeout)
+                    + " (timeout_seconds, at most limits.timeout or limits.background-timeout).");
+        }
+        Run.Outcome ended = started.conclude(exit, this::note);
+        try {
+            started.bench().limits.explain(exit.usage()).forEach(this::note);
+        } catch (IOException | InterruptedException e) {
+            // The code's result stands. The next call finds out what has become of the VM.
+        }
+        synchronized (this) {
+            signal = Signals.name(exit.signal());
+            outcome = ended;
+        }
+        return ended.exitCode();
+    }
+
+    /** What is needed to follow the code later, or nothing if it ended before the suspension. */
+    Optional<ObjectNode> awaitPause() {
+        return paused.join();
+    }
+
+    private synchronized void note(String sentence) {
+        notes.add(sentence);
+    }
+
+    @Override
+    public boolean isPaused() {
+        return paused.getNow(Optional.empty()).isPresent();
+    }
+
+    @Override
+    public boolean hasNews() {
+        Transcript output = transcript;
+        return output != null && output.hasNews();
+    }
+
+    @Override
+    public void input(String text) {
+        input.add(text);
+    }
+
+    /** Lets running code see what has changed in its shared folders. */
+    public void refresh() throws InterruptedException {
+        Run started = run;
+        try {
+            if (started != null && !paused.isDone()) {
+                started.bench().session.refresh();
+            }
+        } catch (IOException e) {
+            // The job reports what has become of its VM.
+        }
+    }
+
+    @Override
+    public synchronized Executed report(Optional<String> job, String status) {
+        Run started = run;
+        Transcript output = transcript;
+        List<Executed.Output> streams = output == null ? List.of(NOTHING, NOTHING) : output.take(job.isEmpty());
+        if (started != null) {
+            notes.addAll(started.bench().session.drainRefusals());
+        } else if (!status.isEmpty()) {
+            notes.add("The code has not started yet. " + status + ".");
+        }
+        List<String> told = List.copyOf(notes);
+        notes.clear();
+        Run.Outcome ended = job.isEmpty() ? outcome : null;
+        if (ended == null) {
+            return new Executed(
+                    OptionalInt.empty(), Optional.empty(), false, streams.get(0), streams.get(1), List.of(), told, job);
+        }
+        outcome = new Run.Outcome(ended.exitCode(), List.of());
+        return new Executed(
+                OptionalInt.of(ended.exitCode()),
+                signal,
+                timedOut,
+                streams.get(0),
+                streams.get(1),
+                ended.images(),
+                told,
+                job);
+    }
+}

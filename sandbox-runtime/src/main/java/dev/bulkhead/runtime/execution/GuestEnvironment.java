@@ -1,0 +1,101 @@
+package dev.bulkhead.runtime.execution;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.bulkhead.policy.GuestPath;
+import dev.bulkhead.policy.GuestUser;
+import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.egress.GuestSetup;
+import dev.bulkhead.runtime.guest.Command;
+import dev.bulkhead.runtime.guest.GuestFiles;
+import dev.bulkhead.runtime.session.ToolSession;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The variables, secret files and trusted certificates that code finds in one VM. Nothing comes from the server's own. */
+final class GuestEnvironment {
+    private static final GuestPath SYSTEM_BUNDLE = GuestPath.parse("/etc/ssl/certs/ca-certificates.crt");
+    private static final GuestPath BUNDLE = GuestPath.parse("/run/bulkhead/ca-bundle.pem");
+    private static final GuestPath EXTRA_CERTIFICATES = GuestPath.parse("/run/bulkhead/ca-extra.pem");
+    private static final int MAX_BUNDLE = 4 << 20;
+
+    private final ToolSession session;
+    private final Map<GuestPath, byte[]> written = new HashMap<>();
+    private String trusted = "";
+
+    GuestEnvironment(ToolSession session) {
+        this.session = session;
+    }
+
+    static int user(ToolPolicy tool) {
+        return tool.user() == GuestUser.ROOT ? Command.ROOT : Command.SANDBOX_USER;
+    }
+
+    /** What a new shell or interpreter starts with. The code may change these. */
+    Map<String, String> defaults() {
+        boolean root = session.tool().user() == GuestUser.ROOT;
+        String home = root ? "/root" : "/home/sandbox";
+        Map<String, String> variables = new LinkedHashMap<>();
+        variables.put(
+                "PATH",
+                home
+                        + "/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/local/lib/node_modules/.bin:/usr/sbin:/usr/bin:/usr/games");
+        variables.put("HOME", home);
+        variables.put("USER", root ? "root" : "sandbox");
+        variables.put("LANG", "C.UTF-8");
+        variables.put("TMPDIR", "/var/tmp");
+        variables.put("PYTHONUNBUFFERED", "1");
+        variables.put("MPLBACKEND", "Agg");
+        // A refused lookup will be refused again, so these give up at once.
+        variables.put("PIP_RETRIES", "0");
+        variables.put("PIP_DISABLE_PIP_VERSION_CHECK", "1");
+        variables.put("UV_HTTP_RETRIES", "0");
+        variables.put("npm_config_fetch_retries", "0");
+        variables.put("npm_config_update_notifier", "false");
+        return variables;
+    }
+
+    /** Brings secret files and certificates up to date, and returns the variables that every call gets afresh. */
+    synchronized Map<String, String> granted() throws IOException, InterruptedException {
+        GuestSetup setup = session.network().guestSetup();
+        GuestFiles files = session.agent().files();
+        for (Map.Entry<GuestPath, byte[]> file : setup.files().entrySet()) {
+            if (!Arrays.equals(written.get(file.getKey()), file.getValue())) {
+                files.writeOwn(file.getKey(), file.getValue(), GuestFiles.Mode.REPLACE);
+                written.put(file.getKey(), file.getValue());
+            }
+        }
+        Map<String, String> variables = new LinkedHashMap<>(setup.environment());
+        if (setup.caCertificatePem().isPresent()) {
+            trust(files, setup.caCertificatePem().get());
+            for (String name : List.of(
+                    "SSL_CERT_FILE",
+                    "REQUESTS_CA_BUNDLE",
+                    "CURL_CA_BUNDLE",
+                    "GIT_SSL_CAINFO",
+                    "PIP_CERT",
+                    "AWS_CA_BUNDLE")) {
+                variables.put(name, BUNDLE.toString());
+            }
+            variables.put("NODE_EXTRA_CA_CERTS", EXTRA_CERTIFICATES.toString());
+        }
+        return variables;
+    }
+
+    /** The bundle has a place of its own, since a package may replace the system's at any time. */
+    private void trust(GuestFiles files, String pem) throws IOException, InterruptedException {
+        if (!pem.equals(trusted)) {
+            ByteArrayOutputStream bundle = new ByteArrayOutputStream();
+            bundle.write(pem.getBytes(UTF_8));
+            files.read(SYSTEM_BUNDLE, 0, MAX_BUNDLE, bundle);
+            files.writeOwn(BUNDLE, bundle.toByteArray(), GuestFiles.Mode.REPLACE);
+            files.writeOwn(EXTRA_CERTIFICATES, pem.getBytes(UTF_8), GuestFiles.Mode.REPLACE);
+            trusted = pem;
+        }
+    }
+}

@@ -1,0 +1,92 @@
+package dev.bulkhead.runtime.execution;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.runtime.jobs.Jobs;
+import dev.bulkhead.runtime.secrets.Redactor;
+import dev.bulkhead.runtime.session.ToolSession;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** What lasts between calls in one execute VM: the shell's state, the interpreters and the running code. */
+public final class Workbench {
+    final ToolSession session;
+    final OutputFolder outputs;
+    final Optional<Redactor> redactor;
+    final GuestEnvironment environment;
+    final LimitWatch limits;
+    final Interpreters interpreters;
+    final Shell shell;
+    final Set<Execution> running = ConcurrentHashMap.newKeySet();
+
+    public Workbench(ToolSession session, OutputFolder outputs, Optional<Redactor> redactor) {
+        this(session, outputs, redactor, "");
+    }
+
+    private Workbench(ToolSession session, OutputFolder outputs, Optional<Redactor> redactor, String shellState) {
+        this.session = session;
+        this.outputs = outputs;
+        this.redactor = redactor;
+        environment = new GuestEnvironment(session);
+        limits = new LimitWatch(session);
+        interpreters = new Interpreters(session.agent());
+        shell = new Shell(shellState);
+    }
+
+    /** A {@code copy} is a fork or a restored snapshot. */
+    public static Workbench load(
+            ToolSession session, OutputFolder outputs, Optional<Redactor> redactor, JsonNode saved, boolean copy)
+            throws IOException, InterruptedException {
+        Workbench bench =
+                new Workbench(session, outputs, redactor, saved.path("shell").asText());
+        bench.interpreters.load(saved.path("interpreters"), copy);
+        bench.limits.skip(session.agent().usage());
+        return bench;
+    }
+
+    public ToolSession session() {
+        return session;
+    }
+
+    /** Whether any process of the user's runs. An interpreter that waits for code does not count. */
+    public boolean hasProcesses() throws IOException, InterruptedException {
+        return !running.isEmpty()
+                || session.agent().usage().groups().entrySet().stream()
+                        .anyMatch(group -> group.getValue() > (interpreters.isInterpreter(group.getKey()) ? 1 : 0));
+    }
+
+    /** Suspends the agent, and describes this bench with the code that was running on it. */
+    public ObjectNode suspend() throws IOException, InterruptedException {
+        List<Execution> interrupted = List.copyOf(running);
+        session.agent().suspend();
+        ObjectNode saved = JsonNodeFactory.instance.objectNode();
+        ArrayNode jobs = saved.putArray("jobs");
+        for (Execution execution : interrupted) {
+            execution.awaitPause().ifPresent(jobs::add);
+        }
+        interpreters.save(saved.putObject("interpreters"));
+        return saved.put("shell", shell.state());
+    }
+
+    public static List<String> jobIds(JsonNode saved) {
+        List<String> ids = new ArrayList<>();
+        saved.path("jobs").forEach(job -> ids.add(job.path("id").asText()));
+        return ids;
+    }
+
+    /** Takes up the code that was running at the suspension. In a {@code copy} it gets new job ids. */
+    public List<Execution> follow(JsonNode saved, boolean copy, Runnable whenEnded) throws IOException {
+        List<Execution> followed = new ArrayList<>();
+        for (JsonNode job : saved.path("jobs")) {
+            followed.add(
+                    Execution.follow(this, copy ? Jobs.newId() : job.path("id").asText(), job, whenEnded));
+        }
+        return followed;
+    }
+}

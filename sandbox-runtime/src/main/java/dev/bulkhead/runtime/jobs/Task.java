@@ -1,0 +1,33 @@
+package dev.bulkhead.runtime.jobs;
+
+import dev.bulkhead.runtime.fault.Fault;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** The work of a job. */
+public interface Task {
+    /** What a task has to tell. Each kind of task has its own kind of report. */
+    interface Report {}
+
+    /** Does the work, on a thread of its own. An interrupt asks it to stop. */
+    void run(Consumer<String> progress) throws IOException, InterruptedException;
+
+    /** What has happened since the last report. {@code job} is present while the work goes on. */
+    Report report(Optional<String> job, String status);
+
+    /** Whether there is output that no report has held yet. */
+    default boolean hasNews() {
+        return false;
+    }
+
+    /** Whether the work has not ended, but waits in a paused sandbox. */
+    default boolean isPaused() {
+        return false;
+    }
+
+    /** Empty text closes the input. */
+    default void input(String text) throws InterruptedException {
+        throw new Fault(Fault.Code.INVALID_ARGUMENT, "This job takes no input. Use the action wait or kill.");
+    }
+}

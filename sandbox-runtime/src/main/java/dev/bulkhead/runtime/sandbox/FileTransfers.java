@@ -1,0 +1,133 @@
+package dev.bulkhead.runtime.sandbox;
+
+import dev.bulkhead.policy.GuestPath;
+import dev.bulkhead.policy.Mount;
+import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.execution.OutputFolder;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.guest.AgentFailure;
+import dev.bulkhead.runtime.guest.GuestFiles;
+import dev.bulkhead.runtime.host.Errno;
+import dev.bulkhead.runtime.jobs.Job;
+import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.runtime.session.ToolSession;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** Runs read_file's and write_file's work in their VMs, and puts their failures in the caller's terms. */
+public final class FileTransfers {
+    /** What is done with the VM's files. */
+    public interface Work<T> {
+        T run(GuestFiles files) throws IOException, InterruptedException;
+    }
+
+    /** A result, and what the sandbox has to tell besides. */
+    public record Done<T>(T value, List<String> notes) {}
+
+    private final Platform platform;
+    private final Custody custody;
+
+    FileTransfers(Platform platform, Custody custody) {
+        this.platform = platform;
+        this.custody = custody;
+    }
+
+    public <T> Done<T> read(Address address, GuestPath path, Work<T> work, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        return run(ToolName.READ_FILE, address, path, work, progress);
+    }
+
+    /** Returns the file's new size. */
+    public Done<Long> write(
+            Address address, GuestPath path, byte[] content, GuestFiles.Mode mode, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        return run(ToolName.WRITE_FILE, address, path, files -> files.writeShared(path, content, mode), progress);
+    }
+
+    private <T> Done<T> run(ToolName name, Address address, GuestPath path, Work<T> work, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        ToolPolicy tool = platform.policy().tool(name);
+        try (Custody.Visit visit = custody.visit(address, true, progress)) {
+            Sandbox sandbox = visit.sandbox();
+            if (!sandbox.hasUsed(tool.template())) {
+                // These tools have no job to hand back.
+                platform.awaitTemplate(tool.template(), Job.CALL_PATIENCE.minusSeconds(10), progress);
+            }
+            ToolSession session = sandbox.sessions.obtain(name, progress);
+            try {
+                if (name == ToolName.READ_FILE && !isShared(tool, path)) {
+                    session.useLayers(sandbox.layers(), true);
+                }
+                session.refresh();
+                return new Done<>(work.run(session.agent().files()), sandbox.drainNotes());
+            } catch (AgentFailure e) {
+                List<String> sentences = new ArrayList<>(List.of(explain(tool, path, e)));
+                sentences.addAll(session.drainRefusals());
+                sentences.addAll(sandbox.drainNotes());
+                throw new Fault(code(e.errno()), String.join(" ", sentences), e);
+            } catch (IOException e) {
+                throw session.lost(e);
+            } finally {
+                sandbox.sessions.release(session);
+            }
+        }
+    }
+
+    private static List<GuestPath> sharedFolders(ToolPolicy tool, boolean writable) {
+        List<GuestPath> folders = new ArrayList<>();
+        if (writable ? tool.workspace().canWrite() : tool.workspace().canRead()) {
+            folders.addAll(List.of(GuestPath.WORKSPACE, GuestPath.TMP));
+        }
+        for (Mount mount : tool.mounts()) {
+            folders.remove(mount.at());
+            if (!writable || mount.access().canWrite()) {
+                folders.add(mount.at());
+            }
+        }
+        return folders;
+    }
+
+    private static boolean isShared(ToolPolicy tool, GuestPath path) {
+        return path.startsWith(OutputFolder.AT)
+                || sharedFolders(tool, false).stream().anyMatch(path::startsWith);
+    }
+
+    private static String explain(ToolPolicy tool, GuestPath path, AgentFailure failure) {
+        boolean writing = tool.name() == ToolName.WRITE_FILE;
+        List<String> folders =
+                sharedFolders(tool, writing).stream().map(GuestPath::toString).toList();
+        String shared = folders.isEmpty() ? "no folder" : "only " + String.join(", ", folders);
+        return switch (failure.errno()) {
+            case Errno.ENOENT ->
+                path + " does not exist"
+                        + (isShared(tool, path)
+                                ? ". Read its folder to see what is there."
+                                : " in read_file's VM. Each tool has its own VM, and this one shares " + shared
+                                        + " with execute's."
+                                        + (folders.isEmpty()
+                                                ? ""
+                                                : " To read a file of that VM, copy it there with execute: cp " + path
+                                                        + " " + folders.get(0) + "/"));
+            case Errno.EXDEV, Errno.EROFS -> path + " cannot be written. write_file can write to " + shared + ".";
+            case Errno.EISDIR -> path + " is a folder. Give the path of a file.";
+            case Errno.ENOTDIR, Errno.EEXIST -> "A part of " + path + " is not a folder. Check the path.";
+            case Errno.ELOOP -> path + " is a link that leads in a circle. Remove or mend the link.";
+            case Errno.EACCES, Errno.EPERM ->
+                path + " is not permitted. If its mode is the cause, change that with chmod in execute.";
+            case Errno.ENOSPC, Errno.EDQUOT -> "There is no room for " + path + ", and the file is as it was.";
+            default -> path + " cannot be used: " + failure.getMessage() + ".";
+        };
+    }
+
+    private static Fault.Code code(int errno) {
+        return switch (errno) {
+            case Errno.ENOENT -> Fault.Code.NOT_FOUND;
+            case Errno.EXDEV, Errno.EROFS, Errno.EACCES, Errno.EPERM -> Fault.Code.DENIED;
+            case Errno.ENOSPC, Errno.EDQUOT -> Fault.Code.LIMIT_REACHED;
+            default -> Fault.Code.INVALID_ARGUMENT;
+        };
+    }
+}

@@ -1,0 +1,255 @@
+package dev.bulkhead.runtime.sandbox;
+
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.guest.AgentFailure;
+import dev.bulkhead.runtime.host.FolderLock;
+import dev.bulkhead.runtime.jobs.Job;
+import dev.bulkhead.runtime.jobs.Jobs;
+import dev.bulkhead.runtime.net.GuestConnection;
+import dev.bulkhead.runtime.sandbox.Store.Kind;
+import dev.bulkhead.runtime.session.Platform;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** What can be done to a sandbox as a whole: list, pause, resume, snapshot, fork, restore and delete. */
+public final class Keeper {
+    private final Platform platform;
+    private final Store store;
+    private final Custody custody;
+    private final Jobs<Address> jobs;
+    private final Copier copier;
+
+    Keeper(Platform platform, Store store, Custody custody, Jobs<Address> jobs) {
+        this.platform = platform;
+        this.store = store;
+        this.custody = custody;
+        this.jobs = jobs;
+        copier = new Copier(platform);
+    }
+
+    /** Those of one owner, or of all. */
+    public List<Status> sandboxes(Optional<Owner> owner) throws IOException {
+        return list(Kind.SANDBOX, owner);
+    }
+
+    public List<Status> snapshots(Optional<Owner> owner) throws IOException {
+        return list(Kind.SNAPSHOT, owner);
+    }
+
+    private List<Status> list(Kind kind, Optional<Owner> owner) throws IOException {
+        List<Status> all = new ArrayList<>();
+        for (Path folder : store.list(kind, owner)) {
+            try {
+                all.add(describe(kind, folder));
+            } catch (NoSuchFileException | Fault e) {
+                // It has just been deleted, or it is damaged, which using it reports.
+            }
+        }
+        return all;
+    }
+
+    public Status status(Address address) throws IOException {
+        store.reportExpiry(address);
+        if (!store.exists(Kind.SANDBOX, address)) {
+            throw Store.missing(Kind.SANDBOX, address);
+        }
+        return describe(Kind.SANDBOX, store.folder(Kind.SANDBOX, address));
+    }
+
+    private Status describe(Kind kind, Path folder) throws IOException {
+        Manifest manifest = Manifest.read(folder);
+        Address address = Store.addressOf(folder, manifest);
+        Optional<Sandbox> open = kind == Kind.SANDBOX ? custody.slots.peek(address) : Optional.empty();
+        if (open.isPresent()) {
+            return open.get()
+                    .describe(
+                            open.get().sessions.describe(),
+                            jobs.running(address).stream().map(Job::id).sorted().toList());
+        }
+        Layout layout = new Layout(folder);
+        Optional<FolderLock> free = FolderLock.tryAcquire(folder);
+        free.ifPresent(FolderLock::close);
+        Status.State state = kind == Kind.SANDBOX && free.isEmpty()
+                ? Status.State.HELD
+                : Files.exists(layout.paused()) ? Status.State.PAUSED : Status.State.STOPPED;
+        return Status.of(address, manifest, state, List.of(), Hibernation.pausedJobs(layout, manifest));
+    }
+
+    public void pause(Address address) throws IOException, InterruptedException {
+        try (Slots.Hold hold = custody.seize(address)) {
+            custody.pause(hold).close();
+        }
+    }
+
+    /** Returns what the sandbox has to tell, such as that its VM was lost. */
+    public List<String> resume(Address address) throws IOException, InterruptedException {
+        try (Custody.Visit visit = custody.visit(address, false, step -> {})) {
+            return visit.sandbox().drainNotes();
+        }
+    }
+
+    public void snapshot(Address sandbox, Name name) throws IOException, InterruptedException {
+        copySandbox(sandbox, Kind.SNAPSHOT, new Address(sandbox.owner(), name));
+    }
+
+    public void fork(Address sandbox, Name name) throws IOException, InterruptedException {
+        copySandbox(sandbox, Kind.SANDBOX, new Address(sandbox.owner(), name));
+    }
+
+    /** The sandbox is paused for the copy, so that its memory and its files are of one moment, and then goes on. */
+    private void copySandbox(Address source, Kind kind, Address target) throws IOException, InterruptedException {
+        requireFree(kind, target);
+        try (Slots.Hold hold = custody.seize(source);
+                Draft draft = store.draft()) {
+            Optional<Sandbox> open = hold.open();
+            // A VM that cannot be saved is not paused either, which would end it. Its files alone are copied.
+            boolean filesOnly = open.flatMap(sandbox -> sandbox.sessions.bench())
+                    .filter(bench -> Hibernation.holdsSecrets(bench.session().tool()))
+                    .isPresent();
+            if (filesOnly) {
+                prepare(
+                        kind,
+                        source,
+                        draft,
+                        List.of("This copy has the original's files and packages, but no processes or"
+                                + " variables: a VM that holds a secret's real value is never saved."));
+            } else {
+                try (FolderLock unused = custody.pause(hold)) {
+                    custody.readUnexpired(source);
+                    prepare(kind, source, draft, List.of());
+                } finally {
+                    if (open.isPresent() && hold.open().isEmpty()) {
+                        custody.open(hold, false, step -> {});
+                    }
+                }
+            }
+            add(kind, target, draft);
+        }
+    }
+
+    private void prepare(Kind kind, Address source, Draft draft, List<String> notes) throws IOException {
+        Manifest manifest = copier.copy(new Layout(store.folder(Kind.SANDBOX, source)), new Layout(draft.path()));
+        manifest.live &= notes.isEmpty();
+        manifest.notes.addAll(notes);
+        finish(kind, manifest, draft);
+    }
+
+    private void finish(Kind kind, Manifest manifest, Draft draft) throws IOException {
+        manifest.touch(platform.policy().lifecycle());
+        if (kind == Kind.SNAPSHOT) {
+            manifest.expires = Instant.MAX;
+        }
+        manifest.write(draft.path());
+    }
+
+    /** Makes a new sandbox from a snapshot. */
+    public void forkSnapshot(Address snapshot, Name name) throws IOException, InterruptedException {
+        Address target = new Address(snapshot.owner(), name);
+        requireFree(Kind.SANDBOX, target);
+        try (Draft draft = store.draft()) {
+            copySnapshot(snapshot, draft);
+            add(Kind.SANDBOX, target, draft);
+        }
+    }
+
+    /** Puts a sandbox, which need not exist, in a snapshot's state. */
+    public void restore(Address sandbox, Name snapshot) throws IOException, InterruptedException {
+        try (Draft draft = store.draft()) {
+            Manifest restored = copySnapshot(new Address(sandbox.owner(), snapshot), draft);
+            jobs.stopAll(sandbox);
+            try (Slots.Hold hold = custody.seize(sandbox)) {
+                Optional<FolderLock> old = custody.stop(hold);
+                if (old.isEmpty()) {
+                    add(Kind.SANDBOX, sandbox, draft);
+                    return;
+                }
+                try (FolderLock unused = old.get()) {
+                    // Going back in time does not make a sandbox younger.
+                    restored.created = Manifest.read(store.folder(Kind.SANDBOX, sandbox)).created;
+                    finish(Kind.SANDBOX, restored, draft);
+                    store.replace(sandbox, draft);
+                }
+            }
+        }
+    }
+
+    private Manifest copySnapshot(Address snapshot, Draft draft) throws IOException, InterruptedException {
+        try (FolderLock unused = store.require(Kind.SNAPSHOT, snapshot)) {
+            Manifest manifest =
+                    copier.copy(new Layout(store.folder(Kind.SNAPSHOT, snapshot)), new Layout(draft.path()));
+            finish(Kind.SANDBOX, manifest, draft);
+            return manifest;
+        }
+    }
+
+    private void requireFree(Kind kind, Address address) throws IOException {
+        if (store.exists(kind, address)) {
+            throw taken(kind, address);
+        }
+        store.requireRoom(kind, address.owner());
+    }
+
+    private void add(Kind kind, Address address, Draft draft) throws IOException, InterruptedException {
+        if (!store.add(kind, address, draft)) {
+            throw taken(kind, address);
+        }
+    }
+
+    private static Fault taken(Kind kind, Address address) {
+        return new Fault(
+                Fault.Code.INVALID_ARGUMENT,
+                "There is already a " + kind.word + " named " + address.name()
+                        + ". Choose another name, or delete that one first.");
+    }
+
+    public void delete(Address address) throws IOException, InterruptedException {
+        jobs.stopAll(address);
+        try (Slots.Hold hold = custody.seize(address);
+                FolderLock unused = custody.stop(hold).orElseThrow(() -> Store.missing(Kind.SANDBOX, address))) {
+            store.delete(Kind.SANDBOX, address);
+        }
+    }
+
+    public void deleteSnapshot(Address snapshot) throws IOException, InterruptedException {
+        try (FolderLock unused = store.require(Kind.SNAPSHOT, snapshot)) {
+            store.delete(Kind.SNAPSHOT, snapshot);
+        }
+    }
+
+    /** Connects to a port on the loopback of the sandbox's execute VM. */
+    public GuestConnection dial(Address address, int port) throws IOException, InterruptedException {
+        try (Custody.Visit visit = custody.visit(address, false, step -> {})) {
+            return visit.sandbox()
+                    .sessions
+                    .bench()
+                    .orElseThrow(() -> new Fault(
+                            Fault.Code.NOT_FOUND, "Nothing runs in this sandbox. Start a server in it first."))
+                    .session()
+                    .agent()
+                    .dial(port);
+        } catch (AgentFailure e) {
+            throw new Fault(
+                    Fault.Code.NOT_FOUND,
+                    "Nothing listens on port " + port + " in this sandbox. Start the server first.",
+                    e);
+        }
+    }
+
+    /** The host's folder for /workspace or /tmp. */
+    public Path volume(Address address, boolean workspace) throws IOException {
+        status(address);
+        Layout layout = new Layout(store.folder(Kind.SANDBOX, address));
+        return workspace ? layout.workspace() : layout.tmp();
+    }
+
+    /** Where the process that holds the sandbox listens for operators. */
+    public Path holderSocket(Address address) {
+        return new Layout(store.folder(Kind.SANDBOX, address)).socket();
+    }
+}

@@ -1,0 +1,114 @@
+package dev.bulkhead.runtime.sandbox;
+
+import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.runtime.execution.Execution;
+import dev.bulkhead.runtime.execution.Workbench;
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.packages.Installation;
+import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.runtime.session.ToolSession;
+import dev.bulkhead.runtime.templates.Template;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** Lends a sandbox to the jobs that run code and install packages in it. */
+final class Loans {
+    private final Platform platform;
+    private final Custody custody;
+
+    Loans(Platform platform, Custody custody) {
+        this.platform = platform;
+        this.custody = custody;
+    }
+
+    Execution.Lease forCode(Address address, Consumer<String> progress) throws IOException, InterruptedException {
+        Custody.Visit visit = custody.visit(address, true, progress);
+        try {
+            Sandbox sandbox = visit.sandbox();
+            ToolSession session = sandbox.sessions.obtain(ToolName.EXECUTE, progress);
+            try {
+                session.useLayers(sandbox.layers(), true);
+            } catch (IOException e) {
+                throw session.lost(e);
+            }
+            return new CodeLease(visit, sandbox.sessions.benchOf(session));
+        } catch (IOException | InterruptedException | RuntimeException e) {
+            visit.close();
+            throw e;
+        }
+    }
+
+    private record CodeLease(Custody.Visit visit, Workbench bench) implements Execution.Lease {
+        @Override
+        public List<String> drainNotes() {
+            return visit.sandbox().drainNotes();
+        }
+
+        /** An ephemeral VM is never saved, so its sandbox stays held. */
+        @Override
+        public void started() {
+            if (!bench.session().tool().ephemeral()) {
+                visit.close();
+            }
+        }
+
+        @Override
+        public void close() {
+            visit.sandbox().sessions.release(bench.session());
+            visit.close();
+        }
+    }
+
+    Installation.Target forInstall(Address address, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        Custody.Visit visit = custody.visit(address, true, progress);
+        try {
+            Sandbox sandbox = visit.sandbox();
+            sandbox.requireRoomForLayer();
+            // Packages must fit the system that they will be loaded into.
+            Template template =
+                    sandbox.template(platform.policy().tool(ToolName.EXECUTE).template(), progress);
+            progress.accept("Waiting for an earlier install in this sandbox");
+            sandbox.installing.acquire();
+            progress.accept("");
+            return new InstallTarget(visit, template);
+        } catch (IOException | InterruptedException | RuntimeException e) {
+            visit.close();
+            throw e;
+        }
+    }
+
+    private record InstallTarget(Custody.Visit visit, Template template) implements Installation.Target {
+        @Override
+        public List<Path> layers() {
+            return visit.sandbox().layers();
+        }
+
+        @Override
+        public void addLayer(Path image) throws IOException {
+            visit.sandbox().requireRoomForLayer();
+            Threads.toCompletion(() -> {
+                visit.sandbox().addLayer(image);
+                return image;
+            });
+        }
+
+        @Override
+        public void installingIn(ToolSession session) {
+            visit.sandbox().sessions.track(session);
+        }
+
+        @Override
+        public List<String> drainNotes() {
+            return visit.sandbox().drainNotes();
+        }
+
+        @Override
+        public void close() {
+            visit.sandbox().installing.release();
+            visit.close();
+        }
+    }
+}

@@ -1,0 +1,131 @@
+package dev.bulkhead.runtime.sandbox;
+
+import dev.bulkhead.policy.Lifecycle;
+import dev.bulkhead.runtime.execution.Workbench;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.jobs.Jobs;
+import dev.bulkhead.runtime.vm.Hypervisor;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+
+/** Pauses idle sandboxes, removes expired ones, and sweeps up after killed servers. */
+final class Reaper implements AutoCloseable {
+    private static final System.Logger LOG = System.getLogger(Reaper.class.getName());
+    private static final Duration LONGEST_ROUND = Duration.ofSeconds(15);
+
+    private final Path state;
+    private final Lifecycle lifecycle;
+    private final Store store;
+    private final Custody custody;
+    private final Jobs<Address> jobs;
+    private final CountDownLatch stop = new CountDownLatch(1);
+    private final CountDownLatch stopped = new CountDownLatch(1);
+
+    Reaper(Path state, Lifecycle lifecycle, Store store, Custody custody, Jobs<Address> jobs) {
+        this.state = state;
+        this.lifecycle = lifecycle;
+        this.store = store;
+        this.custody = custody;
+        this.jobs = jobs;
+        Threads.start(this::run);
+    }
+
+    private void run() {
+        long round = Math.min(
+                LONGEST_ROUND.toMillis(),
+                Math.min(
+                                lifecycle.pauseAfter().toMillis(),
+                                lifecycle.expireAfter().toMillis())
+                        / 4);
+        try {
+            do {
+                attempt("sweep the state folder", () -> {
+                    Hypervisor.sweep(state);
+                    store.sweep();
+                    return true;
+                });
+                for (Sandbox sandbox : custody.slots.allOpen()) {
+                    attempt("pause or expire the sandbox " + sandbox.address.name(), () -> tend(sandbox));
+                }
+            } while (!stop.await(round, TimeUnit.MILLISECONDS));
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } finally {
+            stopped.countDown();
+        }
+    }
+
+    private boolean tend(Sandbox sandbox) throws IOException, InterruptedException {
+        boolean working = !jobs.running(sandbox.address).isEmpty();
+        if (working) {
+            sandbox.touch();
+        }
+        if (sandbox.expires().isBefore(Instant.now())) {
+            custody.expire(sandbox.address, Duration.ofSeconds(1));
+            return true;
+        }
+        if (working || !isUnused(sandbox)) {
+            return false;
+        }
+        Optional<Workbench> bench = sandbox.sessions.bench();
+        return (bench.isEmpty() || !bench.get().hasProcesses()) && pause(sandbox, true);
+    }
+
+    private boolean isUnused(Sandbox sandbox) {
+        return sandbox.lastUsed().plus(lifecycle.pauseAfter()).isBefore(Instant.now());
+    }
+
+    /** Pauses the least recently used sandbox that has a VM and no work. Returns whether there was one. */
+    boolean freeMemory() {
+        return custody.slots.allOpen().stream()
+                .filter(sandbox -> !sandbox.sessions.describe().isEmpty())
+                .map(sandbox -> Map.entry(sandbox.lastUsed(), sandbox))
+                .sorted(Comparator.comparing(Map.Entry::getKey))
+                .anyMatch(entry -> attempt(
+                        "pause the sandbox " + entry.getValue().address.name(), () -> pause(entry.getValue(), false)));
+    }
+
+    private boolean pause(Sandbox sandbox, boolean onlyIfUnused) throws IOException, InterruptedException {
+        Optional<Slots.Hold> seized = custody.slots.seize(sandbox.address, Duration.ZERO);
+        if (seized.isEmpty()) {
+            return false;
+        }
+        try (Slots.Hold hold = seized.get()) {
+            if (!hold.open().equals(Optional.of(sandbox))
+                    || !jobs.running(sandbox.address).isEmpty()
+                    || (onlyIfUnused && !isUnused(sandbox))) {
+                return false;
+            }
+            custody.pause(hold).close();
+            return true;
+        }
+    }
+
+    static boolean attempt(String what, Threads.Step<Boolean> step) {
+        try {
+            return step.run();
+        } catch (IOException | Fault e) {
+            LOG.log(Level.WARNING, "Could not " + what + ": " + e.getMessage());
+        } catch (RuntimeException e) {
+            LOG.log(Level.ERROR, "Could not " + what, e);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        return false;
+    }
+
+    @Override
+    public void close() {
+        stop.countDown();
+        attempt("stop", () -> stopped.await(1, TimeUnit.MINUTES));
+    }
+}

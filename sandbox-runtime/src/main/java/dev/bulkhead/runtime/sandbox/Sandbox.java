@@ -1,0 +1,238 @@
+package dev.bulkhead.runtime.sandbox;
+
+import dev.bulkhead.policy.Access;
+import dev.bulkhead.policy.GuestPath;
+import dev.bulkhead.policy.Mount;
+import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.execution.OutputFolder;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.FolderLock;
+import dev.bulkhead.runtime.host.Folders;
+import dev.bulkhead.runtime.host.Hashes;
+import dev.bulkhead.runtime.mounts.Ledger;
+import dev.bulkhead.runtime.mounts.Share;
+import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.runtime.session.ToolSession;
+import dev.bulkhead.runtime.templates.Template;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Semaphore;
+import java.util.function.Consumer;
+
+/** A sandbox that this process holds: its folder, what is stored there, and its tool sessions. */
+final class Sandbox implements AutoCloseable {
+    private static final int MAX_LAYERS = 100;
+
+    /** How far the stored time of last use may fall behind. */
+    private static final Duration STORE_USE_EVERY = Duration.ofSeconds(30);
+
+    final Address address;
+    final Layout layout;
+    final OutputFolder outputs;
+    final Sessions sessions;
+
+    /** One install at a time, since each builds on those before it. */
+    final Semaphore installing = new Semaphore(1, true);
+
+    private final Platform platform;
+    private final FolderLock lock;
+    private final Manifest manifest;
+    private final Ledger volumes;
+    private final Ledger mounts;
+    private final List<AutoCloseable> attached = new ArrayList<>();
+    private Instant storedUse = Instant.EPOCH;
+    private boolean closed;
+
+    Sandbox(Platform platform, Address address, Layout layout, Manifest manifest, FolderLock lock) throws IOException {
+        this.platform = platform;
+        this.address = address;
+        this.layout = layout;
+        this.manifest = manifest;
+        this.lock = lock;
+        volumes = Ledger.of(layout.volumes());
+        mounts = new Ledger(manifest.bytesInMounts, manifest.filesInMounts);
+        outputs = new OutputFolder(
+                layout.output(),
+                platform.policy().tool(ToolName.EXECUTE).limits().disk());
+        sessions = new Sessions(platform, this);
+    }
+
+    /** Closes something when this process lets go of the sandbox. */
+    synchronized void attach(AutoCloseable resource) {
+        attached.add(resource);
+    }
+
+    /** A sandbox keeps the template that it first used, whatever is built later. */
+    Template template(String name, Consumer<String> progress) throws IOException, InterruptedException {
+        String id;
+        synchronized (this) {
+            id = manifest.templates.get(name);
+        }
+        if (id != null) {
+            return platform.templates().pinned(id);
+        }
+        Template template = platform.templates().pin(platform.template(name, progress));
+        synchronized (this) {
+            manifest.templates.putIfAbsent(name, template.id());
+            store();
+        }
+        return template(name, progress);
+    }
+
+    synchronized boolean hasUsed(String template) {
+        return manifest.templates.containsKey(template);
+    }
+
+    ToolSession.Plan plan(ToolName name, Consumer<String> progress) throws IOException, InterruptedException {
+        ToolPolicy tool = platform.policy().tool(name);
+        List<Share> shares = new ArrayList<>();
+        if (tool.workspace() != Access.NONE) {
+            boolean writable = tool.workspace().canWrite();
+            shares.add(new Share(
+                    GuestPath.WORKSPACE, layout.workspace(), writable, volumes, tool.limits(), Optional.empty()));
+            shares.add(new Share(GuestPath.TMP, layout.tmp(), writable, volumes, tool.limits(), Optional.empty()));
+        }
+        if (name != ToolName.WRITE_FILE) {
+            shares.add(new Share(OutputFolder.AT, layout.output(), false, volumes, tool.limits(), Optional.empty()));
+        }
+        for (Mount mount : tool.mounts()) {
+            shares.removeIf(share -> share.at().equals(mount.at()));
+            shares.add(platform.mounts().share(mount, tool, mounts, platform.gitFolders()));
+        }
+        return new ToolSession.Plan(tool, template(tool.template(), progress), shares, Map.of());
+    }
+
+    synchronized List<Path> layers() {
+        return manifest.layers.stream().map(layout::layer).toList();
+    }
+
+    void requireRoomForLayer() {
+        if (layers().size() >= MAX_LAYERS) {
+            throw new Fault(
+                    Fault.Code.LIMIT_REACHED,
+                    "This sandbox has had " + MAX_LAYERS
+                            + " installs, which is the limit. Use a new sandbox, and install many packages in one call.");
+        }
+    }
+
+    /** The layer counts from the moment that the manifest names it. */
+    void addLayer(Path image) throws IOException {
+        ToolPolicy installer = platform.policy().tool(ToolName.INSTALL_PACKAGE);
+        long size = Files.size(image);
+        for (Path layer : layers()) {
+            size += Files.size(layer);
+        }
+        if (size > installer.limits().disk().bytes()) {
+            throw new Fault(
+                    Fault.Code.LIMIT_REACHED,
+                    "Nothing was installed: this sandbox's packages would take more than "
+                            + installer.limits().disk() + " (limits.disk). Use a new sandbox.");
+        }
+        String hash = Hashes.of(image);
+        Folders.publish(image, layout.layer(hash));
+        synchronized (this) {
+            manifest.layers.add(hash);
+            try {
+                store();
+            } catch (IOException e) {
+                manifest.layers.remove(manifest.layers.size() - 1);
+                throw e;
+            }
+        }
+    }
+
+    synchronized void note(String sentence) {
+        if (!manifest.notes.contains(sentence)) {
+            manifest.notes.add(sentence);
+        }
+    }
+
+    synchronized List<String> drainNotes() {
+        List<String> notes = List.copyOf(manifest.notes);
+        manifest.notes.clear();
+        if (!notes.isEmpty()) {
+            storeIfPossible();
+        }
+        return notes;
+    }
+
+    synchronized void touch() {
+        manifest.touch(platform.policy().lifecycle());
+        Duration expiry = platform.policy().lifecycle().expireAfter();
+        Duration lag = Duration.between(storedUse, manifest.lastUsed);
+        if (lag.compareTo(STORE_USE_EVERY) > 0 || lag.compareTo(expiry.dividedBy(10)) > 0) {
+            storeIfPossible();
+        }
+    }
+
+    synchronized void setLive(boolean live) {
+        if (manifest.live != live) {
+            manifest.live = live;
+            storeIfPossible();
+        }
+    }
+
+    synchronized String id() {
+        return manifest.id;
+    }
+
+    synchronized Instant lastUsed() {
+        return manifest.lastUsed;
+    }
+
+    synchronized Instant expires() {
+        return manifest.expires;
+    }
+
+    synchronized Status describe(List<Status.Vm> vms, List<String> jobs) {
+        return Status.of(address, manifest, Status.State.RUNNING, vms, jobs);
+    }
+
+    /** A full disk must not keep a user from deleting files, so what is merely useful is stored if it can be. */
+    private void storeIfPossible() {
+        try {
+            store();
+        } catch (IOException e) {
+            // The next attempt stores this too.
+        }
+    }
+
+    private void store() throws IOException {
+        if (!closed) {
+            manifest.bytesInMounts = mounts.bytes();
+            manifest.filesInMounts = mounts.files();
+            manifest.write(layout.folder());
+            storedUse = manifest.lastUsed;
+        }
+    }
+
+    /** Ends the VMs, and hands over the folder's lock. */
+    FolderLock shutDown() {
+        sessions.close();
+        synchronized (this) {
+            for (AutoCloseable resource : attached) {
+                try {
+                    resource.close();
+                } catch (Exception e) {
+                    // The sandbox is let go of all the same.
+                }
+            }
+            storeIfPossible();
+            closed = true;
+        }
+        return lock;
+    }
+
+    @Override
+    public void close() {
+        shutDown().close();
+    }
+}

@@ -1,0 +1,125 @@
+package dev.bulkhead.runtime.sandbox;
+
+import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.runtime.execution.Workbench;
+import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.runtime.session.ToolSession;
+import java.io.IOException;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** One sandbox's VMs. Each tool's is started on first use, and again after it has ended. */
+final class Sessions implements AutoCloseable {
+    private final Platform platform;
+    private final Sandbox sandbox;
+    private final Map<ToolName, ReentrantLock> starting = new ConcurrentHashMap<>();
+    private final Map<ToolName, ToolSession> lasting = new ConcurrentHashMap<>();
+    private final Set<ToolSession> all = ConcurrentHashMap.newKeySet();
+    private @Nullable Workbench bench;
+
+    Sessions(Platform platform, Sandbox sandbox) {
+        this.platform = platform;
+        this.sandbox = sandbox;
+    }
+
+    /** Give it back with {@link #release}. */
+    ToolSession obtain(ToolName tool, Consumer<String> progress) throws IOException, InterruptedException {
+        if (platform.policy().tool(tool).ephemeral()) {
+            return track(ToolSession.start(platform, sandbox.plan(tool, progress), progress));
+        }
+        ToolSession session = lasting.get(tool);
+        if (session != null && session.ending().isEmpty()) {
+            return session;
+        }
+        // Every caller waits for the template by itself, so that each hears of the progress.
+        ToolSession.Plan plan = sandbox.plan(tool, progress);
+        ReentrantLock lock = starting.computeIfAbsent(tool, unused -> new ReentrantLock());
+        lock.lockInterruptibly();
+        try {
+            session = lasting.get(tool);
+            if (session != null && session.ending().isEmpty()) {
+                return session;
+            }
+            if (session != null) {
+                session.close();
+                sandbox.note("The " + tool.id() + " VM had ended ("
+                        + session.ending().orElse("") + "), so a new one was started. "
+                        + (tool == ToolName.EXECUTE ? "Processes and variables were lost. " : "")
+                        + "Shared files and packages are intact.");
+            }
+            return adopt(ToolSession.start(platform, plan, progress));
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    void release(ToolSession session) {
+        if (session.tool().ephemeral()) {
+            session.close();
+        }
+    }
+
+    private ToolSession adopt(ToolSession session) {
+        lasting.put(session.tool().name(), track(session));
+        if (session.tool().name() == ToolName.EXECUTE) {
+            sandbox.setLive(true);
+        }
+        return session;
+    }
+
+    /** Takes in a resumed VM. */
+    synchronized void adopt(Workbench resumed) {
+        adopt(resumed.session());
+        bench = resumed;
+    }
+
+    /** Lists a VM in the sandbox's status, and ends it with the sandbox at the latest. */
+    ToolSession track(ToolSession session) {
+        all.removeIf(old -> old.ending().isPresent());
+        all.add(session);
+        return session;
+    }
+
+    synchronized Workbench benchOf(ToolSession session) {
+        if (bench != null && bench.session().equals(session)) {
+            return bench;
+        }
+        Workbench fresh = new Workbench(session, sandbox.outputs, platform.redactor());
+        if (!session.tool().ephemeral()) {
+            bench = fresh;
+        }
+        return fresh;
+    }
+
+    /** The lasting execute VM's, if that runs. */
+    synchronized Optional<Workbench> bench() {
+        return Optional.ofNullable(bench)
+                .filter(found -> found.session().ending().isEmpty());
+    }
+
+    /** Why the lasting execute VM has ended, if it has. */
+    Optional<String> lostExecuteVm() {
+        return Optional.ofNullable(lasting.get(ToolName.EXECUTE)).flatMap(ToolSession::ending);
+    }
+
+    List<Status.Vm> describe() {
+        return all.stream()
+                .filter(session -> session.ending().isEmpty())
+                .map(session -> new Status.Vm(
+                        session.tool().name(), session.vm().pid(), session.vm().usesKvm()))
+                .sorted(Comparator.comparing(Status.Vm::tool))
+                .toList();
+    }
+
+    @Override
+    public void close() {
+        all.forEach(ToolSession::close);
+    }
+}

@@ -1,0 +1,52 @@
+package dev.bulkhead.runtime.sandbox;
+
+import dev.bulkhead.policy.ToolName;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * A sandbox or a snapshot, as it is now.
+ *
+ * @param templates the id of each template that it uses, by name
+ * @param installs how many package layers it has
+ * @param jobs the ids of those that have not ended
+ */
+public record Status(
+        Address address,
+        State state,
+        Instant created,
+        Instant lastUsed,
+        Instant expires,
+        Map<String, String> templates,
+        int installs,
+        List<Vm> vms,
+        List<String> jobs) {
+
+    public enum State {
+        /** This process holds it. */
+        RUNNING,
+        /** Another process holds it. */
+        HELD,
+        /** Its files and its execute VM are on disk. */
+        PAUSED,
+        /** Only its files and packages are on disk. */
+        STOPPED
+    }
+
+    /** A running VM, and its QEMU's process id on the host. */
+    public record Vm(ToolName tool, long pid, boolean kvm) {}
+
+    static Status of(Address address, Manifest manifest, State state, List<Vm> vms, List<String> jobs) {
+        return new Status(
+                address,
+                state,
+                manifest.created,
+                manifest.lastUsed,
+                manifest.expires,
+                Map.copyOf(manifest.templates),
+                manifest.layers.size(),
+                vms,
+                jobs);
+    }
+}

@@ -1,0 +1,260 @@
+package dev.bulkhead.runtime.sandbox;
+
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+
+import dev.bulkhead.policy.Lifecycle;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Descriptor;
+import dev.bulkhead.runtime.host.FileName;
+import dev.bulkhead.runtime.host.FolderLock;
+import dev.bulkhead.runtime.host.Folders;
+import dev.bulkhead.runtime.host.ScratchFolder;
+import dev.bulkhead.runtime.host.StoredJson;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+
+/** The sandboxes and snapshots in a state folder. Each comes and goes by one rename, so a kill leaves none half made. */
+final class Store {
+    private static final Duration LOCK_PATIENCE = Duration.ofSeconds(10);
+    private static final Duration TOMBSTONE_LIFE = Duration.ofDays(90);
+    private static final int TOMBSTONE_FORMAT = 1;
+
+    /** The two kinds of stored folder. */
+    enum Kind {
+        SANDBOX("sandboxes", "sandbox"),
+        SNAPSHOT("snapshots", "snapshot");
+
+        final String plural;
+        final String word;
+
+        Kind(String plural, String word) {
+            this.plural = plural;
+            this.word = word;
+        }
+    }
+
+    private final Path state;
+    private final Lifecycle lifecycle;
+
+    Store(Path state, Lifecycle lifecycle) {
+        this.state = state;
+        this.lifecycle = lifecycle;
+    }
+
+    Path folder(Kind kind, Address address) {
+        return state.resolve(kind.plural)
+                .resolve(address.owner().id())
+                .resolve(address.name().text());
+    }
+
+    boolean exists(Kind kind, Address address) {
+        return Files.isDirectory(folder(kind, address));
+    }
+
+    /** Those of one owner, or of all. */
+    List<Path> list(Kind kind, Optional<Owner> owner) throws IOException {
+        List<Path> found = new ArrayList<>();
+        Path all = state.resolve(kind.plural);
+        for (Path home : owner.isPresent() ? List.of(all.resolve(owner.get().id())) : Folders.list(all)) {
+            try {
+                found.addAll(Folders.list(home));
+            } catch (NoSuchFileException e) {
+                // Its last entry has just gone.
+            }
+        }
+        return found;
+    }
+
+    Draft draft() throws IOException {
+        return new Draft(state.resolve("drafts"));
+    }
+
+    /** Empty if there is none of that name. */
+    Optional<FolderLock> lock(Kind kind, Address address) throws IOException, InterruptedException {
+        long deadline = System.nanoTime() + LOCK_PATIENCE.toNanos();
+        for (; exists(kind, address); Thread.sleep(20)) {
+            Optional<FolderLock> lock = FolderLock.tryAcquire(folder(kind, address));
+            if (lock.isPresent()) {
+                return lock;
+            }
+            if (System.nanoTime() > deadline) {
+                throw new Fault(
+                        Fault.Code.BUSY,
+                        "Another Bulkhead process is using the " + kind.word + " " + address.name()
+                                + ". Use another name,"
+                                + " or wait until that process lets go of it, as it does when the sandbox pauses.");
+            }
+        }
+        return Optional.empty();
+    }
+
+    FolderLock require(Kind kind, Address address) throws IOException, InterruptedException {
+        return lock(kind, address).orElseThrow(() -> missing(kind, address));
+    }
+
+    static Fault missing(Kind kind, Address address) {
+        return new Fault(
+                Fault.Code.NOT_FOUND,
+                "There is no " + kind.word + " named " + address.name() + ". The action list shows those that exist.");
+    }
+
+    /** Makes an empty sandbox, unless another process has just done so. */
+    void create(Address address) throws IOException, InterruptedException {
+        try (Draft draft = draft()) {
+            Layout layout = new Layout(Folders.createPrivate(draft.path()));
+            for (Path part : List.of(layout.workspace(), layout.tmp(), layout.output(), layout.layers())) {
+                Files.createDirectory(part);
+            }
+            Files.setAttribute(layout.tmp(), "unix:mode", 01777);
+            Manifest manifest = new Manifest(address.owner());
+            manifest.touch(lifecycle);
+            manifest.notes.add("This sandbox is new: it has no files or packages from before.");
+            manifest.write(layout.folder());
+            add(Kind.SANDBOX, address, draft);
+        }
+    }
+
+    /** Returns false if the name is taken. */
+    boolean add(Kind kind, Address address, Draft draft) throws IOException, InterruptedException {
+        try (FolderLock unused = lockNames()) {
+            if (exists(kind, address)) {
+                return false;
+            }
+            requireRoom(kind, address.owner());
+            Folders.createPrivate(parent(folder(kind, address)));
+            Files.move(draft.path(), folder(kind, address), ATOMIC_MOVE);
+            if (kind == Kind.SANDBOX) {
+                Files.deleteIfExists(tombstone(address));
+            }
+            return true;
+        }
+    }
+
+    void requireRoom(Kind kind, Owner owner) throws IOException {
+        int most = kind == Kind.SANDBOX ? lifecycle.maxSandboxes() : lifecycle.maxSnapshots();
+        if (list(kind, Optional.of(owner)).size() >= most) {
+            throw new Fault(
+                    Fault.Code.LIMIT_REACHED,
+                    "You have " + most + " " + kind.plural + ", which is the limit (lifecycle.max-" + kind.plural
+                            + "). Delete one first.");
+        }
+    }
+
+    /** Swaps a locked sandbox for a draft, which then holds the old one. */
+    void replace(Address address, Draft draft) throws IOException {
+        try (Descriptor drafts = Descriptor.of(parent(draft.path()));
+                Descriptor home = Descriptor.of(parent(folder(Kind.SANDBOX, address)))) {
+            drafts.exchange(
+                    FileName.of(draft.path().getFileName().toString()),
+                    home,
+                    FileName.of(address.name().text()));
+        }
+    }
+
+    /** Removes a locked one. */
+    void delete(Kind kind, Address address) throws IOException, InterruptedException {
+        try (Draft bin = draft();
+                FolderLock unused = lockNames()) {
+            Path home = parent(folder(kind, address));
+            Files.move(folder(kind, address), bin.path(), ATOMIC_MOVE);
+            if (Folders.list(home).isEmpty()) {
+                Files.delete(home);
+            }
+        }
+    }
+
+    /** Drops a locked sandbox's saved VM, and the whole sandbox if it has no files. */
+    void keepOnlyFiles(Address address) throws IOException, InterruptedException {
+        Layout layout = new Layout(folder(Kind.SANDBOX, address));
+        if (Folders.list(layout.workspace()).isEmpty()
+                && Folders.list(layout.tmp()).isEmpty()) {
+            delete(Kind.SANDBOX, address);
+        } else if (Files.exists(layout.paused())) {
+            try (Draft bin = draft()) {
+                Files.move(layout.paused(), bin.path(), ATOMIC_MOVE);
+            }
+        }
+    }
+
+    private FolderLock lockNames() throws IOException, InterruptedException {
+        return FolderLock.acquire(Folders.createPrivate(state.resolve(Kind.SANDBOX.plural)), LOCK_PATIENCE, () -> {});
+    }
+
+    /** Removes a locked sandbox, and leaves word of that for whoever asks for it next. */
+    void expire(Address address, Instant when) throws IOException, InterruptedException {
+        Folders.createPrivate(parent(tombstone(address)));
+        StoredJson.write(
+                tombstone(address),
+                StoredJson.create(TOMBSTONE_FORMAT)
+                        .put("expired", when.truncatedTo(ChronoUnit.SECONDS).toString()));
+        delete(Kind.SANDBOX, address);
+    }
+
+    /** Throws, once, if a sandbox of this name has expired. */
+    void reportExpiry(Address address) throws IOException {
+        Path tombstone = tombstone(address);
+        if (Files.exists(tombstone) && !exists(Kind.SANDBOX, address)) {
+            String when =
+                    StoredJson.read(tombstone, TOMBSTONE_FORMAT).path("expired").asText();
+            Files.deleteIfExists(tombstone);
+            throw new Fault(
+                    Fault.Code.EXPIRED,
+                    "This sandbox expired at " + when
+                            + " (lifecycle.expire-after or max-age), and its files, packages and"
+                            + " processes are gone. Call again to start an empty one of the same name.");
+        }
+    }
+
+    private Path tombstone(Address address) {
+        return state.resolve("expired").resolve(address.owner().id() + "-" + address.name());
+    }
+
+    /** Removes the expired sandboxes that no process holds, old tombstones, and what killed processes left. */
+    void sweep() throws IOException, InterruptedException {
+        ScratchFolder.sweep(state.resolve("drafts"));
+        for (Path folder : list(Kind.SANDBOX, Optional.empty())) {
+            try {
+                if (Manifest.read(folder).hasExpired()) {
+                    expireIfFree(folder);
+                }
+            } catch (Fault | NoSuchFileException e) {
+                // One that this version cannot read is left for its owner to be told about.
+            }
+        }
+        for (Path tombstone : Folders.list(state.resolve("expired"))) {
+            if (tombstone.toFile().lastModified()
+                    < Instant.now().minus(TOMBSTONE_LIFE).toEpochMilli()) {
+                Files.deleteIfExists(tombstone);
+            }
+        }
+    }
+
+    private void expireIfFree(Path folder) throws IOException, InterruptedException {
+        Optional<FolderLock> lock = FolderLock.tryAcquire(folder);
+        if (lock.isPresent()) {
+            try (FolderLock unused = lock.get()) {
+                Manifest manifest = Manifest.read(folder);
+                if (manifest.hasExpired()) {
+                    expire(addressOf(folder, manifest), manifest.expires);
+                }
+            }
+        }
+    }
+
+    private static Path parent(Path path) {
+        return Objects.requireNonNull(path.getParent());
+    }
+
+    static Address addressOf(Path folder, Manifest manifest) {
+        return new Address(manifest.owner, new Name(folder.getFileName().toString()));
+    }
+}

@@ -1,0 +1,44 @@
+package dev.bulkhead.runtime.session;
+
+import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.guest.Command;
+import dev.bulkhead.runtime.host.Tail;
+import dev.bulkhead.runtime.templates.Template;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+
+/** Does ahead of time what first calls would otherwise wait for. */
+public final class Readiness {
+    private Readiness() {}
+
+    /** Builds and boots what each tool needs, runs one command in a VM, and says what it ran on. */
+    public static String prove(Platform platform, Consumer<String> progress) throws IOException, InterruptedException {
+        for (ToolPolicy tool : platform.policy().tools().values()) {
+            if (tool.enabled()) {
+                platform.hypervisor().prepare(platform.template(tool.template(), progress), tool, progress);
+            }
+        }
+        ToolPolicy tool = platform.policy().tool(ToolName.EXECUTE);
+        Template template = platform.template(tool.template(), progress);
+        try (ToolSession session =
+                ToolSession.start(platform, new ToolSession.Plan(tool, template, List.of(), Map.of()), progress)) {
+            Tail output = new Tail(200);
+            if (session.agent().run(Command.bash("uname -sr", List.of(), Map.of(), Command.SANDBOX_USER), output)
+                    != 0) {
+                throw new Fault(Fault.Code.VM_FAILED, "A microVM started, but could not run a command: " + output);
+            }
+            String how = session.vm().usesKvm()
+                    ? "with KVM"
+                    : "under software emulation"
+                            + platform.hypervisor()
+                                    .kvmObstacle()
+                                    .map(why -> " (no KVM: " + why + ")")
+                                    .orElse("");
+            return "A microVM ran `uname -sr` " + how + ": " + output;
+        }
+    }
+}

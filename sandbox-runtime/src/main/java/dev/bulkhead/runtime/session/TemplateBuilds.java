@@ -1,0 +1,58 @@
+package dev.bulkhead.runtime.session;
+
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.templates.Template;
+import dev.bulkhead.runtime.templates.TemplateStore;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+
+/** Builds missing templates apart from the calls that wait for them, so that a cancelled call wastes no work. */
+final class TemplateBuilds {
+    private record Build(CompletableFuture<Template> result, AtomicReference<String> step) {}
+
+    private final TemplateStore store;
+    private final Map<String, Build> builds = new HashMap<>();
+
+    TemplateBuilds(TemplateStore store) {
+        this.store = store;
+    }
+
+    Template await(String name, Duration patience, Consumer<String> progress) throws IOException, InterruptedException {
+        Optional<Template> built = store.find(name);
+        if (built.isPresent()) {
+            return built.get();
+        }
+        Build build = startOrJoin(name);
+        long start = System.nanoTime();
+        for (String told = ""; !build.result().isDone(); Thread.sleep(100)) {
+            String step = String.valueOf(build.step().get());
+            if (Duration.ofNanos(System.nanoTime() - start).compareTo(patience) > 0) {
+                throw new Fault(
+                        Fault.Code.BUSY,
+                        "Bulkhead is still getting ready, and nothing was done. Call again in a minute. " + step + ".");
+            }
+            if (!step.equals(told)) {
+                progress.accept(step);
+                told = step;
+            }
+        }
+        return Threads.outcome(build.result());
+    }
+
+    private synchronized Build startOrJoin(String name) {
+        Build build = builds.get(name);
+        if (build == null || build.result().isDone()) {
+            AtomicReference<String> step = new AtomicReference<>("");
+            build = new Build(Threads.submit(() -> store.findOrBuild(name, step::set)), step);
+            builds.put(name, build);
+        }
+        return build;
+    }
+}

@@ -1,0 +1,214 @@
+package dev.bulkhead.runtime.session;
+
+import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.egress.ToolNetwork;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.guest.Agent;
+import dev.bulkhead.runtime.guest.AgentFailure;
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.mounts.FileServer;
+import dev.bulkhead.runtime.mounts.Share;
+import dev.bulkhead.runtime.net.GuestConnection;
+import dev.bulkhead.runtime.templates.Template;
+import dev.bulkhead.runtime.vm.Vm;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+
+/** One tool's VM, with just the files and the network that the policy gives that tool. */
+public final class ToolSession implements AutoCloseable {
+    /**
+     * What a session is made from.
+     *
+     * @param services what the host itself serves to the VM, by made-up host name
+     */
+    public record Plan(
+            ToolPolicy tool, Template template, List<Share> shares, Map<String, Consumer<GuestConnection>> services) {}
+
+    private final Platform platform;
+    private final Plan plan;
+    private final Vm vm;
+    private final FileServer files;
+    private final ToolNetwork network;
+    private final Object refreshing = new Object();
+    private final AtomicBoolean closed = new AtomicBoolean();
+    private int layerCount;
+
+    private ToolSession(Platform platform, Plan plan, Vm vm, FileServer files, int layerCount) {
+        this.platform = platform;
+        this.plan = plan;
+        this.vm = vm;
+        this.files = files;
+        this.layerCount = layerCount;
+        network = platform.egress().open(plan.tool(), plan.services());
+    }
+
+    public static ToolSession start(Platform platform, Plan plan, Consumer<String> progress) throws IOException {
+        return open(
+                platform,
+                plan,
+                0,
+                () -> new FileServer(plan.shares()),
+                () -> platform.hypervisor().restore(plan.template(), plan.tool(), progress));
+    }
+
+    /** Continues from what {@link #save} wrote, with the layers that the VM had then. */
+    public static ToolSession resume(Platform platform, Plan plan, Path saved, List<Path> layers) throws IOException {
+        return open(
+                platform,
+                plan,
+                layers.size(),
+                () -> FileServer.load(plan.shares(), saved),
+                () -> platform.hypervisor().resume(plan.template(), plan.tool(), saved, layers));
+    }
+
+    private static ToolSession open(
+            Platform platform, Plan plan, int layerCount, Threads.Step<FileServer> server, Threads.Step<Vm> machine)
+            throws IOException {
+        return Threads.toCompletion(() -> {
+            platform.memory().reserve(plan.tool().limits().memory());
+            FileServer files = null;
+            ToolSession session;
+            try {
+                files = server.run();
+                session = new ToolSession(platform, plan, machine.run(), files, layerCount);
+            } catch (IOException | InterruptedException | RuntimeException e) {
+                platform.memory().release(plan.tool().limits().memory());
+                if (files != null) {
+                    files.close();
+                }
+                throw e;
+            }
+            var unused = session.agent().ended().thenRun(() -> Threads.start(session::close));
+            session.connect();
+            return session;
+        });
+    }
+
+    private void connect() throws InterruptedException {
+        try {
+            agent().connect(network);
+            agent().serveFuse(files::serve);
+            agent().prepare(tool().limits().processes(), files.bindings());
+        } catch (IOException e) {
+            close();
+            throw e instanceof AgentFailure
+                    ? new Fault(
+                            Fault.Code.HOST_NOT_READY,
+                            "The " + tool().name().id() + " VM could not be set up: " + e.getMessage()
+                                    + ". A mount inside a read-only folder needs its place to exist there already.",
+                            e)
+                    : lost(e);
+        }
+    }
+
+    public ToolPolicy tool() {
+        return plan.tool();
+    }
+
+    public Agent agent() {
+        return vm.agent();
+    }
+
+    public Vm vm() {
+        return vm;
+    }
+
+    public ToolNetwork network() {
+        return network;
+    }
+
+    /** Makes the guest see what the host and the other VMs have changed in its shared folders. */
+    public void refresh() throws IOException, InterruptedException {
+        // A call must not get ahead of notices that a parallel one is still delivering.
+        synchronized (refreshing) {
+            List<byte[]> changes = files.changes();
+            if (!changes.isEmpty()) {
+                agent().refresh(changes);
+            }
+        }
+    }
+
+    /**
+     * Gives the VM those of a sandbox's layers that it does not have yet.
+     *
+     * @param apply whether they become part of the running system, or are only mounted
+     */
+    public synchronized void useLayers(List<Path> layers, boolean apply) throws IOException {
+        if (layers.size() <= layerCount) {
+            return;
+        }
+        List<Path> missing = layers.subList(layerCount, layers.size());
+        try {
+            layerCount += Threads.toCompletion(() -> {
+                List<Agent.Extent> extents = new ArrayList<>();
+                for (Path layer : missing) {
+                    extents.add(vm.attach(layer));
+                }
+                agent().addLayers(extents, apply);
+                return extents.size();
+            });
+        } catch (IOException e) {
+            agent().end("its packages could not be loaded (" + e.getMessage() + ")");
+            throw e;
+        }
+    }
+
+    public synchronized int layerCount() {
+        return layerCount;
+    }
+
+    /** What the host has refused this VM since the last call, as sentences for a result. */
+    public List<String> drainRefusals() {
+        List<String> refusals = new ArrayList<>(files.drainNotes());
+        refusals.addAll(network.drainDenials());
+        return refusals;
+    }
+
+    /** Why the VM has ended, if it has. */
+    public Optional<String> ending() {
+        return Optional.ofNullable(agent().ended().getNow(null));
+    }
+
+    /** Ends the session after a failure to reach its agent, and says what that means to the caller. */
+    public Fault lost(IOException cause) {
+        agent().end(String.valueOf(cause.getMessage()));
+        String reason = ending().orElse("");
+        close();
+        return new Fault(
+                Fault.Code.VM_FAILED,
+                "The " + tool().name().id() + " VM ended: " + reason
+                        + ". Its processes are lost. Shared files and installed packages are intact, and the next call"
+                        + " starts a new VM.",
+                cause);
+    }
+
+    /** Writes the VM, whose agent must be suspended, and its file tables. The VM stays stopped. */
+    public void save(Path folder) throws IOException {
+        vm.save(folder);
+        files.save(folder);
+    }
+
+    /** Goes on after a {@link #save} that is not going to be used. */
+    public void proceed() throws IOException, InterruptedException {
+        vm.proceed();
+        agent().resume();
+        connect();
+    }
+
+    @Override
+    public void close() {
+        // This waits for a close that another thread has begun.
+        vm.close();
+        if (closed.compareAndSet(false, true)) {
+            network.close();
+            files.close();
+            platform.memory().release(tool().limits().memory());
+        }
+    }
+}

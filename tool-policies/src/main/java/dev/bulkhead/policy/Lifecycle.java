@@ -1,0 +1,21 @@
+package dev.bulkhead.policy;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * How long sandboxes last, how many there may be, and what the model may do to them.
+ *
+ * @param maxSandboxes for each owner, as is {@code maxSnapshots}
+ * @param maxMemory the sum of the memory limits of one server's running VMs
+ * @param actions none if the {@code sandbox} tool is switched off
+ */
+public record Lifecycle(
+        Duration pauseAfter,
+        Duration expireAfter,
+        Optional<Duration> maxAge,
+        int maxSandboxes,
+        int maxSnapshots,
+        ByteSize maxMemory,
+        List<SandboxAction> actions) {}

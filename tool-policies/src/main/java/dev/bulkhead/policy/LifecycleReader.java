@@ -1,0 +1,46 @@
+package dev.bulkhead.policy;
+
+import dev.bulkhead.policy.yaml.Keys;
+import dev.bulkhead.policy.yaml.Node;
+import dev.bulkhead.policy.yaml.Section;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+
+/** Reads {@code lifecycle} and {@code tools.sandbox}. */
+final class LifecycleReader {
+    private static final Keys LIFECYCLE =
+            Keys.of("pause-after", "expire-after", "max-age", "max-sandboxes", "max-snapshots", "max-memory");
+    private static final Keys SANDBOX_TOOL = Keys.of("enabled", "actions");
+    private static final int MOST = 100_000;
+
+    private LifecycleReader() {}
+
+    static Lifecycle read(Node lifecycle, Node sandboxTool) {
+        Section section = lifecycle.section(LIFECYCLE);
+        Section tool = sandboxTool.section(SANDBOX_TOOL);
+        List<SandboxAction> actions = tool.find("actions").isPresent()
+                ? tool.list("actions", node -> node.choice(SandboxAction.class))
+                : Arrays.asList(SandboxAction.values());
+        return new Lifecycle(
+                section.find("pause-after").map(LifecycleReader::duration).orElse(Duration.ofMinutes(5)),
+                section.find("expire-after").map(LifecycleReader::duration).orElse(Duration.ofHours(24)),
+                section.find("max-age")
+                        .filter(node -> !node.text().equals("none"))
+                        .map(LifecycleReader::duration),
+                section.find("max-sandboxes").map(node -> node.integer(1, MOST)).orElse(200),
+                section.find("max-snapshots").map(node -> node.integer(0, MOST)).orElse(50),
+                section.find("max-memory").map(node -> node.as(ByteSize::parse)).orElse(ByteSize.parse("256GiB")),
+                tool.flag("enabled", true)
+                        ? actions.stream().distinct().sorted().toList()
+                        : List.of());
+    }
+
+    private static Duration duration(Node node) {
+        Duration duration = node.as(Durations::parse);
+        if (duration.compareTo(Duration.ofSeconds(1)) < 0 || duration.toDays() > 3650) {
+            throw node.error("must be between 1s and 3650d");
+        }
+        return duration;
+    }
+}
