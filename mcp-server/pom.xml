@@ -67,13 +67,6 @@
       <version>1.4.1</version>
       <scope>test</scope>
     </dependency>
-    <dependency>
-      <groupId>dev.bulkhead</groupId>
-      <artifactId>sandbox-runtime</artifactId>
-      <version>${project.version}</version>
-      <type>test-jar</type>
-      <scope>test</scope>
-    </dependency>
   </dependencies>
 
   <build>
@@ -114,6 +107,24 @@
   </build>
 
   <profiles>
+    <!-- The launcher's build compiles no tests, and then there are no fixtures to depend on. -->
+    <profile>
+      <id>fixtures</id>
+      <activation>
+        <property>
+          <name>!maven.test.skip</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>dev.bulkhead</groupId>
+          <artifactId>sandbox-runtime</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
     <!-- Writes down the test class path, on which the launcher runs the benchmarks. -->
     <profile>
       <id>bench</id>

@@ -23,6 +23,9 @@ final class Shell {
             .filter(line -> !line.isEmpty() && !line.startsWith("#"))
             .collect(Collectors.joining(" "));
 
+    /** Short, since it shows in the guest's process list. */
+    private static final String LOADER = "IFS= read -rd '' -u3 __bh_; eval \"$__bh_\"";
+
     private String state;
 
     Shell(String state) {
@@ -42,9 +45,9 @@ final class Shell {
         environment.put("LANG", "C.UTF-8");
         environment.putAll(granted);
         String cwd = code.cwd().map(GuestPath::toString).orElse("");
-        String script = String.join("\0", String.join("|", granted.keySet()), cwd, loaded, code.source());
+        String script = String.join("\0", WRAPPER, String.join("|", granted.keySet()), cwd, loaded, code.source());
         return new Launch(
-                new Command(List.of("/bin/bash", "-c", WRAPPER, "bash"), environment, user, script), version(loaded));
+                new Command(List.of("/bin/bash", "-c", LOADER, "bash"), environment, user, script), version(loaded));
     }
 
     /**

@@ -2,13 +2,14 @@
 'use strict';
 const fs = require('fs');
 const inspector = require('inspector');
-const { createRequire } = require('module');
+const Module = require('module');
 const net = require('net');
 const util = require('util');
 const vm = require('vm');
 
 const { O_RDONLY, O_NONBLOCK } = fs.constants;
 const REPLIES = 4;
+const AsyncFunction = (async () => {}).constructor;
 
 // Descriptor 0 is for the code's own input, so requests are read from a second opening of its pipe.
 const requests = new net.Socket({ fd: fs.openSync('/proc/self/fd/0', O_RDONLY | O_NONBLOCK), writable: false });
@@ -28,12 +29,15 @@ class Exit {
 
 // The inspector evaluates as a browser's console does: await works at the top, and let can be repeated.
 function evaluate(source, done) {
-  const expression = `${source}\n//# sourceURL=call-${calls}`;
+  const expression = `${withImportFunction(source)}\n//# sourceURL=call-${calls}`;
   session.post('Runtime.evaluate', { expression, replMode: true, awaitPromise: true, objectGroup: 'call' }, (error, reply) => {
     if (error) {
       return done(true, new Exit(130));
     }
     const details = reply.exceptionDetails;
+    if (/^SyntaxError: Cannot use import statement/.test(details?.exception?.description) && withDynamicImports(source) !== source) {
+      return evaluate(withDynamicImports(source), done);
+    }
     done(Boolean(details), valueOf(details ? details.exception : reply.result), details);
   });
 }
@@ -50,9 +54,9 @@ function valueOf(remote) {
   return unserializableValue ? (0, eval)(unserializableValue) : remote.value;
 }
 
-// A script cannot hold import statements, so those that begin a line become import() calls.
+// A script cannot hold import statements, so they become import() calls.
 function withDynamicImports(source) {
-  const statement = /^[ \t]*import\s+(?:([\w$*{][^;'"]*?)\s*from\s*)?(['"][^'"\n]+['"])[ \t]*;?/gm;
+  const statement = /(?<=^|;)[ \t]*import\s+(?:([\w$*{][^;'"]*?)\s*from\s*)?(['"][^'"\n]+['"])[ \t]*;?/gm;
   return source.replace(statement, (whole, names = '', from) => {
     const module = `await import(${from})`;
     const first = names.match(/^[\w$]+/);
@@ -65,6 +69,39 @@ function withDynamicImports(source) {
     ].filter(Boolean);
     return (parts.length ? `const ${parts.join(', ')};` : `void ${module};`) + '\n'.repeat(whole.split('\n').length - 1);
   });
+}
+
+// What the inspector runs belongs to no module and cannot use import(), so it calls a function of one that
+// can. An occurrence is code, and not part of a string or a comment, if spoiling it spoils the syntax.
+function withImportFunction(source) {
+  const compiles = (text) => {
+    try {
+      return Boolean(new AsyncFunction(text));
+    } catch {
+      return false;
+    }
+  };
+  return source.replace(/(?<![\w$.])import(?=\s*\()/g, (word, at) =>
+    compiles(`${source.slice(0, at)}@${source.slice(at)}`) || !compiles(source) ? word : '$mport',
+  );
+}
+
+function loadModulesFrom(folder) {
+  const here = new Module(`${folder}/call.js`);
+  here._compile('exports.load = (...given) => import(...given)', here.id);
+  globalThis.$mport = here.exports.load;
+  globalThis.require = Module.createRequire(here.id);
+}
+
+// Node remembers for good that a package.json was missing, and would not see the package once it is
+// installed. So it is not asked about folders that lack the package.
+function forgetMissingPackages() {
+  const find = Module._findPath;
+  Module._findPath = (request, folders, ...rest) => {
+    const name = /^(@[^/]+\/)?[^./][^/]*/.exec(request)?.[0];
+    const has = (folder) => ['', '.js', '.json', '.node'].some((end) => fs.existsSync(`${folder}/${name}${end}`));
+    return find(request, name ? folders?.filter(has) : folders, ...rest);
+  };
 }
 
 // Leaves out the frames below the user's code.
@@ -114,7 +151,7 @@ function prepare(request) {
   if (request.cwd) {
     process.chdir(request.cwd);
   }
-  globalThis.require = createRequire(`${process.cwd()}/`);
+  loadModulesFrom(process.cwd());
   process.exitCode = undefined;
 }
 
@@ -164,7 +201,7 @@ function serve(request) {
       show(value);
     }
   };
-  globalThis[handOver] = () => evaluate(withDynamicImports(request.code), done);
+  globalThis[handOver] = () => evaluate(request.code, done);
   try {
     prepare(request);
     // Only a script that vm runs can be stopped in the middle of a loop.
@@ -178,6 +215,7 @@ function serve(request) {
 
 session.connect();
 watchIntervals();
+forgetMissingPackages();
 process.chdir('/workspace');
 process.on('SIGINT', () => finishCall?.(130));
 process.on('uncaughtException', (error) => fail(error));

@@ -1,5 +1,5 @@
 # Runs one call's code between loading and saving the shell's state. These lines are joined into one,
-# so each statement ends in a semicolon. Descriptor 3 holds four texts with zero bytes between them:
+# so each statement ends in a semicolon. After them, descriptor 3 holds four texts with zero bytes between:
 # the granted variables' names, a folder, the state and the code. The new state goes to descriptor 4.
 # shellcheck shell=bash disable=SC2064,SC2154
 IFS= read -r -d '' -u 3 __bh_granted;
