@@ -35,12 +35,15 @@ secrets:
   STRANDED: {from-env: STRANDED, hosts: [elsewhere.test]}
   PROXY: {from-file: /srv/proxy-login}
 packages:
+  mode: online
+  cache-size: 1GiB
   pip: {registry: "https://me:hunter2@pip.corp.test/simple"}
-  npm: {registry: "https://npm.corp.test"}
-  apt: {registry: "http://apt.corp.test/debian"}
+  npm: {registry: "https://npm.corp.test", credentials: API_TOKEN, mode: cache-only, deny: ["a@1"], min-age: 7d}
+  apt: {registry: "http://apt.corp.test/debian", allow: [jq], scripts: false, max-size: 1GiB}
 tools:
   sandbox: {enabled: true, actions: [list, delete_snapshot]}
   execute:
+    packages: none
     enabled: true
     secrets: [API_TOKEN, STRANDED]
     egress:

@@ -9,6 +9,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** What a policy lets each tool reach, for people and for JSON. It reads no file, resolver or secret. */
 public final class Explanation {
@@ -231,6 +232,14 @@ public final class Explanation {
             warnings.add("unsafe.broad-mounts is set: /, a home folder or Bulkhead's state may be mounted.");
         }
         ToolPolicy execute = policy.tool(ToolName.EXECUTE);
+        if (execute.packageCache()
+                && Stream.of(PackageManager.PIP, PackageManager.NPM)
+                        .map(policy::packages)
+                        .anyMatch(rules -> rules.mode() == PackageRules.Mode.ONLINE
+                                && rules.allow().isEmpty())) {
+            warnings.add(
+                    "tools.execute.packages is cache: code can put data in the package names that it asks a registry for. Allow lists under 'packages' close that.");
+        }
         for (Secret secret : execute.secrets()) {
             if (secret.inject() != Secret.Injection.PLACEHOLDER) {
                 warnings.add("Code in execute can read the value of " + secret.name()

@@ -1,14 +1,25 @@
 package dev.bulkhead.policy;
 
+import dev.bulkhead.policy.packages.Dialect;
 import java.util.Locale;
 
 /** The kinds of package that install_package takes. */
 public enum PackageManager {
-    PIP,
-    NPM,
-    APT;
+    PIP(Dialect.PIP),
+    NPM(Dialect.NPM),
+    APT(Dialect.APT);
+
+    private final Dialect dialect;
+
+    PackageManager(Dialect dialect) {
+        this.dialect = dialect;
+    }
 
     public String id() {
         return name().toLowerCase(Locale.ROOT);
+    }
+
+    public Dialect dialect() {
+        return dialect;
     }
 }

@@ -23,7 +23,7 @@ public record Policy(
         Map<ToolName, ToolPolicy> tools,
         Network network,
         List<Secret> secrets,
-        Map<PackageManager, PackageRules> packageRules,
+        Packages packageSettings,
         Unsafe unsafe,
         Lifecycle lifecycle) {
     public ToolPolicy tool(ToolName name) {
@@ -31,7 +31,7 @@ public record Policy(
     }
 
     public PackageRules packages(PackageManager manager) {
-        return Objects.requireNonNull(packageRules.get(manager));
+        return Objects.requireNonNull(packageSettings.rules().get(manager));
     }
 
     /**
@@ -53,7 +53,7 @@ public record Policy(
                 Collections.unmodifiableMap(widened),
                 network,
                 secrets,
-                packageRules,
+                packageSettings,
                 unsafe,
                 lifecycle);
     }

@@ -3,15 +3,9 @@ package dev.bulkhead.policy;
 import dev.bulkhead.policy.yaml.Keys;
 import dev.bulkhead.policy.yaml.Node;
 import dev.bulkhead.policy.yaml.Section;
-import java.net.URI;
-import java.net.URISyntaxException;
 import java.nio.file.Path;
-import java.util.Collections;
-import java.util.EnumMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
@@ -24,8 +18,6 @@ final class PolicyReader {
                     "version", "defaults", "tools", "network", "secrets", "packages", "unsafe", "lifecycle")
             .unsupported("custom-tools", "servers");
     private static final Keys UNSAFE = Keys.of("no-jail", "broad-mounts");
-    private static final Keys MANAGERS = Keys.of("pip", "npm", "apt");
-    private static final Keys PACKAGE_RULES = Keys.of("registry").unsupported("allow", "deny");
 
     private PolicyReader() {}
 
@@ -52,38 +44,9 @@ final class PolicyReader {
                 new ToolsReader(top.get("defaults"), folder, secrets).read(top.get("tools")),
                 network,
                 secrets.all(),
-                packages(top.get("packages").section(MANAGERS)),
+                PackagesReader.read(top.get("packages"), secrets),
                 new Unsafe(unsafe.flag("no-jail", false), unsafe.flag("broad-mounts", false)),
                 LifecycleReader.read(
                         top.get("lifecycle"), top.get("tools").entries().getOrDefault("sandbox", Node.empty())));
-    }
-
-    private static Map<PackageManager, PackageRules> packages(Section managers) {
-        Map<PackageManager, PackageRules> rules = new EnumMap<>(PackageManager.class);
-        for (PackageManager manager : PackageManager.values()) {
-            Section section = managers.get(manager.id()).section(PACKAGE_RULES);
-            rules.put(manager, new PackageRules(section.find("registry").map(node -> node.as(PolicyReader::registry))));
-        }
-        return Collections.unmodifiableMap(rules);
-    }
-
-    /** The URL may hold a password, so no error repeats it. */
-    private static URI registry(String text) {
-        String mend = "must be an http:// or https:// URL with a host, and with no query";
-        try {
-            URI uri = new URI(text.strip());
-            String scheme = String.valueOf(uri.getScheme()).toLowerCase(Locale.ROOT);
-            if (!scheme.matches("https?")
-                    || uri.getHost() == null
-                    || uri.getRawQuery() != null
-                    || uri.getRawFragment() != null) {
-                throw new IllegalArgumentException(mend);
-            }
-            return new URI(scheme + "://" + (uri.getRawUserInfo() == null ? "" : uri.getRawUserInfo() + "@")
-                    + uri.getHost().toLowerCase(Locale.ROOT) + (uri.getPort() < 0 ? "" : ":" + uri.getPort())
-                    + uri.getRawPath());
-        } catch (URISyntaxException e) {
-            throw new IllegalArgumentException(mend + " (" + e.getReason() + ")", e);
-        }
     }
 }

@@ -12,6 +12,7 @@ import java.util.stream.Stream;
  * @param ephemeral whether each call gets a VM of its own
  * @param workspace covers /workspace and /tmp
  * @param hide patterns that every one of the mounts already has, and that later mounts get
+ * @param packageCache whether the tool's own package managers may use the host's cache
  */
 public record ToolPolicy(
         ToolName name,
@@ -25,7 +26,8 @@ public record ToolPolicy(
         List<Mount> mounts,
         List<HideGlob> hide,
         List<Secret> secrets,
-        EgressPolicy egress) {
+        EgressPolicy egress,
+        boolean packageCache) {
     public ToolPolicy {
         Access ceiling = ceiling(name);
         workspace = workspace.atMost(ceiling);
@@ -67,6 +69,18 @@ public record ToolPolicy(
     ToolPolicy withMounts(List<Mount> more) {
         List<Mount> all = Stream.concat(mounts.stream(), more.stream()).toList();
         return new ToolPolicy(
-                name, enabled, template, accelerator, user, ephemeral, limits, workspace, all, hide, secrets, egress);
+                name,
+                enabled,
+                template,
+                accelerator,
+                user,
+                ephemeral,
+                limits,
+                workspace,
+                all,
+                hide,
+                secrets,
+                egress,
+                packageCache);
     }
 }

@@ -49,8 +49,8 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
                 "deny",
                 rules(tool.egress().deny()));
         egress.putAll(caps());
-        if (tool.name() == ToolName.INSTALL_PACKAGE) {
-            egress.put("package_cache", registries());
+        if (tool.name() == ToolName.INSTALL_PACKAGE || tool.packageCache()) {
+            egress.put("package_cache", new PackageSummary(policy).toMap());
         }
         return ordered(
                 "enabled",
@@ -75,11 +75,10 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
 
     private List<String> egressLines() {
         List<String> lines = new ArrayList<>();
-        if (tool.name() == ToolName.INSTALL_PACKAGE) {
-            registries()
-                    .forEach((manager, registry) ->
-                            lines.add("the package cache, for " + manager + " from " + registry));
-        } else if (!tool.egress().allow().isEmpty()) {
+        if (tool.name() == ToolName.INSTALL_PACKAGE || tool.packageCache()) {
+            lines.addAll(new PackageSummary(policy).lines());
+        }
+        if (!tool.egress().allow().isEmpty()) {
             tool.egress()
                     .allow()
                     .forEach(rule -> lines.add("allow " + rule
@@ -95,20 +94,6 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
         tool.egress().maxUpload().ifPresent(size -> caps.put("max_upload", size.toString()));
         tool.egress().maxDownload().ifPresent(size -> caps.put("max_download", size.toString()));
         return caps;
-    }
-
-    /** Without the user and password that a registry's URL may hold. */
-    private Map<String, Object> registries() {
-        Map<String, Object> registries = new LinkedHashMap<>();
-        for (PackageManager manager : PackageManager.values()) {
-            registries.put(
-                    manager.id(),
-                    policy.packages(manager)
-                            .registry()
-                            .map(uri -> uri.toString().replaceFirst("://[^/]*@", "://"))
-                            .orElse("the host's registry"));
-        }
-        return registries;
     }
 
     private Map<String, Object> limits() {

@@ -9,6 +9,7 @@ import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /** Reads {@code defaults} and {@code tools}, and lays each tool over the defaults. */
@@ -18,14 +19,16 @@ final class ToolsReader {
     private static final Keys DEFAULTS = WITH_FILES.refusing(
             "cannot be a default: it is granted to one tool at a time. Move it under tools.execute",
             "secrets",
-            "egress");
-    private static final Keys EXECUTE = WITH_FILES.and("enabled", "secrets", "egress");
+            "egress",
+            "packages");
+    private static final Keys EXECUTE = WITH_FILES.and("enabled", "secrets", "egress", "packages");
     private static final Keys FILE_TOOL = WITH_FILES
             .and("enabled")
             .refusing(
                     "this tool runs no programs, so it has no use for this. Move it under tools.execute",
                     "secrets",
-                    "egress");
+                    "egress",
+                    "packages");
     private static final Keys INSTALLER = VM.and("enabled")
             .refusing(
                     "the installer runs packages' own code, so it gets no files, no secrets and only the package cache. Remove this key",
@@ -36,6 +39,11 @@ final class ToolsReader {
                     "egress");
     private static final Keys TOOLS = Keys.of("execute", "read_file", "write_file", "install_package", "sandbox");
     private static final Keys MOUNT = Keys.of("host", "at", "access", "hide", "unprotect");
+
+    private enum PackageAccess {
+        NONE,
+        CACHE
+    }
 
     private final Path folder;
     private final SecretsReader secrets;
@@ -57,7 +65,8 @@ final class ToolsReader {
                 List.of(),
                 List.of(),
                 List.of(),
-                EgressPolicy.none(ToolName.EXECUTE));
+                EgressPolicy.none(ToolName.EXECUTE),
+                false);
         this.defaultSection = defaults.section(DEFAULTS);
         this.defaults = layer(ToolName.EXECUTE, defaultSection, builtIn, List.of());
     }
@@ -103,7 +112,10 @@ final class ToolsReader {
                         .orElse(List.of()),
                 own.find("egress")
                         .map(node -> NetworkReader.egress(name, node))
-                        .orElseGet(() -> EgressPolicy.none(name)));
+                        .orElseGet(() -> EgressPolicy.none(name)),
+                own.find("packages")
+                        .map(node -> node.choice(PackageAccess.class))
+                        .equals(Optional.of(PackageAccess.CACHE)));
     }
 
     private static void checkIsolation(Node node) {

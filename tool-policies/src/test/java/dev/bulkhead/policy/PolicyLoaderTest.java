@@ -164,7 +164,7 @@ class PolicyLoaderTest {
             @: {}                                                        | tools | custom-tools | not supported by this version
             lifecycle: {pause-after: @}                                  | 5m | 5 | unit
             tools: {sandbox: {actions: [@]}}                             | fork | frok | fork
-            packages: {pip: {@}}                                         | registry: "http://r.test/x" | deny: [a] | not supported by this version
+            packages: {pip: {@}}                                         | registry: "http://r.test/x" | deny: ["a b"] | not a comparison
             packages: {pip: {registry: @}}                               | "https://r.test" | r.test | http:// or https://
             defaults: {isolation: @}                                     | microvm | process | not supported by this version
             defaults: {template: @}                                      | base | big | The only one is 'base'

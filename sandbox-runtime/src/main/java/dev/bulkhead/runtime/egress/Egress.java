@@ -70,7 +70,7 @@ public final class Egress implements AutoCloseable {
         return policy;
     }
 
-    SecretStore secrets() {
+    public SecretStore secrets() {
         return secrets;
     }
 

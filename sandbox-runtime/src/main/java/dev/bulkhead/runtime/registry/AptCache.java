@@ -1,6 +1,8 @@
 package dev.bulkhead.runtime.registry;
 
+import dev.bulkhead.policy.packages.Release;
 import dev.bulkhead.runtime.net.HttpExchange;
+import java.io.EOFException;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.time.Instant;
@@ -9,14 +11,15 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import java.util.zip.ZipException;
 import org.apache.hc.client5.http.utils.DateUtils;
+import org.tukaani.xz.XZIOException;
 
 /** Serves one Debian suite: its InRelease, the indexes that it lists, and packages. */
 final class AptCache {
     private static final Pattern BY_HASH = Pattern.compile(".*/by-hash/SHA256/([0-9a-f]{64})");
-    private static final Pattern POOL =
-            Pattern.compile("pool(?:/[a-z0-9][a-z0-9.+-]{0,99}){1,5}/([a-z0-9][a-z0-9.+-]{1,99})"
-                    + "_[A-Za-z0-9.+~-]{1,99}_(?:all|amd64)\\.deb");
+    private static final Pattern POOL = Pattern.compile("pool(?:/[A-Za-z0-9][A-Za-z0-9._+~-]{0,200}){1,6}\\.deb");
 
     private final Source source;
     private final String suite;
@@ -37,12 +40,45 @@ final class AptCache {
                 Replies.file(exchange, index);
             }
         } else if (POOL.matcher(path).matches()) {
-            try (FileChannel content = source.file(source.registry().resolve(path), Optional.empty(), path)) {
-                Replies.file(exchange, content);
-            }
+            servePackage(exchange, path);
         } else {
             throw Replies.unknown(exchange);
         }
+    }
+
+    /** Name, version and hash come from the archive's index: a file's name lacks the epoch, and is the guest's word. */
+    private void servePackage(HttpExchange exchange, String path) throws IOException {
+        AptPackages.Entry entry;
+        try (FileChannel table = packages()) {
+            entry = AptPackages.find(table, path)
+                    .orElseThrow(() -> Problem.missing("The suite " + suite + " does not list " + Problem.quote(path)
+                            + ". It may have been replaced since the last apt-get update."));
+        }
+        Release release = new Release(entry.name(), entry.version(), entry.size(), Optional.empty(), false);
+        entry.needs().forEach(need -> source.journal().needs(release.toString(), need, true));
+        try {
+            source.send(
+                    exchange, new Source.Offer(release, source.registry().resolve(path), Optional.of(entry.digest())));
+        } catch (Problem problem) {
+            throw problem.about(entry.name());
+        }
+    }
+
+    private FileChannel packages() throws IOException {
+        Map<String, String> hashes = release().hashes();
+        String name = Stream.of(".xz", ".gz", "")
+                .map(ending -> "main/binary-amd64/Packages" + ending)
+                .filter(hashes::containsKey)
+                .findFirst()
+                .orElseThrow(() -> source.malformed("the suite " + suite));
+        return source.downloads()
+                .derived(source.registry().key(AptPackages.FORMAT, String.valueOf(hashes.get(name))), table -> {
+                    try (FileChannel index = index(name)) {
+                        AptPackages.build(name, index, table);
+                    } catch (XZIOException | ZipException | EOFException e) {
+                        throw source.malformed("the suite " + suite);
+                    }
+                });
     }
 
     private void serveRelease(HttpExchange exchange) throws IOException {

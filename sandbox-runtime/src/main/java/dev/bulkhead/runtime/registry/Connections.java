@@ -20,7 +20,7 @@ import org.apache.hc.client5.http.auth.UsernamePasswordCredentials;
 import org.apache.hc.client5.http.classic.methods.HttpGet;
 import org.apache.hc.client5.http.config.ConnectionConfig;
 import org.apache.hc.client5.http.config.RequestConfig;
-import org.apache.hc.client5.http.impl.auth.CredentialsProviderBuilder;
+import org.apache.hc.client5.http.impl.auth.BasicScheme;
 import org.apache.hc.client5.http.impl.classic.CloseableHttpClient;
 import org.apache.hc.client5.http.impl.classic.HttpClients;
 import org.apache.hc.client5.http.impl.io.ManagedHttpClientConnectionFactory;
@@ -136,9 +136,9 @@ final class Connections implements AutoCloseable {
         proxy.credentials().ifPresent(secret -> {
             String[] parts = new String(secrets.value(secret).reveal(), StandardCharsets.UTF_8).split(":", 2);
             char[] password = (parts.length > 1 ? parts[1] : "").toCharArray();
-            context.setCredentialsProvider(CredentialsProviderBuilder.create()
-                    .add(host, new UsernamePasswordCredentials(parts[0], password))
-                    .build());
+            BasicScheme basic = new BasicScheme();
+            basic.initPreemptive(new UsernamePasswordCredentials(parts[0], password));
+            context.resetAuthExchange(host, basic);
         });
     }
 

@@ -1,5 +1,8 @@
 package dev.bulkhead.runtime.registry;
 
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.Base64;
@@ -41,6 +44,19 @@ record Digest(String algorithm, String hex) {
         } catch (IllegalArgumentException e) {
             return "malformed";
         }
+    }
+
+    static Digest of(FileChannel file) throws IOException {
+        MessageDigest digest = start("sha256");
+        ByteBuffer buffer = ByteBuffer.allocate(1 << 16);
+        for (long at = 0; file.read(buffer.clear(), at) >= 0; at += buffer.position()) {
+            digest.update(buffer.array(), 0, buffer.position());
+        }
+        return new Digest("sha256", HexFormat.of().formatHex(digest.digest()));
+    }
+
+    boolean isStrong() {
+        return !algorithm.equals("sha1") && !algorithm.equals("md5");
     }
 
     static MessageDigest start(String algorithm) {

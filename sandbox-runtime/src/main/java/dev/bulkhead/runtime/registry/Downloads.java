@@ -20,6 +20,8 @@ import java.util.function.Consumer;
 
 /** Fills the store from registries. Nothing is stored, or handed on, before all of it has come and been checked. */
 final class Downloads {
+    static final String NOT_CACHED = "it is not in the package cache, and the policy's packages mode is cache-only";
+
     private static final Duration LONGEST_DOWNLOAD = Duration.ofHours(1);
 
     /** The most bytes to take, and the words for where that limit comes from. */
@@ -28,7 +30,7 @@ final class Downloads {
 
         Problem exceededBy(String what) {
             return Problem.refused(
-                    "Refused " + what + ": it is larger than " + ByteSize.ofBytes(bytes) + ", " + rule + ".");
+                    "Refused " + what + ": it is larger than " + rule + ", which is " + ByteSize.ofBytes(bytes) + ".");
         }
     }
 
@@ -47,6 +49,9 @@ final class Downloads {
         String key = registry.key(Document.FORMAT, uri + " " + accept);
         Optional<FileChannel> entry = store.open(key);
         Optional<Document> stored = entry.isPresent() ? Optional.of(Document.read(entry.get())) : Optional.empty();
+        if (registry.offline()) {
+            return stored.orElseThrow(() -> notCached(what));
+        }
         Map<String, String> headers = new HashMap<>(Map.of("Accept", accept));
         stored.ifPresent(old -> {
             headers.put("If-None-Match", old.etag());
@@ -84,7 +89,7 @@ final class Downloads {
 
     /** A file that never changes. It is known by its published hash, since its link may carry a passing token. */
     FileChannel file(Registry registry, URI uri, Optional<Digest> published, Cap cap, String what) throws IOException {
-        String key = registry.key("file", published.map(Digest::toString).orElseGet(uri::toString));
+        String key = key(registry, uri, published);
         begin(key);
         try {
             Optional<FileChannel> stored = store.open(key);
@@ -94,6 +99,9 @@ final class Downloads {
             }
             if (stored.isPresent()) {
                 return stored.get();
+            }
+            if (registry.offline()) {
+                throw notCached(what);
             }
             return upstream.get(
                     registry,
@@ -116,6 +124,29 @@ final class Downloads {
         } finally {
             end(key);
         }
+    }
+
+    boolean has(Registry registry, URI uri, Optional<Digest> published) {
+        return store.has(key(registry, uri, published));
+    }
+
+    /** Something that the cache works out from files, and keeps. */
+    FileChannel derived(String key, Store.Content content) throws IOException {
+        begin(key);
+        try {
+            Optional<FileChannel> stored = store.open(key);
+            return stored.isPresent() ? stored.get() : store.put(key, content);
+        } finally {
+            end(key);
+        }
+    }
+
+    private static String key(Registry registry, URI uri, Optional<Digest> published) {
+        return registry.key("file", published.map(Digest::toString).orElseGet(uri::toString));
+    }
+
+    private static Problem notCached(String what) {
+        return Problem.refused("Refused " + what + ": " + NOT_CACHED + ".");
     }
 
     private static void copy(Upstream.Reply reply, OutputStream output, Cap cap, String what) throws IOException {

@@ -8,7 +8,11 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.runtime.net.HttpExchange;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -31,44 +35,62 @@ final class NpmCache {
         if (!request.matches()) {
             throw Replies.unknown(exchange);
         }
-        if (request.group(3) == null) {
-            servePage(exchange, request.group(1), request.group(2));
-        } else {
-            serveFile(exchange, request.group(1), request.group(3));
+        String name = request.group(1);
+        try {
+            source.checkName(name);
+            if (request.group(3) == null) {
+                servePage(exchange, name, request.group(2));
+            } else {
+                serveFile(exchange, name, request.group(3));
+            }
+        } catch (Problem problem) {
+            throw problem.about(name);
         }
     }
 
     private void servePage(HttpExchange exchange, String name, String bareName) throws IOException {
         NpmIndex index = index(name);
+        Set<String> offered = new LinkedHashSet<>(
+                source.permitted(name, index.versions().keySet(), number -> index.offer(name, number)));
+        Map<String, String> tags = index.tagsAmong(offered);
         // npm takes only absolute links. The guest's own Host header goes nowhere but back to it.
         String links = "http://"
                 + exchange.header("Host").filter(host -> host.length() < 100).orElse(Template.CACHE_HOST) + "/npm/"
                 + name + "/-/" + bareName + "-";
         ObjectNode page = JsonNodeFactory.instance.objectNode().put("name", name);
-        index.tags().forEach(page.putObject("dist-tags")::put);
+        tags.forEach(page.putObject("dist-tags")::put);
         ObjectNode versions = page.putObject("versions");
-        index.versions().forEach((number, version) -> {
+        for (String number : offered) {
+            NpmIndex.Version version = Objects.requireNonNull(index.versions().get(number));
+            for (String kind : List.of("dependencies", "optionalDependencies", "peerDependencies")) {
+                version.manifest()
+                        .path(kind)
+                        .fieldNames()
+                        .forEachRemaining(
+                                need -> source.journal().needs(name, need, number.equals(tags.get("latest"))));
+            }
             ObjectNode manifest =
                     version.manifest().deepCopy().put("name", name).put("version", number);
             manifest.withObjectProperty("dist").put("tarball", links + number + ".tgz");
             versions.set(number, manifest);
-        });
+        }
         exchange.respond(200, "application/json", page.toString().getBytes(UTF_8));
     }
 
     private void serveFile(HttpExchange exchange, String name, String number) throws IOException {
-        NpmIndex.Version version = index(name).versions().get(number);
-        if (version == null) {
+        NpmIndex index = index(name);
+        if (!index.versions().containsKey(number)) {
             throw Problem.missing("The registry " + source.registry() + " does not list " + name + " " + number + ".");
         }
-        try (FileChannel content = source.file(version.link(), version.digest(), name + " " + number)) {
-            Replies.file(exchange, content);
-        }
+        source.send(exchange, index.offer(name, number));
     }
 
     private NpmIndex index(String name) throws IOException {
         String what = "the npm package " + name;
-        String accept = NpmIndex.ABBREVIATED + ", application/json;q=0.8";
+        // Only the full document has release dates.
+        String accept = source.rules().minAge().isPresent()
+                ? "application/json"
+                : NpmIndex.ABBREVIATED + ", application/json;q=0.8";
         return recent.get(name, () -> {
             try (Document page = source.document(name.replace("/", "%2f"), accept, what)) {
                 return NpmIndex.read(page);

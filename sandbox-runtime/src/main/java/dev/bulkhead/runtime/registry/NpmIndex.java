@@ -6,16 +6,21 @@ import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.policy.packages.Release;
 import java.io.IOException;
 import java.net.URI;
 import java.time.Instant;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.semver4j.Semver;
 
 /** A package's document in an npm registry, cut down to what an install reads. */
 record NpmIndex(Map<String, String> tags, Map<String, Version> versions, Map<String, Instant> published) {
@@ -63,6 +68,29 @@ record NpmIndex(Map<String, String> tags, Map<String, Version> versions, Map<Str
             }
         }
         return index;
+    }
+
+    Source.Offer offer(String name, String number) {
+        Version version = Objects.requireNonNull(versions.get(number));
+        return new Source.Offer(
+                new Release(name, number, -1, Optional.ofNullable(published.get(number)), false),
+                version.link(),
+                version.digest());
+    }
+
+    /** The tags of versions that are offered. If the latest is not, the tag moves to the best release before it. */
+    Map<String, String> tagsAmong(Set<String> offered) {
+        Map<String, String> kept = new LinkedHashMap<>(tags);
+        kept.values().retainAll(offered);
+        Semver latest = Semver.parse(tags.get("latest"));
+        if (latest != null && !kept.containsKey("latest")) {
+            offered.stream()
+                    .flatMap(number -> Stream.ofNullable(Semver.parse(number)))
+                    .filter(version -> version.getPreRelease().isEmpty() && version.isLowerThan(latest))
+                    .max(Comparator.naturalOrder())
+                    .ifPresent(version -> kept.put("latest", version.getVersion()));
+        }
+        return kept;
     }
 
     private void add(String field, String key, JsonNode value, URI page) {

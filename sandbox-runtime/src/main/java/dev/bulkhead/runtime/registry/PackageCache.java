@@ -8,7 +8,6 @@ import java.nio.file.Path;
 
 /** A server's package cache. Nothing is read, made or connected until a guest asks for something. */
 public final class PackageCache implements AutoCloseable {
-    private static final long CAPACITY = 10L << 30;
 
     private final Registries registries;
     private final Upstream upstream;
@@ -16,10 +15,14 @@ public final class PackageCache implements AutoCloseable {
 
     /** The cache keeps its files in {@code package-cache} under {@code cacheFolder}, which servers may share. */
     public PackageCache(Policy policy, Egress egress, Path cacheFolder) {
-        this.registries = new Registries(policy);
-        this.upstream = new Upstream(() ->
-                new Connections(policy.network(), new SecretStore(policy, System.getenv()), egress.upstreamTls()));
-        this.downloads = new Downloads(new Store(cacheFolder.resolve("package-cache"), CAPACITY), upstream);
+        SecretStore secrets = egress.secrets();
+        this.registries = new Registries(policy, secrets);
+        this.upstream = new Upstream(() -> new Connections(policy.network(), secrets, egress.upstreamTls()));
+        this.downloads = new Downloads(
+                new Store(
+                        cacheFolder.resolve("package-cache"),
+                        policy.packageSettings().cacheSize().bytes()),
+                upstream);
     }
 
     /** The cache as one VM sees it. */

@@ -1,5 +1,7 @@
 package dev.bulkhead.runtime.registry;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.core.JacksonException;
 import dev.bulkhead.runtime.net.HttpExchange;
 import java.io.IOException;
@@ -8,6 +10,7 @@ import java.net.URI;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -20,6 +23,7 @@ final class PipCache {
     private static final Pattern PAGE = Pattern.compile("/pip/simple/" + PROJECT + "/?");
     private static final Pattern FILE =
             Pattern.compile("/pip/files/" + PROJECT + "/(" + PipIndex.FILE_NAME + "?)(\\.metadata)?");
+    private static final Pattern REQUIREMENT = Pattern.compile("(?m)^Requires-Dist: *([A-Za-z0-9._-]+)(.*)");
     private static final Downloads.Cap METADATA = new Downloads.Cap(16 << 20, "the cache's limit for metadata");
 
     private final Source source;
@@ -32,17 +36,26 @@ final class PipCache {
     void serve(HttpExchange exchange, String path) throws IOException {
         Matcher page = PAGE.matcher(path);
         Matcher file = FILE.matcher(path);
-        if (page.matches()) {
-            servePage(exchange, PipIndex.normalise(page.group(1)));
-        } else if (file.matches()) {
-            serveFile(exchange, PipIndex.normalise(file.group(1)), file.group(2), file.group(3) != null);
-        } else {
+        if (!page.matches() && !file.matches()) {
             throw Replies.unknown(exchange);
+        }
+        String project = PipIndex.normalise((page.matches() ? page : file).group(1));
+        try {
+            source.checkName(project);
+            if (page.matches()) {
+                servePage(exchange, project);
+            } else {
+                serveFile(exchange, project, file.group(2), file.group(3) != null);
+            }
+        } catch (Problem problem) {
+            // After a 403 uv gives up. After a 404 it looks for versions that do without this package.
+            throw (page.matches() && problem.status() == 403 ? Problem.missing(problem.getMessage()) : problem)
+                    .about(project);
         }
     }
 
     private void servePage(HttpExchange exchange, String project) throws IOException {
-        var files = index(project).values();
+        List<PipIndex.File> files = source.permitted(project, index(project).values(), file -> file.offer(project));
         if (exchange.header("Accept").orElse("").contains(PipIndex.JSON_TYPE)) {
             exchange.respond(200, PipIndex.JSON_TYPE, PipPages.json(project, files));
         } else {
@@ -55,13 +68,26 @@ final class PipCache {
         if (file == null || (metadata && !file.isWheel())) {
             throw Problem.missing("The registry " + source.registry() + " does not list " + name + ".");
         }
+        Source.Offer offer = file.offer(project);
         if (metadata) {
-            exchange.respond(200, "text/plain; charset=utf-8", metadata(file));
-            return;
+            source.check(offer);
+            byte[] content = metadata(file, offer);
+            noteNeeds(offer, content);
+            exchange.respond(200, "text/plain; charset=utf-8", content);
+        } else {
+            source.send(exchange, offer);
         }
-        try (FileChannel content = source.file(file.link(), file.digest(), file.name())) {
-            Replies.file(exchange, content);
-        }
+    }
+
+    private void noteNeeds(Source.Offer offer, byte[] metadata) {
+        REQUIREMENT
+                .matcher(new String(metadata, UTF_8))
+                .results()
+                .forEach(need -> source.journal()
+                        .needs(
+                                offer.release().toString(),
+                                PipIndex.normalise(need.group(1)),
+                                !need.group(2).contains("extra")));
     }
 
     private Map<String, PipIndex.File> index(String project) throws IOException {
@@ -76,19 +102,19 @@ final class PipCache {
     }
 
     /** From the registry's metadata file if it has one. Mirrors often announce one that they lack. */
-    private byte[] metadata(PipIndex.File file) throws IOException {
+    private byte[] metadata(PipIndex.File file, Source.Offer offer) throws IOException {
         if (file.metadata().isPresent()) {
             URI link = URI.create(file.link().toString().replaceFirst("(\\?|$)", ".metadata$1"));
             try (InputStream content = Channels.newInputStream(
                     source.file(link, Digest.strongest(file.metadata().get()), METADATA, file.name() + ".metadata"))) {
                 return content.readAllBytes();
             } catch (Problem problem) {
-                if (problem.status() != 404) {
+                if (problem.status() != 404 && !source.registry().offline()) {
                     throw problem;
                 }
             }
         }
-        try (FileChannel wheel = source.file(file.link(), file.digest(), file.name())) {
+        try (FileChannel wheel = source.open(offer)) {
             return metadataIn(wheel, file.name());
         }
     }

@@ -2,13 +2,14 @@ package dev.bulkhead.runtime.registry;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.bulkhead.policy.packages.Dialect;
+import dev.bulkhead.policy.packages.Release;
 import java.io.IOException;
 import java.net.URI;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
@@ -45,6 +46,10 @@ final class PipIndex {
             Optional<Map<String, String>> metadata,
             long size,
             Optional<Instant> uploaded) {
+        Source.Offer offer(String project) {
+            return new Source.Offer(new Release(project, version, size, uploaded, !isWheel()), link, digest);
+        }
+
         boolean isWheel() {
             return name.endsWith(".whl");
         }
@@ -53,7 +58,7 @@ final class PipIndex {
     private PipIndex() {}
 
     static String normalise(String project) {
-        return project.replaceAll("[-_.]+", "-").toLowerCase(Locale.ROOT);
+        return Dialect.PIP.normalise(project);
     }
 
     /** The files by name. */

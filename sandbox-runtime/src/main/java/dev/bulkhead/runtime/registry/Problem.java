@@ -7,10 +7,16 @@ final class Problem extends IOException {
     private static final long serialVersionUID = 1L;
 
     private final int status;
+    private final String subject;
 
     private Problem(int status, String sentence) {
+        this(status, sentence, "");
+    }
+
+    private Problem(int status, String sentence, String subject) {
         super(sentence);
         this.status = status;
+        this.subject = subject;
     }
 
     static Problem refused(String sentence) {
@@ -30,6 +36,15 @@ final class Problem extends IOException {
     static String quote(String text) {
         String start = text.length() > 120 ? text.substring(0, 120) + "..." : text;
         return "'" + start.replaceAll("[^ -~]", "?") + "'";
+    }
+
+    /** Names the package that it concerns, so that what needed that package can be told. */
+    Problem about(String name) {
+        return new Problem(status, getMessage(), name);
+    }
+
+    String subject() {
+        return subject;
     }
 
     int status() {

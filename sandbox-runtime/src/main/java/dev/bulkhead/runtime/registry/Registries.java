@@ -1,9 +1,11 @@
 package dev.bulkhead.runtime.registry;
 
 import dev.bulkhead.policy.PackageManager;
+import dev.bulkhead.policy.PackageRules;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.HostRegistries;
+import dev.bulkhead.runtime.secrets.SecretStore;
 import dev.bulkhead.runtime.templates.Template;
 import java.net.URI;
 import java.util.Map;
@@ -18,34 +20,53 @@ final class Registries {
     }
 
     private final Policy policy;
+    private final SecretStore secrets;
     private final Map<String, Optional<URI>> ofHost = new ConcurrentHashMap<>();
 
-    Registries(Policy policy) {
+    Registries(Policy policy, SecretStore secrets) {
         this.policy = policy;
+        this.secrets = secrets;
+    }
+
+    PackageRules rules(PackageManager manager) {
+        return policy.packages(manager);
     }
 
     Registry pip(Template template) {
-        return Registry.at(policy.packages(PackageManager.PIP)
-                .registry()
-                .or(() -> ofHost("pip", HostRegistries::pip))
-                .orElse(template.defaultPip()));
+        PackageRules rules = rules(PackageManager.PIP);
+        return at(
+                rules,
+                rules.registry().or(() -> ofHost("pip", HostRegistries::pip)).orElse(template.defaultPip()));
     }
 
     Registry npm(Template template) {
-        return Registry.at(policy.packages(PackageManager.NPM)
-                .registry()
-                .or(() -> ofHost("npm", HostRegistries::npm))
-                .orElse(template.defaultNpm()));
+        PackageRules rules = rules(PackageManager.NPM);
+        return at(
+                rules,
+                rules.registry().or(() -> ofHost("npm", HostRegistries::npm)).orElse(template.defaultNpm()));
     }
 
     /** Debian's mirrors keep the security archive beside the main one, under its name and "-security". */
     Registry apt(Template template, String suite) {
+        PackageRules rules = rules(PackageManager.APT);
         boolean security = isSecurity(suite);
-        return Registry.at(policy.packages(PackageManager.APT)
-                .registry()
-                .map(main -> security ? beside(main) : main)
-                .or(() -> ofHost("apt " + security, () -> HostRegistries.debian(security)))
-                .orElseGet(() -> Objects.requireNonNull(template.aptSuites().get(suite))));
+        Optional<URI> chosen = security
+                ? rules.securityRegistry().or(() -> rules.registry().map(Registries::beside))
+                : rules.registry();
+        return at(
+                rules,
+                chosen.or(() -> ofHost("apt " + security, () -> HostRegistries.debian(security)))
+                        .orElseGet(() ->
+                                Objects.requireNonNull(template.aptSuites().get(suite))));
+    }
+
+    /** The policy's credentials are for the origin of its {@code registry} alone. */
+    Registry at(PackageRules rules, URI address) {
+        Registry registry = Registry.at(address, rules.mode() != PackageRules.Mode.ONLINE);
+        return rules.credentials()
+                .filter(secret -> rules.registry().filter(registry::isOriginOf).isPresent())
+                .map(secret -> registry.signedInWith(secret, secrets))
+                .orElse(registry);
     }
 
     static boolean isSecurity(String suite) {

@@ -2,35 +2,61 @@ package dev.bulkhead.runtime.registry;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.bulkhead.policy.Secret;
 import dev.bulkhead.runtime.host.Hashes;
+import dev.bulkhead.runtime.secrets.SecretStore;
 import java.net.URI;
 import java.util.Base64;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
 
 /** A registry that the operator chose. It prints without its credentials. */
 final class Registry {
     private final URI base;
-    private final @Nullable String authorization;
+    private final String account;
+    private final Supplier<Optional<String>> authorization;
+    private final boolean offline;
 
-    private Registry(URI base, @Nullable String authorization) {
+    private Registry(URI base, String account, Supplier<Optional<String>> authorization, boolean offline) {
         this.base = base;
+        this.account = account;
         this.authorization = authorization;
+        this.offline = offline;
     }
 
     /** A user and password in the address become Basic credentials. */
-    static Registry at(URI address) {
+    static Registry at(URI address, boolean offline) {
         String path = address.getRawPath().replaceAll("/+$", "") + "/";
         String authority = address.getRawAuthority().replaceFirst(".*@", "");
-        String user = address.getUserInfo();
+        Optional<String> user = Optional.ofNullable(address.getUserInfo());
         return new Registry(
                 URI.create(address.getScheme() + "://" + authority + path),
-                user == null ? null : basic((user.contains(":") ? user : user + ":").getBytes(UTF_8)));
+                user.orElse(""),
+                () -> user.map(text -> basic((text.contains(":") ? text : text + ":").getBytes(UTF_8))),
+                offline);
     }
 
-    static String basic(byte[] userAndPassword) {
+    /** The value is read for each request. With a colon it is a user and password, and otherwise a bearer token. */
+    Registry signedInWith(Secret secret, SecretStore secrets) {
+        return new Registry(
+                base,
+                secret.source().toString(),
+                () -> {
+                    byte[] value = secrets.value(secret).reveal();
+                    String text = new String(value, UTF_8);
+                    return Optional.of(text.contains(":") ? basic(value) : "Bearer " + text);
+                },
+                offline);
+    }
+
+    /** Whether only what is stored may be used. */
+    boolean offline() {
+        return offline;
+    }
+
+    private static String basic(byte[] userAndPassword) {
         return "Basic " + Base64.getEncoder().encodeToString(userAndPassword);
     }
 
@@ -60,12 +86,12 @@ final class Registry {
     }
 
     Optional<String> authorizationFor(URI uri) {
-        return isOriginOf(uri) ? Optional.ofNullable(authorization) : Optional.empty();
+        return isOriginOf(uri) ? authorization.get() : Optional.empty();
     }
 
     /** Names a stored thing. What one account fetched is not found with another's credentials, or with none. */
     String key(String kind, String name) {
-        return Hashes.name(List.of(base.toString(), String.valueOf(authorization), kind, name));
+        return Hashes.name(List.of(base.toString(), account, kind, name));
     }
 
     @Override

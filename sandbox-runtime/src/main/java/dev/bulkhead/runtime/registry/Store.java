@@ -52,6 +52,10 @@ final class Store {
         this.addedSinceTrim = capacity;
     }
 
+    boolean has(String key) {
+        return Files.exists(folder.resolve(key));
+    }
+
     Optional<FileChannel> open(String key) throws IOException {
         Path file = folder.resolve(key);
         try {

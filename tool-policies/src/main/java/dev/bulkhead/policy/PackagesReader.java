@@ -1,0 +1,128 @@
+package dev.bulkhead.policy;
+
+import dev.bulkhead.policy.packages.PackagePattern;
+import dev.bulkhead.policy.yaml.Keys;
+import dev.bulkhead.policy.yaml.Node;
+import dev.bulkhead.policy.yaml.Section;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+
+/** Reads {@code packages}. */
+final class PackagesReader {
+    private static final Keys PACKAGES = Keys.of("mode", "cache-size", "pip", "npm", "apt");
+    private static final Keys COMMON = Keys.of("mode", "registry", "credentials", "allow", "deny", "max-size", "flags");
+    private static final Keys PIP = COMMON.and("min-age", "source-builds", "urls")
+            .refusing("a wheel has no install scripts. Write source-builds", "scripts");
+    private static final Keys NPM = COMMON.and("min-age", "scripts", "urls")
+            .refusing("npm builds from source in install scripts. Write scripts", "source-builds");
+    private static final Keys APT = COMMON.and("security-registry", "scripts")
+            .refusing("Debian's indexes give no release dates. Remove it", "min-age");
+    private static final ByteSize CACHE_SIZE = ByteSize.parse("10GiB");
+    private static final ByteSize MAX_SIZE = ByteSize.parse("2GiB");
+
+    private PackagesReader() {}
+
+    static Packages read(Node node, SecretsReader secrets) {
+        Section section = node.section(PACKAGES);
+        PackageRules.Mode mode = mode(section).orElse(PackageRules.Mode.ONLINE);
+        Map<PackageManager, PackageRules> rules = new EnumMap<>(PackageManager.class);
+        for (PackageManager manager : PackageManager.values()) {
+            Keys keys =
+                    switch (manager) {
+                        case PIP -> PIP;
+                        case NPM -> NPM;
+                        case APT -> APT;
+                    };
+            rules.put(manager, rules(manager, section.get(manager.id()).section(keys), mode, secrets));
+        }
+        return new Packages(
+                section.find("cache-size")
+                        .map(it -> LimitsReader.size(it, "1MiB", "8TiB"))
+                        .orElse(CACHE_SIZE),
+                Collections.unmodifiableMap(rules));
+    }
+
+    private static Optional<PackageRules.Mode> mode(Section section) {
+        return section.find("mode").map(node -> node.choice(PackageRules.Mode.class));
+    }
+
+    private static PackageRules rules(
+            PackageManager manager, Section own, PackageRules.Mode mode, SecretsReader secrets) {
+        Optional<URI> registry = own.find("registry").map(node -> node.as(PackagesReader::address));
+        Optional<Node> credentials = own.find("credentials");
+        if (credentials.isPresent()
+                && registry.filter(uri -> uri.getRawUserInfo() == null).isEmpty()) {
+            throw credentials
+                    .get()
+                    .error("needs 'registry' beside it, with no user in its URL, so that the secret"
+                            + " goes only where this file says");
+        }
+        return new PackageRules(
+                manager,
+                mode(own).orElse(mode),
+                registry,
+                own.find("security-registry").map(node -> node.as(PackagesReader::address)),
+                credentials.map(secrets::forHost),
+                own.find("allow").map(node -> patterns(manager, node)),
+                patterns(manager, own.get("deny")),
+                own.find("min-age").map(LimitsReader::duration),
+                own.find("max-size")
+                        .map(it -> LimitsReader.size(it, "1KiB", "1TiB"))
+                        .orElse(MAX_SIZE),
+                own.flag(manager == PackageManager.PIP ? "source-builds" : "scripts", true),
+                own.list("flags", node -> node.as(PackagesReader::flag)),
+                own.find("urls").map(Node::items).orElse(List.of()).stream()
+                        .map(node -> node.as(PackagesReader::url))
+                        .toList());
+    }
+
+    private static List<PackagePattern> patterns(PackageManager manager, Node list) {
+        return list.items().stream()
+                .map(node -> node.as(text -> PackagePattern.parse(manager.dialect(), text)))
+                .toList();
+    }
+
+    private static String flag(String text) {
+        if (!text.matches("--?[A-Za-z][!-~]{0,200}")) {
+            throw new IllegalArgumentException(
+                    "'" + text + "' is not one flag. Write it as in --pre or --omit=optional");
+        }
+        return text;
+    }
+
+    private static URI url(String text) {
+        URI url = address(text);
+        if (url.getRawUserInfo() != null || url.getRawPath().isEmpty()) {
+            throw new IllegalArgumentException(
+                    "must be a file's URL, or a folder's that ends in /, with no user in it");
+        }
+        return url;
+    }
+
+    /** The URL may hold a password, so no error repeats it. */
+    private static URI address(String text) {
+        String mend = "must be an http:// or https:// URL with a host, and with no query";
+        try {
+            URI uri = new URI(text.strip());
+            String scheme = String.valueOf(uri.getScheme()).toLowerCase(Locale.ROOT);
+            if (!scheme.matches("https?")
+                    || uri.getHost() == null
+                    || uri.getPort() > 65_535
+                    || uri.getRawQuery() != null
+                    || uri.getRawFragment() != null) {
+                throw new IllegalArgumentException(mend);
+            }
+            return new URI(scheme + "://" + (uri.getRawUserInfo() == null ? "" : uri.getRawUserInfo() + "@")
+                    + uri.getHost().toLowerCase(Locale.ROOT) + (uri.getPort() < 0 ? "" : ":" + uri.getPort())
+                    + uri.getRawPath());
+        } catch (URISyntaxException e) {
+            throw new IllegalArgumentException(mend + " (" + e.getReason() + ")", e);
+        }
+    }
+}
