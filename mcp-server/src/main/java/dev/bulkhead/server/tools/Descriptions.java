@@ -45,7 +45,7 @@ final class Descriptions {
 
     static String network(ToolPolicy tool) {
         return tool.egress().allow().isEmpty()
-                ? "It has no network."
+                ? "It has no network" + (tool.packageCache() ? " but for packages." : ".")
                 : "It can reach only " + join(tool.egress().allow())
                         + (tool.egress().deny().isEmpty()
                                 ? ""

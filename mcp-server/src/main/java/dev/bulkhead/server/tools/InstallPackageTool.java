@@ -1,14 +1,19 @@
 package dev.bulkhead.server.tools;
 
+import dev.bulkhead.policy.Durations;
 import dev.bulkhead.policy.PackageManager;
+import dev.bulkhead.policy.PackageRules;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.runtime.packages.Installed;
 import dev.bulkhead.runtime.packages.Specifiers;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.protocol.ToolSpec;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 final class InstallPackageTool implements Handler {
@@ -19,6 +24,8 @@ final class InstallPackageTool implements Handler {
             "manager",
             "Default: pip.",
             Stream.of(PackageManager.values()).map(PackageManager::id).toList());
+
+    private static final int MAX_LISTED = 20;
 
     private final Sandboxes sandboxes;
     private final Policy policy;
@@ -41,12 +48,47 @@ final class InstallPackageTool implements Handler {
                 "Installs pip, npm or apt (Debian) packages for execute, which can use them at once. It runs in a VM of its own"
                         + " that sees no files and reaches only the package registry. An install is all or nothing, and one that"
                         + " takes over 40 s goes on as a job. A sandbox's packages may take "
-                        + policy.tool(ToolName.INSTALL_PACKAGE).limits().disk() + ".",
+                        + policy.tool(ToolName.INSTALL_PACKAGE).limits().disk() + "."
+                        + Stream.of(PackageManager.values())
+                                .map(policy::packages)
+                                .map(InstallPackageTool::describe)
+                                .collect(Collectors.joining()),
                 Parameter.schema(parameters()),
                 false,
                 false,
                 true,
                 true);
+    }
+
+    /** What the model would otherwise learn only from a refusal. */
+    private static String describe(PackageRules rules) {
+        String id = rules.manager().id();
+        if (rules.mode() == PackageRules.Mode.OFF) {
+            return " " + id + " is switched off.";
+        }
+        List<String> limits = new ArrayList<>();
+        if (rules.mode() == PackageRules.Mode.CACHE_ONLY) {
+            limits.add("only what the host has cached");
+        }
+        rules.allow().ifPresent(list -> limits.add("only " + some(list)));
+        if (!rules.deny().isEmpty()) {
+            limits.add("not " + some(rules.deny()));
+        }
+        rules.minAge().ifPresent(age -> limits.add("no release younger than " + Durations.format(age)));
+        if (!rules.scripts()) {
+            limits.add(rules.manager() == PackageManager.PIP ? "wheels only" : "install scripts are skipped");
+        }
+        if (!rules.flags().isEmpty()) {
+            limits.add("also the flags " + some(rules.flags()));
+        }
+        if (!rules.urls().isEmpty()) {
+            limits.add("also URLs under " + some(rules.urls()));
+        }
+        return limits.isEmpty() ? "" : " " + id + ": " + String.join("; ", limits) + ".";
+    }
+
+    private static String some(List<?> items) {
+        return items.stream().limit(MAX_LISTED).toList() + (items.size() > MAX_LISTED ? " and others" : "");
     }
 
     @Override
@@ -62,13 +104,26 @@ final class InstallPackageTool implements Handler {
                 .put(
                         "installed",
                         report.items().stream()
-                                .map(item ->
-                                        Map.of("name", item.name(), "version", item.version(), "source", item.source()))
+                                .map(item -> Map.of(
+                                        "name",
+                                        item.name(),
+                                        "version",
+                                        item.version(),
+                                        "source",
+                                        item.source(),
+                                        "hash",
+                                        item.hash()))
                                 .toList());
-        if (!report.items().isEmpty()) {
-            answer.line("Installed from " + report.items().get(0).source() + ":");
-            report.items().forEach(item -> answer.line(item.name() + " " + item.version()));
-        }
+        report.items().stream()
+                .collect(Collectors.groupingBy(Installed.Item::source, LinkedHashMap::new, Collectors.toList()))
+                .forEach((source, items) -> {
+                    answer.line(
+                            source.equals(Installed.BUNDLED)
+                                    ? "Bundled in other packages:"
+                                    : "Installed from " + source + ":");
+                    items.forEach(
+                            item -> answer.line((item.name() + " " + item.version() + " " + item.hash()).strip()));
+                });
         answer.notes(report.notes());
         report.job().ifPresent(id -> JobTool.mention(answer, id));
         return answer;

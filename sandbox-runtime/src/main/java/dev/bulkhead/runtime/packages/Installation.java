@@ -1,40 +1,35 @@
 package dev.bulkhead.runtime.packages;
 
-import dev.bulkhead.policy.Durations;
-import dev.bulkhead.policy.GuestPath;
+import dev.bulkhead.policy.PackageRules;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.policy.ToolPolicy;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.guest.Command;
-import dev.bulkhead.runtime.guest.GuestProcess;
 import dev.bulkhead.runtime.host.Folders;
-import dev.bulkhead.runtime.host.Resources;
-import dev.bulkhead.runtime.host.Tail;
-import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.jobs.Task;
 import dev.bulkhead.runtime.registry.CacheSession;
-import dev.bulkhead.runtime.registry.PackageCache;
 import dev.bulkhead.runtime.session.Platform;
 import dev.bulkhead.runtime.session.ToolSession;
 import dev.bulkhead.runtime.templates.Template;
-import java.io.FileOutputStream;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.Future;
 import java.util.function.Consumer;
 
 /** One install, in a VM of its own. The sandbox gains all of it as one layer, or nothing. */
 public final class Installation implements Task {
-    private static final GuestPath LAYER = GuestPath.parse("/var/tmp/layer.erofs");
-    private static final int MAX_ITEMS = 5000;
+
+    private static final System.Logger LOG = System.getLogger(Installation.class.getName());
 
     /** A sandbox, held so that its layers do not change. */
     public interface Target extends AutoCloseable {
+        /** The id of the sandbox's owner. */
+        String owner();
+
         Template template();
 
         List<Path> layers();
@@ -57,38 +52,50 @@ public final class Installation implements Task {
     }
 
     private final Platform platform;
-    private final PackageCache cache;
+    private final PackageRules rules;
     private final Specifiers wanted;
     private final Targets targets;
     private final List<String> notes = new ArrayList<>();
     private volatile List<Installed.Item> items = List.of();
 
-    public Installation(Platform platform, PackageCache cache, Specifiers wanted, Targets targets) {
+    /** Throws a {@link Fault} if the policy refuses the request as it stands. */
+    public Installation(Platform platform, Specifiers wanted, Targets targets) {
         this.platform = platform;
-        this.cache = cache;
+        this.rules = platform.policy().packages(wanted.manager());
+        wanted.check(rules);
         this.wanted = wanted;
         this.targets = targets;
     }
 
     @Override
     public void run(Consumer<String> progress) throws IOException, InterruptedException {
-        ToolPolicy tool = platform.policy().tool(ToolName.INSTALL_PACKAGE);
         try (Target target = targets.hold(progress)) {
-            CacheSession registry = cache.open(target.template());
+            CacheSession registry = platform.packageCache().open(target.template());
+            LayerShelf shelf = LayerShelf.in(
+                    platform.locations().state(),
+                    platform.policy().packageSettings().cacheSize());
+            String key = key(target, registry);
             Path scratch = platform.hypervisor().newScratchFolder();
-            ToolSession.Plan plan =
-                    new ToolSession.Plan(tool, target.template(), List.of(), Map.of(Template.CACHE_HOST, registry));
-            try (ToolSession session = ToolSession.start(platform, plan, progress)) {
-                target.installingIn(session);
-                progress.accept("Installing " + String.join(", ", wanted.packages()));
-                List<Installed.Item> added =
-                        install(session, target.layers(), registry, scratch.resolve("layer"), progress);
-                if (added.isEmpty()) {
+            try {
+                Path image = scratch.resolve("reused");
+                Optional<Contents> earlier = shelf.take(key, image, Instant.now())
+                        .filter(found -> found.refusal(rules, Instant.now()).isEmpty());
+                Contents contents;
+                if (earlier.isPresent()) {
+                    contents = earlier.get();
+                    note(List.of("These packages come from the same install in another of your sandboxes."));
+                } else {
+                    image = scratch.resolve("built");
+                    contents = build(target, registry, image, progress);
+                    keep(shelf, key, image, contents);
+                }
+                if (contents.items().isEmpty()) {
                     note(List.of("Nothing was added: the sandbox already has what was asked for."));
                 } else {
-                    target.addLayer(scratch.resolve("layer"));
+                    target.addLayer(image);
                 }
-                items = added;
+                items = contents.items();
+                note(contents.notes(rules));
                 note(target.drainNotes());
             } finally {
                 Folders.delete(scratch);
@@ -96,78 +103,46 @@ public final class Installation implements Task {
         }
     }
 
-    private List<Installed.Item> install(
-            ToolSession session, List<Path> layers, CacheSession registry, Path image, Consumer<String> progress)
-            throws InterruptedException {
-        Future<?> deadline = Threads.after(
-                session.tool().limits().timeout(), () -> session.agent().end("its time was up"));
-        Tail log =
-                new Tail((int) Math.min(4096, session.tool().limits().output().bytes()));
-        List<String> arguments = new ArrayList<>(
-                List.of(wanted.manager().id(), Integer.toString(layers.size()), "http://" + Template.CACHE_HOST));
-        arguments.addAll(wanted.packages());
-        Command command =
-                Command.bash(Resources.text(Installation.class, "install.sh"), arguments, Map.of(), Command.ROOT);
+    /** All that shapes a layer, but for what the registry holds. A script may have changed it, so it has one owner. */
+    private String key(Target target, CacheSession registry) {
+        return Hashes.name(List.of(
+                target.owner(),
+                target.template().id(),
+                Hashes.name(target.layers().stream()
+                        .map(layer -> layer.getFileName().toString())
+                        .toList()),
+                wanted.manager().id(),
+                registry.source(wanted.manager()),
+                Boolean.toString(rules.scripts()),
+                Hashes.name(wanted.packages().stream().sorted().toList())));
+    }
+
+    private Contents build(Target target, CacheSession registry, Path image, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        ToolPolicy tool = platform.policy().tool(ToolName.INSTALL_PACKAGE);
+        ToolSession.Plan plan =
+                new ToolSession.Plan(tool, target.template(), List.of(), Map.of(Template.CACHE_HOST, registry));
+        try (ToolSession session = ToolSession.start(platform, plan, progress)) {
+            target.installingIn(session);
+            progress.accept("Installing " + String.join(", ", wanted.packages()));
+            Contents contents =
+                    new Installer(session, registry, rules).install(wanted, target.layers(), image, progress);
+            // What is here did not stop the install: an optional dependency, or a newer version than the one chosen.
+            note(registry.drainProblems());
+            note(registry.withheldAmong(String.join(" ", wanted.packages())));
+            return contents;
+        }
+    }
+
+    private static void keep(LayerShelf shelf, String key, Path image, Contents contents) {
         try {
-            session.useLayers(layers, false);
-            GuestProcess.Exit exit;
-            try (GuestProcess process = session.agent().start(command)) {
-                process.closeInput();
-                exit = process.await(log, log);
+            if (!contents.items().isEmpty()) {
+                shelf.put(key, image, contents, Instant.now());
             }
-            if (exit.code() != 0) {
-                throw failure(session, registry, exit, log);
-            }
-            List<Installed.Item> added = parse(exit.reply(), registry.source(wanted.manager()));
-            if (!added.isEmpty()) {
-                progress.accept("Storing the packages");
-                try (OutputStream layer = new FileOutputStream(image.toFile())) {
-                    session.agent()
-                            .files()
-                            .read(LAYER, 0, session.tool().limits().disk().bytes(), layer);
-                }
-            }
-            return added;
         } catch (IOException e) {
-            String cause = deadline.isDone()
-                    ? "it took more than "
-                            + Durations.format(session.tool().limits().timeout()) + " (limits.timeout)"
-                    : "the installer's VM ended (" + session.ending().orElse(e.getMessage()) + ")";
-            throw new Fault(Fault.Code.INSTALL_FAILED, "Nothing was installed: " + cause + ".\n" + log, e);
-        } finally {
-            deadline.cancel(false);
+            // The shelf only saves time, and another sandbox may have stored the same install just now.
+            LOG.log(System.Logger.Level.DEBUG, "Could not keep a layer for reuse", e);
         }
-    }
-
-    private Fault failure(ToolSession session, CacheSession registry, GuestProcess.Exit exit, Tail log) {
-        List<String> lines = new ArrayList<>(
-                List.of("Nothing was installed: " + wanted.manager().id() + " failed."));
-        lines.addAll(registry.drainProblems());
-        if (!session.drainRefusals().isEmpty()) {
-            lines.add("A package tried to reach the network. The installer can reach only the package cache.");
-        }
-        if (exit.usage().memoryKills() > 0) {
-            lines.add("The installer ran out of memory. The limit is "
-                    + session.tool().limits().memory() + " (limits.memory).");
-        }
-        if (log.toString().contains("No space left")) {
-            lines.add("The installer's disk is full. It needs twice the packages' size, and the limit is "
-                    + session.tool().limits().disk() + " (limits.disk).");
-        }
-        lines.add(log.toString());
-        return new Fault(Fault.Code.INSTALL_FAILED, String.join("\n", lines));
-    }
-
-    /** Packages' own scripts could have written the list, so only what looks like a name and a version is taken. */
-    private static List<Installed.Item> parse(String reply, String source) {
-        return reply.lines()
-                .filter(line -> line.matches("[\\w@/.+:-]{1,214} [\\w.+:~!-]{1,128}"))
-                .distinct()
-                .sorted()
-                .limit(MAX_ITEMS)
-                .map(line -> new Installed.Item(
-                        line.substring(0, line.indexOf(' ')), line.substring(line.indexOf(' ') + 1), source))
-                .toList();
     }
 
     private synchronized void note(List<String> sentences) {

@@ -1,0 +1,65 @@
+package dev.bulkhead.runtime.packages;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.bulkhead.policy.ByteSize;
+import dev.bulkhead.policy.packages.Release;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class LayerShelfTest {
+    private static final Contents CONTENTS = new Contents(
+            List.of(new Installed.Item("a", "1", "registry", "sha256:00")),
+            List.of(
+                    new Release("a", "1", 5, Optional.of(Instant.EPOCH), true),
+                    new Release("b", "2", 6, Optional.empty(), false)),
+            List.of("a"));
+
+    @TempDir
+    Path state;
+
+    private final Instant now = Instant.now();
+
+    private LayerShelf shelfWith(String... keys) throws IOException {
+        LayerShelf shelf = LayerShelf.in(state, ByteSize.parse("25KiB"));
+        for (int i = 0; i < keys.length; i++) {
+            shelf.put(keys[i], Files.write(state.resolve("image" + i), new byte[10_000 + i]), CONTENTS, now);
+            Files.setLastModifiedTime(
+                    state.resolve("recent-layers/" + keys[i]), FileTime.from(now.minusSeconds(100 - i)));
+        }
+        return shelf;
+    }
+
+    @Test
+    void theLatestLayerOfAKeyComesBackWithItsContentsUntilItExpires() throws IOException {
+        LayerShelf shelf = shelfWith("key", "key");
+
+        assertThat(shelf.take("key", state.resolve("taken"), now.plus(LayerShelf.LIFETIME)))
+                .hasValue(CONTENTS);
+        assertThat(state.resolve("taken")).hasSize(10_001);
+        assertThat(shelf.take(
+                        "key",
+                        state.resolve("late"),
+                        now.plus(LayerShelf.LIFETIME).plusSeconds(1)))
+                .isEmpty();
+        shelf.trim(now.plus(LayerShelf.LIFETIME));
+        assertThat(state.resolve("recent-layers")).isEmptyDirectory();
+    }
+
+    @Test
+    void theOldestLayerMakesRoomAndADamagedOneIsPassedOver() throws IOException {
+        LayerShelf shelf = shelfWith("first", "second", "third");
+        Files.writeString(state.resolve("recent-layers/second/contents.json"), "{");
+
+        assertThat(shelf.take("first", state.resolve("a"), now)).isEmpty();
+        assertThat(shelf.take("second", state.resolve("b"), now)).isEmpty();
+        assertThat(shelf.take("third", state.resolve("c"), now)).isPresent();
+    }
+}
