@@ -134,7 +134,11 @@ public final class Execution implements Task {
             lease.started();
             if (await(started, output, id, code.timeout()) > 0
                     && INSTALLS.matcher(code.source()).find()) {
-                noteHowToInstall(bench.session.tool());
+                bench.session
+                        .packageCache()
+                        .ifPresentOrElse(
+                                cache -> cache.drainWithheld().forEach(this::note),
+                                () -> noteHowToInstall(bench.session.tool()));
             }
         }
     }

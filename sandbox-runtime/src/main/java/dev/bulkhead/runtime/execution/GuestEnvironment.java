@@ -57,6 +57,7 @@ final class GuestEnvironment {
         variables.put("UV_HTTP_RETRIES", "0");
         variables.put("npm_config_fetch_retries", "0");
         variables.put("npm_config_update_notifier", "false");
+        session.packageCache().ifPresent(cache -> variables.putAll(cache.clientSettings()));
         return variables;
     }
 

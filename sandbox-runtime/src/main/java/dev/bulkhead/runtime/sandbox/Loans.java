@@ -82,6 +82,11 @@ final class Loans {
 
     private record InstallTarget(Custody.Visit visit, Template template) implements Installation.Target {
         @Override
+        public String owner() {
+            return visit.sandbox().address.owner().id();
+        }
+
+        @Override
         public List<Path> layers() {
             return visit.sandbox().layers();
         }

@@ -5,6 +5,7 @@ import dev.bulkhead.runtime.execution.Workbench;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.jobs.Jobs;
+import dev.bulkhead.runtime.packages.LayerShelf;
 import dev.bulkhead.runtime.vm.Hypervisor;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
@@ -51,6 +52,7 @@ final class Reaper implements AutoCloseable {
                 attempt("sweep the state folder", () -> {
                     Hypervisor.sweep(state);
                     store.sweep();
+                    LayerShelf.sweep(state);
                     return true;
                 });
                 for (Sandbox sandbox : custody.slots.allOpen()) {

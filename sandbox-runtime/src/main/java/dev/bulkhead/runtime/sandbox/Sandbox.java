@@ -107,7 +107,14 @@ final class Sandbox implements AutoCloseable {
             shares.removeIf(share -> share.at().equals(mount.at()));
             shares.add(platform.mounts().share(mount, tool, mounts, platform.gitFolders()));
         }
-        return new ToolSession.Plan(tool, template(tool.template(), progress), shares, Map.of());
+        Template template = template(tool.template(), progress);
+        return new ToolSession.Plan(
+                tool,
+                template,
+                shares,
+                tool.packageCache()
+                        ? Map.of(Template.CACHE_HOST, platform.packageCache().open(template))
+                        : Map.of());
     }
 
     synchronized List<Path> layers() {

@@ -12,7 +12,6 @@ import dev.bulkhead.runtime.jobs.Task;
 import dev.bulkhead.runtime.packages.Installation;
 import dev.bulkhead.runtime.packages.Installed;
 import dev.bulkhead.runtime.packages.Specifiers;
-import dev.bulkhead.runtime.registry.PackageCache;
 import dev.bulkhead.runtime.session.Locations;
 import dev.bulkhead.runtime.session.Platform;
 import java.io.IOException;
@@ -30,7 +29,6 @@ public final class Sandboxes implements AutoCloseable {
 
     private final Jobs<Address> jobs = new Jobs<>();
     private final Platform platform;
-    private final PackageCache cache;
     private final Store store;
     private final Custody custody;
     private final Keeper keeper;
@@ -40,7 +38,6 @@ public final class Sandboxes implements AutoCloseable {
     @SuppressWarnings("NullAway.Init") // the two callbacks run only once a call has come
     public Sandboxes(Policy policy, Locations locations, Reception reception) {
         platform = new Platform(policy, locations, this::freeMemory);
-        cache = new PackageCache(policy, platform.egress(), locations.cache());
         store = new Store(locations.state(), policy.lifecycle());
         custody = new Custody(
                 platform,
@@ -82,9 +79,7 @@ public final class Sandboxes implements AutoCloseable {
     public Installed install(Address address, Specifiers wanted, Consumer<String> progress)
             throws InterruptedException {
         Job job = jobs.start(
-                Jobs.newId(),
-                address,
-                new Installation(platform, cache, wanted, step -> loans.forInstall(address, step)));
+                Jobs.newId(), address, new Installation(platform, wanted, step -> loans.forInstall(address, step)));
         return (Installed) job.awaitOrCancel(() -> false, progress);
     }
 
@@ -157,7 +152,6 @@ public final class Sandboxes implements AutoCloseable {
                 sandbox.close();
             }
         }
-        cache.close();
         Reaper.attempt("remove this server's scratch files", () -> {
             platform.close();
             return true;

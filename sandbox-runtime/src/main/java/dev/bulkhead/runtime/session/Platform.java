@@ -4,6 +4,7 @@ import dev.bulkhead.policy.Policy;
 import dev.bulkhead.runtime.egress.Egress;
 import dev.bulkhead.runtime.mounts.GitFolders;
 import dev.bulkhead.runtime.mounts.HostMounts;
+import dev.bulkhead.runtime.registry.PackageCache;
 import dev.bulkhead.runtime.secrets.Redactor;
 import dev.bulkhead.runtime.secrets.SecretStore;
 import dev.bulkhead.runtime.templates.Template;
@@ -26,6 +27,7 @@ public final class Platform implements AutoCloseable {
     private final Locations locations;
     private final SecretStore secrets;
     private final Egress egress;
+    private final PackageCache packageCache;
     private final TemplateStore templates;
     private final TemplateBuilds builds;
     private final HostMounts mounts;
@@ -40,6 +42,7 @@ public final class Platform implements AutoCloseable {
         this.locations = locations;
         secrets = new SecretStore(policy, System.getenv());
         egress = new Egress(policy, secrets);
+        packageCache = new PackageCache(policy, egress, locations.cache());
         templates = new TemplateStore(locations.cache(), locations.state());
         builds = new TemplateBuilds(templates);
         mounts = hostMounts(policy, locations);
@@ -71,6 +74,10 @@ public final class Platform implements AutoCloseable {
 
     public Egress egress() {
         return egress;
+    }
+
+    public PackageCache packageCache() {
+        return packageCache;
     }
 
     public TemplateStore templates() {
@@ -116,6 +123,7 @@ public final class Platform implements AutoCloseable {
     @Override
     public synchronized void close() throws IOException {
         closed = true;
+        packageCache.close();
         egress.close();
         gitFolders.close();
         if (hypervisor != null) {

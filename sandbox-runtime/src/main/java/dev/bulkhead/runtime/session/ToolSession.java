@@ -9,6 +9,7 @@ import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.mounts.FileServer;
 import dev.bulkhead.runtime.mounts.Share;
 import dev.bulkhead.runtime.net.GuestConnection;
+import dev.bulkhead.runtime.registry.CacheSession;
 import dev.bulkhead.runtime.templates.Template;
 import dev.bulkhead.runtime.vm.Vm;
 import java.io.IOException;
@@ -167,7 +168,14 @@ public final class ToolSession implements AutoCloseable {
     public List<String> drainRefusals() {
         List<String> refusals = new ArrayList<>(files.drainNotes());
         refusals.addAll(network.drainDenials());
+        packageCache().ifPresent(cache -> refusals.addAll(cache.drainProblems()));
         return refusals;
+    }
+
+    public Optional<CacheSession> packageCache() {
+        return plan.services().get(Template.CACHE_HOST) instanceof CacheSession cache
+                ? Optional.of(cache)
+                : Optional.empty();
     }
 
     /** Why the VM has ended, if it has. */
