@@ -156,7 +156,9 @@ func finishRoot() error {
 		}
 	}
 	for name, value := range map[string]string{
-		"kernel/hostname":                     "sandbox",
+		"kernel/hostname": "sandbox",
+		// Running out of memory is then always a kill, which is counted and can be explained.
+		"vm/overcommit_memory":                "1",
 		"net/ipv4/ip_unprivileged_port_start": "0",
 	} {
 		if err := writeSetting("/proc/sys/"+name, value); err != nil {

@@ -20,7 +20,7 @@ var operations = map[string]operation{
 	"refresh":   typed(refreshFuse),
 	"run":       typed(run),
 	"ask":       typed(ask),
-	"alive": typed(isAlive),
+	"alive":     typed(isAlive),
 	"follow":    typed(followCall),
 	"interrupt": typed(interruptGroup),
 	"dial":      typed(dial),

@@ -15,9 +15,13 @@ final class RedactingBuffer extends OutputStream {
     private static final int BATCH = 256 * 1024;
     private static final int LONGEST_WORD = 16 * 1024;
 
+    /** A word that nothing has followed for this long, such as a prompt, counts as whole. */
+    private static final long QUIET_NANOS = 1_000_000_000;
+
     private final Optional<Redactor> redactor;
     private final Capture target;
     private final ByteArrayOutputStream waiting = new ByteArrayOutputStream();
+    private long lastWrite;
 
     /** {@code redactor} is empty for a policy with no secrets. */
     RedactingBuffer(Optional<Redactor> redactor, Capture target) {
@@ -37,6 +41,7 @@ final class RedactingBuffer extends OutputStream {
             return;
         }
         waiting.write(data, offset, length);
+        lastWrite = System.nanoTime();
         if (waiting.size() > BATCH) {
             pass(false);
         }
@@ -46,7 +51,8 @@ final class RedactingBuffer extends OutputStream {
     synchronized void pass(boolean all) {
         byte[] bytes = waiting.toByteArray();
         int end = bytes.length;
-        while (!all && end > 0 && bytes.length - end < LONGEST_WORD && (bytes[end - 1] & 0xff) > ' ') {
+        boolean whole = all || System.nanoTime() - lastWrite > QUIET_NANOS;
+        while (!whole && end > 0 && bytes.length - end < LONGEST_WORD && (bytes[end - 1] & 0xff) > ' ') {
             end--;
         }
         if (redactor.isPresent() && end > 0) {

@@ -137,7 +137,7 @@ final class Channel {
         }
     }
 
-    private void readAll(InputStream source) {
+    void readAll(InputStream source) {
         String reason = "its channel closed";
         try {
             DataInputStream in = new DataInputStream(new BufferedInputStream(source, Stream.CHUNK));

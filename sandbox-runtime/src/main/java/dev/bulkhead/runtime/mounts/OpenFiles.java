@@ -6,6 +6,7 @@ import dev.bulkhead.runtime.host.Stat;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 
 /** One VM's table of handles, and the requests that open, read, write and close files. */
@@ -77,7 +78,7 @@ final class OpenFiles implements AutoCloseable {
         requireRoom();
         boolean truncate = (flags & O_TRUNC) != 0;
         boolean writable = (flags & O_ACCMODE) != Descriptor.READ || truncate;
-        try (Place place = node.locate()) {
+        try (Place place = locate(node, writable)) {
             if (place.stat().type() != type || (writable && type != Stat.FILE)) {
                 throw new Errno(Errno.EINVAL);
             }
@@ -95,6 +96,18 @@ final class OpenFiles implements AutoCloseable {
                 throw e;
             }
         }
+    }
+
+    /** An open file with no name left can be opened again through /proc, with no more access than it has. */
+    private static Place locate(Node node, boolean writable) throws Errno {
+        for (Handle handle : node.handles) {
+            if (node.root == null
+                    && (handle.writable || !writable)
+                    && handle.descriptor.stat().links() == 0) {
+                return new Place(node.share, List.of(), handle.descriptor.duplicate());
+            }
+        }
+        return node.locate();
     }
 
     static Descriptor openContent(Place place, boolean write, boolean read) throws Errno {

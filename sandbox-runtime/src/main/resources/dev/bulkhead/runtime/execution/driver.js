@@ -88,7 +88,7 @@ function withImportFunction(source) {
 
 function loadModulesFrom(folder) {
   const here = new Module(`${folder}/call.js`);
-  here._compile('exports.load = (...given) => import(...given)', here.id);
+  here._compile('exports.load = (name, options) => import(name, options)', here.id);
   globalThis.$mport = here.exports.load;
   globalThis.require = Module.createRequire(here.id);
 }

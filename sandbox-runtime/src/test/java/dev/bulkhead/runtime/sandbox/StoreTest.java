@@ -1,0 +1,69 @@
+package dev.bulkhead.runtime.sandbox;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.bulkhead.policy.PolicyLoader;
+import dev.bulkhead.runtime.host.FolderLock;
+import dev.bulkhead.runtime.sandbox.Store.Kind;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class StoreTest {
+    private static final Address ADDRESS = new Address(new Owner("team", "user"), new Name("work"));
+
+    @TempDir
+    Path state;
+
+    private Store store(String policy) throws Exception {
+        return new Store(
+                state,
+                PolicyLoader.load(Files.writeString(state.resolve("policy.yaml"), policy))
+                        .lifecycle());
+    }
+
+    @Test
+    void formatOneOpensFromThePlaceWhereItWasStored() throws Exception {
+        Path folder = Files.createDirectories(state.resolve("sandboxes/4e8fa562a2c457452aab8935558b6e0b/work"));
+        Files.writeString(folder.resolve("sandbox.json"), """
+                {"format": 1, "id": "i", "tenant": "team", "user": "user", "created": "2026-01-01T00:00:00Z",
+                 "lastUsed": "2026-01-02T00:00:00Z", "expires": "2026-01-03T00:00:00Z", "live": true, "bytesInMounts": 5,
+                 "filesInMounts": 1, "templates": {"base": "abc"}, "layers": ["one", "two"], "notes": ["Hello."]}
+                """);
+        Manifest manifest = Manifest.read(store("version: 1").folder(Kind.SANDBOX, ADDRESS));
+        assertThat(Store.addressOf(folder, manifest)).isEqualTo(ADDRESS);
+        assertThat(manifest.templates).isEqualTo(Map.of("base", "abc"));
+        assertThat(manifest.layers).containsExactly("one", "two");
+        assertThat(manifest.live).isTrue();
+        assertThat(manifest.expires).isEqualTo("2026-01-03T00:00:00Z");
+    }
+
+    @Test
+    void ownersWhoseNamesRunTogetherStillShareNothing() {
+        assertThat(new Owner("a", "bc").id()).isNotEqualTo(new Owner("ab", "c").id());
+    }
+
+    @Test
+    void useDoesNotCarryASandboxPastItsMaxAgeAndASweepSparesOneThatIsHeld() throws Exception {
+        Store store = store("lifecycle: {max-age: 1h}");
+        store.create(ADDRESS);
+        Path folder = store.folder(Kind.SANDBOX, ADDRESS);
+        store.sweep();
+        Manifest manifest = Manifest.read(folder);
+        manifest.created = Instant.now().minusSeconds(3601);
+        manifest.touch(PolicyLoader.load(state.resolve("policy.yaml")).lifecycle());
+        manifest.write(folder);
+        try (FolderLock unused = store.require(Kind.SANDBOX, ADDRESS)) {
+            store.sweep();
+            assertThat(folder).exists();
+        }
+        store.sweep();
+        assertThat(folder).doesNotExist();
+        assertThatThrownBy(() -> store.reportExpiry(ADDRESS)).hasMessageContaining("expired at");
+        store.reportExpiry(ADDRESS);
+    }
+}

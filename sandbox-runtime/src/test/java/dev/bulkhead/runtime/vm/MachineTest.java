@@ -1,0 +1,50 @@
+package dev.bulkhead.runtime.vm;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class MachineTest {
+    private static final Cpu CPU =
+            Cpu.parse("model name\t: Some CPU\nbogomips\t: 5192.25\nflags\t\t: fpu sse2\n\nflags : vmx\n");
+    private static final Qemu QEMU = new Qemu(Path.of("/usr/bin/qemu"), "7.2.1", 7, 2);
+
+    private static Machine machine(Qemu qemu, boolean kvm, long memory, long disk) {
+        return new Machine(qemu, CPU, kvm, 1, memory, disk);
+    }
+
+    @Test
+    void kvmIsNotTriedOnAProcessorWithoutVirtualization() {
+        assertThat(CPU.tscKilohertz()).isEqualTo(2_596_000);
+        assertThat(Hypervisor.kvmObstacle(CPU)).get().asString().contains("neither vmx nor svm");
+        assertThat(Cpu.parse("flags : fpu svm\n").hasVirtualization()).isTrue();
+    }
+
+    @Test
+    void aSavedStateIsTiedToQemuTheAcceleratorAndTheSize() {
+        assertThat(machine(QEMU, false, 512, 1).fingerprint())
+                .isEqualTo(machine(QEMU, false, 512, 1).fingerprint());
+        assertThat(List.of(
+                        machine(QEMU, false, 512, 1),
+                        machine(new Qemu(QEMU.program(), "7.2.2", 7, 2), false, 512, 1),
+                        machine(QEMU, true, 512, 1),
+                        machine(QEMU, false, 1024, 1),
+                        machine(QEMU, false, 512, 2)))
+                .map(Machine::fingerprint)
+                .doesNotHaveDuplicates();
+    }
+
+    @Test
+    void onlyEmulationGivesUpMitigationsAndNoVmHasANetworkCard() {
+        String emulated = String.join(" ", machine(QEMU, false, 512, 1).command(Machine.Memory.SHARED_FILE));
+        String accelerated = String.join(" ", machine(QEMU, true, 512, 1).command(Machine.Memory.SHARED_FILE));
+        assertThat(emulated).contains("-accel tcg", "mitigations=off norandmaps");
+        assertThat(accelerated).contains("-accel kvm").doesNotContain("mitigations", "norandmaps");
+        assertThat(List.of(emulated, accelerated))
+                .allSatisfy(command -> assertThat(command)
+                        .contains("-nodefaults", "-sandbox on")
+                        .doesNotContain("net", "-nic"));
+    }
+}
