@@ -6,7 +6,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
-	"time"
 )
 
 // A call is one piece of work for a process. It outlasts a suspension of the VM: its messages wait
@@ -106,7 +105,8 @@ func (c *call) complete(p *process, resident bool) {
 			result.Signal = int(p.status.Signal())
 			result.Code = 128 + result.Signal
 		}
-		reply = p.lastReply()
+		p.reply.flush()
+		reply = p.takeReply()
 	}
 	c.stdin.Close()
 	p.stdout.flush()
@@ -122,25 +122,6 @@ func (c *call) complete(p *process, resident bool) {
 	c.over.Store(true)
 	c.send(tagResult, encoded)
 	p.call.CompareAndSwap(c, nil)
-	if !result.Running {
-		p.forget()
-	}
-}
-
-// lastReply is what an ended process replied. A child that holds the pipe open does not keep it waiting.
-func (p *process) lastReply() []byte {
-	var last []byte
-	for patience := time.After(100 * time.Millisecond); ; {
-		select {
-		case reply, open := <-p.replies:
-			if !open {
-				return last
-			}
-			last = reply
-		case <-patience:
-			return last
-		}
-	}
 }
 
 // followCall takes up a call again after a suspension.

@@ -12,17 +12,15 @@ import (
 
 var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
-// An output forwards what a program writes to a pipe to the call in progress. Between calls it
-// discards, so that a child that outlives its call can go on writing.
+// An output drains one of a program's pipes for as long as anyone writes to it.
 type output struct {
 	pipe    *os.File
-	tag     byte
-	process *process
+	take    func([]byte)
 	flushed chan struct{}
 }
 
-func newOutput(pipe *os.File, tag byte, p *process) *output {
-	o := &output{pipe: pipe, tag: tag, process: p, flushed: make(chan struct{}, 1)}
+func newOutput(pipe *os.File, take func([]byte)) *output {
+	o := &output{pipe: pipe, take: take, flushed: make(chan struct{}, 1)}
 	go o.pump()
 	return o
 }
@@ -46,8 +44,8 @@ func (o *output) pump() {
 }
 
 func (o *output) Write(data []byte) (int, error) {
-	if c := o.process.call.Load(); c != nil && !c.over.Load() && len(data) > 0 {
-		c.send(o.tag, data)
+	if len(data) > 0 {
+		o.take(data)
 	}
 	return len(data), nil
 }

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"bufio"
+	"bytes"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -23,7 +23,8 @@ type process struct {
 	pid            int
 	input          *os.File
 	stdout, stderr *output
-	replyPipe      *os.File
+	reply          *output
+	unfinished     []byte
 	replies        chan []byte
 	call           atomic.Pointer[call]
 
@@ -69,40 +70,56 @@ func startProcess(s *stream, request runRequest, first *call) (*process, error) 
 		return nil, err
 	}
 	p.call.Store(first)
-	p.input, p.replyPipe = ours[0], ours[3]
-	p.stdout, p.stderr = newOutput(ours[1], tagData, p), newOutput(ours[2], tagStderr, p)
-	go p.readReplies()
+	p.input, p.reply = ours[0], newOutput(ours[3], p.collectReply)
+	p.stdout, p.stderr = newOutput(ours[1], p.forwardAs(tagData)), newOutput(ours[2], p.forwardAs(tagStderr))
 	processes.Store(p.group, p)
+	go p.forgetWhenDone()
 	return p, nil
 }
 
-// readReplies keeps the latest reply that has not been taken.
-func (p *process) readReplies() {
-	defer close(p.replies)
-	reader := bufio.NewReader(p.replyPipe)
-	var reply []byte
-	for {
-		part, err := reader.ReadSlice(0)
-		if len(reply) < maxReply {
-			reply = append(reply, part...)
-		}
-		if err == nil {
-			select {
-			case <-p.replies:
-			default:
-			}
-			p.replies <- reply[:len(reply)-1]
-			reply = nil
-		} else if err != bufio.ErrBufferFull {
-			return
+// forwardAs sends output to the call in progress. Between calls it is dropped, so that a child that
+// outlives its call can go on writing.
+func (p *process) forwardAs(tag byte) func([]byte) {
+	return func(data []byte) {
+		if c := p.call.Load(); c != nil && !c.over.Load() {
+			c.send(tag, data)
 		}
 	}
 }
 
-func (p *process) forget() {
+// collectReply keeps the latest whole reply that has not been taken.
+func (p *process) collectReply(data []byte) {
+	for whole := true; whole; {
+		var part []byte
+		part, data, whole = bytes.Cut(data, []byte{0})
+		if len(p.unfinished) < maxReply {
+			p.unfinished = append(p.unfinished, part...)
+		}
+		if whole {
+			p.takeReply()
+			p.replies <- p.unfinished
+			p.unfinished = nil
+		}
+	}
+}
+
+func (p *process) takeReply() []byte {
+	select {
+	case reply := <-p.replies:
+		return reply
+	default:
+		return nil
+	}
+}
+
+// forgetWhenDone waits until the process has ended and the host has its last result.
+func (p *process) forgetWhenDone() {
+	<-p.ended
+	if c := p.call.Load(); c != nil {
+		<-c.finished
+	}
 	processes.Delete(p.group)
 	p.input.Close()
-	p.replyPipe.Close()
 }
 
 // receiveScript stores the script in memory, so that a full disk does not keep it from running.

@@ -39,19 +39,9 @@ func run(s *stream, request runRequest) (any, error) {
 	return nil, c.follow(s, p)
 }
 
-// isAlive says whether a resident program still runs, and forgets it if not.
 func isAlive(_ *stream, request groupRequest) (any, error) {
-	p, err := findProcess(request.Group)
-	if err != nil {
-		return false, nil
-	}
-	select {
-	case <-p.ended:
-		p.forget()
-		return false, nil
-	default:
-		return true, nil
-	}
+	_, err := findProcess(request.Group)
+	return err == nil, nil
 }
 
 type askRequest struct {

@@ -92,6 +92,26 @@ class EgressIT extends SharedRig {
     }
 
     @Test
+    void aProgramThatHasLoadedTheCertificatesStillConnectsAfterARestart() throws Exception {
+        rig.out(
+                "import os, ssl, urllib.request as u; context = ssl.create_default_context()",
+                "language",
+                "python",
+                "sandbox",
+                "work");
+        rig.stop();
+        rig.start();
+        rig.out(
+                "u.urlopen(u.Request('" + apiUrl("/later")
+                        + "', headers={'Authorization': os.environ['TOKEN']}), context=context)",
+                "language",
+                "python",
+                "sandbox",
+                "work");
+        assertThat(api.last().target() + api.last().header("Authorization")).isEqualTo("/later" + VALUE);
+    }
+
+    @Test
     void anotherAllowedHostGetsOnlyThePlaceholder() {
         String placeholder = rig.out("curl -sS -o /dev/null -H \"Authorization: $TOKEN\" https://a.other.test:"
                 + other.port() + "/; echo $TOKEN");

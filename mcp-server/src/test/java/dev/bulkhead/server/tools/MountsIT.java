@@ -194,6 +194,29 @@ class MountsIT extends SharedRig {
     }
 
     @Test
+    void thePolicyAndBulkheadsOwnFoldersAreReadOnlyAndAMountCanLiftTheRest() throws Exception {
+        try (Rig own = new Rig()) {
+            Path folder = Files.createDirectories(own.home.resolve("project/.git/hooks"))
+                    .getParent()
+                    .getParent();
+            Files.createDirectory(folder.resolve("installation"));
+            Path policy = Files.writeString(folder.resolve("policy.yaml"), """
+                    defaults:
+                      user: root
+                      mounts: [{host: ., at: /src, access: rw, unprotect: [git, client-settings]}]
+                    """);
+            own.flags("--policy", policy.toString())
+                    .env("_JAVA_OPTIONS", "-Dbulkhead.home=" + folder.resolve("installation"))
+                    .start();
+            Answer answer = own.execute(
+                    "cd /src; touch .mcp.json .git/hooks/x && echo lifted; echo >>policy.yaml || rm policy.yaml || touch installation/x || echo kept");
+            assertThat(answer.text())
+                    .startsWith("lifted\nkept")
+                    .contains("the policy or a file that it names", "Bulkhead's installation or cache");
+        }
+    }
+
+    @Test
     void setuidBitsAreDroppedAndNoSocketOrDevicePasses() throws Exception {
         try (ServerSocketChannel socket = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
             socket.bind(UnixDomainSocketAddress.of(project.resolve("agent.sock")));

@@ -1,10 +1,18 @@
 package dev.bulkhead.runtime.egress;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.policy.Host;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.FolderLock;
+import dev.bulkhead.runtime.host.Folders;
+import dev.bulkhead.runtime.host.StoredJson;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.math.BigInteger;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.security.GeneralSecurityException;
+import java.security.KeyFactory;
 import java.security.KeyPair;
 import java.security.KeyPairGenerator;
 import java.security.KeyStore;
@@ -12,7 +20,9 @@ import java.security.PublicKey;
 import java.security.SecureRandom;
 import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
+import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
+import java.security.spec.PKCS8EncodedKeySpec;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Date;
@@ -37,39 +47,81 @@ import org.bouncycastle.operator.OperatorCreationException;
 import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 
 /**
- * Signs the certificates that guests see where the host ends TLS. Its key exists only in this process's
- * memory. The extensions are those that OpenSSL's strict mode, the default of Python 3.13, asks for.
+ * Signs the certificates that guests see where the host ends TLS. Only guests trust it.
+ * The extensions are those that OpenSSL's strict mode, the default of Python 3.13, asks for.
  */
 final class CertificateAuthority {
     private static final Duration CA_LIFE = Duration.ofDays(3650);
     private static final Duration LEAF_LIFE = Duration.ofDays(30);
     private static final Duration LEAF_REUSE = Duration.ofDays(1);
     private static final Duration CLOCK_SLACK = Duration.ofDays(1);
+    private static final int FORMAT = 1;
     private static final int MOST_CACHED = 256;
 
     private record Leaf(SSLContext context, Instant made) {}
 
     private final SecureRandom random = new SecureRandom();
-    // A guest that outlives a server may trust two of these, and OpenSSL finds an issuer by name.
-    private final X500Name name =
-            new X500Name("O=Bulkhead,CN=Bulkhead egress CA " + Long.toHexString(random.nextLong()));
+    // OpenSSL finds an issuer by name, so no two authorities share one.
+    private final X500Name name;
     private final Map<Host, Leaf> leaves = new LinkedHashMap<>(16, 0.75f, true);
     private final KeyPair caKey;
     private final KeyPair leafKey;
     private final X509Certificate certificate;
 
     CertificateAuthority() {
+        name = new X500Name("O=Bulkhead,CN=Bulkhead egress CA " + Long.toHexString(random.nextLong()));
         try {
-            KeyPairGenerator keys = KeyPairGenerator.getInstance("EC");
-            keys.initialize(256);
-            caKey = keys.generateKeyPair();
-            leafKey = keys.generateKeyPair();
+            caKey = newKey();
+            leafKey = newKey();
             certificate = sign(builder(name, caKey.getPublic(), CA_LIFE)
                     .addExtension(Extension.basicConstraints, true, new BasicConstraints(0))
                     .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.keyCertSign | KeyUsage.cRLSign)));
         } catch (GeneralSecurityException | IOException | OperatorCreationException e) {
             throw cannotSign(e);
         }
+    }
+
+    private CertificateAuthority(JsonNode stored) throws GeneralSecurityException, IOException {
+        certificate = (X509Certificate) CertificateFactory.getInstance("X.509")
+                .generateCertificate(
+                        new ByteArrayInputStream(stored.path("certificate").binaryValue()));
+        name = X500Name.getInstance(certificate.getSubjectX500Principal().getEncoded());
+        caKey = new KeyPair(
+                certificate.getPublicKey(),
+                KeyFactory.getInstance("EC")
+                        .generatePrivate(
+                                new PKCS8EncodedKeySpec(stored.path("key").binaryValue())));
+        leafKey = newKey();
+    }
+
+    /** The one that a private folder holds, made on first use. Programs in a resumed VM then still trust it. */
+    static CertificateAuthority keptIn(Path folder) {
+        Path file = folder.resolve("authority.json");
+        try (FolderLock unused = FolderLock.acquire(Folders.createPrivate(folder), Duration.ofSeconds(30), () -> {})) {
+            if (!Files.exists(file)) {
+                CertificateAuthority made = new CertificateAuthority();
+                StoredJson.write(
+                        file,
+                        StoredJson.create(FORMAT)
+                                .put("key", made.caKey.getPrivate().getEncoded())
+                                .put("certificate", made.certificate.getEncoded()));
+            }
+            return new CertificateAuthority(StoredJson.read(file, FORMAT));
+        } catch (GeneralSecurityException | IOException e) {
+            throw new Fault(
+                    Fault.Code.STORAGE_FAILED,
+                    file + " cannot be used: " + e.getMessage() + ". Remove it, and a new one is made.",
+                    e);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new Fault(Fault.Code.STOPPED, "The call was cancelled.", e);
+        }
+    }
+
+    private static KeyPair newKey() throws GeneralSecurityException {
+        KeyPairGenerator keys = KeyPairGenerator.getInstance("EC");
+        keys.initialize(256);
+        return keys.generateKeyPair();
     }
 
     String pem() {

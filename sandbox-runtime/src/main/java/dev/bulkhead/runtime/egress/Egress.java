@@ -5,8 +5,10 @@ import dev.bulkhead.policy.ToolPolicy;
 import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.secrets.SecretStore;
 import java.net.InetAddress;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
@@ -28,6 +30,7 @@ public final class Egress implements AutoCloseable {
         return thread;
     });
     private @Nullable CertificateAuthority authority;
+    private Optional<Path> authorityFolder = Optional.empty();
 
     public Egress(Policy policy, SecretStore secrets) {
         this(policy, secrets, name -> List.of(InetAddress.getAllByName(name)), System.getenv());
@@ -38,6 +41,12 @@ public final class Egress implements AutoCloseable {
         this.secrets = secrets;
         this.trust = new Trust(environment, policy.network().extraCa());
         this.dialer = new Dialer(policy.network(), secrets, resolver, threads);
+    }
+
+    /** Makes the certificate authority outlast this process. Call it before any VM runs. */
+    public synchronized Egress keepingAuthorityIn(Path folder) {
+        authorityFolder = Optional.of(folder);
+        return this;
     }
 
     /**
@@ -88,7 +97,7 @@ public final class Egress implements AutoCloseable {
 
     synchronized CertificateAuthority authority() {
         if (authority == null) {
-            authority = new CertificateAuthority();
+            authority = authorityFolder.map(CertificateAuthority::keptIn).orElseGet(CertificateAuthority::new);
         }
         return authority;
     }

@@ -41,7 +41,8 @@ public final class Platform implements AutoCloseable {
         this.policy = policy;
         this.locations = locations;
         secrets = new SecretStore(policy, System.getenv());
-        egress = new Egress(policy, secrets);
+        egress =
+                new Egress(policy, secrets).keepingAuthorityIn(locations.state().resolve("egress"));
         packageCache = new PackageCache(policy, egress, locations.cache());
         templates = new TemplateStore(locations.cache(), locations.state());
         builds = new TemplateBuilds(templates);
