@@ -26,6 +26,7 @@ public final class Bench {
             warmCalls(rig, figures, coldBoot);
             pauseAndResume(rig, figures, coldBoot);
         }
+        InstallReuse.measure(figures);
         System.exit(figures.allMet() ? 0 : 1);
     }
 
