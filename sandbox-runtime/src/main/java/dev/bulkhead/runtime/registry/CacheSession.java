@@ -22,11 +22,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
 import java.util.function.Consumer;
 
 /** The package cache as one VM sees it. Each connection is served on the thread that hands it in. */
 public final class CacheSession implements Consumer<GuestConnection> {
     private static final int MOST_PROBLEMS = 20;
+    private static final int MOST_AT_ONCE = 16;
 
     private final Registries registries;
     private final Downloads downloads;
@@ -34,6 +36,9 @@ public final class CacheSession implements Consumer<GuestConnection> {
     private final Map<String, Route> routes = new ConcurrentHashMap<>();
     private final Map<PackageManager, Journal> journals = new EnumMap<>(PackageManager.class);
     private final Journal general = new Journal();
+
+    /** Each request may hold a large index in memory, and a guest chooses how many it makes. */
+    private final Semaphore turns = new Semaphore(MOST_AT_ONCE, true);
 
     private interface Route {
         void serve(HttpExchange exchange, String path) throws IOException;
@@ -143,6 +148,7 @@ public final class CacheSession implements Consumer<GuestConnection> {
             exchange.respond(405, Map.of("Allow", "GET, HEAD"), 0);
             return;
         }
+        turns.acquireUninterruptibly();
         try {
             String path = path(exchange);
             route(exchange, path).serve(exchange, path);
@@ -150,6 +156,8 @@ public final class CacheSession implements Consumer<GuestConnection> {
             refuse(exchange, problem);
         } catch (Fault fault) {
             refuse(exchange, Problem.failed(fault.getMessage()));
+        } finally {
+            turns.release();
         }
     }
 
