@@ -6,11 +6,13 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.runtime.fixtures.FixturePackage;
 import dev.bulkhead.runtime.fixtures.NpmRegistry;
 import dev.bulkhead.runtime.fixtures.PipRegistry;
+import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.server.support.Rig;
 import dev.bulkhead.server.support.SharedRig;
 import dev.bulkhead.server.support.TestClient.Answer;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
 
@@ -45,8 +47,12 @@ class InstallIT extends SharedRig {
 
     @Test
     void aPipPackageIsAtOnceUsableInPythonAndInTheRunningInterpreterOfItsSandboxAlone() throws IOException {
-        pip.add(FixturePackage.of("inner", "2.0").file("inner_value.py", "value = 42"));
-        pip.add(FixturePackage.of("outer", "1.0").needs("inner>=2").program("outer-tool"));
+        byte[] inner = pip.add(FixturePackage.of("inner", "2.0")
+                .file("inner_value.py", "value = 42")
+                .installScript("touch /opt/built"));
+        pip.add(FixturePackage.of("outer", "1.1").yanked());
+        byte[] outer =
+                pip.add(FixturePackage.of("outer", "1.0").needs("inner>=2").program("outer-tool"));
         assertThat(rig.execute("kept = 1; import inner_value", "language", "python")
                         .text())
                 .contains("ModuleNotFoundError");
@@ -54,9 +60,12 @@ class InstallIT extends SharedRig {
         assertThat(installed.findValuesAsText("name")).containsExactly("inner", "outer");
         assertThat(installed.findValuesAsText("version")).containsExactly("2.0", "1.0");
         assertThat(installed.findValuesAsText("source")).allMatch(source -> source.startsWith(pip.origin()));
+        assertThat(installed.findValuesAsText("hash"))
+                .containsExactly("sha256:" + Hashes.of(inner), "sha256:" + Hashes.of(outer));
         assertThat(rig.out("import inner_value; inner_value.value + kept", "language", "python"))
                 .isEqualTo("43");
-        assertThat(rig.out("python3 -c 'import inner_value'; outer-tool")).isEqualTo("outer 1.0");
+        assertThat(rig.out("python3 -c 'import inner_value'; outer-tool; ls /opt"))
+                .isEqualTo("outer 1.0\nbuilt");
         assertThat(rig.ok("read_file", "path", "/usr/local/lib/python3.13/dist-packages/inner_value.py")
                         .path("content")
                         .asText())
@@ -111,9 +120,17 @@ class InstallIT extends SharedRig {
         assertThat(failed.text()).contains("Nothing was installed", "absent");
         assertThat(rig.ok("sandbox", "action", "status").path("installs").asInt())
                 .isZero();
-        for (String specifier : List.of("--index-url=x", "./local", "x @ http://a.test/x.whl", "x; touch y")) {
-            assertThat(rig.refused("install_package", "packages", List.of(specifier)))
-                    .contains("Flags, URLs and paths are refused");
-        }
+        Map.of(
+                        "--index-url=x",
+                        "it is a flag",
+                        "./local",
+                        "it is a path",
+                        "http://a.test/x.whl",
+                        "it is a URL",
+                        "x; touch y",
+                        "is not a package")
+                .forEach((specifier, reason) -> assertThat(
+                                rig.refused("install_package", "packages", List.of(specifier)))
+                        .contains(reason));
     }
 }

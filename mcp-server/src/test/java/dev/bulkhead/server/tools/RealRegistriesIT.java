@@ -2,25 +2,20 @@ package dev.bulkhead.server.tools;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.io.IOException;
-import java.nio.file.Path;
+import dev.bulkhead.server.support.SharedRig;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
-/** One small package of each manager, from the registries that this host's own settings name. */
-class RealRegistriesIT {
+/** Small packages from the registries that this host's own settings name. {@link InstallIT} has Debian's. */
+class RealRegistriesIT extends SharedRig {
     @Test
-    void eachManagerInstallsIntoOneSandbox(@TempDir Path folder) throws IOException {
-        try (InstallBench bench = new InstallBench(folder, "real", "version: 1")) {
-            assertThat(bench.installed("s", "pip", "six").text()).containsPattern("six [0-9.]+ sha256:[0-9a-f]{64}");
-            assertThat(bench.installed("s", "npm", "ms@2").text()).containsPattern("ms 2[0-9.]+ sha512:[0-9a-f]{128}");
-            assertThat(bench.installed("s", "apt", "hello").text()).containsPattern("hello \\S+ sha256:[0-9a-f]{64}");
+    void pipAndNpmInstallIntoOneSandbox() {
+        assertThat(rig.finish(rig.call("install_package", "packages", "six")).text())
+                .containsPattern("six [0-9.]+ sha256:[0-9a-f]{64}");
+        assertThat(rig.finish(rig.call("install_package", "manager", "npm", "packages", "ms@2"))
+                        .text())
+                .containsPattern("ms 2[0-9.]+ sha512:[0-9a-f]{128}");
 
-            assertThat(bench.output(
-                            "s",
-                            "bash",
-                            "hello; python3 -c 'import six; print(six.PY3)'; node -p \"require('ms')('1s')\""))
-                    .isEqualTo("Hello, world!\nTrue\n1000");
-        }
+        assertThat(rig.out("python3 -c 'import six; print(six.PY3)'; node -p \"require('ms')('1s')\""))
+                .isEqualTo("True\n1000");
     }
 }
