@@ -145,7 +145,7 @@ class EgressIT extends SharedRig {
     private static boolean holds(Path file, String text) throws IOException {
         try (var in = Files.newInputStream(file)) {
             String carried = "";
-            for (byte[] part; (part = in.readNBytes(16 << 20)).length > 0; ) {
+            for (byte[] part = in.readNBytes(16 << 20); part.length > 0; part = in.readNBytes(16 << 20)) {
                 String window = carried + new String(part, ISO_8859_1);
                 if (window.contains(text)) {
                     return true;

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bulkhead.runtime.fixtures.TestCa;
 import dev.bulkhead.server.support.SharedRig;
+import dev.bulkhead.server.support.TestClient.Answer;
 import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;
 import java.nio.channels.ServerSocketChannel;

@@ -3,6 +3,7 @@ package dev.bulkhead.runtime.host;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -92,7 +93,7 @@ public final class TreeCopy implements AutoCloseable {
         int needed = stat.isFolder() ? 0500 : 0400;
         boolean locked = (stat.mode() & needed) != needed;
         if (locked) {
-            source.setMode(stat.mode() & 07777 | needed);
+            source.setMode((stat.mode() & 07777) | needed);
         }
         try {
             if (stat.isFolder()) {
@@ -110,11 +111,9 @@ public final class TreeCopy implements AutoCloseable {
 
     private static void keepAttributes(Stat stat, Descriptor target) throws Errno {
         target.setMode(stat.mode() & 01777);
-        target.setTimes(
-                stat.accessed().getEpochSecond(),
-                stat.accessed().getNano(),
-                stat.modified().getEpochSecond(),
-                stat.modified().getNano());
+        Instant accessed = stat.accessed();
+        Instant modified = stat.modified();
+        target.setTimes(accessed.getEpochSecond(), accessed.getNano(), modified.getEpochSecond(), modified.getNano());
     }
 
     @Override

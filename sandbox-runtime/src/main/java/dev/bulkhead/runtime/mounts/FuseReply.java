@@ -5,6 +5,7 @@ import dev.bulkhead.runtime.host.Stat;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.time.Instant;
+import java.time.temporal.ChronoField;
 import java.util.Arrays;
 import java.util.List;
 
@@ -72,7 +73,7 @@ final class FuseReply {
         longs(inode(stat.identity().device(), stat.identity().inode()), stat.size(), stat.blocks());
         List<Instant> times = List.of(stat.accessed(), stat.modified(), stat.changed());
         times.forEach(time -> bytes.putLong(time.getEpochSecond()));
-        times.forEach(time -> bytes.putInt(time.getNano()));
+        times.forEach(time -> bytes.putInt(time.get(ChronoField.NANO_OF_SECOND)));
         return ints(stat.mode() & ~06000, stat.links(), Command.SANDBOX_USER, Command.SANDBOX_USER, 0, 64 * 1024, 0);
     }
 

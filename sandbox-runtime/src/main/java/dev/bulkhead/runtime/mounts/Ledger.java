@@ -50,7 +50,7 @@ public final class Ledger {
             } else if (stat.isFolder()) {
                 try (Descriptor child = folder.folder(entry.name())) {
                     if ((stat.mode() & 0500) != 0500) {
-                        child.setMode(stat.mode() & 01777 | 0500);
+                        child.setMode((stat.mode() & 01777) | 0500);
                     }
                     count(child, depth + 1, linked);
                 }

@@ -56,7 +56,7 @@ final class Copier {
         Redactor redactor = platform.redactor().orElseThrow();
         try (InputStream file = Files.newInputStream(content)) {
             byte[] window = {};
-            for (byte[] more; (more = file.readNBytes(CHUNK)).length > 0; ) {
+            for (byte[] more = file.readNBytes(CHUNK); more.length > 0; more = file.readNBytes(CHUNK)) {
                 int kept = Math.min(window.length, OVERLAP);
                 window = Arrays.copyOfRange(window, window.length - kept, window.length + more.length);
                 System.arraycopy(more, 0, window, kept, more.length);

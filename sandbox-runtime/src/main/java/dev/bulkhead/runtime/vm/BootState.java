@@ -20,8 +20,8 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A template booted once on one machine and saved, from which VMs are restored. Its name is a hash of
@@ -36,8 +36,7 @@ final class BootState implements AutoCloseable {
     private final Launcher launcher;
     private final Path all;
     private final Path folder;
-    private final Deque<Descriptor> memories = new ArrayDeque<>();
-    private @Nullable Object memoryVersion;
+    private final Deque<SavedMemory> memories = new ArrayDeque<>();
 
     BootState(Launcher launcher, Path all) {
         this.launcher = launcher;
@@ -100,28 +99,34 @@ final class BootState implements AutoCloseable {
     }
 
     Vm restore() throws IOException, InterruptedException {
-        boolean readOnly = launcher.machine().qemu().mapsReadOnlyMemory();
-        return launcher.restore(
-                folder, readOnly ? Machine.Memory.READ_ONLY_FILE : Machine.Memory.SEALED, memory(readOnly));
+        SavedMemory memory = memory();
+        return launcher.restore(folder, memory.file().path(), memory.sealed().map(Descriptor::path));
     }
 
     /**
-     * The memory stays open, since pausing a VM needs it even if the cache has been cleared by then. A QEMU
+     * The file stays open, since pausing a VM needs it even if the cache has been cleared by then. A QEMU
      * that could write to it could plant code in every other VM, so one that insists gets a sealed copy.
      */
-    private synchronized Path memory(boolean readOnly) throws IOException {
+    private record SavedMemory(FileTime saved, Descriptor file, Optional<Descriptor> sealed) {}
+
+    private synchronized SavedMemory memory() throws IOException {
         Path file = folder.resolve(Machine.MEMORY);
-        Object version = Files.getLastModifiedTime(file);
-        if (memories.isEmpty() || !version.equals(memoryVersion)) {
-            memories.push(readOnly ? Descriptor.of(file) : SparseFiles.sealedCopy(file));
-            memoryVersion = version;
+        FileTime saved = Files.getLastModifiedTime(file);
+        if (memories.isEmpty() || !memories.element().saved().equals(saved)) {
+            Optional<Descriptor> sealed = launcher.machine().qemu().mapsReadOnlyMemory()
+                    ? Optional.empty()
+                    : Optional.of(SparseFiles.sealedCopy(file));
+            memories.push(new SavedMemory(saved, Descriptor.of(file), sealed));
         }
-        return memories.element().path();
+        return memories.element();
     }
 
     @Override
     public synchronized void close() {
-        memories.forEach(Descriptor::close);
+        for (SavedMemory memory : memories) {
+            memory.file().close();
+            memory.sealed().ifPresent(Descriptor::close);
+        }
         memories.clear();
     }
 }

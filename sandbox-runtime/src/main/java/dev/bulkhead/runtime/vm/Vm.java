@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 
 /** A running microVM. It owns its process and its scratch folder. */
 public final class Vm implements AutoCloseable {
-    static final Duration START_PATIENCE = Duration.ofSeconds(120);
+    static final Duration START_PATIENCE = Duration.ofMinutes(2);
 
     private static final int MAX_STATE = 16 << 20;
 

@@ -78,8 +78,8 @@ class FileServerFuzzTest {
     /** Mostly well-formed requests about nodes that exist, since random bytes get no further than the parser. */
     private static byte[] next(ByteBuffer choices) {
         int kind = choices.get() & 0xff;
-        long node = 2 + (choices.get() & 15);
-        long other = 1 + (choices.get() & 15);
+        long node = 2L + (choices.get() & 15);
+        long other = 1L + (choices.get() & 15);
         String name = NAMES.get(choices.get() & 15);
         String otherName = NAMES.get(choices.get() & 15);
         int number = choices.getChar();
