@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bulkhead.runtime.fixtures.TestCa;
+import dev.bulkhead.server.support.Rig;
 import dev.bulkhead.server.support.SharedRig;
 import dev.bulkhead.server.support.TestClient.Answer;
 import java.net.StandardProtocolFamily;
