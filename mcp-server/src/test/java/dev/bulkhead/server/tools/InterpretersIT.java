@@ -6,6 +6,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.server.support.Rig;
 import dev.bulkhead.server.support.SharedRig;
 import dev.bulkhead.server.support.TestClient.Answer;
+import java.nio.ByteBuffer;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -54,6 +56,23 @@ class InterpretersIT extends SharedRig {
         assertThat(out(python("sys.stdin.read(), os.getcwd()", "cwd", "/tmp"))).isEqualTo("('', '/tmp')");
         rig.ok("write_file", "path", "/tmp/fresh.py", "content", "value = 'new'");
         assertThat(out(python("import fresh; fresh.value"))).isEqualTo("'new'");
+    }
+
+    @Test
+    void aPillowImageFromTheRealRegistryComesBackAsAnImage() throws Exception {
+        assertThat(rig.finish(rig.call("install_package", "packages", "pillow")).text())
+                .contains("pillow");
+        Answer answer =
+                python("from PIL import Image\ndisplay(Image.new('CMYK', (3, 2)))\nImage.new('RGB', (5, 4), 'red')");
+        assertThat(answer.structured().path("images").asInt()).isEqualTo(2);
+        assertThat(answer.json().at("/content/2/mimeType").asText()).isEqualTo("image/png");
+        ByteBuffer png = ByteBuffer.wrap(
+                Base64.getDecoder().decode(answer.json().at("/content/2/data").asText()));
+        assertThat(List.of(png.getInt(16), png.getInt(20)))
+                .as("width and height")
+                .containsExactly(5, 4);
+        assertThat(python("for _ in range(9): display(Image.new('L', (1, 1)))").text())
+                .contains("Not all images are shown");
     }
 
     @Test

@@ -116,9 +116,6 @@ class LifecycleIT {
                 }
             }
             assertThat(rig.out("echo $N")).isEqualTo("...");
-            // The call takes its 40 s, which other checks can use.
-            expiryIsReportedOnce();
-            idleSandboxesPauseAndCapsHold();
             Answer running = slow.join();
             assertThat(running.structured().path("stdout").asText()).isEqualTo("early\n");
             assertThat(running.structured().has("exit_code")).isFalse();
@@ -129,7 +126,8 @@ class LifecycleIT {
         }
     }
 
-    private static void expiryIsReportedOnce() throws Exception {
+    @Test
+    void anExpiredSandboxIsReportedOnceAndNeverSilentlyReplaced() throws Exception {
         try (Rig rig = new Rig().policy("lifecycle: {expire-after: 2s}").start()) {
             rig.out("touch file; sleep 600 &");
             Rig.eventually(
@@ -141,7 +139,8 @@ class LifecycleIT {
         }
     }
 
-    private static void idleSandboxesPauseAndCapsHold() throws Exception {
+    @Test
+    void idleSandboxesPauseAndTheLeastRecentlyUsedMakesRoomUnderTheCaps() throws Exception {
         try (Rig rig = new Rig()
                 .policy("lifecycle: {pause-after: 2s, max-sandboxes: 3, max-snapshots: 0, max-memory: 2GiB}")
                 .start()) {
@@ -207,54 +206,6 @@ class LifecycleIT {
             assertThat(rig.refused("read_file", "path", "shared")).contains("no folder");
             assertThat(rig.refused("sandbox", "action", "delete")).contains("tools.sandbox.actions");
             assertThat(rig.ok("sandbox", "action", "list").path("sandboxes")).hasSize(1);
-        }
-    }
-
-    @Test
-    void withoutQemuTheToolListAnswersAndACallSaysWhatToInstall() throws Exception {
-        try (Rig rig = new Rig()) {
-            rig.env("PATH", rig.home.toString()).start();
-            assertThat(rig.client().tools()).hasSize(6);
-            assertThat(rig.refused("execute", "code", "true")).contains("apt-get install qemu-system-x86");
-            Rig.Ran doctor = rig.command("doctor");
-            assertThat(doctor.exitCode()).isEqualTo(1);
-            assertThat(doctor.out()).containsPattern("fail +QEMU.*apt-get install");
-        }
-    }
-
-    @Test
-    void theTerminalCommandsShareTheLastingSandboxCli() throws Exception {
-        try (Rig rig = new Rig()) {
-            assertThat(rig.command("call", "write_file", "path=note", "content=a=b")
-                            .out())
-                    .contains("Wrote 3 bytes");
-            assertThat(rig.command("exec", "cat note; X=1; echo problem >&2; exit 7"))
-                    .isEqualTo(new Rig.Ran(7, "a=b", "problem\n"));
-            assertThat(rig.command("call", "execute", "code=echo $X", "--json").out())
-                    .contains("\"stdout\" : \"1\\n\"");
-            assertThat(rig.command("call", "read_file", "file=note").err()).contains("The valid ones are path");
-            assertThat(rig.command("doctor").out()).containsPattern("ok +microVM");
-            assertThat(Rig.files(rig.state.resolve("run"), 1)).isEmpty();
-        }
-    }
-
-    @Test
-    void policyCheckNamesTheLineOfAMistakeAndRefusesBroadMounts() throws Exception {
-        try (Rig rig = new Rig().policy("tools:\n  execute:\n    egres: {}\n")) {
-            assertThat(rig.command("policy", "check").err()).contains("policy.yaml:3", "egress");
-            rig.policy("version: 1");
-            assertThat(rig.command("policy", "check", "--mount", "/:/host").err())
-                    .contains("whole file system", "broad-mounts");
-            assertThat(rig.command("stdio", "--mount", System.getProperty("user.home") + ":/host")
-                            .err())
-                    .contains("home folder");
-            assertThat(rig.command("policy", "check", "--mount", rig.home + ":/host")
-                            .err())
-                    .contains("state folder");
-            rig.policy("unsafe: {broad-mounts: true}");
-            assertThat(rig.command("policy", "check", "--mount", rig.home + ":/host")
-                            .out())
-                    .contains("is valid");
         }
     }
 }

@@ -162,13 +162,26 @@ final class Store {
 
     /** Removes a locked one. */
     void delete(Kind kind, Address address) throws IOException, InterruptedException {
-        try (Draft bin = draft();
+        try (Draft bin = binFor(folder(kind, address));
                 FolderLock unused = lockNames()) {
             Path home = parent(folder(kind, address));
             Files.move(folder(kind, address), bin.path(), ATOMIC_MOVE);
             if (Folders.list(home).isEmpty()) {
                 Files.delete(home);
             }
+        }
+    }
+
+    /** On a full disk even a folder cannot be made, so some of what is to be removed goes first. */
+    private Draft binFor(Path doomed) throws IOException {
+        try {
+            return draft();
+        } catch (IOException full) {
+            Layout layout = new Layout(doomed);
+            for (Path part : List.of(layout.paused(), layout.output(), layout.tmp(), layout.workspace())) {
+                Folders.delete(part);
+            }
+            return draft();
         }
     }
 

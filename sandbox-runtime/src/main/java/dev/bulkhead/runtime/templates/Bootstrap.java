@@ -30,6 +30,7 @@ final class Bootstrap {
     private static final List<String> ALWAYS =
             List.of("e2fsprogs", "erofs-utils", "mount", "passwd", "xz-utils", "zstd");
 
+    private static final Path DEBIAN_KEYS = Path.of("/usr/share/keyrings/debian-archive-keyring.gpg");
     private static final Path CA_BUNDLE =
             Path.of(System.getenv().getOrDefault("SSL_CERT_FILE", "/etc/ssl/certs/ca-certificates.crt"));
 
@@ -124,10 +125,15 @@ final class Bootstrap {
                 "--dpkgopt=path-include=/usr/share/doc/*/copyright",
                 "--customize-hook=mkdir -p \"$1/.build/in\"",
                 "--customize-hook=sync-in in /.build/in",
-                "--customize-hook=bash \"$1/.build/in/finish-root.sh\" \"$1\"",
+                // The namespace's root may not be able to enter the folder that mmdebstrap runs in.
+                "--customize-hook=cd / && bash \"$1/.build/in/finish-root.sh\" \"$1\"",
                 "--customize-hook=sync-out /.build/out out",
                 release,
                 "/dev/null"));
+        // Without gpg, mmdebstrap cannot find Debian's keys on another distribution by itself.
+        if (Files.exists(DEBIAN_KEYS)) {
+            arguments.add(0, "--keyring=" + DEBIAN_KEYS);
+        }
         // With no mirror named, mmdebstrap takes Debian's own, security updates included.
         Optional<URI> mirror = HostRegistries.debian(false);
         Optional<URI> security = HostRegistries.debian(true);
@@ -161,7 +167,7 @@ final class Bootstrap {
     }
 
     private static Fault failure(String log) {
-        String mend = log.matches("(?s).*(unshare|subuid|subgid|newuidmap|ermission denied).*")
+        String mend = log.matches("(?s).*(unshare|subuid|subgid|newuidmap).*")
                 ? "Building without root needs user namespaces and a range for this user in /etc/subuid and"
                         + " /etc/subgid; `bulkhead doctor` checks both."
                 : "Check that Debian's and Python's registries can be reached and that /var/tmp has 3 GiB free, then"
