@@ -1,0 +1,166 @@
+package dev.bulkhead.runtime.oci;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.bulkhead.policy.ImageReference;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.registry.Origin;
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.apache.commons.compress.compressors.gzip.GzipCompressorInputStream;
+import org.apache.commons.compress.compressors.zstandard.ZstdCompressorInputStream;
+import org.apache.commons.compress.compressors.zstandard.ZstdUtils;
+
+/**
+ * An image whose digests have all been checked, with its layers applied.
+ *
+ * @param name where it came from, and the digest of its manifest
+ */
+public record Image(String name, Map<String, String> environment, Tree tree) {
+    static final int MOST_LAYERS = 256;
+
+    private static final int DEEPEST_INDEX = 4;
+    private static final String PLATFORM = "linux/amd64";
+
+    /** The tree keeps its files' content in {@code scratch}. It may hold {@code capacity} bytes. */
+    public static Image pull(
+            ImageReference reference,
+            Optional<String> login,
+            Origin origin,
+            Path scratch,
+            long capacity,
+            Consumer<String> progress) {
+        try (Source source = new RegistrySource(reference, login, origin)) {
+            return read(source, reference.toString().replaceAll("@.*", ""), scratch, capacity, progress);
+        } catch (IOException | IllegalArgumentException e) {
+            throw unusable(reference.toString(), e);
+        }
+    }
+
+    public static Image open(Path archive, Path scratch, long capacity, Consumer<String> progress) {
+        try (Source source = new ArchiveSource(archive, scratch)) {
+            return read(source, archive.getFileName().toString(), scratch, capacity, progress);
+        } catch (IOException | IllegalArgumentException e) {
+            throw unusable(archive.toString(), e);
+        }
+    }
+
+    private static Fault unusable(String image, Exception cause) {
+        String why = String.valueOf(cause.getMessage()).replaceAll("\\.$", "");
+        return new Fault(Fault.Code.INSTALL_FAILED, "The image " + image + " cannot be used: " + why + ".", cause);
+    }
+
+    private static Image read(Source source, String name, Path scratch, long capacity, Consumer<String> progress)
+            throws IOException {
+        progress.accept("reading " + name);
+        Blob.Document manifest = source.top();
+        for (int depth = 0; manifest.json().has("manifests") && depth < DEEPEST_INDEX; depth++) {
+            String digest = digestOf(choose(manifest.json().path("manifests")));
+            manifest = Blob.document(source.manifest(digest), Optional.of(digest));
+        }
+        JsonNode layers = manifest.json().path("layers");
+        if (layers.isEmpty() || layers.size() > MOST_LAYERS) {
+            throw new BadImage(
+                    "its manifest must list from 1 to " + MOST_LAYERS + " layers, in OCI's or Docker's form");
+        }
+        String configDigest = digestOf(manifest.json().path("config"));
+        JsonNode config = Blob.document(source.blob(configDigest), Optional.of(configDigest))
+                .json();
+        if (!platform(config).equals(PLATFORM)) {
+            throw new BadImage("it is for " + BadImage.quote(platform(config)) + ", and VMs run " + PLATFORM);
+        }
+        JsonNode plainDigests = config.path("rootfs").path("diff_ids");
+        if (plainDigests.size() != layers.size()) {
+            throw new BadImage("its manifest and its configuration list different numbers of layers");
+        }
+        Tree tree = new Tree(scratch.resolve("content"), capacity);
+        Path file = scratch.resolve("download");
+        for (int i = 0; i < layers.size(); i++) {
+            JsonNode layer = layers.path(i);
+            progress.accept("layer " + (i + 1) + " of " + layers.size()
+                    + (layer.has("size") ? " (" + (layer.path("size").asLong() >> 20) + " MiB)" : ""));
+            // Nothing parses a layer before its digest has been checked.
+            String digest = digestOf(layer);
+            long limit = Math.min(layer.path("size").asLong(Blob.LARGEST), Blob.LARGEST);
+            try (Blob blob = new Blob(source.blob(digest), Optional.of(digest), limit)) {
+                Files.copy(blob, file);
+                blob.verify();
+            }
+            try (BufferedInputStream packed = new BufferedInputStream(Files.newInputStream(file), 1 << 16);
+                    Blob plain = new Blob(
+                            decompressed(packed),
+                            Optional.of(plainDigests.path(i).asText()),
+                            Blob.LARGEST)) {
+                tree.apply(plain);
+                plain.verify();
+            }
+            Files.delete(file);
+        }
+        return new Image(name + "@" + manifest.digest(), variables(config), tree);
+    }
+
+    /** A layer's own "urls" are never used, so every part comes from the image's registry. */
+    private static String digestOf(JsonNode descriptor) throws BadImage {
+        return Blob.checked(descriptor.path("digest").asText());
+    }
+
+    private static JsonNode choose(JsonNode manifests) throws BadImage {
+        List<JsonNode> all = new ArrayList<>();
+        manifests.forEach(all::add);
+        List<JsonNode> fitting = all.stream()
+                .filter(entry -> !entry.has("platform")
+                        || (platform(entry.path("platform")).equals(PLATFORM)
+                                && Set.of("", "v1")
+                                        .contains(entry.at("/platform/variant").asText())))
+                .toList();
+        if (fitting.isEmpty()) {
+            throw new BadImage("it has nothing for " + PLATFORM + ", only "
+                    + BadImage.quote(all.stream()
+                            .map(entry -> platform(entry.path("platform")))
+                            .collect(Collectors.joining(", "))));
+        }
+        if (fitting.stream().map(entry -> entry.path("digest")).distinct().count() > 1) {
+            throw new BadImage("it holds several images for " + PLATFORM + ". Save one alone");
+        }
+        return fitting.get(0);
+    }
+
+    private static String platform(JsonNode json) {
+        return json.path("os").asText() + "/" + json.path("architecture").asText();
+    }
+
+    private static Map<String, String> variables(JsonNode config) {
+        Map<String, String> variables = new LinkedHashMap<>();
+        for (JsonNode entry : config.path("config").path("Env")) {
+            String[] parts = entry.asText().split("=", 2);
+            if (parts.length == 2 && parts[0].matches("[A-Za-z_]\\w*") && parts[1].indexOf('\0') < 0) {
+                variables.put(parts[0], parts[1]);
+            }
+        }
+        return variables;
+    }
+
+    /** By the first bytes, since media types are often wrong. */
+    static InputStream decompressed(BufferedInputStream in) throws IOException {
+        in.mark(4);
+        byte[] start = in.readNBytes(4);
+        in.reset();
+        if (GzipCompressorInputStream.matches(start, start.length)) {
+            return GzipCompressorInputStream.builder()
+                    .setInputStream(in)
+                    .setDecompressConcatenated(true)
+                    .get();
+        }
+        return ZstdUtils.matches(start, start.length) ? new ZstdCompressorInputStream(in) : in;
+    }
+}
