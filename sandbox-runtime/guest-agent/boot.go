@@ -1,10 +1,12 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 	"unsafe"
@@ -13,12 +15,14 @@ import (
 const (
 	private      = "/run/bulkhead/private"
 	templateRoot = private + "/template"
+	systemRoot   = private + "/system"
 	ownDisk      = private + "/disk"
 	sharedRoot   = private + "/shared"
 
-	templateDevice = "/dev/vda"
-	scratchDevice  = "/dev/vdb"
-	layersDevice   = "/dev/vdc"
+	systemDevice    = "/dev/vda"
+	scratchDevice   = "/dev/vdb"
+	layersDevice    = "/dev/vdc"
+	additionsDevice = "/dev/vdd"
 
 	// With these off, an upper folder is a plain layer that can be mounted anywhere.
 	overlayOptions = "index=off,metacopy=off,redirect_dir=off,xino=on"
@@ -90,30 +94,82 @@ func awaitDevice(pattern string) (string, error) {
 	return "", fmt.Errorf("%s did not appear", pattern)
 }
 
-// mountRoot puts the read-only template under an overlay on the VM's own disk, and moves into it.
-func mountRoot() error {
-	if _, err := awaitDevice(layersDevice); err != nil {
-		return err
+// A layout says what a template adds to the Debian root that every template carries.
+type layout struct {
+	// OwnRoot is set if the first layer is a whole root, which takes the place of Debian's.
+	OwnRoot bool     `json:"ownRoot"`
+	Layers  []extent `json:"layers"`
+}
+
+// mountTemplate shows the whole template at templateRoot. It returns where Debian's root is, and the
+// template's folders, newest first.
+func mountTemplate() (system string, lowers []string, err error) {
+	var additions layout
+	text, err := os.ReadFile("/layout.json")
+	if os.IsNotExist(err) {
+		return templateRoot, []string{templateRoot}, mountImage(systemDevice, templateRoot)
 	}
-	if err := mountAll(
-		mountSpec{"erofs", templateDevice, templateRoot, syscall.MS_RDONLY, ""},
-		mountSpec{"", "/dev", templateRoot + "/dev", syscall.MS_BIND, ""}); err != nil {
+	if err == nil {
+		err = json.Unmarshal(text, &additions)
+	}
+	if err == nil {
+		err = mountImage(systemDevice, systemRoot)
+	}
+	if !additions.OwnRoot {
+		lowers = []string{systemRoot}
+	}
+	for i := 0; err == nil && i < len(additions.Layers); i++ {
+		lowers = append([]string{fmt.Sprint(private, "/t", i+1)}, lowers...)
+		if err = addPartition(additionsDevice, i+1, additions.Layers[i]); err == nil {
+			err = mountImage(fmt.Sprint(additionsDevice, i+1), lowers[0])
+		}
+	}
+	if err != nil {
+		return "", nil, fmt.Errorf("mount the template: %w", err)
+	}
+	// An overlay that cannot be written needs two lower folders.
+	if len(lowers) == 1 {
+		return systemRoot, lowers, mountAll(mountSpec{"", lowers[0], templateRoot, syscall.MS_BIND, ""})
+	}
+	return systemRoot, lowers, mountAll(mountSpec{"overlay", "overlay", templateRoot, syscall.MS_RDONLY,
+		"lowerdir=" + strings.Join(lowers, ":") + "," + overlayOptions})
+}
+
+func mountImage(device, target string) error {
+	return mountAll(mountSpec{"erofs", device, target, syscall.MS_RDONLY, ""})
+}
+
+// formatDisk uses Debian's mke2fs, since an OCI image may have none.
+func formatDisk(system string) error {
+	if err := mountAll(mountSpec{"", "/dev", system + "/dev", syscall.MS_BIND, ""}); err != nil {
 		return err
 	}
 	// No journal: the disk lives no longer than the memory that goes with it.
 	format := exec.Command("/usr/sbin/mke2fs", "-qF", "-t", "ext4", "-b", "4096", "-i", "16384", "-m", "0",
 		"-O", "^has_journal,^resize_inode,^metadata_csum,uninit_bg", "-E", "lazy_itable_init=1,nodiscard", scratchDevice)
-	format.Dir, format.SysProcAttr = "/", &syscall.SysProcAttr{Chroot: templateRoot}
+	format.Dir, format.SysProcAttr = "/", &syscall.SysProcAttr{Chroot: system}
 	if output, err := format.CombinedOutput(); err != nil {
 		return fmt.Errorf("format the disk: %w: %s", err, output)
 	}
-	if err := syscall.Unmount(templateRoot+"/dev", 0); err != nil {
+	return syscall.Unmount(system+"/dev", 0)
+}
+
+// mountRoot puts the read-only template under an overlay on the VM's own disk, and moves into it.
+func mountRoot() error {
+	if _, err := awaitDevice(additionsDevice); err != nil {
+		return err
+	}
+	system, lowers, err := mountTemplate()
+	if err != nil {
+		return err
+	}
+	if err := formatDisk(system); err != nil {
 		return err
 	}
 	if err := mountAll(mountSpec{"ext4", scratchDevice, ownDisk, syscall.MS_NOATIME, "noinit_itable,nobarrier,discard"}); err != nil {
 		return err
 	}
-	if err := mountOverlay("/root", templateRoot, ownDisk+"/root"); err != nil {
+	if err := mountOverlay("/root", strings.Join(lowers, ":"), ownDisk+"/root"); err != nil {
 		return err
 	}
 	if err := mountAll(

@@ -52,7 +52,7 @@ func addLayers(_ *stream, request layersRequest) (any, error) {
 	for _, layer := range request.Layers {
 		layers.count++
 		root := fmt.Sprintf("%s/%d", private, layers.count)
-		if err := addPartition(layers.count, layer); err != nil {
+		if err := addPartition(layersDevice, layers.count, layer); err != nil {
 			return nil, fmt.Errorf("add layer %d: %w", layers.count, err)
 		}
 		if err := mountAll(mountSpec{"erofs", fmt.Sprint(layersDevice, layers.count), root, syscall.MS_RDONLY, ""}); err != nil {
@@ -80,8 +80,8 @@ func addLayers(_ *stream, request layersRequest) (any, error) {
 	return nil, nil
 }
 
-func addPartition(number int, layer extent) error {
-	disk, err := openPlain(layersDevice, syscall.O_RDONLY, 0)
+func addPartition(device string, number int, layer extent) error {
+	disk, err := openPlain(device, syscall.O_RDONLY, 0)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package dev.bulkhead.runtime.session;
 
 import dev.bulkhead.policy.Policy;
+import dev.bulkhead.runtime.building.Builder;
 import dev.bulkhead.runtime.egress.Egress;
 import dev.bulkhead.runtime.mounts.GitFolders;
 import dev.bulkhead.runtime.mounts.HostMounts;
@@ -29,6 +30,7 @@ public final class Platform implements AutoCloseable {
     private final Egress egress;
     private final PackageCache packageCache;
     private final TemplateStore templates;
+    private final Builder builder;
     private final TemplateBuilds builds;
     private final HostMounts mounts;
     private final GitFolders gitFolders = new GitFolders();
@@ -45,7 +47,8 @@ public final class Platform implements AutoCloseable {
                 new Egress(policy, secrets).keepingAuthorityIn(locations.state().resolve("egress"));
         packageCache = new PackageCache(policy, egress, locations.cache());
         templates = new TemplateStore(locations.cache(), locations.state());
-        builds = new TemplateBuilds(templates);
+        builder = new Builder(policy, egress, packageCache, this::hypervisor);
+        builds = new TemplateBuilds(templates, builder);
         mounts = hostMounts(policy, locations);
         memory = new MemoryBudget(policy.lifecycle().maxMemory(), freeMemory);
     }
@@ -83,6 +86,10 @@ public final class Platform implements AutoCloseable {
 
     public TemplateStore templates() {
         return templates;
+    }
+
+    public Builder builder() {
+        return builder;
     }
 
     public HostMounts mounts() {
@@ -127,6 +134,7 @@ public final class Platform implements AutoCloseable {
         packageCache.close();
         egress.close();
         gitFolders.close();
+        templates.close();
         if (hypervisor != null) {
             hypervisor.close();
         }

@@ -4,6 +4,7 @@ import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.templates.Template;
 import dev.bulkhead.runtime.templates.TemplateStore;
+import dev.bulkhead.runtime.templates.Workshop;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -18,9 +19,11 @@ final class TemplateBuilds {
     private record Build(CompletableFuture<Template> result, AtomicReference<String> step) {}
 
     private final TemplateStore store;
+    private final Workshop workshop;
     private final Map<String, Build> builds = new HashMap<>();
 
-    TemplateBuilds(TemplateStore store) {
+    TemplateBuilds(TemplateStore store, Workshop workshop) {
+        this.workshop = workshop;
         this.store = store;
     }
 
@@ -50,7 +53,7 @@ final class TemplateBuilds {
         Build build = builds.get(name);
         if (build == null || build.result().isDone()) {
             AtomicReference<String> step = new AtomicReference<>("");
-            build = new Build(Threads.submit(() -> store.findOrBuild(name, step::set)), step);
+            build = new Build(Threads.submit(() -> store.findOrBuild(name, workshop, step::set)), step);
             builds.put(name, build);
         }
         return build;

@@ -1,14 +1,18 @@
 package dev.bulkhead.runtime.templates;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.StoredJson;
 import java.io.IOException;
 import java.net.URI;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * A built template. Its files never change, and its id is a hash of them.
@@ -23,7 +27,8 @@ public record Template(
         Instant built,
         URI defaultPip,
         URI defaultNpm,
-        Map<String, URI> aptSuites) {
+        Map<String, URI> aptSuites,
+        Additions additions) {
     /** The host's package cache, as a guest names it. The template's apt is set up for this name. */
     public static final String CACHE_HOST = "packages.bulkhead.internal";
 
@@ -35,6 +40,14 @@ public record Template(
     static final String MANIFEST = "template.json";
     static final String ROOT = "root.erofs";
     static final String KERNEL = "vmlinux";
+    static final String LAYERS = "layers.img";
+    static final String ADDITIONS = "additions.json";
+    static final String CONTENTS = "contents.txt";
+
+    /** A Debian root with nothing added. */
+    public Template(String id, String name, Path folder, Instant built, URI pip, URI npm, Map<String, URI> aptSuites) {
+        this(id, name, folder, built, pip, npm, aptSuites, Additions.none(id));
+    }
 
     static Template load(Path folder) throws IOException {
         JsonNode manifest = StoredJson.read(folder.resolve(MANIFEST), FORMAT);
@@ -43,14 +56,30 @@ public record Template(
                 .properties()
                 .forEach(suite ->
                         suites.put(suite.getKey(), URI.create(suite.getValue().asText())));
+        String id = manifest.path("id").asText();
         return new Template(
-                manifest.path("id").asText(),
+                id,
                 manifest.path("name").asText(),
                 folder,
                 Instant.parse(manifest.path("built").asText()),
                 URI.create(manifest.path("pip").asText()),
                 URI.create(manifest.path("npm").asText()),
-                suites);
+                suites,
+                Files.exists(folder.resolve(ADDITIONS))
+                        ? Additions.read(folder.resolve(ADDITIONS))
+                        : Additions.none(id));
+    }
+
+    /** Empty unless every file is there, since cache cleaners remove single files. */
+    static Optional<Template> loadIfWhole(Path folder) throws IOException {
+        if (!Files.exists(folder.resolve(MANIFEST))) {
+            return Optional.empty();
+        }
+        List<String> files = new ArrayList<>(List.of(ROOT, KERNEL));
+        StoredJson.read(folder.resolve(MANIFEST), FORMAT).path("files").forEach(name -> files.add(name.asText()));
+        return files.stream().allMatch(file -> Files.exists(folder.resolve(file)))
+                ? Optional.of(load(folder))
+                : Optional.empty();
     }
 
     public Path root() {
@@ -64,5 +93,62 @@ public record Template(
     /** The file is missing if the kernel has the module built in. */
     public Path module(String module) {
         return folder.resolve(module + ".ko");
+    }
+
+    /** Every VM has the same disks, so a template without layers gives its root again, which nothing reads. */
+    public Path layersDisk() {
+        return additions.layers().isEmpty() ? root() : folder.resolve(LAYERS);
+    }
+
+    /** What tells the agent how to put the layers together, if there are any. */
+    public Optional<Path> layout() {
+        return additions.layers().isEmpty() ? Optional.empty() : Optional.of(folder.resolve(ADDITIONS));
+    }
+
+    /** The {@code base} inside this template, which has the programs that building needs. */
+    public Template system() {
+        return new Template(additions.system(), "base", folder, built, defaultPip, defaultNpm, aptSuites);
+    }
+
+    public Template withAptSuites(Map<String, URI> suites) {
+        return new Template(id, name, folder, built, defaultPip, defaultNpm, suites, additions);
+    }
+
+    /** {@code variables} with the template's own laid over them. */
+    public Map<String, String> environmentOver(Map<String, String> variables) {
+        return overlay(variables, additions.environment());
+    }
+
+    /** In the upper PATH, $PATH stands for the lower one. Nothing else is expanded. */
+    public static Map<String, String> overlay(Map<String, String> lower, Map<String, String> upper) {
+        Map<String, String> all = new LinkedHashMap<>(lower);
+        all.putAll(upper);
+        String path = upper.get("PATH");
+        if (path != null) {
+            all.put("PATH", path.replace("${PATH}", "$PATH").replace("$PATH", lower.getOrDefault("PATH", "$PATH")));
+        }
+        return all;
+    }
+
+    /** The path of {@code python3} or {@code node}. */
+    public String interpreter(String program) {
+        String path = additions.programs().get(program);
+        if (path == null) {
+            throw new Fault(
+                    Fault.Code.INVALID_ARGUMENT,
+                    "This language is not available: the template " + name + " has no " + program
+                            + ". Use bash, or ask the operator for a template that has it.");
+        }
+        return path;
+    }
+
+    /** The installer needs Debian's own programs and layout. */
+    public void requireInstaller() {
+        if (additions.image().isPresent()) {
+            throw new Fault(
+                    Fault.Code.INSTALL_FAILED,
+                    "Nothing was installed: the template " + name + " comes from an OCI image, and install_package"
+                            + " works only on Debian templates. The operator can list packages in the template's file.");
+        }
     }
 }

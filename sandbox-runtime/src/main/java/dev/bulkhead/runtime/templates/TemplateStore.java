@@ -1,162 +1,242 @@
 package dev.bulkhead.runtime.templates;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.policy.TemplateLoader;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.Hashes;
-import dev.bulkhead.runtime.host.Resources;
 import dev.bulkhead.runtime.host.StoredJson;
 import java.io.IOException;
-import java.nio.file.FileSystemException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
-import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /**
  * The built templates in the cache folder, and the copies that sandboxes have pinned in the state
  * folder. A template appears by one rename, so a killed build leaves nothing that could be used.
+ * A reference is a template's name or its file's absolute path.
  */
-public final class TemplateStore {
-    private final Path cached;
-    private final Path pinned;
+public final class TemplateStore implements AutoCloseable {
+    static final String IMPORTED = ".imported.json";
+
+    final Shelf cached;
+    final Shelf pinned;
+    final Path bootStates;
+
+    /** Fills a draft, and returns the id. */
+    interface Assembly {
+        String fill(Draft draft, Path staging) throws IOException, InterruptedException;
+    }
 
     public TemplateStore(Path cacheFolder, Path stateFolder) {
-        cached = cacheFolder.resolve("templates");
-        pinned = stateFolder.resolve("templates");
+        cached = new Shelf(cacheFolder.resolve("templates"));
+        pinned = new Shelf(stateFolder.resolve("templates"));
+        bootStates = cacheFolder.resolve("boot-states");
     }
 
-    /** The template that today's definition of {@code name} was built into, if it has been. */
-    public Optional<Template> find(String name) throws IOException {
-        Path pointer = pointer(name);
-        return Files.exists(pointer)
-                ? load(cached.resolve(
-                        StoredJson.read(pointer, Template.FORMAT).path("id").asText()))
-                : Optional.empty();
+    /** The template that today's definition was built into, if it has been. It is not pruned until this is closed. */
+    public Optional<Template> find(String reference) throws IOException, InterruptedException {
+        Optional<Template> found = peek(reference);
+        if (found.isEmpty()) {
+            return found;
+        }
+        cached.claim(found.get().id());
+        return cached.load(found.get().id());
     }
 
-    public Template findOrBuild(String name, Consumer<String> progress) throws IOException, InterruptedException {
-        Optional<Template> found = find(name);
+    /** As {@link #find}, with no claim. */
+    Optional<Template> peek(String reference) throws IOException {
+        Optional<Template> imported = imported(reference);
+        if (imported.isPresent()) {
+            return imported;
+        }
+        Recipe recipe = Recipe.of(reference);
+        Optional<Template> parent =
+                recipe.parent().isPresent() ? peek(recipe.parent().get()) : Optional.empty();
+        return recipe.parent().isPresent() && parent.isEmpty() ? parent : follow(pointer(recipe, parent));
+    }
+
+    public Template findOrBuild(String reference, Workshop workshop, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        Optional<Template> found = find(reference);
         if (found.isPresent()) {
             return found.get();
         }
-        try (FolderLock unused = FolderLock.acquire(
-                Folders.createPrivate(cached),
-                Bootstrap.PATIENCE,
-                () -> progress.accept("Waiting for another process that is building a template"))) {
-            found = find(name);
-            return found.isPresent()
-                    ? found.get()
-                    : build(name, step -> progress.accept("Building template " + name + ": " + step));
+        try (FolderLock unused = lock(progress)) {
+            return obtain(reference, new HashSet<>(), false, workshop, progress);
         }
     }
 
-    private Template build(String name, Consumer<String> progress) throws IOException, InterruptedException {
-        Path staging = cached.resolve("building");
-        Bootstrap.cleanUpAfter(staging);
-        Folders.delete(staging);
-        try {
-            progress.accept("starting (this happens once, and takes a few minutes)");
-            Path products =
-                    new Bootstrap(Definition.parse(definition(name)), Folders.createPrivate(staging)).run(progress);
-            progress.accept("storing it");
-            Path draft = Files.createDirectory(staging.resolve("template"));
-            String id = assemble(name, products, draft);
-            if (load(cached.resolve(id)).isEmpty()) {
-                Folders.delete(cached.resolve(id));
-                Folders.publish(draft, cached.resolve(id));
+    /** Builds templates anew, with those whose files they inherit, each once. The old ones stay until they are pruned. */
+    public List<Template> refresh(List<String> references, Workshop workshop, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        references.forEach(Recipe::of);
+        try (FolderLock unused = lock(progress)) {
+            Set<String> fresh = new HashSet<>();
+            // Every template changes with base, so base goes first if any of them is going to refresh it.
+            if (references.stream().anyMatch(TemplateStore::inheritsBase)
+                    && (references.contains(Recipe.BASE)
+                            || imported(Recipe.BASE).isEmpty())) {
+                obtain(Recipe.BASE, fresh, true, workshop, progress);
             }
-            StoredJson.write(pointer(name), StoredJson.create(Template.FORMAT).put("id", id));
-            return Template.load(cached.resolve(id));
+            for (String reference : references) {
+                obtain(reference, fresh, true, workshop, progress);
+            }
+            List<Template> templates = new ArrayList<>();
+            for (String reference : references) {
+                templates.add(obtain(reference, fresh, false, workshop, progress));
+            }
+            return templates;
+        }
+    }
+
+    private static boolean inheritsBase(String reference) {
+        if (TemplateLoader.isName(reference)) {
+            return Recipe.SHIPPED.contains(reference);
+        }
+        Recipe recipe = Recipe.of(reference);
+        return recipe.inherits() && inheritsBase(recipe.parent().orElseThrow());
+    }
+
+    private Template obtain(
+            String reference, Set<String> fresh, boolean refresh, Workshop workshop, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        Optional<Template> found = refresh && fresh.add(reference) ? Optional.empty() : find(reference);
+        if (found.isPresent()) {
+            return found.get();
+        }
+        Recipe recipe = Recipe.of(reference);
+        Optional<Template> parent = Optional.empty();
+        if (recipe.parent().isPresent()) {
+            String below = recipe.parent().get();
+            boolean refreshBelow =
+                    refresh && recipe.inherits() && imported(below).isEmpty();
+            parent = Optional.of(obtain(below, fresh, refreshBelow, workshop, progress));
+        }
+        // Named before the build, so that a file that changes meanwhile is not taken for built.
+        Path pointer = pointer(recipe, parent);
+        Template built = build(
+                recipe, parent, workshop, step -> progress.accept("Building template " + recipe.name() + ": " + step));
+        point(pointer, reference, built);
+        if (TemplateLoader.isName(reference)) {
+            Files.deleteIfExists(importPointer(reference));
+        }
+        return built;
+    }
+
+    private Template build(Recipe recipe, Optional<Template> parent, Workshop workshop, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        progress.accept("starting (this happens once, and can take a few minutes)");
+        return add((draft, staging) -> {
+            if (recipe instanceof Recipe.Layer layer) {
+                Workshop.Product product = workshop.make(layer.file(), parent.orElseThrow(), staging, progress);
+                progress.accept("storing it");
+                return draft.layer(recipe.name(), parent.orElseThrow(), product);
+            }
+            Definition definition =
+                    recipe instanceof Recipe.Release release ? release.definition() : new Recipe.Base().definition();
+            Path products = new Bootstrap(definition, staging).run(progress);
+            progress.accept("storing it");
+            return parent.isPresent() ? draft.release(recipe.name(), parent.get(), products) : draft.base(products);
+        });
+    }
+
+    FolderLock lock(Consumer<String> progress) throws IOException, InterruptedException {
+        return cached.lock(() -> progress.accept("Waiting for another process that is building a template"));
+    }
+
+    /** The caller holds {@link #lock}. */
+    Template add(Assembly assembly) throws IOException, InterruptedException {
+        Path staging = clearStaging();
+        try {
+            Draft draft = new Draft(Folders.createPrivate(staging).resolve("template"));
+            String id = assembly.fill(draft, staging);
+            cached.claim(id);
+            return cached.put(draft.folder(), id);
         } finally {
             Folders.delete(staging);
         }
     }
 
-    private static String assemble(String name, Path products, Path draft) throws IOException {
-        for (Path file : Folders.list(products)) {
-            if (!file.getFileName().toString().startsWith("registry-")) {
-                Files.move(file, draft.resolve(file.getFileName()));
-            }
-        }
-        List<String> contents = new ArrayList<>();
-        for (Path file : Folders.list(draft)) {
-            // A jailed QEMU may run as another user. The folders above keep everyone else out.
-            Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("r--r--r--"));
-            contents.add(file.getFileName() + " " + Hashes.of(file));
-        }
-        String id = Hashes.name(contents);
-        ObjectNode manifest = StoredJson.create(Template.FORMAT)
-                .put("id", id)
-                .put("name", name)
-                .put("built", Instant.now().toString())
-                .put("pip", Files.readString(products.resolve("registry-pip")).strip())
-                .put("npm", Files.readString(products.resolve("registry-npm")).strip());
-        ObjectNode suites = manifest.putObject("apt");
-        for (String line : Files.readAllLines(products.resolve("registry-apt"))) {
-            String[] suiteAndArchive = Bootstrap.withoutCredentials(line).split(" ", 2);
-            suites.put(suiteAndArchive[0], suiteAndArchive[1]);
-        }
-        StoredJson.write(draft.resolve(Template.MANIFEST), manifest);
-        return id;
+    /** Removes what a killed build left. The caller holds {@link #lock}. */
+    Path clearStaging() throws IOException, InterruptedException {
+        Path staging = cached.folder().resolve("building");
+        Bootstrap.cleanUpAfter(staging);
+        Folders.delete(staging);
+        return staging;
     }
 
     /** Keeps a template in the state folder, so that clearing the cache breaks no stored sandbox. */
     public Template pin(Template template) throws IOException, InterruptedException {
-        Path place = pinned.resolve(template.id());
-        try (FolderLock unused = FolderLock.acquire(Folders.createPrivate(pinned), Duration.ofMinutes(5), () -> {})) {
-            if (load(place).isEmpty()) {
-                Path draft = pinned.resolve("pinning");
-                Folders.delete(draft);
-                Folders.delete(place);
-                Files.createDirectory(draft);
-                for (Path file : Folders.list(template.folder())) {
-                    linkOrCopy(file, draft.resolve(file.getFileName()));
-                }
-                Folders.publish(draft, place);
+        pinned.claim(template.id());
+        try (FolderLock unused = pinned.lock(() -> {})) {
+            Optional<Template> there = pinned.load(template.id());
+            if (there.isPresent()) {
+                return there.get();
             }
-            return Template.load(place);
+            Path draft = pinned.folder().resolve("pinning");
+            Folders.delete(draft);
+            Files.createDirectory(draft);
+            for (Path file : Folders.list(template.folder())) {
+                Draft.linkOrCopy(file, draft.resolve(file.getFileName()));
+            }
+            return pinned.put(draft, template.id());
         }
     }
 
     public Template pinned(String id) throws IOException, InterruptedException {
-        Optional<Template> template = load(pinned.resolve(id));
+        // The claim in the cache keeps its boot states.
+        cached.claim(id);
+        pinned.claim(id);
+        Optional<Template> template = pinned.load(id);
         return template.isPresent()
                 ? template.get()
-                : pin(load(cached.resolve(id))
+                : pin(cached.load(id)
                         .orElseThrow(() -> new Fault(
                                 Fault.Code.STORAGE_FAILED,
-                                "This sandbox's template " + id + " is missing from " + pinned
+                                "This sandbox's template " + id + " is missing from " + pinned.folder()
                                         + ". Restore it from a backup, or use another sandbox.")));
     }
 
-    private static void linkOrCopy(Path file, Path target) throws IOException {
+    private Optional<Template> imported(String reference) throws IOException {
+        return TemplateLoader.isName(reference) ? follow(importPointer(reference)) : Optional.empty();
+    }
+
+    Optional<Template> follow(Path pointer) throws IOException {
         try {
-            Files.createLink(target, file);
-        } catch (FileSystemException acrossFileSystems) {
-            Files.copy(file, target);
-            Files.setPosixFilePermissions(target, Files.getPosixFilePermissions(file));
+            return cached.load(
+                    StoredJson.read(pointer, Template.FORMAT).path("id").asText());
+        } catch (NoSuchFileException e) {
+            return Optional.empty();
         }
     }
 
-    /** Cache cleaners remove single files, so the large ones are checked too. */
-    private static Optional<Template> load(Path folder) throws IOException {
-        boolean whole = List.of(Template.MANIFEST, Template.ROOT, Template.KERNEL).stream()
-                .allMatch(file -> Files.exists(folder.resolve(file)));
-        return whole ? Optional.of(Template.load(folder)) : Optional.empty();
+    static void point(Path pointer, String reference, Template template) throws IOException {
+        StoredJson.write(
+                pointer,
+                StoredJson.create(Template.FORMAT).put("id", template.id()).put("reference", reference));
     }
 
-    private Path pointer(String name) {
-        return cached.resolve(name + "-" + Hashes.name(List.of(definition(name), Bootstrap.recipe())) + ".json");
+    Path importPointer(String name) {
+        return cached.folder().resolve(name + IMPORTED);
     }
 
-    private static String definition(String name) {
-        return Resources.text(TemplateStore.class, "shipped/" + name + ".yaml");
+    private Path pointer(Recipe recipe, Optional<Template> parent) throws IOException {
+        List<String> inputs = new ArrayList<>(recipe.inputs());
+        parent.ifPresent(template -> inputs.add(template.id()));
+        return cached.folder().resolve(recipe.name() + "-" + Hashes.name(inputs) + ".json");
+    }
+
+    @Override
+    public void close() throws IOException {
+        try (pinned) {
+            cached.close();
+        }
     }
 }

@@ -11,7 +11,7 @@ import org.apache.commons.compress.archivers.cpio.CpioArchiveEntry;
 import org.apache.commons.compress.archivers.cpio.CpioArchiveOutputStream;
 import org.apache.commons.compress.archivers.cpio.CpioConstants;
 
-/** The agent and the kernel modules. The agent is no part of a template, so a new one costs only a boot. */
+/** The agent, the modules and the layers' layout. The agent is no part of a template, so a new one costs only a boot. */
 final class Initramfs {
     static final String AGENT_HASH = Hashes.of(agent());
 
@@ -22,6 +22,13 @@ final class Initramfs {
                 new CpioArchiveOutputStream(new BufferedOutputStream(Files.newOutputStream(file)))) {
             add(archive, "init", CpioConstants.C_ISREG, agent());
             add(archive, "modules", CpioConstants.C_ISDIR, new byte[0]);
+            if (template.layout().isPresent()) {
+                add(
+                        archive,
+                        "layout.json",
+                        CpioConstants.C_ISREG,
+                        Files.readAllBytes(template.layout().get()));
+            }
             int order = 10;
             for (String module : Template.MODULES) {
                 if (Files.exists(template.module(module))) {

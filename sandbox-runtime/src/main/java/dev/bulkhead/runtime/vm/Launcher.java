@@ -79,6 +79,7 @@ record Launcher(Template template, Machine machine, Jail jail, ScratchFolder run
             }
             List<Jail.File> files = new ArrayList<>(images.provide(scratch));
             files.add(new Jail.File(Machine.ROOT, template.root(), false));
+            files.add(new Jail.File(Machine.ADDITIONS, template.layersDisk(), false));
             files.add(new Jail.File(Machine.LAYERS, scratch.resolve(Machine.LAYERS), false));
             QemuProcess qemu = new QemuProcess(jail, machine, memory.kind(), scratch, files, memory.sealed());
             return Vm.start(

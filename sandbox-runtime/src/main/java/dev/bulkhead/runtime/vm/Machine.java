@@ -14,6 +14,7 @@ record Machine(Qemu qemu, Cpu host, boolean kvm, int cpus, long memoryMebibytes,
     static final String ROOT = "root";
     static final String DISK = "disk";
     static final String LAYERS = "layers";
+    static final String ADDITIONS = "additions";
     static final String MEMORY = "memory";
     static final String CHANNEL = "channel.sock";
     static final String CONTROL = "control.sock";
@@ -55,6 +56,7 @@ record Machine(Qemu qemu, Cpu host, boolean kvm, int cpus, long memoryMebibytes,
         // The disk never outlives the guest's memory, so a flush would protect nothing.
         disk(command, DISK, "cache=unsafe,discard=unmap,werror=report");
         disk(command, LAYERS, "readonly=on");
+        disk(command, ADDITIONS, "readonly=on");
         option(command, "-device", "virtio-serial-device,max_ports=2");
         option(command, "-chardev", "socket,id=channel,path=" + CHANNEL);
         option(command, "-device", "virtserialport,chardev=channel,nr=1");

@@ -1,0 +1,156 @@
+package dev.bulkhead.runtime.templates;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.bulkhead.policy.TemplateFile;
+import dev.bulkhead.policy.TemplateLoader;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Hashes;
+import dev.bulkhead.runtime.host.Resources;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** How the template behind a name or a file is built today. */
+sealed interface Recipe {
+    String BASE = "base";
+    List<String> SHIPPED = List.of(BASE, "data-science");
+
+    /** Starts the reference to another Debian release. No policy can write one. */
+    String RELEASE = "debian:";
+
+    String name();
+
+    /** The reference of the template that must be built first. */
+    Optional<String> parent();
+
+    /** Whether the template has its parent's files, and not only its kernel. */
+    boolean inherits();
+
+    /** All that shapes the template besides its parent. */
+    List<String> inputs() throws IOException;
+
+    static Recipe of(String reference) {
+        if (reference.equals(BASE)) {
+            return new Base();
+        }
+        if (reference.startsWith(RELEASE)) {
+            return new Release(reference.substring(RELEASE.length()));
+        }
+        if (SHIPPED.contains(reference)) {
+            return new Layer(TemplateLoader.parse(shipped(reference).getBytes(UTF_8), reference));
+        }
+        if (TemplateLoader.isName(reference)) {
+            throw new Fault(
+                    Fault.Code.NOT_FOUND,
+                    "There is no template named " + reference + ". Use " + String.join(" or ", SHIPPED)
+                            + ", give a file's path, or add it with `bulkhead template import`.");
+        }
+        // This refuses a circle of files before anything follows it.
+        TemplateLoader.namedFiles(reference);
+        return new Layer(TemplateLoader.load(Path.of(reference)));
+    }
+
+    private static String shipped(String name) {
+        return Resources.text(Recipe.class, "shipped/" + name + ".yaml");
+    }
+
+    /** The kernel and the Debian root that every template carries. */
+    record Base() implements Recipe {
+        Definition definition() {
+            return Definition.parse(shipped(BASE));
+        }
+
+        @Override
+        public String name() {
+            return BASE;
+        }
+
+        @Override
+        public Optional<String> parent() {
+            return Optional.empty();
+        }
+
+        @Override
+        public boolean inherits() {
+            return false;
+        }
+
+        @Override
+        public List<String> inputs() {
+            return List.of(shipped(BASE), Bootstrap.recipe());
+        }
+    }
+
+    /** The packages of {@code base}, from another release of Debian. */
+    record Release(String release) implements Recipe {
+        Definition definition() {
+            Definition base = new Base().definition();
+            return new Definition(release, base.kernel(), base.apt(), base.pip());
+        }
+
+        @Override
+        public String name() {
+            return "debian-" + release;
+        }
+
+        @Override
+        public Optional<String> parent() {
+            return Optional.of(BASE);
+        }
+
+        @Override
+        public boolean inherits() {
+            return false;
+        }
+
+        @Override
+        public List<String> inputs() {
+            return new Base().inputs();
+        }
+    }
+
+    /** A template file, which adds one layer. */
+    record Layer(TemplateFile file) implements Recipe {
+        @Override
+        public String name() {
+            String name = Path.of(file.reference())
+                    .getFileName()
+                    .toString()
+                    .replaceAll("\\.ya?ml$", "")
+                    .replaceAll("[^A-Za-z0-9]+", "-");
+            return name.substring(0, Math.min(name.length(), 63));
+        }
+
+        @Override
+        public Optional<String> parent() {
+            if (file.base() instanceof TemplateFile.Debian debian
+                    && !debian.release().equals(new Base().definition().release())) {
+                return Optional.of(RELEASE + debian.release());
+            }
+            return Optional.of(file.base() instanceof TemplateFile.Parent parent ? parent.reference() : BASE);
+        }
+
+        @Override
+        public boolean inherits() {
+            return file.base() instanceof TemplateFile.Parent || file.base() instanceof TemplateFile.Debian;
+        }
+
+        @Override
+        public List<String> inputs() throws IOException {
+            List<String> inputs = new ArrayList<>(List.of(file.reference(), Hashes.name(file.setup())));
+            inputs.add(Resources.text(Recipe.class, "build.sh"));
+            file.packages().values().forEach(packages -> inputs.add(Hashes.name(packages)));
+            file.environment().forEach((name, value) -> inputs.add(name + '=' + value));
+            inputs.addAll(HostFiles.of(file).fingerprints());
+            if (file.base() instanceof TemplateFile.Archive archive) {
+                inputs.add(HostFiles.fingerprint(archive.file()));
+            } else if (file.base() instanceof TemplateFile.Image image) {
+                inputs.add(image.image().toString());
+            }
+            return inputs;
+        }
+    }
+}
