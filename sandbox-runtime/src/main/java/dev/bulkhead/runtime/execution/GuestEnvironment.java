@@ -58,7 +58,7 @@ final class GuestEnvironment {
         variables.put("npm_config_fetch_retries", "0");
         variables.put("npm_config_update_notifier", "false");
         session.packageCache().ifPresent(cache -> variables.putAll(cache.clientSettings()));
-        return variables;
+        return session.template().environmentOver(variables);
     }
 
     /** Brings secret files and certificates up to date, and returns the variables that every call gets afresh. */

@@ -9,6 +9,7 @@ import dev.bulkhead.runtime.guest.Command;
 import dev.bulkhead.runtime.guest.GuestProcess;
 import dev.bulkhead.runtime.host.Resources;
 import dev.bulkhead.runtime.host.Tail;
+import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
 import java.util.EnumMap;
 import java.util.HashSet;
@@ -52,16 +53,22 @@ final class Interpreters {
     }
 
     /** Returns once the interpreter has answered, so that starting it does not count against a time-out. */
-    String start(Language language, Map<String, String> environment, int user)
+    String start(Language language, Template template, Map<String, String> environment, int user)
             throws IOException, InterruptedException {
         Command command = language == Language.PYTHON
                 ? new Command(
-                        List.of("/usr/bin/python3", "-c", "exec(compile(open(3).read(), '<driver>', 'exec'), {})"),
+                        List.of(
+                                template.interpreter("python3"),
+                                "-c",
+                                "exec(compile(open(3).read(), '<driver>', 'exec'), {})"),
                         environment,
                         user,
                         Resources.text(Interpreters.class, "driver.py"))
                 : new Command(
-                        List.of("/usr/bin/node", "-e", "new Function('require', fs.readFileSync(3, 'utf8'))(require)"),
+                        List.of(
+                                template.interpreter("node"),
+                                "-e",
+                                "new Function('require', fs.readFileSync(3, 'utf8'))(require)"),
                         environment,
                         user,
                         Resources.text(Interpreters.class, "driver.js"));

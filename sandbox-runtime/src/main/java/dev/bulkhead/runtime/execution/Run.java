@@ -61,7 +61,7 @@ record Run(Workbench bench, GuestProcess process, Language language, boolean las
             if (group.isEmpty()) {
                 Map<String, String> environment = new LinkedHashMap<>(bench.environment.defaults());
                 environment.putAll(granted);
-                group = Optional.of(bench.interpreters.start(language, environment, user));
+                group = Optional.of(bench.interpreters.start(language, bench.session.template(), environment, user));
             }
             return new Run(bench, bench.interpreters.ask(group.get(), code, granted, lasting), language, lasting, "");
         } catch (IOException | InterruptedException | RuntimeException e) {

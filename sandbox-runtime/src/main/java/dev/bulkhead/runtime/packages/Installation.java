@@ -70,6 +70,7 @@ public final class Installation implements Task {
     @Override
     public void run(Consumer<String> progress) throws IOException, InterruptedException {
         try (Target target = targets.hold(progress)) {
+            target.template().requireInstaller();
             CacheSession registry = platform.packageCache().open(target.template());
             LayerShelf shelf = LayerShelf.in(
                     platform.locations().state(),

@@ -112,6 +112,10 @@ public final class ToolSession implements AutoCloseable {
         return plan.tool();
     }
 
+    public Template template() {
+        return plan.template();
+    }
+
     public Agent agent() {
         return vm.agent();
     }

@@ -30,8 +30,8 @@ import java.util.function.Consumer;
 final class BootState implements AutoCloseable {
     private static final Duration UNUSED_LIFE = Duration.ofDays(14);
 
-    /** Brings the common programs into the page cache, which all restored VMs then share. */
-    private static final String WARM_UP = "ls / && cat /etc/hostname && python3 -c 'import json, re' && sync";
+    /** Brings the common programs into the page cache, which all restored VMs then share. An image may lack some. */
+    private static final String WARM_UP = "ls /; cat /etc/hostname; python3 -c 'import json, re'; sync; true";
 
     private final Launcher launcher;
     private final Path all;
@@ -41,8 +41,10 @@ final class BootState implements AutoCloseable {
     BootState(Launcher launcher, Path all) {
         this.launcher = launcher;
         this.all = all;
-        folder = all.resolve(Hashes.name(
-                List.of(launcher.machine().fingerprint(), launcher.template().id(), Initramfs.AGENT_HASH, WARM_UP)));
+        // Pruning finds a template's boot states by the id in front.
+        folder = all.resolve(launcher.template().id() + "-"
+                + Hashes.name(List.of(
+                        launcher.machine().fingerprint(), launcher.template().id(), Initramfs.AGENT_HASH, WARM_UP)));
     }
 
     Launcher launcher() {

@@ -144,7 +144,7 @@ public final class Hypervisor implements AutoCloseable {
                 limits.memory().bytes() >> 20,
                 limits.disk().bytes() >> 20 << 20);
         BootState state = known.computeIfAbsent(
-                List.of(template.folder(), machine),
+                List.of(template.id(), template.folder(), machine),
                 key -> new BootState(new Launcher(template, machine, jail, runFolder), bootStates));
         state.makeIfMissing(progress);
         return state;
