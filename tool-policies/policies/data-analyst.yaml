@@ -1,6 +1,7 @@
 # Analysis of data that you mount read-only:
 #   --policy data-analyst --mount ./data:/data
 # The VM that sees the data has no network. Results go to /workspace.
+# For numpy, pandas and matplotlib in every sandbox, copy this file and give execute `template: data-science`.
 version: 1
 defaults:
   hide: [.env, .netrc, .pgpass, .ssh, .aws]

@@ -13,7 +13,8 @@ import java.util.Optional;
  *
  * @param source a shipped policy's name, or the file's absolute path
  * @param namedFiles host files whose change would change what the policy does: the policy file, the
- *     extra CA, secret files, and the programs and scripts of secret commands. Some may not exist
+ *     extra CA, secret files, the programs and scripts of secret commands, and template files with
+ *     what they name. Some may not exist
  * @param secrets every secret that is defined, whether or not a tool lists it
  */
 public record Policy(

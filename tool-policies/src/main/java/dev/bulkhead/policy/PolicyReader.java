@@ -6,6 +6,7 @@ import dev.bulkhead.policy.yaml.Section;
 import java.nio.file.Path;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
@@ -37,11 +38,16 @@ final class PolicyReader {
         file.ifPresent(named::add);
         network.extraCa().ifPresent(named::add);
         secrets.all().forEach(secret -> named.addAll(SecretFiles.of(secret.source())));
+        Map<ToolName, ToolPolicy> tools = new ToolsReader(top.get("defaults"), folder, secrets).read(top.get("tools"));
+        tools.values().stream()
+                .map(ToolPolicy::template)
+                .distinct()
+                .forEach(template -> named.addAll(TemplateLoader.namedFiles(template)));
         return new Policy(
                 source,
                 file,
                 List.copyOf(named),
-                new ToolsReader(top.get("defaults"), folder, secrets).read(top.get("tools")),
+                tools,
                 network,
                 secrets.all(),
                 PackagesReader.read(top.get("packages"), secrets),

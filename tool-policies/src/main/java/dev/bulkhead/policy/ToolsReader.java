@@ -14,8 +14,8 @@ import java.util.Set;
 
 /** Reads {@code defaults} and {@code tools}, and lays each tool over the defaults. */
 final class ToolsReader {
-    private static final Keys VM = Keys.of("template", "isolation", "accelerator", "user", "ephemeral", "limits");
-    private static final Keys WITH_FILES = VM.and("workspace", "mounts", "hide");
+    private static final Keys VM = Keys.of("isolation", "accelerator", "user", "ephemeral", "limits");
+    private static final Keys WITH_FILES = VM.and("template", "workspace", "mounts", "hide");
     private static final Keys DEFAULTS = WITH_FILES.refusing(
             "cannot be a default: it is granted to one tool at a time. Move it under tools.execute",
             "secrets",
@@ -30,6 +30,7 @@ final class ToolsReader {
                     "egress",
                     "packages");
     private static final Keys INSTALLER = VM.and("enabled")
+            .refusing("packages are installed on the template of execute. Remove this key", "template")
             .refusing(
                     "the installer runs packages' own code, so it gets no files, no secrets and only the package cache. Remove this key",
                     "workspace",
@@ -68,7 +69,7 @@ final class ToolsReader {
                 EgressPolicy.none(ToolName.EXECUTE),
                 false);
         this.defaultSection = defaults.section(DEFAULTS);
-        this.defaults = layer(ToolName.EXECUTE, defaultSection, builtIn, List.of());
+        this.defaults = layer(ToolName.EXECUTE, defaultSection, builtIn, builtIn.template(), List.of());
     }
 
     Map<ToolName, ToolPolicy> read(Node node) {
@@ -83,18 +84,22 @@ final class ToolsReader {
                         case READ_FILE, WRITE_FILE -> FILE_TOOL;
                         case INSTALL_PACKAGE -> INSTALLER;
                     };
-            tools.put(name, layer(name, section.get(name.id()).section(keys), defaults, inherited));
+            ToolPolicy lender =
+                    name == ToolName.INSTALL_PACKAGE ? tools.getOrDefault(ToolName.EXECUTE, defaults) : defaults;
+            tools.put(name, layer(name, section.get(name.id()).section(keys), defaults, lender.template(), inherited));
         }
         return Collections.unmodifiableMap(tools);
     }
 
-    private ToolPolicy layer(ToolName name, Section own, ToolPolicy below, List<Mount> inherited) {
+    private ToolPolicy layer(ToolName name, Section own, ToolPolicy below, String template, List<Mount> inherited) {
         Access ceiling = ToolPolicy.ceiling(name);
         own.find("isolation").ifPresent(ToolsReader::checkIsolation);
         return new ToolPolicy(
                 name,
                 own.flag("enabled", true),
-                own.find("template").map(ToolsReader::template).orElse(below.template()),
+                own.find("template")
+                        .map(node -> node.as(text -> TemplateLoader.reference(text, folder)))
+                        .orElse(template),
                 own.find("accelerator")
                         .map(node -> node.choice(Accelerator.class))
                         .orElse(below.accelerator()),
@@ -125,13 +130,6 @@ final class ToolsReader {
         if (!node.text().equalsIgnoreCase("microvm")) {
             throw node.error("'" + node.text() + "' is not valid. The only value is 'microvm'");
         }
-    }
-
-    private static String template(Node node) {
-        if (!node.text().equals("base")) {
-            throw node.error("there is no template '" + node.text() + "'. The only one is 'base'");
-        }
-        return node.text();
     }
 
     private static Access access(Node node, Access ceiling) {

@@ -167,7 +167,7 @@ class PolicyLoaderTest {
             packages: {pip: {@}}                                         | registry: "http://r.test/x" | deny: ["a b"] | not a comparison
             packages: {pip: {registry: @}}                               | "https://r.test" | r.test | http:// or https://
             defaults: {isolation: @}                                     | microvm | process | not supported by this version
-            defaults: {template: @}                                      | base | big | The only one is 'base'
+            defaults: {template: @}                                      | base | Big | neither a template's name
             defaults: {accelerator: @}                                   | kvm | kmv | The nearest is 'kvm'
             defaults: {@: []}                                            | mounts | secrets | Move it under tools.execute
             defaults: {limits: {memory: @}}                              | 128MiB | 512 | has no unit
