@@ -41,6 +41,10 @@ need_vm_packages() {
   need qemu-system-x86 qemu-system-x86_64
   need bubblewrap bwrap
   need util-linux setpriv
+  # A host that runs imported templates may never build one. If it has to, the build says what is missing.
+  if compgen -G "${XDG_CACHE_HOME:-${HOME:-}/.cache}/bulkhead/templates/*.imported.json" >/dev/null; then
+    return
+  fi
   need mmdebstrap mmdebstrap
   need erofs-utils mkfs.erofs
   compgen -G '/usr/share/keyrings/debian-archive-keyring.*' >/dev/null || needed+=(debian-archive-keyring)
@@ -54,6 +58,8 @@ need_test_packages() {
   need python3 python3
   need nodejs node
   need npm npm
+  need docker-registry docker-registry
+  need busybox-static busybox
 }
 
 is_root() {

@@ -33,6 +33,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             DoctorCommand.class,
             ClientConfigCommand.class,
             PolicyCommand.class,
+            TemplateCommand.class,
             SandboxCommand.class
         })
 public final class Main {
