@@ -20,7 +20,7 @@ final class LifecycleReader {
         Section section = lifecycle.section(LIFECYCLE);
         Section tool = sandboxTool.section(SANDBOX_TOOL);
         List<SandboxAction> actions = tool.find("actions").isPresent()
-                ? tool.list("actions", node -> node.choice(SandboxAction.class))
+                ? tool.list("actions", LifecycleReader::action)
                 : Arrays.asList(SandboxAction.values());
         return new Lifecycle(
                 section.find("pause-after").map(LifecycleReader::duration).orElse(Duration.ofMinutes(5)),
@@ -34,6 +34,19 @@ final class LifecycleReader {
                 tool.flag("enabled", true)
                         ? actions.stream().distinct().sorted().toList()
                         : List.of());
+    }
+
+    /** Spelled as the tool spells it, with an underscore, unlike the policy's own words. */
+    private static SandboxAction action(Node node) {
+        return Arrays.stream(SandboxAction.values())
+                .filter(action -> action.id().equals(node.text()))
+                .findFirst()
+                .orElseThrow(() -> node.error("'" + node.text() + "' is not an action. They are "
+                        + String.join(
+                                ", ",
+                                Arrays.stream(SandboxAction.values())
+                                        .map(SandboxAction::id)
+                                        .toList())));
     }
 
     private static Duration duration(Node node) {
