@@ -23,8 +23,6 @@ public record TemplateFile(
     /** What a template starts from. */
     public sealed interface Base {}
 
-    public record Debian(String release) implements Base {}
-
     /** Another template, by name or absolute path. */
     public record Parent(String reference) implements Base {}
 

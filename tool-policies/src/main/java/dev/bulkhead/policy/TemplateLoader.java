@@ -157,10 +157,10 @@ public final class TemplateLoader {
             case "image" -> new TemplateFile.Image(node.as(ImageReference::parse), login.map(Node::text));
             case "image-archive" -> new TemplateFile.Archive(node.as(text -> HostPaths.resolve(text, folder)));
             default -> {
-                if (!node.text().matches("[a-z]{3,20}")) {
-                    throw node.error("must be a release's code name, such as trixie");
+                if (!node.text().equals("trixie")) {
+                    throw node.error("the only code name is trixie, the release of 'base'. For another, give an image");
                 }
-                yield new TemplateFile.Debian(node.text());
+                yield new TemplateFile.Parent("base");
             }
         };
     }

@@ -51,7 +51,7 @@ class TemplateLoaderTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             {from: base, %: [a]}                      | setup            | debian              | has one base
-            debian: %                                 | trixie           | 13                  | code name
+            debian: %                                 | trixie           | bookworm            | code name
             image: %                                  | a.test/python:3  | python:3            | no default registry
             image: %                                  | localhost/a/b    | library/python      | no default registry
             image: %                                  | a.test:5000/b    | me:pass@a.test/b    | login-from-env

@@ -22,7 +22,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 
 /** A template's folder while it is put together. */
@@ -54,16 +53,6 @@ final class Draft {
                 Files.readString(products.resolve("registry-pip")).strip(),
                 Files.readString(products.resolve("registry-npm")).strip(),
                 suites(products));
-    }
-
-    /** The root that finish-root.sh made, under the kernel of {@code base}. */
-    String release(String name, Template base, Path products) throws IOException {
-        linkSystem(base);
-        Additions plain = base.additions();
-        List<Additions.Extent> layers = List.of(append(products.resolve(Template.ROOT)));
-        new Additions(plain.system(), true, layers, Optional.empty(), Map.of(), plain.programs())
-                .write(folder.resolve(Template.ADDITIONS));
-        return seal(name, base.defaultPip().toString(), base.defaultNpm().toString(), suites(products));
     }
 
     String layer(String name, Template parent, Workshop.Product product) throws IOException {

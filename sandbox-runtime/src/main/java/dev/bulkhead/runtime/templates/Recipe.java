@@ -18,9 +18,6 @@ sealed interface Recipe {
     String BASE = "base";
     List<String> SHIPPED = List.of(BASE, "data-science");
 
-    /** Starts the reference to another Debian release. No policy can write one. */
-    String RELEASE = "debian:";
-
     String name();
 
     /** The reference of the template that must be built first. */
@@ -35,9 +32,6 @@ sealed interface Recipe {
     static Recipe of(String reference) {
         if (reference.equals(BASE)) {
             return new Base();
-        }
-        if (reference.startsWith(RELEASE)) {
-            return new Release(reference.substring(RELEASE.length()));
         }
         if (SHIPPED.contains(reference)) {
             return new Layer(TemplateLoader.parse(shipped(reference).getBytes(UTF_8), reference));
@@ -84,34 +78,6 @@ sealed interface Recipe {
         }
     }
 
-    /** The packages of {@code base}, from another release of Debian. */
-    record Release(String release) implements Recipe {
-        Definition definition() {
-            Definition base = new Base().definition();
-            return new Definition(release, base.kernel(), base.apt(), base.pip());
-        }
-
-        @Override
-        public String name() {
-            return "debian-" + release;
-        }
-
-        @Override
-        public Optional<String> parent() {
-            return Optional.of(BASE);
-        }
-
-        @Override
-        public boolean inherits() {
-            return false;
-        }
-
-        @Override
-        public List<String> inputs() {
-            return new Base().inputs();
-        }
-    }
-
     /** A template file, which adds one layer. */
     record Layer(TemplateFile file) implements Recipe {
         @Override
@@ -126,16 +92,12 @@ sealed interface Recipe {
 
         @Override
         public Optional<String> parent() {
-            if (file.base() instanceof TemplateFile.Debian debian
-                    && !debian.release().equals(new Base().definition().release())) {
-                return Optional.of(RELEASE + debian.release());
-            }
             return Optional.of(file.base() instanceof TemplateFile.Parent parent ? parent.reference() : BASE);
         }
 
         @Override
         public boolean inherits() {
-            return file.base() instanceof TemplateFile.Parent || file.base() instanceof TemplateFile.Debian;
+            return file.base() instanceof TemplateFile.Parent;
         }
 
         @Override

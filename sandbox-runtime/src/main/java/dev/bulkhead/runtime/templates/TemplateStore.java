@@ -139,11 +139,10 @@ public final class TemplateStore implements AutoCloseable {
                 progress.accept("storing it");
                 return draft.layer(recipe.name(), parent.orElseThrow(), product);
             }
-            Definition definition =
-                    recipe instanceof Recipe.Release release ? release.definition() : new Recipe.Base().definition();
+            Definition definition = new Recipe.Base().definition();
             Path products = new Bootstrap(definition, staging).run(progress);
             progress.accept("storing it");
-            return parent.isPresent() ? draft.release(recipe.name(), parent.get(), products) : draft.base(products);
+            return draft.base(products);
         });
     }
 
