@@ -8,7 +8,6 @@ import dev.bulkhead.policy.ToolPolicy;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.sandbox.Keeper;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.runtime.sandbox.Status;
 import dev.bulkhead.runtime.session.Platform;
 import dev.bulkhead.runtime.templates.Catalog;
 import dev.bulkhead.runtime.templates.Contents;
@@ -20,7 +19,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -136,7 +134,7 @@ final class TemplateCommand implements Callable<Integer> {
 
     private void list() throws IOException {
         expect(0, 0, "");
-        Map<String, Integer> users = users();
+        Map<String, Integer> users = keeper.templateUsers();
         List<String> lines = new ArrayList<>();
         List<Map<String, Object>> templates = new ArrayList<>();
         for (Catalog.Entry entry : catalog.list()) {
@@ -184,7 +182,7 @@ final class TemplateCommand implements Callable<Integer> {
 
     private void prune() throws IOException, InterruptedException {
         expect(0, 0, " [--all]");
-        Catalog.Pruned pruned = catalog.prune(() -> users().keySet(), all, this::tell);
+        Catalog.Pruned pruned = catalog.prune(() -> keeper.templateUsers().keySet(), all, this::tell);
         List<String> lines = new ArrayList<>();
         pruned.templates().forEach(id -> lines.add("Removed " + id));
         lines.add("Templates removed: " + pruned.templates().size() + ". Boot states removed: " + pruned.bootStates()
@@ -212,16 +210,6 @@ final class TemplateCommand implements Callable<Integer> {
         print(
                 "Imported " + imported.template().id() + ". A policy uses it with `template: " + imported.name() + "`.",
                 fields);
-    }
-
-    /** How many sandboxes and snapshots name each template. */
-    private Map<String, Integer> users() throws IOException {
-        List<Status> stored = new ArrayList<>(keeper.sandboxes(Optional.empty()));
-        stored.addAll(keeper.snapshots(Optional.empty()));
-        Map<String, Integer> users = new HashMap<>();
-        stored.forEach(status ->
-                status.templates().values().stream().distinct().forEach(id -> users.merge(id, 1, Integer::sum)));
-        return users;
     }
 
     private static String headline(Template template) {

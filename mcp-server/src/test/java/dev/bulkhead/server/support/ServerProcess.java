@@ -183,6 +183,8 @@ public final class ServerProcess implements AutoCloseable {
             List<String> line = new ArrayList<>(List.of(
                     Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                     "-XX:+UseSerialGC",
+                    // Tests' servers are too short-lived to gain from the optimising compiler. The bench's is not.
+                    "-XX:TieredStopAtLevel=" + (System.getProperty("surefire.test.class.path") == null ? 4 : 1),
                     "-Xlog:disable",
                     "-Xlog:all=warning:stderr",
                     "--enable-native-access=ALL-UNNAMED",

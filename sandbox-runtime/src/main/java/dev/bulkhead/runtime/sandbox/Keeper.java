@@ -14,7 +14,9 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** What can be done to a sandbox as a whole: list, pause, resume, snapshot, fork, restore and delete. */
@@ -52,6 +54,23 @@ public final class Keeper {
             }
         }
         return all;
+    }
+
+    /** How many sandboxes and snapshots name each template. Unlike a list, this fails if one cannot be read. */
+    public Map<String, Integer> templateUsers() throws IOException {
+        Map<String, Integer> users = new HashMap<>();
+        for (Kind kind : Kind.values()) {
+            for (Path folder : store.list(kind, Optional.empty())) {
+                try {
+                    Manifest.read(folder).templates.values().stream()
+                            .distinct()
+                            .forEach(id -> users.merge(id, 1, Integer::sum));
+                } catch (NoSuchFileException e) {
+                    // It has just been deleted.
+                }
+            }
+        }
+        return users;
     }
 
     public Status status(Address address) throws IOException {

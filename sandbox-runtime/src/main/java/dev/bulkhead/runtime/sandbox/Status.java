@@ -4,6 +4,7 @@ import dev.bulkhead.policy.ToolName;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 
 /**
  * A sandbox or a snapshot, as it is now.
@@ -44,9 +45,16 @@ public record Status(
                 manifest.created,
                 manifest.lastUsed,
                 manifest.expires,
-                Map.copyOf(manifest.templates),
+                byShortName(manifest.templates),
                 manifest.layers.size(),
                 vms,
                 jobs);
+    }
+
+    /** A template file is known by its path on the host, which is not the model's to see. */
+    private static Map<String, String> byShortName(Map<String, String> templates) {
+        Map<String, String> shown = new TreeMap<>();
+        templates.forEach((name, id) -> shown.put(name.substring(name.lastIndexOf('/') + 1), id));
+        return shown;
     }
 }
