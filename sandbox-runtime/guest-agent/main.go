@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"syscall"
 )
@@ -41,7 +40,8 @@ func main() {
 			err = host.run()
 		}
 	}
-	fmt.Fprintln(os.Stderr, "bulkhead-agent:", err)
+	// The kernel prints this at once. What is written to the console would be lost in the reboot.
+	_ = writeSetting("/dev/kmsg", fmt.Sprintln("<2>bulkhead-agent:", err))
 	// QEMU runs with -no-reboot, so this ends the VM.
 	_ = syscall.Reboot(syscall.LINUX_REBOOT_CMD_RESTART)
 }

@@ -15,11 +15,18 @@ import org.apache.commons.compress.archivers.cpio.CpioConstants;
 final class Initramfs {
     static final String AGENT_HASH = Hashes.of(agent());
 
+    /**
+     * QEMU loads the archive as high in memory as a page boundary allows, and the firmware keeps its ACPI tables
+     * at the very top. Only an archive of whole pages leaves the last page free. Any other may overwrite the
+     * tables, and the guest then hangs or finds no devices.
+     */
+    private static final int PAGE = 4096;
+
     private Initramfs() {}
 
     static void write(Template template, Path file) throws IOException {
-        try (CpioArchiveOutputStream archive =
-                new CpioArchiveOutputStream(new BufferedOutputStream(Files.newOutputStream(file)))) {
+        try (CpioArchiveOutputStream archive = new CpioArchiveOutputStream(
+                new BufferedOutputStream(Files.newOutputStream(file)), CpioConstants.FORMAT_NEW, PAGE)) {
             add(archive, "init", CpioConstants.C_ISREG, agent());
             add(archive, "modules", CpioConstants.C_ISDIR, new byte[0]);
             if (template.layout().isPresent()) {
