@@ -16,7 +16,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
@@ -90,9 +89,7 @@ final class PolicyCommand {
             json.print(out(), explanation.text(), explanation.toMap());
             return 0;
         }
-        ToolName tool = Stream.of(ToolName.values())
-                .filter(name -> name.id().equals(toolName))
-                .findFirst()
+        ToolName tool = ToolName.fromId(toolName)
                 .orElseThrow(() -> new Fault(
                         Fault.Code.INVALID_ARGUMENT,
                         "--tool takes execute, read_file, write_file or install_package."));
