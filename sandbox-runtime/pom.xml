@@ -86,6 +86,7 @@
       <!-- The server's tests use this module's fixtures. -->
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
+        <version>3.5.0</version>
         <executions>
           <execution>
             <goals>

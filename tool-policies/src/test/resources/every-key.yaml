@@ -64,3 +64,8 @@ tools:
     mounts: []
   install_package:
     limits: {memory: 2GiB}
+quotas: {sandboxes: 10, memory: 8GiB, disk: 20GiB, calls-per-minute: 600}
+tenants:
+  research: {policy: offline, quotas: {sandboxes: 50}}
+audit: {enabled: true, include: [code], rotate-at: 16MiB, retention: 90d}
+prices: {currency: EUR, vcpu-hour: 0.05, memory-gib-hour: 0.016, storage-gib-month: 0.1, egress-gib: 0.09}

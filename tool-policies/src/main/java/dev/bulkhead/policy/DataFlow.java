@@ -18,7 +18,7 @@ record DataFlow(ToolName from, List<ToolName> to, String through) {
         for (ToolPolicy writer : tools) {
             Map<String, List<ToolName>> readers = new LinkedHashMap<>();
             for (ToolPolicy reader : tools) {
-                if (reader.name() != writer.name()) {
+                if (!reader.name().equals(writer.name())) {
                     shared(writer, reader)
                             .forEach(place -> readers.computeIfAbsent(place, key -> new ArrayList<>())
                                     .add(reader.name()));
@@ -43,7 +43,7 @@ record DataFlow(ToolName from, List<ToolName> to, String through) {
                 }
             }
         }
-        if (writer.name() == ToolName.INSTALL_PACKAGE && reader.name() != ToolName.WRITE_FILE) {
+        if (writer.name().equals(ToolName.INSTALL_PACKAGE) && !reader.name().equals(ToolName.WRITE_FILE)) {
             places.add("installed packages");
         }
         return places;

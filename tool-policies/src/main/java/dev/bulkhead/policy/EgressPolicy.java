@@ -154,9 +154,9 @@ public record EgressPolicy(
     }
 
     private Decision unlisted(String entry) {
-        if (tool != ToolName.EXECUTE) {
+        if (!tool.equals(ToolName.EXECUTE)) {
             return Decision.deny(
-                    tool == ToolName.INSTALL_PACKAGE
+                    tool.equals(ToolName.INSTALL_PACKAGE)
                             ? "install_package reaches only the package cache, and no rule can widen that"
                             : tool.id() + " has no network, and no rule can give it one");
         }

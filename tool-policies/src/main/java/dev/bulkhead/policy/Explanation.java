@@ -52,7 +52,7 @@ public final class Explanation {
     /** Lines for a terminal, each ended by a newline. */
     public String text() {
         List<String> lines = new ArrayList<>(List.of("Policy: " + policy.source()));
-        for (ToolName name : ToolName.values()) {
+        for (ToolName name : ToolName.BUILT_IN) {
             section(lines, name.id(), new ToolSummary(policy, policy.tool(name)).lines());
         }
         section(

@@ -49,7 +49,7 @@ final class LifecycleReader {
                                         .toList())));
     }
 
-    private static Duration duration(Node node) {
+    static Duration duration(Node node) {
         Duration duration = node.as(Durations::parse);
         if (duration.compareTo(Duration.ofSeconds(1)) < 0 || duration.toDays() > 3650) {
             throw node.error("must be between 1s and 3650d");

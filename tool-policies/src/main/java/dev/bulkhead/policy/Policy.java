@@ -2,7 +2,7 @@ package dev.bulkhead.policy;
 
 import java.nio.file.Path;
 import java.util.Collections;
-import java.util.EnumMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -26,7 +26,8 @@ public record Policy(
         List<Secret> secrets,
         Packages packageSettings,
         Unsafe unsafe,
-        Lifecycle lifecycle) {
+        Lifecycle lifecycle,
+        Operations operations) {
     public ToolPolicy tool(ToolName name) {
         return Objects.requireNonNull(tools.get(name));
     }
@@ -41,7 +42,7 @@ public record Policy(
      * @throws PolicyException if a place is already taken
      */
     public Policy withMounts(List<Mount> mounts) {
-        Map<ToolName, ToolPolicy> widened = new EnumMap<>(ToolName.class);
+        Map<ToolName, ToolPolicy> widened = new LinkedHashMap<>();
         try {
             tools.forEach((name, tool) -> widened.put(name, tool.withMounts(mounts)));
         } catch (IllegalArgumentException e) {
@@ -56,6 +57,7 @@ public record Policy(
                 secrets,
                 packageSettings,
                 unsafe,
-                lifecycle);
+                lifecycle,
+                operations);
     }
 }

@@ -16,7 +16,18 @@ import java.util.Set;
  */
 final class PolicyReader {
     private static final Keys TOP = Keys.of(
-                    "version", "defaults", "tools", "network", "secrets", "packages", "unsafe", "lifecycle")
+                    "version",
+                    "defaults",
+                    "tools",
+                    "network",
+                    "secrets",
+                    "packages",
+                    "unsafe",
+                    "lifecycle",
+                    "tenants",
+                    "quotas",
+                    "audit",
+                    "prices")
             .unsupported("custom-tools", "servers");
     private static final Keys UNSAFE = Keys.of("no-jail", "broad-mounts");
 
@@ -53,6 +64,7 @@ final class PolicyReader {
                 PackagesReader.read(top.get("packages"), secrets),
                 new Unsafe(unsafe.flag("no-jail", false), unsafe.flag("broad-mounts", false)),
                 LifecycleReader.read(
-                        top.get("lifecycle"), top.get("tools").entries().getOrDefault("sandbox", Node.empty())));
+                        top.get("lifecycle"), top.get("tools").entries().getOrDefault("sandbox", Node.empty())),
+                OperationsReader.read(top, folder));
     }
 }

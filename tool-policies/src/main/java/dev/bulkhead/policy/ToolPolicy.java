@@ -43,11 +43,10 @@ public record ToolPolicy(
 
     /** The most that any layer can give the tool in a shared folder. */
     static Access ceiling(ToolName name) {
-        return switch (name) {
-            case EXECUTE, WRITE_FILE -> Access.READ_WRITE;
-            case READ_FILE -> Access.READ_ONLY;
-            case INSTALL_PACKAGE -> Access.NONE;
-        };
+        if (name.equals(ToolName.INSTALL_PACKAGE)) {
+            return Access.NONE;
+        }
+        return name.equals(ToolName.READ_FILE) ? Access.READ_ONLY : Access.READ_WRITE;
     }
 
     static void checkFree(List<Mount> mounts, Mount next) {

@@ -49,7 +49,7 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
                 "deny",
                 rules(tool.egress().deny()));
         egress.putAll(caps());
-        if (tool.name() == ToolName.INSTALL_PACKAGE || tool.packageCache()) {
+        if (tool.name().equals(ToolName.INSTALL_PACKAGE) || tool.packageCache()) {
             egress.put("package_cache", new PackageSummary(policy).toMap());
         }
         return ordered(
@@ -75,7 +75,7 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
 
     private List<String> egressLines() {
         List<String> lines = new ArrayList<>();
-        if (tool.name() == ToolName.INSTALL_PACKAGE || tool.packageCache()) {
+        if (tool.name().equals(ToolName.INSTALL_PACKAGE) || tool.packageCache()) {
             lines.addAll(new PackageSummary(policy).lines());
         }
         if (!tool.egress().allow().isEmpty()) {

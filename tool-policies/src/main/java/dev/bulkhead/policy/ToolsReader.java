@@ -6,7 +6,7 @@ import dev.bulkhead.policy.yaml.Section;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.EnumMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -76,16 +76,13 @@ final class ToolsReader {
         Section section = node.section(TOOLS);
         // Read again because a tool's own hide list replaces that of the defaults.
         List<Mount> inherited = mounts(defaultSection.get("mounts"), Access.READ_WRITE);
-        Map<ToolName, ToolPolicy> tools = new EnumMap<>(ToolName.class);
-        for (ToolName name : ToolName.values()) {
-            Keys keys =
-                    switch (name) {
-                        case EXECUTE -> EXECUTE;
-                        case READ_FILE, WRITE_FILE -> FILE_TOOL;
-                        case INSTALL_PACKAGE -> INSTALLER;
-                    };
+        Map<ToolName, ToolPolicy> tools = new LinkedHashMap<>();
+        for (ToolName name : ToolName.BUILT_IN) {
+            Keys keys = name.equals(ToolName.EXECUTE)
+                    ? EXECUTE
+                    : name.equals(ToolName.INSTALL_PACKAGE) ? INSTALLER : FILE_TOOL;
             ToolPolicy lender =
-                    name == ToolName.INSTALL_PACKAGE ? tools.getOrDefault(ToolName.EXECUTE, defaults) : defaults;
+                    name.equals(ToolName.INSTALL_PACKAGE) ? tools.getOrDefault(ToolName.EXECUTE, defaults) : defaults;
             tools.put(name, layer(name, section.get(name.id()).section(keys), defaults, lender.template(), inherited));
         }
         return Collections.unmodifiableMap(tools);

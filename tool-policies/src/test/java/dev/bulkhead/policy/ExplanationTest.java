@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Locale;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -77,7 +78,8 @@ class ExplanationTest {
             READ_FILE       | read  | /tmp/a                        | Yes | is read-only
             WRITE_FILE      | write | a                             | No  | is none
             """)
-    void anAnswerNamesItsRule(ToolName tool, String action, String target, String verdict, String rule) {
+    void anAnswerNamesItsRule(String name, String action, String target, String verdict, String rule) {
+        ToolName tool = new ToolName(name.toLowerCase(Locale.ROOT));
         Explanation.Answer answer =
                 switch (action) {
                     case "reach" -> explanation.mayReach(tool, target);

@@ -13,7 +13,6 @@ import java.io.IOException;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -36,8 +35,7 @@ class PolicyLoaderTest {
     @Test
     void builtInGivesEachToolItsDefaultRights() {
         Policy policy = PolicyLoader.builtIn();
-        assertThat(Arrays.stream(ToolName.values())
-                        .map(name -> policy.tool(name).workspace()))
+        assertThat(ToolName.BUILT_IN.stream().map(name -> policy.tool(name).workspace()))
                 .containsExactly(Access.READ_WRITE, Access.READ_ONLY, Access.READ_WRITE, Access.NONE);
         assertThat(policy.tools().values()).allSatisfy(tool -> {
             assertThat(tool.egress().allow()).isEmpty();

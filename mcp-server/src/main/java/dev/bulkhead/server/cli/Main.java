@@ -34,7 +34,10 @@ import picocli.CommandLine.UnmatchedArgumentException;
             ClientConfigCommand.class,
             PolicyCommand.class,
             TemplateCommand.class,
-            SandboxCommand.class
+            SandboxCommand.class,
+            TokenCommand.class,
+            AuditCommand.class,
+            UsageCommand.class
         })
 public final class Main {
     final Wiring wiring;

@@ -25,7 +25,10 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
-@Command(name = "policy", description = "Checks and explains policies.")
+@Command(
+        name = "policy",
+        description = "Checks and explains policies.",
+        subcommands = {PolicyImportCommand.class, PolicySuggestCommand.class, PolicyAcceptCommand.class})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class PolicyCommand {
     @Spec
@@ -89,7 +92,8 @@ final class PolicyCommand {
             json.print(out(), explanation.text(), explanation.toMap());
             return 0;
         }
-        ToolName tool = ToolName.fromId(toolName)
+        ToolName tool = Optional.of(new ToolName(toolName))
+                .filter(policy.tools()::containsKey)
                 .orElseThrow(() -> new Fault(
                         Fault.Code.INVALID_ARGUMENT,
                         "--tool takes execute, read_file, write_file or install_package."));

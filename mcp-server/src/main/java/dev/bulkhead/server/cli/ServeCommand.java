@@ -51,7 +51,7 @@ final class ServeCommand implements Callable<Integer> {
         // Getting ready can take minutes, so whatever can fail quickly comes first.
         HttpTransport.checkAddress(host, port);
         ServerToken token = ServerToken.load(System.getenv(), flags.stateDir());
-        Toolbox toolbox = main.wiring.toolbox(flags.policy(), flags.stateDir(), Wiring.Use.HTTP);
+        Toolbox toolbox = main.wiring.toolbox(flags, Wiring.Use.HTTP);
         try (McpService service = new McpService(toolbox)) {
             Runtime.getRuntime().addShutdownHook(new Thread(service::close, "stop"));
             main.wiring.getReady(toolbox, spec.commandLine().getErr());

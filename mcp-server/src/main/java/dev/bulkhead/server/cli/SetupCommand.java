@@ -22,7 +22,7 @@ final class SetupCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws InterruptedException {
-        try (Toolbox toolbox = main.wiring.toolbox(flags.policy(), flags.stateDir(), Wiring.Use.TERMINAL)) {
+        try (Toolbox toolbox = main.wiring.toolbox(flags, Wiring.Use.TERMINAL)) {
             main.wiring.getReady(toolbox, spec.commandLine().getErr());
         }
         return 0;

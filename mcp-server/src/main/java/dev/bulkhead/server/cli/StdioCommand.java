@@ -21,8 +21,7 @@ final class StdioCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws InterruptedException {
-        try (McpService service =
-                new McpService(main.wiring.toolbox(flags.policy(), flags.stateDir(), Wiring.Use.STDIO))) {
+        try (McpService service = new McpService(main.wiring.toolbox(flags, Wiring.Use.STDIO))) {
             Runtime.getRuntime().addShutdownHook(new Thread(service::close, "stop"));
             StdioTransport.run(
                     service.open(flags.localCaller()),

@@ -28,7 +28,7 @@ final class Terminal {
     private String lastStep = "";
 
     Terminal(Wiring wiring, CommonFlags flags, PrintWriter err) {
-        toolbox = wiring.toolbox(flags.policy(), flags.stateDir(), Wiring.Use.TERMINAL);
+        toolbox = wiring.toolbox(flags, Wiring.Use.TERMINAL);
         caller = flags.localCaller();
         this.err = err;
     }
@@ -77,7 +77,7 @@ final class Terminal {
     }
 
     private ToolResult call(String name, Map<String, Object> arguments) throws InterruptedException {
-        Tool tool = toolbox.tools().stream()
+        Tool tool = toolbox.tools(caller).stream()
                 .filter(candidate -> candidate.spec().name().equals(name))
                 .findFirst()
                 .orElseThrow(() -> new Fault(
@@ -85,9 +85,10 @@ final class Terminal {
                         "This policy has no tool " + name + ". It has "
                                 + String.join(
                                         ", ",
-                                        toolbox.tools().stream()
+                                        toolbox.tools(caller).stream()
                                                 .map(known -> known.spec().name())
-                                                .toList()) + "."));
+                                                .toList())
+                                + "."));
         return tool.call(new ToolCall(caller, arguments, this::show));
     }
 

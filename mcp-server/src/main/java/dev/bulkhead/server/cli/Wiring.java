@@ -25,7 +25,9 @@ class Wiring {
     }
 
     /** Must return at once and start no VM, since a client is waiting for the tool list. */
-    Toolbox toolbox(Policy policy, Path stateDir, Use use) {
+    Toolbox toolbox(CommonFlags flags, Use use) {
+        Policy policy = flags.policy();
+        Path stateDir = flags.stateDir();
         checkMounts(policy, stateDir).forEach(warning -> System.err.println("Warning: " + warning));
         Sandboxes sandboxes = sandboxes(policy, stateDir);
         return use == Use.STDIO ? Tools.withOwnDefault(sandboxes) : Tools.lasting(sandboxes);

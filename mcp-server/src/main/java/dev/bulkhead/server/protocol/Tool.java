@@ -1,8 +1,16 @@
 package dev.bulkhead.server.protocol;
 
+import java.util.Map;
+import java.util.Optional;
+
 /** One MCP tool. Each call has its own thread and may block. */
 public interface Tool {
     ToolSpec spec();
+
+    /** What to ask the person before a call with these arguments. The tool is then called, whatever the answer. */
+    default Optional<String> question(Map<String, Object> arguments) {
+        return Optional.empty();
+    }
 
     /**
      * Runs one call. The arguments have not been checked against the schema.

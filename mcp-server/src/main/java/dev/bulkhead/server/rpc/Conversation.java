@@ -96,7 +96,7 @@ public final class Conversation implements AutoCloseable {
         }
         String revision = Revisions.negotiate(requested);
         agreed = revision;
-        return JSONRPCResponse.result(request.id(), service.greeting(revision));
+        return JSONRPCResponse.result(request.id(), service.greeting(revision, caller));
     }
 
     private void start(Incoming.Request request, Outlet outlet) {

@@ -36,7 +36,7 @@ public final class McpService implements AutoCloseable {
         this.server = McpServer.builder()
                 .serverInfo(McpSchema.Implementation.builder(Product.NAME, Product.VERSION)
                         .build())
-                .instructions(toolbox.instructions())
+                .instructions(toolbox.instructions(new Caller("", "")))
                 .jsonMapper(new JacksonMcpJsonMapper(Json.MAPPER))
                 .requestStateCodec(new NoRequestState())
                 .feature(new ToolMethods(toolbox, threads))
@@ -48,12 +48,12 @@ public final class McpService implements AutoCloseable {
     }
 
     /** The result of {@code initialize}. */
-    Map<String, Object> greeting(String revision) {
+    Map<String, Object> greeting(String revision, Caller caller) {
         return Map.of(
                 "protocolVersion", revision,
                 "capabilities", Map.of("tools", Map.of("listChanged", false)),
                 "serverInfo", Map.of("name", Product.NAME, "version", Product.VERSION),
-                "instructions", toolbox.instructions());
+                "instructions", toolbox.instructions(caller));
     }
 
     Mono<JSONRPCResponse> answer(Incoming.Request request, Exchange exchange) {

@@ -3,6 +3,7 @@ package dev.bulkhead.server.rpc;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolResult;
@@ -48,14 +49,15 @@ final class ToolMethods implements McpFeature {
 
     @Override
     public Mono<McpAsyncResponse<McpSchema.Result>> handle(McpRequestContext context, Object params) {
+        Exchange exchange = (Exchange) requireNonNull(context.transportContext().get(EXCHANGE));
         Mono<McpSchema.Result> result = context.method().equals("tools/list")
-                ? Mono.just(list())
-                : call((Exchange) requireNonNull(context.transportContext().get(EXCHANGE)), Json.objectOrEmpty(params));
+                ? Mono.just(list(exchange.caller()))
+                : call(exchange, Json.objectOrEmpty(params));
         return result.map(McpAsyncResponse::result);
     }
 
-    private McpSchema.Result list() {
-        return McpSchema.ListToolsResult.builder(toolbox.tools().stream()
+    private McpSchema.Result list(Caller caller) {
+        return McpSchema.ListToolsResult.builder(toolbox.tools(caller).stream()
                         .map(tool -> describe(tool.spec()))
                         .toList())
                 .ttlMs(0L)
@@ -73,7 +75,7 @@ final class ToolMethods implements McpFeature {
     }
 
     private Mono<McpSchema.Result> call(Exchange exchange, Map<String, Object> params) {
-        Tool tool = find(params.get("name"));
+        Tool tool = find(exchange.caller(), params.get("name"));
         Object arguments = params.get("arguments");
         if (arguments != null && !(arguments instanceof Map)) {
             throw McpException.invalidParams("A call's \"arguments\" is an object.");
@@ -83,8 +85,8 @@ final class ToolMethods implements McpFeature {
         return threads.call(tool, call).map(ToolMethods::present);
     }
 
-    private Tool find(@Nullable Object name) {
-        List<Tool> tools = toolbox.tools();
+    private Tool find(Caller caller, @Nullable Object name) {
+        List<Tool> tools = toolbox.tools(caller);
         for (Tool tool : tools) {
             if (tool.spec().name().equals(name)) {
                 return tool;

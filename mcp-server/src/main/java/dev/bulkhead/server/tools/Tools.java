@@ -9,6 +9,7 @@ import dev.bulkhead.runtime.sandbox.Keeper;
 import dev.bulkhead.runtime.sandbox.Name;
 import dev.bulkhead.runtime.sandbox.Owner;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolResult;
@@ -104,12 +105,12 @@ public final class Tools implements Toolbox {
     }
 
     @Override
-    public List<Tool> tools() {
+    public List<Tool> tools(Caller caller) {
         return tools;
     }
 
     @Override
-    public String instructions() {
+    public String instructions(Caller caller) {
         return Descriptions.instructions(sandboxes.platform().policy());
     }
 

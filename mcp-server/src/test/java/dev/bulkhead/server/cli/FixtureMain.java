@@ -1,10 +1,8 @@
 package dev.bulkhead.server.cli;
 
-import dev.bulkhead.policy.Policy;
 import dev.bulkhead.server.protocol.Toolbox;
 import dev.bulkhead.server.support.FixtureTools;
 import java.io.PrintWriter;
-import java.nio.file.Path;
 
 /** The real command line and transports, with {@link FixtureTools} behind them. */
 public final class FixtureMain {
@@ -13,7 +11,8 @@ public final class FixtureMain {
     public static void main(String[] arguments) {
         Wiring fixtures = new Wiring() {
             @Override
-            Toolbox toolbox(Policy policy, Path stateDir, Use use) {
+            Toolbox toolbox(CommonFlags flags, Use use) {
+                flags.policy();
                 return new FixtureTools();
             }
 

@@ -1,5 +1,6 @@
 package dev.bulkhead.server.support;
 
+import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolResult;
@@ -59,12 +60,12 @@ public final class FixtureTools implements Toolbox {
             }));
 
     @Override
-    public List<Tool> tools() {
+    public List<Tool> tools(Caller caller) {
         return tools;
     }
 
     @Override
-    public String instructions() {
+    public String instructions(Caller caller) {
         return "Tools for tests.";
     }
 

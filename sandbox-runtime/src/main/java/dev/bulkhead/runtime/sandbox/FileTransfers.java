@@ -58,7 +58,7 @@ public final class FileTransfers {
             }
             ToolSession session = sandbox.sessions.obtain(name, progress);
             try {
-                if (name == ToolName.READ_FILE && !isShared(tool, path)) {
+                if (name.equals(ToolName.READ_FILE) && !isShared(tool, path)) {
                     session.useLayers(sandbox.layers(), true);
                 }
                 session.refresh();
@@ -96,7 +96,7 @@ public final class FileTransfers {
     }
 
     private static String explain(ToolPolicy tool, GuestPath path, AgentFailure failure) {
-        boolean writing = tool.name() == ToolName.WRITE_FILE;
+        boolean writing = tool.name().equals(ToolName.WRITE_FILE);
         List<String> folders =
                 sharedFolders(tool, writing).stream().map(GuestPath::toString).toList();
         String shared = folders.isEmpty() ? "no folder" : "only " + String.join(", ", folders);

@@ -100,7 +100,7 @@ final class Sandbox implements AutoCloseable {
                     GuestPath.WORKSPACE, layout.workspace(), writable, volumes, tool.limits(), Optional.empty()));
             shares.add(new Share(GuestPath.TMP, layout.tmp(), writable, volumes, tool.limits(), Optional.empty()));
         }
-        if (name != ToolName.WRITE_FILE) {
+        if (!name.equals(ToolName.WRITE_FILE)) {
             shares.add(new Share(OutputFolder.AT, layout.output(), false, volumes, tool.limits(), Optional.empty()));
         }
         for (Mount mount : tool.mounts()) {

@@ -1,6 +1,7 @@
 package dev.bulkhead.runtime.sandbox;
 
 import dev.bulkhead.policy.Policy;
+import dev.bulkhead.runtime.audit.AuditLog;
 import dev.bulkhead.runtime.execution.Code;
 import dev.bulkhead.runtime.execution.Executed;
 import dev.bulkhead.runtime.execution.Execution;
@@ -29,6 +30,7 @@ public final class Sandboxes implements AutoCloseable {
 
     private final Jobs<Address> jobs = new Jobs<>();
     private final Platform platform;
+    private final AuditLog audit;
     private final Store store;
     private final Custody custody;
     private final Keeper keeper;
@@ -38,6 +40,7 @@ public final class Sandboxes implements AutoCloseable {
     @SuppressWarnings("NullAway.Init") // the two callbacks run only once a call has come
     public Sandboxes(Policy policy, Locations locations, Reception reception) {
         platform = new Platform(policy, locations, this::freeMemory);
+        audit = new AuditLog(locations.state(), () -> policy.operations().audit());
         store = new Store(locations.state(), policy.lifecycle());
         custody = new Custody(
                 platform,
@@ -55,6 +58,20 @@ public final class Sandboxes implements AutoCloseable {
 
     public Platform platform() {
         return platform;
+    }
+
+    /** The server's policy, as it is now. */
+    public Policy policy() {
+        return platform.policy();
+    }
+
+    /** The policy that binds a tenant now. */
+    public Policy policy(String tenant) {
+        return platform.policy();
+    }
+
+    public AuditLog audit() {
+        return audit;
     }
 
     public Keeper keeper() {

@@ -51,7 +51,7 @@ final class Sessions implements AutoCloseable {
                 session.close();
                 sandbox.note("The " + tool.id() + " VM had ended ("
                         + session.ending().orElse("") + "), so a new one was started. "
-                        + (tool == ToolName.EXECUTE ? "Processes and variables were lost. " : "")
+                        + (tool.equals(ToolName.EXECUTE) ? "Processes and variables were lost. " : "")
                         + "Shared files and packages are intact.");
             }
             return adopt(ToolSession.start(platform, plan, progress));
@@ -68,7 +68,7 @@ final class Sessions implements AutoCloseable {
 
     private ToolSession adopt(ToolSession session) {
         lasting.put(session.tool().name(), track(session));
-        if (session.tool().name() == ToolName.EXECUTE) {
+        if (session.tool().name().equals(ToolName.EXECUTE)) {
             sandbox.setLive(true);
         }
         return session;

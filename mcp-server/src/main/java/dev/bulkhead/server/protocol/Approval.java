@@ -1,0 +1,13 @@
+package dev.bulkhead.server.protocol;
+
+/** What came of asking the person whether a call may run. */
+public enum Approval {
+    NOT_ASKED,
+    GRANTED,
+    /** The person said no, or closed the question. */
+    DECLINED,
+    /** No answer came in time. */
+    UNANSWERED,
+    /** The client has no way to ask. */
+    UNAVAILABLE
+}
