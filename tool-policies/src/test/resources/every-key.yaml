@@ -41,7 +41,7 @@ packages:
   npm: {registry: "https://npm.corp.test", credentials: API_TOKEN, mode: cache-only, deny: ["a@1"], min-age: 7d}
   apt: {registry: "http://apt.corp.test/debian", allow: [jq], scripts: false, max-size: 1GiB}
 tools:
-  sandbox: {enabled: true, actions: [list, delete_snapshot]}
+  sandbox: {enabled: true, approve: true, actions: [list, delete_snapshot]}
   execute:
     packages: none
     enabled: true
@@ -64,6 +64,31 @@ tools:
     mounts: []
   install_package:
     limits: {memory: 2GiB}
+custom-tools:
+  report:
+    description: Writes a report.
+    arguments:
+      title: {description: Its title., max-length: 80}
+      pages: {default: 1, type: integer, flag: --pages}
+      labels: {required: false, max-items: 5, type: array}
+    stdin: json
+    run: [python3, /tools/report.py, "--title={title}", "{pages}", "{labels}"]
+    packages: {pip: [jinja2]}
+    env: {STYLE: plain}
+    approve: true
+    workspace: read-only
+    mounts: [{host: /srv/tools, at: /tools}]
+servers:
+  tracker:
+    run: [tracker-mcp]
+    packages: {npm: [tracker-mcp]}
+    env: {TRACKER_TOKEN: {secret: API_TOKEN}}
+    egress: {allow: ["api.corp.test:8443"]}
+    allow: ["*_issue"]
+    deny: [delete_issue]
+    approve: [close_issue]
+    start-timeout: 30s
+    stop-after: 1h
 quotas: {sandboxes: 10, memory: 8GiB, disk: 20GiB, calls-per-minute: 600}
 tenants:
   research: {policy: offline, quotas: {sandboxes: 50}}

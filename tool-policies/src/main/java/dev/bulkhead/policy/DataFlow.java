@@ -43,7 +43,9 @@ record DataFlow(ToolName from, List<ToolName> to, String through) {
                 }
             }
         }
-        if (writer.name().equals(ToolName.INSTALL_PACKAGE) && !reader.name().equals(ToolName.WRITE_FILE)) {
+        if (writer.name().equals(ToolName.INSTALL_PACKAGE)
+                && reader.name().isBuiltIn()
+                && !reader.name().equals(ToolName.WRITE_FILE)) {
             places.add("installed packages");
         }
         return places;

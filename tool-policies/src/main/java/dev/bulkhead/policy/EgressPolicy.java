@@ -17,6 +17,7 @@ import java.util.stream.Stream;
  */
 public record EgressPolicy(
         ToolName tool,
+        ToolKind kind,
         List<EgressRule> allow,
         List<EgressRule> deny,
         int maxConnections,
@@ -29,13 +30,14 @@ public record EgressPolicy(
         deny = List.copyOf(deny);
     }
 
-    static EgressPolicy none(ToolName tool) {
-        return new EgressPolicy(tool, List.of(), List.of(), DEFAULT_CONNECTIONS, Optional.empty(), Optional.empty());
+    static EgressPolicy none(ToolName tool, ToolKind kind) {
+        return new EgressPolicy(
+                tool, kind, List.of(), List.of(), DEFAULT_CONNECTIONS, Optional.empty(), Optional.empty());
     }
 
     /** The full name of one of this tool's egress keys, for messages. */
     public String key(String name) {
-        return "tools." + tool.id() + ".egress." + name;
+        return kind.section() + "." + tool.id() + ".egress." + name;
     }
 
     /** Whether a name gets an address: some port of it has to be reachable. */
@@ -154,7 +156,7 @@ public record EgressPolicy(
     }
 
     private Decision unlisted(String entry) {
-        if (!tool.equals(ToolName.EXECUTE)) {
+        if (kind == ToolKind.BUILT_IN && !tool.equals(ToolName.EXECUTE)) {
             return Decision.deny(
                     tool.equals(ToolName.INSTALL_PACKAGE)
                             ? "install_package reaches only the package cache, and no rule can widen that"

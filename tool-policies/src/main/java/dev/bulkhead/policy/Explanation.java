@@ -9,7 +9,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 
 /** What a policy lets each tool reach, for people and for JSON. It reads no file, resolver or secret. */
 public final class Explanation {
@@ -52,8 +51,11 @@ public final class Explanation {
     /** Lines for a terminal, each ended by a newline. */
     public String text() {
         List<String> lines = new ArrayList<>(List.of("Policy: " + policy.source()));
-        for (ToolName name : ToolName.BUILT_IN) {
-            section(lines, name.id(), new ToolSummary(policy, policy.tool(name)).lines());
+        for (ToolPolicy tool : policy.tools().values()) {
+            section(
+                    lines,
+                    tool.name().isBuiltIn() ? tool.name().id() : tool.key(),
+                    new ToolSummary(policy, tool).lines());
         }
         section(
                 lines,
@@ -110,7 +112,7 @@ public final class Explanation {
                 target,
                 policy.tool(tool).enabled()
                         ? decision.get()
-                        : Decision.deny("tools." + tool.id() + ".enabled is false"));
+                        : Decision.deny(policy.tool(tool).key() + ".enabled is false"));
     }
 
     private Answer reach(ToolName tool, Optional<String> method, String target) {
@@ -190,6 +192,10 @@ public final class Explanation {
         if (policy.namedFiles().contains(onHost)) {
             return Decision.deny("the policy depends on " + onHost + ", so it is read-only in every mount");
         }
+        if (policy.codeOnHost().stream().anyMatch(onHost::startsWith)) {
+            return Decision.deny(onHost
+                    + " is among the code of a custom tool or a hosted server, so it is read-only in every mount");
+        }
         return Decision.allow(
                 described + " is read-write, except for protected files such as git's hooks and MCP clients' settings");
     }
@@ -224,42 +230,7 @@ public final class Explanation {
 
     /** Settings that are valid, and weaker or less useful than they may look. */
     public List<String> warnings() {
-        List<String> warnings = new ArrayList<>();
-        if (policy.unsafe().noJail()) {
-            warnings.add("unsafe.no-jail is set: QEMU may run outside its jail.");
-        }
-        if (policy.unsafe().broadMounts()) {
-            warnings.add("unsafe.broad-mounts is set: /, a home folder or Bulkhead's state may be mounted.");
-        }
-        ToolPolicy execute = policy.tool(ToolName.EXECUTE);
-        if (execute.packageCache()
-                && Stream.of(PackageManager.PIP, PackageManager.NPM)
-                        .map(policy::packages)
-                        .anyMatch(rules -> rules.mode() == PackageRules.Mode.ONLINE
-                                && rules.allow().isEmpty())) {
-            warnings.add(
-                    "tools.execute.packages is cache: code can put data in the package names that it asks a registry for. Allow lists under 'packages' close that.");
-        }
-        for (Secret secret : execute.secrets()) {
-            if (secret.inject() != Secret.Injection.PLACEHOLDER) {
-                warnings.add("Code in execute can read the value of " + secret.name()
-                        + ". Redaction prevents only accidents.");
-            }
-            for (HostPattern host : secret.hosts()) {
-                if (execute.egress().allow().stream()
-                        .noneMatch(rule -> rule.host().overlaps(host))) {
-                    warnings.add(secret.name() + " is for " + host + ", which "
-                            + execute.egress().key("allow") + " does not list.");
-                }
-            }
-        }
-        for (EgressRule rule : execute.egress().allow()) {
-            if (rule.host().hosts() instanceof HostPattern.AnyName) {
-                warnings.add(execute.egress().key("allow") + " has " + rule
-                        + ": whatever execute can read, it can send to anyone.");
-            }
-        }
-        return warnings;
+        return Warnings.of(policy);
     }
 
     private static List<String> texts(List<InetAddress> addresses) {

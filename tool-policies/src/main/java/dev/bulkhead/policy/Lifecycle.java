@@ -10,6 +10,7 @@ import java.util.Optional;
  * @param maxSandboxes for each owner, as is {@code maxSnapshots}
  * @param maxMemory the sum of the memory limits of one server's running VMs
  * @param actions none if the {@code sandbox} tool is switched off
+ * @param approveActions whether a person is asked before each call of that tool
  */
 public record Lifecycle(
         Duration pauseAfter,
@@ -18,4 +19,5 @@ public record Lifecycle(
         int maxSandboxes,
         int maxSnapshots,
         ByteSize maxMemory,
-        List<SandboxAction> actions) {}
+        List<SandboxAction> actions,
+        boolean approveActions) {}

@@ -11,7 +11,7 @@ import java.util.List;
 final class LifecycleReader {
     private static final Keys LIFECYCLE =
             Keys.of("pause-after", "expire-after", "max-age", "max-sandboxes", "max-snapshots", "max-memory");
-    private static final Keys SANDBOX_TOOL = Keys.of("enabled", "actions");
+    private static final Keys SANDBOX_TOOL = Keys.of("enabled", "approve", "actions");
     private static final int MOST = 100_000;
 
     private LifecycleReader() {}
@@ -33,7 +33,8 @@ final class LifecycleReader {
                 section.find("max-memory").map(node -> node.as(ByteSize::parse)).orElse(ByteSize.parse("256GiB")),
                 tool.flag("enabled", true)
                         ? actions.stream().distinct().sorted().toList()
-                        : List.of());
+                        : List.of(),
+                tool.flag("approve", false));
     }
 
     /** Spelled as the tool spells it, with an underscore, unlike the policy's own words. */

@@ -64,13 +64,14 @@ final class NetworkReader {
                 section.find("extra-ca").map(it -> it.as(text -> HostPaths.resolve(text, folder))));
     }
 
-    static EgressPolicy egress(ToolName tool, Node node) {
+    static EgressPolicy egress(ToolName tool, ToolKind kind, Node node) {
         if (node.isList() || node.isScalar()) {
             throw node.error("must be a map, as in {allow: [api.example.org]}");
         }
         Section section = node.section(EGRESS);
         return new EgressPolicy(
                 tool,
+                kind,
                 section.list("allow", it -> rule(it, NetworkReader::reachable)),
                 section.list("deny", it -> rule(it, HostPattern::parseAllPorts)),
                 section.find("max-connections").map(it -> it.integer(1, 1024)).orElse(EgressPolicy.DEFAULT_CONNECTIONS),

@@ -15,6 +15,7 @@ import java.util.Optional;
  * @param namedFiles host files whose change would change what the policy does: the policy file, the
  *     extra CA, secret files, the programs and scripts of secret commands, and template files with
  *     what they name. Some may not exist
+ * @param tools the rights of the built-in tools, the custom tools and the hosted servers, disabled ones too
  * @param secrets every secret that is defined, whether or not a tool lists it
  */
 public record Policy(
@@ -22,6 +23,8 @@ public record Policy(
         Optional<Path> file,
         List<Path> namedFiles,
         Map<ToolName, ToolPolicy> tools,
+        Map<ToolName, CustomTool> customTools,
+        Map<ToolName, HostedServer> servers,
         Network network,
         List<Secret> secrets,
         Packages packageSettings,
@@ -32,6 +35,29 @@ public record Policy(
         return Objects.requireNonNull(tools.get(name));
     }
 
+    /** What a custom tool or a hosted server runs. */
+    public Optional<Program> program(ToolName name) {
+        return Optional.ofNullable(customTools.get(name))
+                .map(CustomTool::program)
+                .or(() -> Optional.ofNullable(servers.get(name)).map(HostedServer::program));
+    }
+
+    /** Host paths that hold the code of custom tools and hosted servers, and that no mount may let a guest change. */
+    public List<Path> codeOnHost() {
+        return CodePlaces.onHost(this);
+    }
+
+    /** Whether a person is asked before each call of the tool that clients know by this name. */
+    public boolean needsApproval(String offeredName) {
+        ToolPolicy tool = tools.get(new ToolName(offeredName));
+        return (tool != null && tool.approve())
+                || (offeredName.equals("sandbox") && lifecycle.approveActions())
+                || servers.values().stream()
+                        .anyMatch(server -> offeredName.startsWith(server.prefix())
+                                && server.needsApproval(
+                                        offeredName.substring(server.prefix().length())));
+    }
+
     public PackageRules packages(PackageManager manager) {
         return Objects.requireNonNull(packageSettings.rules().get(manager));
     }
@@ -39,25 +65,27 @@ public record Policy(
     /**
      * Adds mounts to execute, write_file and (read-only) read_file.
      *
-     * @throws PolicyException if a place is already taken
+     * @throws PolicyException if a place is already taken, or a mount would let the model change a tool's code
      */
     public Policy withMounts(List<Mount> mounts) {
         Map<ToolName, ToolPolicy> widened = new LinkedHashMap<>();
         try {
-            tools.forEach((name, tool) -> widened.put(name, tool.withMounts(mounts)));
+            tools.forEach((name, tool) -> widened.put(name, name.isBuiltIn() ? tool.withMounts(mounts) : tool));
+            return CodePlaces.checked(new Policy(
+                    source,
+                    file,
+                    namedFiles,
+                    Collections.unmodifiableMap(widened),
+                    customTools,
+                    servers,
+                    network,
+                    secrets,
+                    packageSettings,
+                    unsafe,
+                    lifecycle,
+                    operations));
         } catch (IllegalArgumentException e) {
             throw new PolicyException(source, 0, "--mount: " + e.getMessage());
         }
-        return new Policy(
-                source,
-                file,
-                namedFiles,
-                Collections.unmodifiableMap(widened),
-                network,
-                secrets,
-                packageSettings,
-                unsafe,
-                lifecycle,
-                operations);
     }
 }

@@ -4,6 +4,8 @@ import dev.bulkhead.policy.yaml.Keys;
 import dev.bulkhead.policy.yaml.Node;
 import dev.bulkhead.policy.yaml.Section;
 import java.nio.file.Path;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -16,19 +18,20 @@ import java.util.Set;
  */
 final class PolicyReader {
     private static final Keys TOP = Keys.of(
-                    "version",
-                    "defaults",
-                    "tools",
-                    "network",
-                    "secrets",
-                    "packages",
-                    "unsafe",
-                    "lifecycle",
-                    "tenants",
-                    "quotas",
-                    "audit",
-                    "prices")
-            .unsupported("custom-tools", "servers");
+            "version",
+            "defaults",
+            "tools",
+            "network",
+            "secrets",
+            "packages",
+            "unsafe",
+            "lifecycle",
+            "tenants",
+            "quotas",
+            "audit",
+            "prices",
+            "custom-tools",
+            "servers");
     private static final Keys UNSAFE = Keys.of("no-jail", "broad-mounts");
 
     private PolicyReader() {}
@@ -49,16 +52,21 @@ final class PolicyReader {
         file.ifPresent(named::add);
         network.extraCa().ifPresent(named::add);
         secrets.all().forEach(secret -> named.addAll(SecretFiles.of(secret.source())));
-        Map<ToolName, ToolPolicy> tools = new ToolsReader(top.get("defaults"), folder, secrets).read(top.get("tools"));
+        ToolsReader reader = new ToolsReader(top.get("defaults"), folder, secrets);
+        Map<ToolName, ToolPolicy> tools = new LinkedHashMap<>(reader.read(top.get("tools")));
+        OwnToolsReader own = new OwnToolsReader(top, reader, secrets);
+        tools.putAll(own.rights);
         tools.values().stream()
                 .map(ToolPolicy::template)
                 .distinct()
                 .forEach(template -> named.addAll(TemplateLoader.namedFiles(template)));
-        return new Policy(
+        Policy policy = new Policy(
                 source,
                 file,
                 List.copyOf(named),
-                tools,
+                Collections.unmodifiableMap(tools),
+                Collections.unmodifiableMap(own.customTools),
+                Collections.unmodifiableMap(own.servers),
                 network,
                 secrets.all(),
                 PackagesReader.read(top.get("packages"), secrets),
@@ -66,5 +74,6 @@ final class PolicyReader {
                 LifecycleReader.read(
                         top.get("lifecycle"), top.get("tools").entries().getOrDefault("sandbox", Node.empty())),
                 OperationsReader.read(top, folder));
+        return document.checked(() -> CodePlaces.checked(policy));
     }
 }

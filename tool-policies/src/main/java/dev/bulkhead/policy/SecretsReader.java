@@ -21,7 +21,7 @@ final class SecretsReader {
     private static final List<String> DEFAULT_HEADERS = List.of("Authorization", "X-API-Key");
     private static final Set<String> FRAMING_HEADERS =
             Set.of("host", "content-length", "transfer-encoding", "connection", "upgrade");
-    private static final String VARIABLE = "[A-Za-z_][A-Za-z0-9_]{0,127}";
+    static final String VARIABLE = "[A-Za-z_][A-Za-z0-9_]{0,127}";
 
     private final Path folder;
     private final Map<String, Secret> secrets = new LinkedHashMap<>();

@@ -9,6 +9,7 @@ import java.util.stream.Stream;
 /**
  * The rights of one tool, with the built-in and {@code defaults} layers already applied.
  *
+ * @param approve whether a person is asked before each call. {@link Policy#needsApproval} knows of all tools
  * @param ephemeral whether each call gets a VM of its own
  * @param workspace covers /workspace and /tmp
  * @param hide patterns that every one of the mounts already has, and that later mounts get
@@ -16,7 +17,9 @@ import java.util.stream.Stream;
  */
 public record ToolPolicy(
         ToolName name,
+        ToolKind kind,
         boolean enabled,
+        boolean approve,
         String template,
         Accelerator accelerator,
         GuestUser user,
@@ -39,6 +42,11 @@ public record ToolPolicy(
         mounts = List.copyOf(granted);
         hide = List.copyOf(hide);
         secrets = List.copyOf(secrets);
+    }
+
+    /** The full name of the tool's entry, as in {@code servers.files}, for messages. */
+    public String key() {
+        return kind.section() + "." + name.id();
     }
 
     /** The most that any layer can give the tool in a shared folder. */
@@ -69,7 +77,9 @@ public record ToolPolicy(
         List<Mount> all = Stream.concat(mounts.stream(), more.stream()).toList();
         return new ToolPolicy(
                 name,
+                kind,
                 enabled,
+                approve,
                 template,
                 accelerator,
                 user,

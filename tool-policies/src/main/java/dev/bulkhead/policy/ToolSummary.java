@@ -14,6 +14,13 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
             return List.of("disabled");
         }
         List<String> lines = new ArrayList<>();
+        program().forEach((label, value) -> rows(lines, label, List.of(value.toString())));
+        if (!approval().equals(false)) {
+            rows(
+                    lines,
+                    "approve",
+                    List.of(tool.approve() ? "each call" : approval().toString()));
+        }
         rows(
                 lines,
                 "vm",
@@ -52,9 +59,13 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
         if (tool.name().equals(ToolName.INSTALL_PACKAGE) || tool.packageCache()) {
             egress.put("package_cache", new PackageSummary(policy).toMap());
         }
-        return ordered(
+        Map<String, Object> map = ordered(
                 "enabled",
                 true,
+                "key",
+                tool.key(),
+                "approve",
+                approval(),
                 "template",
                 tool.template(),
                 "accelerator",
@@ -71,6 +82,32 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
                 tool.secrets().stream().map(ToolSummary::map).toList(),
                 "egress",
                 egress);
+        map.putAll(program());
+        return map;
+    }
+
+    /** True, false, or the patterns of a server's tools. */
+    private Object approval() {
+        HostedServer server = policy.servers().get(tool.name());
+        return server == null || tool.approve() || server.approve().isEmpty() ? tool.approve() : server.approve();
+    }
+
+    private Map<String, Object> program() {
+        Map<String, Object> facts = ordered();
+        policy.program(tool.name()).ifPresent(program -> {
+            facts.put("run", program.run());
+            program.cwd().ifPresent(cwd -> facts.put("cwd", cwd.toString()));
+            program.packages().forEach((manager, packages) -> facts.put(manager.id(), packages));
+        });
+        HostedServer server = policy.servers().get(tool.name());
+        if (server != null) {
+            facts.put("allow", server.allow());
+            if (!server.deny().isEmpty()) {
+                facts.put("deny", server.deny());
+            }
+            facts.put("instance", tool.workspace().canRead() ? "one for each sandbox" : "one for each tenant");
+        }
+        return facts;
     }
 
     private List<String> egressLines() {

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Reads {@code defaults} and {@code tools}, and lays each tool over the defaults. */
 final class ToolsReader {
@@ -21,15 +22,15 @@ final class ToolsReader {
             "secrets",
             "egress",
             "packages");
-    private static final Keys EXECUTE = WITH_FILES.and("enabled", "secrets", "egress", "packages");
+    private static final Keys EXECUTE = WITH_FILES.and("enabled", "approve", "secrets", "egress", "packages");
     private static final Keys FILE_TOOL = WITH_FILES
-            .and("enabled")
+            .and("enabled", "approve")
             .refusing(
                     "this tool runs no programs, so it has no use for this. Move it under tools.execute",
                     "secrets",
                     "egress",
                     "packages");
-    private static final Keys INSTALLER = VM.and("enabled")
+    private static final Keys INSTALLER = VM.and("enabled", "approve")
             .refusing("packages are installed on the template of execute. Remove this key", "template")
             .refusing(
                     "the installer runs packages' own code, so it gets no files, no secrets and only the package cache. Remove this key",
@@ -46,6 +47,10 @@ final class ToolsReader {
         CACHE
     }
 
+    /** What depends on the kind of tool, and not on the layer below. */
+    private record Given(
+            String template, Access workspace, List<Mount> mounts, List<Secret> secrets, boolean approve) {}
+
     private final Path folder;
     private final SecretsReader secrets;
     private final Section defaultSection;
@@ -56,7 +61,9 @@ final class ToolsReader {
         this.secrets = secrets;
         ToolPolicy builtIn = new ToolPolicy(
                 ToolName.EXECUTE,
+                ToolKind.BUILT_IN,
                 true,
+                false,
                 "base",
                 Accelerator.AUTO,
                 GuestUser.SANDBOX,
@@ -66,7 +73,7 @@ final class ToolsReader {
                 List.of(),
                 List.of(),
                 List.of(),
-                EgressPolicy.none(ToolName.EXECUTE),
+                EgressPolicy.none(ToolName.EXECUTE, ToolKind.BUILT_IN),
                 false);
         this.defaultSection = defaults.section(DEFAULTS);
         this.defaults = layer(ToolName.EXECUTE, defaultSection, builtIn, builtIn.template(), List.of());
@@ -88,36 +95,51 @@ final class ToolsReader {
         return Collections.unmodifiableMap(tools);
     }
 
+    /** A custom tool or a hosted server. It inherits no files, and gets {@code more} secrets beside those that it lists. */
+    ToolPolicy own(ToolName name, ToolKind kind, Section own, boolean approve, List<Secret> more) {
+        return layer(name, kind, own, defaults, new Given(defaults.template(), Access.NONE, List.of(), more, approve));
+    }
+
     private ToolPolicy layer(ToolName name, Section own, ToolPolicy below, String template, List<Mount> inherited) {
+        Given given = new Given(template, below.workspace(), inherited, List.of(), own.flag("approve", false));
+        return layer(name, ToolKind.BUILT_IN, own, below, given);
+    }
+
+    private ToolPolicy layer(ToolName name, ToolKind kind, Section own, ToolPolicy below, Given given) {
         Access ceiling = ToolPolicy.ceiling(name);
+        boolean builtIn = kind == ToolKind.BUILT_IN;
         own.find("isolation").ifPresent(ToolsReader::checkIsolation);
         return new ToolPolicy(
                 name,
+                kind,
                 own.flag("enabled", true),
+                given.approve(),
                 own.find("template")
                         .map(node -> node.as(text -> TemplateLoader.reference(text, folder)))
-                        .orElse(template),
+                        .orElse(given.template()),
                 own.find("accelerator")
                         .map(node -> node.choice(Accelerator.class))
                         .orElse(below.accelerator()),
                 own.find("user").map(node -> node.choice(GuestUser.class)).orElse(below.user()),
-                own.flag("ephemeral", below.ephemeral()),
+                builtIn ? own.flag("ephemeral", below.ephemeral()) : kind == ToolKind.CUSTOM,
                 LimitsReader.over(below.limits(), own.get("limits")),
-                own.find("workspace").map(node -> access(node, ceiling)).orElse(below.workspace()),
-                own.find("mounts").map(node -> mounts(node, ceiling)).orElse(inherited),
+                own.find("workspace").map(node -> access(node, ceiling)).orElse(given.workspace()),
+                own.find("mounts").map(node -> mounts(node, ceiling)).orElse(given.mounts()),
                 own.find("hide").map(ToolsReader::hide).orElse(below.hide()),
-                own.find("secrets")
-                        .map(node -> node.items().stream()
-                                .map(secrets::named)
-                                .distinct()
-                                .toList())
-                        .orElse(List.of()),
+                Stream.concat(
+                                own.find("secrets").stream()
+                                        .flatMap(node -> node.items().stream())
+                                        .map(secrets::named),
+                                given.secrets().stream())
+                        .distinct()
+                        .toList(),
                 own.find("egress")
-                        .map(node -> NetworkReader.egress(name, node))
-                        .orElseGet(() -> EgressPolicy.none(name)),
-                own.find("packages")
-                        .map(node -> node.choice(PackageAccess.class))
-                        .equals(Optional.of(PackageAccess.CACHE)));
+                        .map(node -> NetworkReader.egress(name, kind, node))
+                        .orElseGet(() -> EgressPolicy.none(name, kind)),
+                builtIn
+                        && own.find("packages")
+                                .map(node -> node.choice(PackageAccess.class))
+                                .equals(Optional.of(PackageAccess.CACHE)));
     }
 
     private static void checkIsolation(Node node) {

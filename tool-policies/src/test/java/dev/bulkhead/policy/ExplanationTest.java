@@ -26,9 +26,15 @@ class ExplanationTest {
                         "deny admin.example.org:*",
                         "install_package",
                         "files    none",
-                        "the package cache, for pip from https://pip.corp.test/simple")
+                        "the package cache, for pip from https://pip.corp.test/simple",
+                        "custom-tools.report",
+                        "pip      [jinja2]",
+                        "approve  each call",
+                        "servers.tracker",
+                        "instance one for each tenant",
+                        "files    none")
                 .contains(
-                        "from execute to read_file through /workspace",
+                        "from execute to read_file and report through /workspace",
                         "from execute to read_file through host path /srv/app/out",
                         "from install_package to execute and read_file through installed packages")
                 .doesNotContain("from write_file", "from read_file", "hunter2");
@@ -70,6 +76,9 @@ class ExplanationTest {
             EXECUTE         | reach | https://docs.example.org/v1/a | Yes | methods: [GET]
             EXECUTE         | post  | https://docs.example.org/v1/a | No  | has only
             INSTALL_PACKAGE | reach | pip.corp.test                 | No  | only the package cache
+            TRACKER         | reach | docs.example.org              | No  | to servers.tracker.egress.allow
+            REPORT          | reach | docs.example.org              | No  | to custom-tools.report.egress.allow
+            REPORT          | read  | /src/a.c                      | No  | no mount or shared volume
             EXECUTE         | write | /src/a.c                      | Yes | /srv/app at /src is read-write
             EXECUTE         | read  | /src/x/key.pem                | No  | hides '*.pem'
             READ_FILE       | read  | /out/a                        | Yes | is read-only

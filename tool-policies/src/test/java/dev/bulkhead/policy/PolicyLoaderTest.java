@@ -159,7 +159,7 @@ class PolicyLoaderTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             version: @                                                   | 1 | 2 | not supported by this version
-            @: {}                                                        | tools | custom-tools | not supported by this version
+            @: {}                                                        | custom-tools | custom_tools | The nearest is 'custom-tools'
             lifecycle: {pause-after: @}                                  | 5m | 5 | unit
             tools: {sandbox: {actions: [@]}}                             | fork | frok | fork
             packages: {pip: {@}}                                         | registry: "http://r.test/x" | deny: ["a b"] | not a comparison

@@ -84,7 +84,8 @@ class SchemaTest {
 
     @Test
     void everyMapHasTheSameKeysInLoaderSchemaAndManual() throws IOException {
-        String manual = Files.readString(Path.of("../docs/policy.md"));
+        String manual =
+                Files.readString(Path.of("../docs/policy.md")) + Files.readString(Path.of("../docs/custom-tools.md"));
         List<String> checked = new ArrayList<>();
         walk(everyKey, "", SCHEMA.getSchemaNode(), (pointer, schema) -> {
             if (schema.has("properties")) {
@@ -94,7 +95,7 @@ class SchemaTest {
                         .as(pointer)
                         .containsExactlyInAnyOrderElementsOf(keys);
                 assertThat(SCHEMA.validate(with(pointer + "/zzz", 1))).isNotEmpty();
-                assertThat(keys).allMatch(key -> manual.contains(key + "`"), "is in docs/policy.md");
+                assertThat(keys).allMatch(key -> manual.contains(key + "`"), "is in the manual");
                 checked.add(pointer);
             }
         });
@@ -104,6 +105,8 @@ class SchemaTest {
                         "/tools/execute/egress/allow/2",
                         "/secrets/API_TOKEN",
                         "/network/proxy",
+                        "/custom-tools/report/arguments/title",
+                        "/servers/tracker/env/TRACKER_TOKEN",
                         "/defaults/mounts/0");
     }
 
@@ -116,8 +119,8 @@ class SchemaTest {
                 int most = schema.get("maximum").asInt();
                 IntStream.of(least - 1, least, most, most + 1).forEach(number -> documents.add(with(pointer, number)));
             }
-            // Which other keys may stand beside an 'inject' is for the loader alone to say.
-            if (schema.has("enum") && !pointer.matches(".*/([0-9]+|inject)")) {
+            // Which other keys may stand beside an 'inject' or a 'type' is for the loader alone to say.
+            if (schema.has("enum") && !pointer.matches(".*/([0-9]+|inject|type)")) {
                 schema.get("enum").forEach(choice -> documents.add(with(pointer, choice)));
                 Stream.of("zzz", "none", "read-write", "process")
                         .forEach(choice -> documents.add(with(pointer, choice)));
@@ -140,7 +143,7 @@ class SchemaTest {
         for (String name : PolicyLoader.shippedNames()) {
             texts.add(Files.readString(Path.of("policies", name + ".yaml")));
         }
-        for (String page : List.of("policy.md", "egress.md")) {
+        for (String page : List.of("policy.md", "egress.md", "custom-tools.md")) {
             Pattern.compile("```yaml\n(.*?)```", Pattern.DOTALL)
                     .matcher(Files.readString(Path.of("../docs", page)))
                     .results()
@@ -148,7 +151,7 @@ class SchemaTest {
         }
         for (String text : texts) {
             assertThat(SCHEMA.validate(YAML.readTree(text))).as(text).isEmpty();
-            assertThat(Policies.load(text).tools()).hasSize(4);
+            assertThat(Policies.load(text).tools()).containsKeys(ToolName.EXECUTE);
         }
     }
 }

@@ -96,7 +96,7 @@ final class PolicyCommand {
                 .filter(policy.tools()::containsKey)
                 .orElseThrow(() -> new Fault(
                         Fault.Code.INVALID_ARGUMENT,
-                        "--tool takes execute, read_file, write_file or install_package."));
+                        "--tool takes one of " + policy.tools().keySet() + "."));
         Explanation.Answer answer;
         try {
             if (question.reach != null) {

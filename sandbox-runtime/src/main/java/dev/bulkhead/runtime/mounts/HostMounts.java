@@ -91,6 +91,9 @@ public final class HostMounts {
         for (Path file : policy.namedFiles()) {
             paths.add(file, Kind.READ_ONLY, "the policy or a file that it names");
         }
+        for (Path code : policy.codeOnHost()) {
+            paths.add(code, Kind.READ_ONLY, "the code of a custom tool or a hosted server");
+        }
         for (Secret secret : policy.secrets()) {
             if (secret.source() instanceof Secret.FromFile source) {
                 paths.add(source.file(), Kind.HIDDEN, "a secret's file");

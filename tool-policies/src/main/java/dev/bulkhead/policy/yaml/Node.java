@@ -46,6 +46,15 @@ public final class Node {
         return content instanceof Sequence;
     }
 
+    public boolean isMap() {
+        return content instanceof Mapping;
+    }
+
+    /** As {@link #text}, for a place where an empty or blank value means itself. */
+    public String textOrEmpty() {
+        return content instanceof Scalar scalar ? scalar.text() : content instanceof Empty ? "" : text();
+    }
+
     public DocumentException error(String problem) {
         return new DocumentException(line, path.isEmpty() ? problem : path + ": " + problem);
     }

@@ -1,0 +1,103 @@
+package dev.bulkhead.policy;
+
+import dev.bulkhead.policy.packages.Specifier;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Settings that are valid, and weaker or less useful than they may look. */
+final class Warnings {
+    private final Policy policy;
+    private final List<String> warnings = new ArrayList<>();
+
+    private Warnings(Policy policy) {
+        this.policy = policy;
+    }
+
+    static List<String> of(Policy policy) {
+        Warnings all = new Warnings(policy);
+        all.ofServer();
+        for (ToolPolicy tool : policy.tools().values()) {
+            if (tool.enabled()) {
+                all.ofNetwork(tool);
+                policy.program(tool.name()).ifPresent(program -> all.ofProgram(tool, program));
+            }
+        }
+        return all.warnings;
+    }
+
+    private void ofServer() {
+        if (policy.unsafe().noJail()) {
+            warnings.add("unsafe.no-jail is set: QEMU may run outside its jail.");
+        }
+        if (policy.unsafe().broadMounts()) {
+            warnings.add("unsafe.broad-mounts is set: /, a home folder or Bulkhead's state may be mounted.");
+        }
+        if (policy.tool(ToolName.EXECUTE).packageCache()
+                && Stream.of(PackageManager.PIP, PackageManager.NPM)
+                        .map(policy::packages)
+                        .anyMatch(rules -> rules.mode() == PackageRules.Mode.ONLINE
+                                && rules.allow().isEmpty())) {
+            warnings.add(
+                    "tools.execute.packages is cache: code can put data in the package names that it asks a registry for. Allow lists under 'packages' close that.");
+        }
+    }
+
+    private void ofNetwork(ToolPolicy tool) {
+        EgressPolicy egress = tool.egress();
+        for (Secret secret : tool.secrets()) {
+            if (secret.inject() != Secret.Injection.PLACEHOLDER) {
+                warnings.add("Code in " + tool.name() + " can read the value of " + secret.name()
+                        + ". Redaction prevents only accidents.");
+            }
+            for (HostPattern host : secret.hosts()) {
+                if (egress.allow().stream().noneMatch(rule -> rule.host().overlaps(host))) {
+                    warnings.add(
+                            secret.name() + " is for " + host + ", which " + egress.key("allow") + " does not list.");
+                }
+            }
+        }
+        for (EgressRule rule : egress.allow()) {
+            if (rule.host().hosts() instanceof HostPattern.AnyName) {
+                warnings.add(egress.key("allow") + " has " + rule + ": whatever " + tool.name()
+                        + " can read, it can send to anyone.");
+            }
+        }
+    }
+
+    private void ofProgram(ToolPolicy tool, Program program) {
+        program.packages().forEach((manager, packages) -> {
+            for (String text : packages) {
+                Decision decision = policy.packages(manager).decide(Specifier.parse(manager.dialect(), text));
+                if (!decision.allowed()) {
+                    warnings.add(tool.key() + ".packages." + manager.id() + " has '" + text
+                            + "', which will not be installed: " + decision.reason() + ".");
+                }
+            }
+        });
+        program.cwd()
+                .filter(cwd -> isWritten(tool, cwd))
+                .ifPresent(cwd -> warnings.add(tool.key() + ".cwd is " + cwd + ", where the model can write."
+                        + " Programs such as git run what the settings in their working folder name."));
+        CustomTool custom = policy.customTools().get(tool.name());
+        for (ToolArgument argument : custom == null ? List.<ToolArgument>of() : custom.arguments()) {
+            if (!argument.mayStartWith().isEmpty()
+                    && argument.type() == ToolArgument.Type.STRING
+                    && argument.pattern().isEmpty()) {
+                warnings.add(tool.key() + ".arguments." + argument.name() + " may start with " + argument.mayStartWith()
+                        + ": only the program keeps its value from being an option or a file of arguments.");
+            }
+        }
+    }
+
+    private boolean isWritten(ToolPolicy tool, GuestPath path) {
+        return tool.mountAt(path)
+                .map(read -> policy.tools().values().stream()
+                        .filter(ToolPolicy::enabled)
+                        .flatMap(writer -> writer.mounts().stream())
+                        .anyMatch(mount -> mount.access().canWrite()
+                                && (read.host().startsWith(mount.host())
+                                        || mount.host().startsWith(read.host()))))
+                .orElseGet(() -> DataFlow.volumes(tool).stream().anyMatch(path::startsWith));
+    }
+}
