@@ -6,6 +6,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { commandLine, serve, token } from "./servers.js";
 
 const sdk = {
@@ -14,12 +15,15 @@ const sdk = {
   StdioClientTransport,
   StreamableHTTPClientTransport,
   call: (client, params, options) => client.callTool(params, undefined, options),
+  onQuestion: (client, handler) => client.setRequestHandler(ElicitRequestSchema, handler),
 };
 const client = {
   ...current,
   ...currentStdio,
   call: (client, params, options) => client.callTool(params, options),
+  onQuestion: (client, handler) => client.setRequestHandler("elicitation/create", handler),
 };
+const capabilities = { elicitation: { form: {} } };
 const stateless = { versionNegotiation: { mode: { pin: "2026-07-28" } } };
 const authorized = { requestInit: { headers: { Authorization: `Bearer ${token}` } } };
 
@@ -48,7 +52,8 @@ export function withEveryClient(title, program, declare) {
 
     for (const [name, library, transport, options] of pairs) {
       describe(`${name} over ${transport}`, { timeout: 300_000 }, () => {
-        const connection = new library.Client({ name: "interop", version: "1" }, options);
+        const connection = new library.Client({ name: "interop", version: "1" }, { ...options, capabilities });
+        library.onQuestion(connection, ({ params }) => ({ action: params.message === "Allow this?" ? "accept" : "decline" }));
         const errors = [];
         connection.onerror = (error) => errors.push(error);
         before(() => connection.connect(transports[transport](library, program, server.url)));

@@ -31,6 +31,11 @@ withEveryClient("the transports", fixtures, ({ tools, call, errors }) => {
     assert.equal((await call("wait", { name: `${name} cancelled` })).isError, false);
   });
 
+  test("asks the person before a call", async () => {
+    assert.equal((await call("guarded", { name: "this" })).content[0].text, "GRANTED");
+    assert.equal((await call("guarded", { name: "that" })).content[0].text, "DECLINED");
+  });
+
   test("gets an error for an oversized message and goes on", async () => {
     assert.deepEqual(errors, []);
     await assert.rejects(call("echo", { text: "x".repeat(33 << 20) }), /larger than 32 MiB/);

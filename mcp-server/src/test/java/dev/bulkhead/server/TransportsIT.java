@@ -14,6 +14,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -40,7 +41,7 @@ class TransportsIT {
         stdio = server.stdio();
         http = server.serve();
         for (Transport transport : Transport.values()) {
-            clients.put(transport, serverOf(transport).connect(transport));
+            clients.put(transport, serverOf(transport).connect(transport, "Allow this?"::equals));
         }
     }
 
@@ -65,7 +66,36 @@ class TransportsIT {
         assertThat(echo.at("/inputSchema/properties/count/type").asText()).isEqualTo("integer");
         assertThat(echo.at("/annotations/readOnlyHint").asText()).isEqualTo("true");
         assertThat(echo.at("/annotations/destructiveHint").asText()).isEqualTo("false");
-        assertThat(clients.get(transport).instructions()).isEqualTo("Tools for tests.");
+        assertThat(clients.get(transport).instructions())
+                .isEqualTo("Tools for tests by " + (transport == Transport.STDIO ? "local." : "default."));
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void theToolHearsWhatThePersonAnswered(Transport transport) {
+        TestClient client = clients.get(transport);
+
+        assertThat(client.call("guarded", Map.of("name", "this")).text()).isEqualTo("GRANTED");
+        assertThat(client.call("guarded", Map.of("name", "that")).text()).isEqualTo("DECLINED");
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"HTTP", "HTTP_SESSION", "SSE"})
+    void aClientThatCannotAskIsNotAsked(Transport transport) {
+        try (TestClient client = http.connect(transport)) {
+            assertThat(client.call("guarded", Map.of("name", "this")).text()).isEqualTo("UNAVAILABLE");
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aClientIsToldThatTheToolsHaveChanged(Transport transport) throws Exception {
+        CountDownLatch told = new CountDownLatch(1);
+        clients.get(transport).onToolsChanged(told::countDown);
+
+        clients.get(transport).call("test_trigger_tool_change", Map.of());
+
+        assertThat(told.await(90, SECONDS)).isTrue();
     }
 
     @ParameterizedTest

@@ -26,8 +26,12 @@ final class EventStream {
 
     /** Writes a comment at each interval, so that proxies keep a quiet stream open and a dead peer is found. */
     void keepAlive(RoutingContext http, Duration interval) {
-        long timer = http.vertx().setPeriodic(interval.toMillis(), id -> write(Buffer.buffer(": keep-alive\n\n")));
+        long timer = http.vertx().setPeriodic(interval.toMillis(), id -> comment());
         http.addEndHandler(ended -> http.vertx().cancelTimer(timer));
+    }
+
+    void comment() {
+        write(Buffer.buffer(": keep-alive\n\n"));
     }
 
     /** The data is one line. */
@@ -42,6 +46,14 @@ final class EventStream {
         if (unwritten.get() < DROP_NOTIFICATIONS_AT_BYTES) {
             send("message", notification);
         }
+    }
+
+    boolean sendUnlessFull(byte[] message) {
+        if (isFull()) {
+            return false;
+        }
+        send("message", message);
+        return true;
     }
 
     boolean isFull() {

@@ -8,18 +8,21 @@ import dev.bulkhead.server.rpc.Outlet;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;
 import io.vertx.ext.web.RoutingContext;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 
-/** The response to one POST of Streamable HTTP: plain JSON, unless progress or a keep-alive comes before the reply. */
+/** One response of Streamable HTTP: plain JSON, unless another message or a keep-alive comes before the reply. */
 final class PostOutlet implements Outlet {
     private final EventStream stream;
     private final boolean acceptsEvents;
     private final boolean stateless;
+    private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
 
     private PostOutlet(RoutingContext http, Duration keepAlive, boolean stateless) {
         this.stream = new EventStream(http);
         this.acceptsEvents = http.request().headers().getAll("Accept").stream()
                 .anyMatch(types -> types.contains("text/event-stream"));
         this.stateless = stateless;
+        http.addEndHandler(end -> ended.complete(true));
         if (acceptsEvents) {
             stream.keepAlive(http, keepAlive);
         }
@@ -27,6 +30,18 @@ final class PostOutlet implements Outlet {
 
     static Outlet inSession(RoutingContext http, Duration keepAlive) {
         return new PostOutlet(http, keepAlive, false);
+    }
+
+    /** The response to a session's GET, which never has a reply. */
+    static Outlet standing(RoutingContext http, Duration keepAlive) {
+        PostOutlet outlet = new PostOutlet(http, keepAlive, false);
+        if (!outlet.acceptsEvents) {
+            throw new Refusal(406, "GET opens a stream of events. Accept text/event-stream, or send messages by POST.");
+        }
+        http.request().resume();
+        // Clients wait for the headers.
+        outlet.stream.comment();
+        return outlet;
     }
 
     static Outlet stateless(RoutingContext http, Duration keepAlive) {
@@ -38,6 +53,16 @@ final class PostOutlet implements Outlet {
         if (acceptsEvents) {
             stream.sendUnlessBehind(Json.encode(message));
         }
+    }
+
+    @Override
+    public boolean send(Object message) {
+        return acceptsEvents && stream.sendUnlessFull(Json.encode(message));
+    }
+
+    @Override
+    public void onDrop(Runnable action) {
+        var unused = ended.thenRun(action);
     }
 
     @Override

@@ -25,10 +25,11 @@ final class Routes implements HttpServerOptionsCustomizer {
 
         router.route().handler(new Guard(transport.settings));
         router.post("/mcp").handler(http -> body.read(http, message -> streamable.post(http, message)));
+        router.get("/mcp").handler(streamable::get);
         router.delete("/mcp").handler(streamable::delete);
         router.route("/mcp").handler(http -> {
             http.response().putHeader("Allow", "POST, DELETE");
-            new Refusal(405, "Send messages by POST. This server opens no stream of its own.").send(http);
+            new Refusal(405, "Send messages by POST. GET needs a session.").send(http);
         });
         router.get("/sse").handler(sse::connect);
         router.post(SseEndpoint.MESSAGES).handler(http -> body.read(http, message -> sse.post(http, message)));

@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.UUID;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -17,21 +18,24 @@ final class Sessions<T> {
 
     private final Map<Caller, Map<String, T>> byCaller = new HashMap<>();
     private final Predicate<T> inUse;
+    private final Consumer<T> end;
 
-    Sessions(Predicate<T> inUse) {
+    Sessions(Predicate<T> inUse, Consumer<T> end) {
         this.inUse = inUse;
+        this.end = end;
     }
 
     /** Returns the new session's id. */
     synchronized String add(Caller caller, T session) {
         Map<String, T> own = byCaller.computeIfAbsent(caller, key -> new LinkedHashMap<>(16, 0.75f, true));
         if (own.size() >= MAX_FOR_EACH_CALLER) {
-            own.remove(own.entrySet().stream()
+            Map.Entry<String, T> oldest = own.entrySet().stream()
                     .filter(entry -> !inUse.test(entry.getValue()))
                     .findFirst()
                     .orElseThrow(() -> new Refusal(
-                            429, "You have " + MAX_FOR_EACH_CALLER + " sessions in use. End one and try again."))
-                    .getKey());
+                            429, "You have " + MAX_FOR_EACH_CALLER + " sessions in use. End one and try again."));
+            end.accept(oldest.getValue());
+            own.remove(oldest.getKey());
         }
         String id = UUID.randomUUID().toString();
         own.put(id, session);

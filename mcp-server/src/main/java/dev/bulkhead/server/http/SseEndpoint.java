@@ -18,7 +18,7 @@ final class SseEndpoint {
     private final McpService service;
     private final Duration keepAlive;
     // A session ends with its stream, so each one that exists is in use.
-    private final Sessions<Session> sessions = new Sessions<>(session -> true);
+    private final Sessions<Session> sessions = new Sessions<>(session -> true, session -> {});
 
     SseEndpoint(McpService service, Duration keepAlive) {
         this.service = service;
@@ -33,6 +33,7 @@ final class SseEndpoint {
             sessions.remove(caller, id);
             session.conversation().close();
         });
+        session.conversation().announceOn(session);
         http.request().resume();
         session.stream().keepAlive(http, keepAlive);
         session.stream().send("endpoint", (MESSAGES + "?sessionId=" + id).getBytes(UTF_8));
@@ -51,6 +52,11 @@ final class SseEndpoint {
         @Override
         public void notification(Object message) {
             stream.sendUnlessBehind(Json.encode(message));
+        }
+
+        @Override
+        public boolean send(Object message) {
+            return stream.sendUnlessFull(Json.encode(message));
         }
 
         @Override

@@ -21,7 +21,7 @@ final class StreamableEndpoint {
 
     private final McpService service;
     private final Duration keepAlive;
-    private final Sessions<Conversation> sessions = new Sessions<>(Conversation::isBusy);
+    private final Sessions<Conversation> sessions = new Sessions<>(Conversation::isBusy, Conversation::close);
 
     StreamableEndpoint(McpService service, Duration keepAlive) {
         this.service = service;
@@ -38,6 +38,16 @@ final class StreamableEndpoint {
             // In these revisions a dropped connection does not cancel: only a notification does.
             session(http).receive(message, PostOutlet.inSession(http, keepAlive));
         }
+    }
+
+    /** Opens the stream on which a session hears that the tools have changed. */
+    void get(RoutingContext http) {
+        if (!http.request().headers().contains(SESSION_ID)) {
+            // Only a session has such a stream.
+            http.next();
+            return;
+        }
+        session(http).announceOn(PostOutlet.standing(http, keepAlive));
     }
 
     void delete(RoutingContext http) {

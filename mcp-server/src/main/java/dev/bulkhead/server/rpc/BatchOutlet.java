@@ -21,6 +21,16 @@ final class BatchOutlet implements Outlet {
     }
 
     @Override
+    public boolean send(Object message) {
+        return whole.send(message);
+    }
+
+    @Override
+    public void onDrop(Runnable action) {
+        whole.onDrop(action);
+    }
+
+    @Override
     public synchronized void reply(Object message) {
         replies.add(message);
         memberEnded();

@@ -4,6 +4,7 @@ import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.INVALID_PARAMS
 import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.INVALID_REQUEST;
 
 import dev.bulkhead.server.protocol.Caller;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCNotification;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -18,7 +19,10 @@ public final class Conversation implements AutoCloseable {
     private final Caller caller;
     private final Map<Object, Exchange> inFlight = new ConcurrentHashMap<>();
     private volatile @Nullable String agreed;
+    private volatile boolean canElicit;
     private volatile boolean closed;
+    private @Nullable Outlet announcements;
+    private boolean missedChange;
 
     Conversation(McpService service, Caller caller) {
         this.service = service;
@@ -37,6 +41,37 @@ public final class Conversation implements AutoCloseable {
         return !inFlight.isEmpty();
     }
 
+    boolean canElicit() {
+        return canElicit;
+    }
+
+    /** Sets where messages go that belong to no request. The outlet that this replaces is ended. */
+    public synchronized void announceOn(Outlet outlet) {
+        if (closed) {
+            outlet.cancelled();
+            return;
+        }
+        if (announcements != null) {
+            announcements.cancelled();
+        }
+        announcements = outlet;
+        outlet.onDrop(() -> stopAnnouncingOn(outlet));
+        if (missedChange) {
+            toolsChanged();
+        }
+    }
+
+    private synchronized void stopAnnouncingOn(Outlet outlet) {
+        if (outlet.equals(announcements)) {
+            announcements = null;
+        }
+    }
+
+    synchronized void toolsChanged() {
+        missedChange = announcements == null
+                || !announcements.send(new JSONRPCNotification(ToolChanges.NOTIFICATION, Map.of()));
+    }
+
     /** Starts on a message without waiting for any tool. */
     public void receive(Incoming message, Outlet outlet) {
         if (message instanceof Incoming.Request request) {
@@ -45,6 +80,9 @@ public final class Conversation implements AutoCloseable {
             batch(batch, outlet);
         } else if (message instanceof Incoming.Invalid invalid) {
             outlet.reply(Json.error(invalid.id(), invalid.code(), invalid.reason()));
+        } else if (message instanceof Incoming.Response response) {
+            service.approvals().receive(this, response);
+            outlet.accepted();
         } else {
             if (message instanceof Incoming.Notification notification
                     && notification.method().equals("notifications/cancelled")) {
@@ -76,7 +114,7 @@ public final class Conversation implements AutoCloseable {
         if (request.revision() != null) {
             start(request, outlet);
         } else if (request.isHandshake()) {
-            outlet.reply(initialize(request));
+            initialize(request, outlet);
         } else if (request.method().equals("ping")) {
             outlet.reply(JSONRPCResponse.result(request.id(), Map.of()));
         } else if (isInitialized()) {
@@ -90,18 +128,26 @@ public final class Conversation implements AutoCloseable {
         }
     }
 
-    private JSONRPCResponse initialize(Incoming.Request request) {
+    // Synchronized, so that no announcement comes before the reply.
+    private synchronized void initialize(Incoming.Request request, Outlet outlet) {
         if (!(request.params().get("protocolVersion") instanceof String requested)) {
-            return Json.error(request.id(), INVALID_PARAMS, "initialize needs a protocolVersion that is a string.");
+            outlet.reply(
+                    Json.error(request.id(), INVALID_PARAMS, "initialize needs a protocolVersion that is a string."));
+            return;
         }
         String revision = Revisions.negotiate(requested);
+        // Whatever the revision: over legacy SSE, the Java client names 2024-11-05 and yet offers elicitation.
+        canElicit = Elicitation.isOffered(request.params().get("capabilities"));
         agreed = revision;
-        return JSONRPCResponse.result(request.id(), service.greeting(revision, caller));
+        if (!closed) {
+            service.changes().add(this);
+        }
+        outlet.reply(JSONRPCResponse.result(request.id(), service.greeting(revision, caller)));
     }
 
     private void start(Incoming.Request request, Outlet outlet) {
         Object id = request.id();
-        Exchange exchange = new Exchange(caller, request, outlet, () -> inFlight.remove(id));
+        Exchange exchange = new Exchange(this, request, outlet, () -> inFlight.remove(id));
         if (inFlight.putIfAbsent(id, exchange) != null) {
             outlet.reply(Json.error(id, INVALID_REQUEST, "A request with this id is still running. Use a new id."));
         } else if (closed) {
@@ -124,5 +170,12 @@ public final class Conversation implements AutoCloseable {
     public void close() {
         closed = true;
         inFlight.values().forEach(Exchange::cancel);
+        synchronized (this) {
+            service.changes().remove(this);
+            if (announcements != null) {
+                announcements.cancelled();
+                announcements = null;
+            }
+        }
     }
 }

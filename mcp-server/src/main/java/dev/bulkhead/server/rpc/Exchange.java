@@ -12,7 +12,8 @@ import reactor.core.publisher.Mono;
 
 /** One request in flight. It ends once, by a reply or by cancellation, and is silent after that. */
 final class Exchange {
-    private final Caller caller;
+    private final Conversation conversation;
+    private final Incoming.Request request;
     private final @Nullable Object progressToken;
     private final Outlet outlet;
     private final Runnable onEnd;
@@ -20,15 +21,39 @@ final class Exchange {
     private long steps;
     private boolean ended;
 
-    Exchange(Caller caller, Incoming.Request request, Outlet outlet, Runnable onEnd) {
-        this.caller = caller;
+    Exchange(Conversation conversation, Incoming.Request request, Outlet outlet, Runnable onEnd) {
+        this.conversation = conversation;
+        this.request = request;
         this.progressToken = request.meta().get(MetaKeys.PROGRESS_TOKEN);
         this.outlet = outlet;
         this.onEnd = onEnd;
     }
 
     Caller caller() {
-        return caller;
+        return conversation.caller();
+    }
+
+    Conversation conversation() {
+        return conversation;
+    }
+
+    Incoming.Request request() {
+        return request;
+    }
+
+    Outlet outlet() {
+        return outlet;
+    }
+
+    boolean canElicit() {
+        return request.revision() == null
+                ? conversation.canElicit()
+                : Elicitation.isOffered(request.meta().get(MetaKeys.CLIENT_CAPABILITIES));
+    }
+
+    /** As {@link Outlet#send}, until the request has ended. */
+    synchronized boolean send(Object message) {
+        return !ended && outlet.send(message);
     }
 
     void await(Mono<JSONRPCResponse> response) {

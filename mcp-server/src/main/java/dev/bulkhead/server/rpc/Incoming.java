@@ -24,8 +24,8 @@ public sealed interface Incoming {
 
     record Notification(String method, Map<String, Object> params) implements Incoming {}
 
-    /** The server sends no requests, so a response to one is dropped. */
-    record Response() implements Incoming {}
+    /** The answer to a request of the server's. An error has no result. */
+    record Response(@Nullable Object id, @Nullable Object result) implements Incoming {}
 
     record Batch(List<Incoming> messages) implements Incoming {}
 

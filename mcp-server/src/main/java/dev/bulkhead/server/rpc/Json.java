@@ -70,7 +70,7 @@ public final class Json {
         }
         if (!(fields.get("method") instanceof String method)) {
             return fields.containsKey("result") || fields.containsKey("error")
-                    ? new Incoming.Response()
+                    ? new Incoming.Response(id, fields.containsKey("error") ? null : fields.get("result"))
                     : new Incoming.Invalid(id, INVALID_REQUEST, "A request needs a \"method\" that is a string.");
         }
         Object params = fields.get("params");

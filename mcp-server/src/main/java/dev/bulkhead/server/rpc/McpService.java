@@ -12,11 +12,12 @@ import io.modelcontextprotocol.modern.server.McpRequestContext;
 import io.modelcontextprotocol.modern.server.McpServer;
 import io.modelcontextprotocol.modern.server.McpTransportResponse;
 import io.modelcontextprotocol.modern.server.RequestStateCodec;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Consumer;
 import reactor.core.publisher.Mono;
 
 /**
@@ -28,19 +29,36 @@ public final class McpService implements AutoCloseable {
 
     private final Toolbox toolbox;
     private final CallThreads threads = new CallThreads();
+    private final ToolChanges changes = new ToolChanges();
+    private final Approvals approvals;
     private final McpServer server;
     private boolean closed;
 
     public McpService(Toolbox toolbox) {
+        this(toolbox, Questions.WAIT);
+    }
+
+    McpService(Toolbox toolbox, Duration waitForAnswer) {
         this.toolbox = toolbox;
+        this.approvals = new Approvals(new Questions(waitForAnswer));
         this.server = McpServer.builder()
                 .serverInfo(McpSchema.Implementation.builder(Product.NAME, Product.VERSION)
                         .build())
-                .instructions(toolbox.instructions(new Caller("", "")))
+                .discoverCache(0, McpSchema.CacheScope.PRIVATE)
                 .jsonMapper(new JacksonMcpJsonMapper(Json.MAPPER))
-                .requestStateCodec(new NoRequestState())
-                .feature(new ToolMethods(toolbox, threads))
+                .requestStateCodec(new PlainRequestState())
+                .feature(new ToolMethods(toolbox, threads, approvals))
+                .feature(changes)
                 .build();
+        toolbox.onChange(changes::announce);
+    }
+
+    Approvals approvals() {
+        return approvals;
+    }
+
+    ToolChanges changes() {
+        return changes;
     }
 
     public Conversation open(Caller caller) {
@@ -51,20 +69,25 @@ public final class McpService implements AutoCloseable {
     Map<String, Object> greeting(String revision, Caller caller) {
         return Map.of(
                 "protocolVersion", revision,
-                "capabilities", Map.of("tools", Map.of("listChanged", false)),
+                "capabilities", Map.of("tools", Map.of("listChanged", true)),
                 "serverInfo", Map.of("name", Product.NAME, "version", Product.VERSION),
                 "instructions", toolbox.instructions(caller));
     }
 
     Mono<JSONRPCResponse> answer(Incoming.Request request, Exchange exchange) {
         if (request.revision() != null) {
-            return dispatch(request, request.params(), exchange);
+            Mono<JSONRPCResponse> response = dispatch(request, request.params(), exchange);
+            return request.method().equals("server/discover")
+                    ? response.map(reply ->
+                            edit(reply, result -> result.put("instructions", toolbox.instructions(exchange.caller()))))
+                    : response;
         }
         Map<String, Object> params = new HashMap<>(request.params());
         params.put(
                 "_meta",
                 Map.of(MetaKeys.PROTOCOL_VERSION, Revisions.STATELESS, MetaKeys.CLIENT_CAPABILITIES, Map.of()));
-        return dispatch(request, params, exchange).map(McpService::withoutStatelessFields);
+        return dispatch(request, params, exchange)
+                .map(reply -> edit(reply, result -> result.keySet().removeAll(STATELESS_RESULT_FIELDS)));
     }
 
     private Mono<JSONRPCResponse> dispatch(Incoming.Request request, Map<String, Object> params, Exchange exchange) {
@@ -77,12 +100,12 @@ public final class McpService implements AutoCloseable {
                         : ((McpTransportResponse.Error) response).response());
     }
 
-    private static JSONRPCResponse withoutStatelessFields(JSONRPCResponse response) {
+    private static JSONRPCResponse edit(JSONRPCResponse response, Consumer<Map<String, Object>> change) {
         if (response.error() != null) {
             return response;
         }
         Map<String, Object> result = new LinkedHashMap<>(Json.objectOrEmpty(response.result()));
-        result.keySet().removeAll(STATELESS_RESULT_FIELDS);
+        change.accept(result);
         return JSONRPCResponse.result(response.id(), result);
     }
 
@@ -91,21 +114,22 @@ public final class McpService implements AutoCloseable {
     public synchronized void close() {
         if (!closed) {
             closed = true;
+            changes.close();
             threads.close();
             toolbox.close();
         }
     }
 
-    /** No tool asks the client for input. The SDK's default would make a key, and warn of that, at every start. */
-    private static final class NoRequestState implements RequestStateCodec {
+    /** The state is the id of one of the {@link Questions}, which needs no seal. */
+    private static final class PlainRequestState implements RequestStateCodec {
         @Override
         public String seal(McpRequestContext context, String state) {
-            throw new IllegalStateException("No request has state to seal");
+            return state;
         }
 
         @Override
-        public @Nullable String open(McpRequestContext context, String sealed) {
-            return null;
+        public String open(McpRequestContext context, String sealed) {
+            return sealed;
         }
     }
 }

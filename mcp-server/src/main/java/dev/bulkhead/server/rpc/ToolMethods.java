@@ -3,6 +3,7 @@ package dev.bulkhead.server.rpc;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import dev.bulkhead.server.protocol.Approval;
 import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
@@ -17,6 +18,7 @@ import io.modelcontextprotocol.modern.server.McpRequestContext;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
@@ -31,8 +33,10 @@ final class ToolMethods implements McpFeature {
 
     private final Toolbox toolbox;
     private final CallThreads threads;
+    private final Approvals approvals;
 
-    ToolMethods(Toolbox toolbox, CallThreads threads) {
+    ToolMethods(Toolbox toolbox, CallThreads threads, Approvals approvals) {
+        this.approvals = approvals;
         this.toolbox = toolbox;
         this.threads = threads;
     }
@@ -43,8 +47,13 @@ final class ToolMethods implements McpFeature {
     }
 
     @Override
+    public Set<String> inputRequiredMethods() {
+        return Set.of("tools/call");
+    }
+
+    @Override
     public void capabilities(McpSchema.ServerCapabilities.Builder capabilities) {
-        capabilities.tools(false);
+        capabilities.tools(true);
     }
 
     @Override
@@ -76,13 +85,29 @@ final class ToolMethods implements McpFeature {
 
     private Mono<McpSchema.Result> call(Exchange exchange, Map<String, Object> params) {
         Tool tool = find(exchange.caller(), params.get("name"));
-        Object arguments = params.get("arguments");
-        if (arguments != null && !(arguments instanceof Map)) {
+        Object given = params.get("arguments");
+        if (given != null && !(given instanceof Map)) {
             throw McpException.invalidParams("A call's \"arguments\" is an object.");
         }
-        ToolCall call = new ToolCall(
-                exchange.caller(), Collections.unmodifiableMap(Json.objectOrEmpty(arguments)), exchange::progress);
-        return threads.call(tool, call).map(ToolMethods::present);
+        Map<String, Object> arguments = Collections.unmodifiableMap(Json.objectOrEmpty(given));
+        Optional<String> question = tool.question(arguments);
+        if (question.isEmpty()) {
+            return run(exchange, tool, arguments, Approval.NOT_ASKED);
+        }
+        return approvals.ask(exchange, question.get(), approval -> {
+            // The policy may have changed while the person thought, and an answer holds only for what was asked.
+            Tool current = find(exchange.caller(), params.get("name"));
+            return run(
+                    exchange,
+                    current,
+                    arguments,
+                    current.question(arguments).equals(question) ? approval : Approval.UNANSWERED);
+        });
+    }
+
+    private Mono<McpSchema.Result> run(Exchange exchange, Tool tool, Map<String, Object> arguments, Approval approval) {
+        return threads.call(tool, new ToolCall(exchange.caller(), arguments, exchange::progress, approval))
+                .map(ToolMethods::present);
     }
 
     private Tool find(Caller caller, @Nullable Object name) {

@@ -29,6 +29,11 @@ final class Outbox implements Outlet {
     }
 
     @Override
+    public boolean send(Object message) {
+        return add(Json.encode(message), FULL_AT_BYTES);
+    }
+
+    @Override
     public void reply(Object message) {
         add(Json.encode(message), Long.MAX_VALUE);
     }
@@ -39,12 +44,14 @@ final class Outbox implements Outlet {
     @Override
     public void cancelled() {}
 
-    private synchronized void add(byte[] message, long dropAt) {
-        if (unwritten < dropAt) {
-            waiting.add(message);
-            unwritten += message.length;
-            notifyAll();
+    private synchronized boolean add(byte[] message, long dropAt) {
+        if (unwritten >= dropAt) {
+            return false;
         }
+        waiting.add(message);
+        unwritten += message.length;
+        notifyAll();
+        return true;
     }
 
     /** Writes messages until the stream breaks. */

@@ -20,6 +20,7 @@ public final class StdioTransport {
     /** Returns when the input ends or the output breaks, with the calls in flight cancelled. */
     public static void run(Conversation conversation, InputStream in, OutputStream out) throws InterruptedException {
         Outbox outbox = new Outbox(out);
+        conversation.announceOn(outbox);
         CountDownLatch ended = new CountDownLatch(1);
         Thread writer = start("stdio-writer", ended, outbox::pump);
         Thread reader = start("stdio-reader", ended, () -> {

@@ -210,6 +210,44 @@ class HttpIT {
     }
 
     @Test
+    void aSessionHearsOfChangesOnItsNewestStreamOnlyAndMissesNone() throws Exception {
+        String session = newSession("2025-11-25");
+        String change = Wire.call(1, "test_trigger_tool_change", "");
+        assertRefused(client().header(SESSION, session).get("/mcp"), 406, "text/event-stream");
+
+        client().header(SESSION, session).body(change).post("/mcp");
+        Transcript first = new Transcript(open(streamRequest("/mcp").header(SESSION, session)));
+        first.await("list_changed");
+        Transcript second = new Transcript(open(streamRequest("/mcp").header(SESSION, session)));
+        client().header(SESSION, session).body(change).post("/mcp");
+        client().header(SESSION, session).delete("/mcp");
+
+        assertThat(first.awaitEnd()).containsOnlyOnce("list_changed");
+        assertThat(second.awaitEnd()).containsOnlyOnce("list_changed");
+    }
+
+    @Test
+    void aQuestionNeedsAStreamAndEndsWithIt() throws Exception {
+        String session = client().body(Wire.initialize("2025-11-25", "\"elicitation\":{}"))
+                .post("/mcp")
+                .header(SESSION);
+        client().header(SESSION, session)
+                .body(Wire.call(1, "guarded", "plain"))
+                .post("/mcp")
+                .then()
+                .body("result.content[0].text", equalTo("UNAVAILABLE"));
+
+        try (InputStream stream = open(streamRequest("/mcp")
+                .header(SESSION, session)
+                .header("Content-Type", "application/json")
+                .POST(HttpRequest.BodyPublishers.ofString(Wire.call(2, "guarded", "dropped"))))) {
+            new Transcript(stream).await("Allow dropped");
+        }
+
+        server.stderr().await("dropped UNANSWERED");
+    }
+
+    @Test
     void aStatelessRequestsHeadersMustMatchItsBody() {
         String call = Wire.request(1, "tools/call", "\"name\":\"whoami\"," + Wire.STATELESS_META);
         String[] headers = {"Mcp-Method", "tools/call", "MCP-Protocol-Version", "2026-07-28"};

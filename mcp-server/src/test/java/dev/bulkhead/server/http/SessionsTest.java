@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.bulkhead.server.protocol.Caller;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -12,7 +13,8 @@ class SessionsTest {
     private static final Caller OWNER = new Caller("red", "one");
     private static final Caller COLLEAGUE = new Caller("red", "two");
 
-    private final Sessions<String> sessions = new Sessions<>("busy"::equals);
+    private final List<String> ended = new ArrayList<>();
+    private final Sessions<String> sessions = new Sessions<>("busy"::equals, ended::add);
 
     @Test
     void aSessionIsFoundOnlyByItsCaller() {
@@ -37,6 +39,7 @@ class SessionsTest {
         assertThat(sessions.get(OWNER, ids.get(0))).isEqualTo("busy");
         assertThat(sessions.get(OWNER, ids.get(1))).isEqualTo("idle");
         assertThatThrownBy(() -> sessions.get(OWNER, ids.get(2))).hasMessageContaining("no such session");
+        assertThat(ended).containsExactly("idle");
     }
 
     @Test

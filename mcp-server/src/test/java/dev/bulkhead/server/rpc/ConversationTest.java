@@ -1,18 +1,13 @@
 package dev.bulkhead.server.rpc;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.TextNode;
 import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.support.FixtureTools;
 import dev.bulkhead.server.support.Wire;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.LinkedBlockingQueue;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -32,39 +27,12 @@ class ConversationTest {
         service.close();
     }
 
-    private static final class Answers implements Outlet {
-        final BlockingQueue<JsonNode> notifications = new LinkedBlockingQueue<>();
-        final CompletableFuture<JsonNode> end = new CompletableFuture<>();
-
-        @Override
-        public void notification(Object message) {
-            notifications.add(Json.MAPPER.valueToTree(message));
-        }
-
-        @Override
-        public void reply(Object message) {
-            end.complete(Json.MAPPER.valueToTree(message));
-        }
-
-        @Override
-        public void accepted() {
-            end.complete(TextNode.valueOf("accepted"));
-        }
-
-        @Override
-        public void cancelled() {
-            end.complete(TextNode.valueOf("cancelled"));
-        }
-    }
-
     private Answers send(String message) {
         return send(conversation, message);
     }
 
     private static Answers send(Conversation to, String message) {
-        Answers answers = new Answers();
-        to.receive(Json.parse(message.getBytes(UTF_8)), answers);
-        return answers;
+        return Answers.to(to, message);
     }
 
     private JsonNode ask(String message) throws Exception {

@@ -8,8 +8,10 @@ import dev.bulkhead.server.protocol.ToolSpec;
 import dev.bulkhead.server.protocol.Toolbox;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
+import java.util.function.Consumer;
 
 /**
  * Tools for testing transports, and those that the conformance suite calls by name.
@@ -24,6 +26,7 @@ public final class FixtureTools implements Toolbox {
             "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==");
 
     private final Map<String, CountDownLatch> events = new ConcurrentHashMap<>();
+    private volatile Consumer<String> onChange;
     private final List<Tool> tools = List.of(
             tool(
                     "echo",
@@ -37,6 +40,14 @@ public final class FixtureTools implements Toolbox {
                     "whoami",
                     ANY,
                     call -> text(call.caller().tenant() + "/" + call.caller().user())),
+            tool("guarded", ANY, call -> {
+                signal(name(call) + " " + call.approval());
+                return text(call.approval().name());
+            }),
+            tool("test_trigger_tool_change", ANY, call -> {
+                onChange.accept(call.caller().tenant());
+                return text("changed");
+            }),
             tool("wait", ANY, this::await),
             tool("signal", ANY, call -> signal(name(call))),
             tool("test_logging_tool", ANY, call -> {
@@ -66,7 +77,12 @@ public final class FixtureTools implements Toolbox {
 
     @Override
     public String instructions(Caller caller) {
-        return "Tools for tests.";
+        return "Tools for tests by " + caller.tenant() + ".";
+    }
+
+    @Override
+    public void onChange(Consumer<String> listener) {
+        onChange = listener;
     }
 
     @Override
@@ -110,6 +126,13 @@ public final class FixtureTools implements Toolbox {
     }
 
     private record Fixture(ToolSpec spec, Body body) implements Tool {
+        @Override
+        public Optional<String> question(Map<String, Object> arguments) {
+            return spec.name().equals("guarded")
+                    ? Optional.of("Allow " + arguments.get("name") + "?")
+                    : Optional.empty();
+        }
+
         @Override
         public ToolResult call(ToolCall call) throws InterruptedException {
             return body.run(call);

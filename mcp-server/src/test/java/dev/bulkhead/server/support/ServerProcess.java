@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 import java.util.regex.MatchResult;
 
 /** The packaged server as a child process. It needs {@code mvn package}, so it is for {@code *IT} tests. */
@@ -78,11 +79,16 @@ public final class ServerProcess implements AutoCloseable {
 
     /** A stdio server takes one client, and ends when that is closed. */
     public TestClient connect(Transport transport) {
+        return connect(transport, null);
+    }
+
+    /** A client whose person accepts the questions that pass the test. With null, it cannot ask. */
+    public TestClient connect(Transport transport, Predicate<String> person) {
         return switch (transport) {
-            case STDIO -> StatelessClient.overStdio(process);
-            case HTTP -> StatelessClient.overHttp(url, token);
-            case HTTP_SESSION -> SessionClient.overHttp(url, token);
-            case SSE -> SessionClient.overSse(url, token);
+            case STDIO -> StatelessClient.overStdio(process, person);
+            case HTTP -> StatelessClient.overHttp(url, token, person);
+            case HTTP_SESSION -> SessionClient.overHttp(url, token, person);
+            case SSE -> SessionClient.overSse(url, token, person);
         };
     }
 

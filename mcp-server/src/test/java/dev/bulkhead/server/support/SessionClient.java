@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 
 /** The SDK's client for the revisions that start with a handshake. */
 final class SessionClient implements TestClient {
@@ -21,17 +22,31 @@ final class SessionClient implements TestClient {
     // Listeners stay, since this client may hand over a notification after the reply that followed it.
     private final Map<Object, Consumer<String>> listeners = new ConcurrentHashMap<>();
 
-    private SessionClient(McpClientTransport transport) {
-        client = McpClient.sync(transport)
+    private volatile Runnable onToolsChanged = () -> {};
+
+    private SessionClient(Predicate<String> person, McpClientTransport transport) {
+        McpClient.SyncSpec spec = McpClient.sync(transport)
                 .initializationTimeout(TIMEOUT)
                 .requestTimeout(TIMEOUT)
                 .progressConsumer(step -> listeners.get(step.progressToken()).accept(step.message()))
-                .build();
+                .toolsChangeConsumer(tools -> onToolsChanged.run());
+        if (person != null) {
+            spec.capabilities(
+                            McpSchema.ClientCapabilities.builder().elicitation().build())
+                    .elicitation(question -> new McpSchema.ElicitResult(
+                            person.test(question.message())
+                                    ? McpSchema.ElicitResult.Action.ACCEPT
+                                    : McpSchema.ElicitResult.Action.DECLINE,
+                            Map.of(),
+                            null));
+        }
+        client = spec.build();
         client.initialize();
     }
 
-    static TestClient overHttp(URI url, String token) {
+    static TestClient overHttp(URI url, String token, Predicate<String> person) {
         return new SessionClient(
+                person,
                 HttpClientStreamableHttpTransport.builder(url.resolve("/").toString())
                         .jsonMapper(ClientJson.MAPPER)
                         .maxResponseSize(ClientJson.MAX_REPLY)
@@ -39,8 +54,9 @@ final class SessionClient implements TestClient {
                         .build());
     }
 
-    static TestClient overSse(URI url, String token) {
+    static TestClient overSse(URI url, String token, Predicate<String> person) {
         return new SessionClient(
+                person,
                 HttpClientSseClientTransport.builder(url.resolve("/").toString())
                         .jsonMapper(ClientJson.MAPPER)
                         .maxResponseSize(ClientJson.MAX_REPLY)
@@ -72,6 +88,11 @@ final class SessionClient implements TestClient {
             request.progressToken(token);
         }
         return new Answer(ClientJson.tree(client.callTool(request.build())));
+    }
+
+    @Override
+    public void onToolsChanged(Runnable listener) {
+        onToolsChanged = listener;
     }
 
     @Override

@@ -31,6 +31,9 @@ public interface TestClient extends AutoCloseable {
      */
     Answer call(String tool, Map<String, Object> arguments, Consumer<String> progress);
 
+    /** From now on, runs the listener when the server says that its tools have changed. */
+    void onToolsChanged(Runnable listener);
+
     @Override
     void close();
 

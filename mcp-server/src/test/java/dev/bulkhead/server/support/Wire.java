@@ -14,11 +14,15 @@ public final class Wire {
     }
 
     public static String initialize(String revision) {
+        return initialize(revision, "");
+    }
+
+    public static String initialize(String revision, String capabilities) {
         return request(
                 0,
                 "initialize",
-                "\"protocolVersion\":\"" + revision
-                        + "\",\"capabilities\":{},\"clientInfo\":{\"name\":\"test\",\"version\":\"1\"}");
+                "\"protocolVersion\":\"" + revision + "\",\"capabilities\":{" + capabilities
+                        + "},\"clientInfo\":{\"name\":\"test\",\"version\":\"1\"}");
     }
 
     public static String ping(int id) {
