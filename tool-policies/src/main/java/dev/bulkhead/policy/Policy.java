@@ -31,6 +31,27 @@ public record Policy(
         Unsafe unsafe,
         Lifecycle lifecycle,
         Operations operations) {
+    /** Whether the two differ at most in their {@link #operations}. */
+    public boolean grantsTheSameAs(Policy other) {
+        return equals(other.with(operations));
+    }
+
+    private Policy with(Operations instead) {
+        return new Policy(
+                source,
+                file,
+                namedFiles,
+                tools,
+                customTools,
+                servers,
+                network,
+                secrets,
+                packageSettings,
+                unsafe,
+                lifecycle,
+                instead);
+    }
+
     public ToolPolicy tool(ToolName name) {
         return Objects.requireNonNull(tools.get(name));
     }

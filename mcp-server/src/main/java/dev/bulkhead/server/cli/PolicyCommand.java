@@ -7,6 +7,7 @@ import dev.bulkhead.policy.Mount;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.PolicyException;
 import dev.bulkhead.policy.PolicyLoader;
+import dev.bulkhead.policy.PolicySet;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.session.Platform;
@@ -128,7 +129,7 @@ final class PolicyCommand {
         if (!answer.allowed() || mount.isEmpty()) {
             return answer;
         }
-        return Platform.hostMounts(policy, Wiring.locations(flags.stateDir()))
+        return Platform.hostMounts(policy, PolicySet.load(policy), Wiring.locations(flags.stateDir()))
                 .obstacle(mount.get(), path, writing)
                 .map(reason ->
                         new Explanation.Answer(tool, answer.action(), answer.target(), new Decision(false, reason)))

@@ -1,6 +1,8 @@
 package dev.bulkhead.server.cli;
 
 import dev.bulkhead.policy.SandboxAction;
+import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.sandbox.Address;
 import dev.bulkhead.runtime.sandbox.Keeper;
@@ -65,11 +67,13 @@ final class SandboxCommand implements Callable<Integer> {
     @Parameters(index = "1..*", paramLabel = "NAME")
     private List<String> names = new ArrayList<>();
 
+    private Sandboxes sandboxes;
     private Keeper keeper;
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        try (Sandboxes sandboxes = Wiring.sandboxes(flags.policy(), flags.stateDir())) {
+        try (Sandboxes opened = Wiring.sandboxes(flags.policy(), flags.stateDir())) {
+            sandboxes = opened;
             keeper = sandboxes.keeper();
             switch (action) {
                 case "list" -> list();
@@ -89,14 +93,13 @@ final class SandboxCommand implements Callable<Integer> {
                 case "delete-snapshot", "delete_snapshot" ->
                     perform(snapshot(operands("SNAPSHOT").get(0)), Map.of("snapshot", names.get(0)));
                 case "cp" -> {
-                    String target = new FileCopy(keeper, this::sandbox)
+                    String target = new FileCopy(keeper, name -> recorded(sandbox(name)))
                             .copy(operands("SOURCE", "TARGET").get(0), names.get(1));
                     json.print(spec.commandLine().getOut(), "Copied to " + target, Map.of("path", target));
                 }
                 case "forward" ->
-                    forward(
-                            sandboxes,
-                            sandbox(operands("SANDBOX", "[HOST-PORT:]PORT").get(0)));
+                    forward(recorded(
+                            sandbox(operands("SANDBOX", "[HOST-PORT:]PORT").get(0))));
                 default ->
                     throw new Fault(
                             Fault.Code.INVALID_ARGUMENT,
@@ -155,14 +158,15 @@ final class SandboxCommand implements Callable<Integer> {
         Map<String, Object> arguments = new LinkedHashMap<>(more);
         arguments.put("action", action.replace('-', '_'));
         arguments.put("sandbox", address.name().text());
-        ToolResult result = operator.perform(address, arguments);
+        ToolResult result =
+                operator.perform(action.equals(SandboxAction.STATUS.id()) ? address : recorded(address), arguments);
         if (result.isError()) {
             throw new Fault(Fault.Code.DENIED, result.text());
         }
         json.print(spec.commandLine().getOut(), result.text(), result.structured());
     }
 
-    private void forward(Sandboxes sandboxes, Address address) throws IOException, InterruptedException {
+    private void forward(Address address) throws IOException, InterruptedException {
         Runtime.getRuntime().addShutdownHook(new Thread(sandboxes::close, "stop"));
         new PortForward(
                         new Operator(keeper),
@@ -175,6 +179,15 @@ final class SandboxCommand implements Callable<Integer> {
                                 spec.commandLine().getOut(),
                                 "Forwarding 127.0.0.1:" + port + " to " + address.name() + ". Ctrl-C stops it.",
                                 Map.of("port", port)));
+    }
+
+    /** A full disk does not stop the action, since deleting a sandbox may be the mend. */
+    private Address recorded(Address address) {
+        sandboxes.record(new Event(EventType.OPERATOR, address.scope())
+                .with("action", action)
+                .with("by", System.getProperty("user.name"))
+                .with("via", "command line"));
+        return address;
     }
 
     private Owner localOwner() {

@@ -1,6 +1,7 @@
 package dev.bulkhead.server.cli;
 
 import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.PolicySet;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.session.Locations;
@@ -26,32 +27,59 @@ class Wiring {
 
     /** Must return at once and start no VM, since a client is waiting for the tool list. */
     Toolbox toolbox(CommonFlags flags, Use use) {
-        Policy policy = flags.policy();
         Path stateDir = flags.stateDir();
-        checkMounts(policy, stateDir).forEach(warning -> System.err.println("Warning: " + warning));
-        Sandboxes sandboxes = sandboxes(policy, stateDir);
-        return use == Use.STDIO ? Tools.withOwnDefault(sandboxes) : Tools.lasting(sandboxes);
+        PolicySet policies = PolicySet.load(flags.policy());
+        checkMounts(policies, stateDir).forEach(warning -> System.err.println("Warning: " + warning));
+        Sandboxes sandboxes = new Sandboxes(policies, locations(stateDir), Desk::new);
+        Tools tools = use == Use.STDIO ? Tools.withOwnDefault(sandboxes) : Tools.lasting(sandboxes);
+        PolicyWatcher watcher = new PolicyWatcher(
+                () -> {
+                    PolicySet fresh = PolicySet.load(flags.policy());
+                    checkMounts(fresh, stateDir);
+                    return fresh;
+                },
+                tools);
+        tools.beforeClose(watcher::close);
+        watcher.start();
+        return tools;
     }
 
     /** What {@code serve} does before it listens, to a toolbox that {@link #toolbox} made. */
     void getReady(Toolbox toolbox, PrintWriter progress) throws InterruptedException {
-        Platform platform = ((Tools) toolbox).sandboxes().platform();
-        platform.secrets().problems().forEach(problem -> progress.println("Warning: " + problem));
+        Sandboxes sandboxes = ((Tools) toolbox).sandboxes();
         try {
-            progress.println(Readiness.prove(platform, progress::println));
+            for (String tenant : sandboxes.policies().tenants().keySet()) {
+                warnOfSecrets(sandboxes.platform(tenant), progress);
+                Readiness.prepare(sandboxes.platform(tenant), progress::println);
+            }
+            warnOfSecrets(sandboxes.platform(), progress);
+            progress.println(Readiness.prove(sandboxes.platform(), progress::println));
         } catch (IOException e) {
             throw Fault.storage(e);
         }
     }
 
-    static Sandboxes sandboxes(Policy policy, Path stateDir) {
-        return new Sandboxes(policy, locations(stateDir), Desk::new);
+    private static void warnOfSecrets(Platform platform, PrintWriter progress) {
+        platform.secrets().problems().forEach(problem -> progress.println("Warning: " + problem));
     }
 
-    /** Refuses mounts that cannot be used, and returns warnings about the others. */
+    static Sandboxes sandboxes(Policy policy, Path stateDir) {
+        return new Sandboxes(PolicySet.load(policy), locations(stateDir), Desk::new);
+    }
+
+    /** Refuses mounts that cannot be used, the tenants' too, and returns warnings about the others. */
     static List<String> checkMounts(Policy policy, Path stateDir) {
+        return checkMounts(PolicySet.load(policy), stateDir);
+    }
+
+    private static List<String> checkMounts(PolicySet policies, Path stateDir) {
         try {
-            return Platform.hostMounts(policy, locations(stateDir)).check();
+            List<String> warnings = new ArrayList<>();
+            for (Policy policy : policies.all()) {
+                warnings.addAll(Platform.hostMounts(policy, policies, locations(stateDir))
+                        .check());
+            }
+            return warnings;
         } catch (IOException e) {
             throw Fault.storage(e);
         }

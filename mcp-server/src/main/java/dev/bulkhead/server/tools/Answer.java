@@ -1,7 +1,9 @@
 package dev.bulkhead.server.tools;
 
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.server.protocol.ToolResult;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -24,6 +26,16 @@ final class Answer {
                 .put("message", fault.getMessage());
         answer.error = true;
         return answer;
+    }
+
+    static Answer of(Threads.Step<Answer> work) throws InterruptedException {
+        try {
+            return work.run();
+        } catch (Fault fault) {
+            return of(fault);
+        } catch (IOException e) {
+            return of(Fault.storage(e));
+        }
     }
 
     Answer put(String field, Object value) {

@@ -91,7 +91,7 @@ final class ExecuteTool implements Handler {
                         .map(Duration::ofSeconds)
                         .orElse(most),
                 background);
-        return answer(sandboxes.execute(call.sandbox(), code, call.progress()));
+        return answer(sandboxes.execute(call.errand(), code));
     }
 
     static Answer answer(Executed report) {

@@ -96,7 +96,7 @@ final class InstallPackageTool implements Handler {
         Specifiers wanted = new Specifiers(
                 call.arguments().choice(MANAGER, PackageManager.class),
                 call.arguments().texts(PACKAGES));
-        return answer(sandboxes.install(call.sandbox(), wanted, call.progress()));
+        return answer(sandboxes.install(call.errand(), wanted));
     }
 
     static Answer answer(Installed report) {

@@ -3,10 +3,13 @@ package dev.bulkhead.server.tools;
 import dev.bulkhead.runtime.execution.Executed;
 import dev.bulkhead.runtime.jobs.Task;
 import dev.bulkhead.runtime.packages.Installed;
+import dev.bulkhead.runtime.sandbox.Address;
+import dev.bulkhead.runtime.sandbox.Errand;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 
 final class JobTool implements Handler {
     private static final Parameter ID = Parameter.text("id", "The job that execute or install_package returned.")
@@ -48,26 +51,32 @@ final class JobTool implements Handler {
     }
 
     @Override
+    public Optional<Address> sandboxOf(Call call) throws IOException {
+        return sandboxes.homeOf(
+                call.owner(), call.arguments().word(ID).orElseThrow().strip());
+    }
+
+    @Override
     public Answer handle(Call call) throws IOException, InterruptedException {
         String id = call.arguments().word(ID).orElseThrow().strip();
         String action = call.arguments().choice(ACTION);
         if (!action.equals("input") && call.arguments().word(INPUT).isPresent()) {
             throw Arguments.invalid("input goes only with the action input. Add action: input.");
         }
+        Errand errand = new Errand(sandboxOf(call).orElseThrow(Sandboxes::noSuchJob), call.id(), call.progress());
         Task.Report report =
                 switch (action) {
-                    case "kill" -> sandboxes.kill(call.owner(), id);
+                    case "kill" -> sandboxes.kill(errand, id);
                     case "input" ->
                         sandboxes.input(
-                                call.owner(),
+                                errand,
                                 id,
                                 call.arguments()
                                         .text(INPUT)
                                         .orElseThrow(
                                                 () -> Arguments.invalid(
-                                                        "The action input needs the argument input. Empty text closes the job's input.")),
-                                call.progress());
-                    default -> sandboxes.await(call.owner(), id, call.progress());
+                                                        "The action input needs the argument input. Empty text closes the job's input.")));
+                    default -> sandboxes.await(errand, id);
                 };
         return report instanceof Executed executed
                 ? ExecuteTool.answer(executed)

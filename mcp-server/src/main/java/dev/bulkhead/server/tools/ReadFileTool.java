@@ -2,7 +2,6 @@ package dev.bulkhead.server.tools;
 
 import dev.bulkhead.policy.FileNames;
 import dev.bulkhead.policy.GuestPath;
-import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.policy.ToolPolicy;
 import dev.bulkhead.runtime.fault.Fault;
@@ -13,6 +12,7 @@ import dev.bulkhead.runtime.host.Stat;
 import dev.bulkhead.runtime.sandbox.FileTransfers;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.secrets.Redactor;
+import dev.bulkhead.runtime.session.Platform;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -39,13 +39,15 @@ final class ReadFileTool implements Handler {
 
     private final Sandboxes sandboxes;
     private final ToolPolicy tool;
+    private final Optional<Redactor> redactor;
     private final Parameter maxBytes;
 
     private record Wish(GuestPath path, long offset, int length, boolean raw) {}
 
-    ReadFileTool(Sandboxes sandboxes, Policy policy) {
+    ReadFileTool(Sandboxes sandboxes, Platform platform) {
+        redactor = platform.redactor();
         this.sandboxes = sandboxes;
-        tool = policy.tool(ToolName.READ_FILE);
+        tool = platform.policy().tool(ToolName.READ_FILE);
         maxBytes = Parameter.integer(
                 "max_bytes",
                 "The size of a page. Default: " + tool.limits().output().bytes() + ".");
@@ -79,7 +81,7 @@ final class ReadFileTool implements Handler {
                         .intValue(),
                 arguments.choice(ENCODING).equals("base64"));
         FileTransfers.Done<Answer> done =
-                sandboxes.files().read(call.sandbox(), wish.path(), files -> read(files, wish), call.progress());
+                sandboxes.files().read(call.errand(), wish.path(), files -> read(files, wish));
         return done.value().notes(done.notes());
     }
 
@@ -144,7 +146,7 @@ final class ReadFileTool implements Handler {
 
     /** A page that ended inside a secret would show its halves, which redaction would not know. */
     private int wholeWords(byte[] bytes, int wanted) {
-        if (sandboxes.platform().redactor().isPresent()) {
+        if (redactor.isPresent()) {
             for (int end = wanted; end <= bytes.length; end++) {
                 if ((bytes[end - 1] & 0xff) <= ' ' || (end == bytes.length && end < wanted + Page.SLACK)) {
                     return end;
@@ -155,7 +157,6 @@ final class ReadFileTool implements Handler {
     }
 
     private String withoutSecrets(byte[] bytes, Answer answer) {
-        Optional<Redactor> redactor = sandboxes.platform().redactor();
         byte[] cleared = redactor.isPresent() ? redactor.get().redact(bytes) : bytes;
         if (!Arrays.equals(cleared, bytes)) {
             answer.note("A secret's value was taken out, so these are not the file's exact bytes.");

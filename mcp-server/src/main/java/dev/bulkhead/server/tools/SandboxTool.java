@@ -78,6 +78,14 @@ final class SandboxTool implements Handler {
     }
 
     @Override
+    public Optional<Address> sandboxOf(Call call) {
+        SandboxAction action = call.arguments().choice(ANY_ACTION, SandboxAction.class);
+        return action == SandboxAction.LIST || action == SandboxAction.DELETE_SNAPSHOT
+                ? Optional.empty()
+                : Optional.of(call.sandbox());
+    }
+
+    @Override
     public Answer handle(Call call) throws IOException, InterruptedException {
         SandboxAction action = call.arguments().choice(ANY_ACTION, SandboxAction.class);
         if (!allowed.contains(action)) {
@@ -104,16 +112,16 @@ final class SandboxTool implements Handler {
             case LIST -> list(call);
             case STATUS -> status(call, sandbox);
             case PAUSE -> {
-                keeper.pause(sandbox);
+                keeper.during(call.id()).pause(sandbox);
                 yield status(call, sandbox);
             }
             case RESUME -> {
-                List<String> notes = keeper.resume(sandbox);
+                List<String> notes = keeper.during(call.id()).resume(sandbox);
                 yield status(call, sandbox).notes(notes);
             }
             case SNAPSHOT -> {
                 Name name = required(call, SNAPSHOT, action);
-                keeper.snapshot(sandbox, name);
+                keeper.during(call.id()).snapshot(sandbox, name);
                 yield new Answer()
                         .put("sandbox", shown.text())
                         .put("snapshot", name.text())
@@ -121,11 +129,11 @@ final class SandboxTool implements Handler {
             }
             case FORK -> fork(call, sandbox);
             case RESTORE -> {
-                keeper.restore(sandbox, required(call, SNAPSHOT, action));
+                keeper.during(call.id()).restore(sandbox, required(call, SNAPSHOT, action));
                 yield status(call, sandbox);
             }
             case DELETE -> {
-                keeper.delete(sandbox);
+                keeper.during(call.id()).delete(sandbox);
                 yield new Answer()
                         .put("sandbox", shown.text())
                         .put("deleted", true)
@@ -133,7 +141,7 @@ final class SandboxTool implements Handler {
             }
             case DELETE_SNAPSHOT -> {
                 Name name = required(call, SNAPSHOT, action);
-                keeper.deleteSnapshot(new Address(call.owner(), name));
+                keeper.during(call.id()).deleteSnapshot(new Address(call.owner(), name));
                 yield new Answer()
                         .put("snapshot", name.text())
                         .put("deleted", true)
@@ -146,9 +154,9 @@ final class SandboxTool implements Handler {
         Name to = call.naming().stored(required(call, TO, SandboxAction.FORK));
         Optional<Name> snapshot = call.arguments().word(SNAPSHOT).map(Name::new);
         if (snapshot.isPresent()) {
-            keeper.forkSnapshot(new Address(call.owner(), snapshot.get()), to);
+            keeper.during(call.id()).forkSnapshot(new Address(call.owner(), snapshot.get()), to);
         } else {
-            keeper.fork(sandbox, to);
+            keeper.during(call.id()).fork(sandbox, to);
         }
         return status(call, new Address(call.owner(), to));
     }

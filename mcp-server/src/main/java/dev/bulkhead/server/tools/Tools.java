@@ -1,14 +1,14 @@
 package dev.bulkhead.server.tools;
 
-import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.PolicySet;
 import dev.bulkhead.policy.SandboxAction;
-import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.sandbox.Address;
 import dev.bulkhead.runtime.sandbox.Keeper;
 import dev.bulkhead.runtime.sandbox.Name;
 import dev.bulkhead.runtime.sandbox.Owner;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.runtime.session.Platform;
 import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
@@ -17,42 +17,37 @@ import dev.bulkhead.server.protocol.ToolSpec;
 import dev.bulkhead.server.protocol.Toolbox;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
-import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 
-/** The tools that a policy switches on, over one server's sandboxes. */
+/** The tools that each caller's policy switches on, over one server's sandboxes. */
 public final class Tools implements Toolbox {
     private static final System.Logger LOG = System.getLogger(Tools.class.getName());
 
     private final Sandboxes sandboxes;
     private final Naming naming;
     private final boolean ownsDefault;
-    private final List<Tool> tools = new ArrayList<>();
+    private final Gate gate;
+    private final Map<Platform, Menu> menus = new ConcurrentHashMap<>();
     private final Set<Owner> callers = ConcurrentHashMap.newKeySet();
+    private final Set<String> tenants = ConcurrentHashMap.newKeySet();
+    private final List<Consumer<String>> listeners = new CopyOnWriteArrayList<>();
+    private final List<Runnable> beforeClose = new CopyOnWriteArrayList<>();
 
     private Tools(Sandboxes sandboxes, Naming naming, boolean ownsDefault) {
         this.sandboxes = sandboxes;
         this.naming = naming;
         this.ownsDefault = ownsDefault;
-        Policy policy = sandboxes.platform().policy();
-        offer(policy.tool(ToolName.EXECUTE).enabled(), new ExecuteTool(sandboxes, policy));
-        offer(policy.tool(ToolName.READ_FILE).enabled(), new ReadFileTool(sandboxes, policy));
-        offer(policy.tool(ToolName.WRITE_FILE).enabled(), new WriteFileTool(sandboxes, policy));
-        offer(policy.tool(ToolName.INSTALL_PACKAGE).enabled(), new InstallPackageTool(sandboxes, policy));
-        offer(
-                policy.tool(ToolName.EXECUTE).enabled()
-                        || policy.tool(ToolName.INSTALL_PACKAGE).enabled(),
-                new JobTool(sandboxes));
-        offer(
-                !policy.lifecycle().actions().isEmpty(),
-                new SandboxTool(sandboxes.keeper(), policy.lifecycle().actions()));
+        gate = new Gate(sandboxes, naming);
     }
 
     /** Every name lasts, {@code default} too. */
@@ -71,51 +66,58 @@ public final class Tools implements Toolbox {
     public static ToolResult operate(Keeper keeper, Owner owner, Map<String, Object> arguments)
             throws InterruptedException {
         Handler handler = new SandboxTool(keeper, List.of(SandboxAction.values()));
-        return run(handler, owner, Naming.PLAIN, arguments, step -> {}).finish(UnaryOperator.identity());
-    }
-
-    private void offer(boolean enabled, Handler handler) {
-        if (enabled) {
-            tools.add(new Offered(handler, handler.spec()));
-        }
-    }
-
-    private static Answer run(
-            Handler handler, Owner owner, Naming naming, Map<String, Object> arguments, Consumer<String> progress)
-            throws InterruptedException {
-        try {
-            return handler.handle(new Call(owner, new Arguments(handler.parameters(), arguments), naming, progress));
-        } catch (Fault fault) {
-            return Answer.of(fault);
-        } catch (IOException e) {
-            return Answer.of(Fault.storage(e));
-        }
-    }
-
-    private String redact(String text) {
-        return sandboxes
-                .platform()
-                .redactor()
-                .map(redactor -> redactor.redact(text))
-                .orElse(text);
+        return Answer.of(() ->
+                        handler.handle(new Call("", owner, handler.arguments(arguments), Naming.PLAIN, step -> {})))
+                .finish(UnaryOperator.identity());
     }
 
     public Sandboxes sandboxes() {
         return sandboxes;
     }
 
+    /** Puts new policies in force, and tells the clients of each tenant whose policy is another now. */
+    public void reload(PolicySet policies) {
+        Map<String, Platform> before =
+                tenants.stream().collect(Collectors.toMap(tenant -> tenant, sandboxes::platform));
+        sandboxes.reload(policies);
+        before.forEach((tenant, platform) -> {
+            if (!platform.equals(sandboxes.platform(tenant))) {
+                menus.remove(platform);
+                listeners.forEach(listener -> listener.accept(tenant));
+            }
+        });
+    }
+
+    private List<Menu.Item> items(Platform platform, Owner owner) {
+        tenants.add(owner.tenant());
+        return menus.computeIfAbsent(platform, key -> new Menu(sandboxes, key)).items(owner);
+    }
+
     @Override
     public List<Tool> tools(Caller caller) {
-        return tools;
+        Owner owner = new Owner(caller.tenant(), caller.user());
+        return items(sandboxes.platform(caller.tenant()), owner).stream()
+                .<Tool>map(Offered::new)
+                .toList();
     }
 
     @Override
     public String instructions(Caller caller) {
-        return Descriptions.instructions(sandboxes.platform().policy());
+        return Descriptions.instructions(sandboxes.policy(caller.tenant()));
+    }
+
+    @Override
+    public void onChange(Consumer<String> listener) {
+        listeners.add(listener);
+    }
+
+    public void beforeClose(Runnable step) {
+        beforeClose.add(step);
     }
 
     @Override
     public void close() {
+        beforeClose.forEach(Runnable::run);
         for (Owner owner : ownsDefault ? callers : Set.<Owner>of()) {
             try {
                 sandboxes.dismiss(new Address(owner, naming.forDefault()));
@@ -123,36 +125,43 @@ public final class Tools implements Toolbox {
                 LOG.log(Level.WARNING, "Could not put the default sandbox away: " + e.getMessage());
             }
         }
+        gate.close();
         sandboxes.close();
     }
 
     private final class Offered implements Tool {
-        private final Handler handler;
-        private final ToolSpec spec;
+        private final Menu.Item listed;
 
-        Offered(Handler handler, ToolSpec spec) {
-            this.handler = handler;
-            this.spec = spec;
+        Offered(Menu.Item listed) {
+            this.listed = listed;
         }
 
         @Override
         public ToolSpec spec() {
-            return spec;
+            return listed.spec();
         }
 
+        @Override
+        public Optional<String> question(Map<String, Object> arguments) {
+            return listed.needsApproval() ? Questions.about(spec().name(), arguments) : Optional.empty();
+        }
+
+        /** The tool is looked up again, since the policy may have changed while the person was asked. */
         @Override
         public ToolResult call(ToolCall call) throws InterruptedException {
             Owner owner = new Owner(call.caller().tenant(), call.caller().user());
             if (ownsDefault) {
                 callers.add(owner);
             }
-            return run(
-                            handler,
-                            owner,
-                            naming,
-                            call.arguments(),
-                            step -> call.progress().accept(redact(step)))
-                    .finish(Tools.this::redact);
+            Platform platform = sandboxes.platform(owner.tenant());
+            for (Menu.Item item : items(platform, owner)) {
+                if (item.spec().name().equals(spec().name())) {
+                    return gate.pass(platform, item, owner, call);
+                }
+            }
+            return Answer.of(new Fault(
+                            Fault.Code.DENIED, "The policy no longer offers " + spec().name() + ". Nothing was done."))
+                    .finish(UnaryOperator.identity());
         }
     }
 }

@@ -57,12 +57,7 @@ final class WriteFileTool implements Handler {
         boolean append = arguments.flag(APPEND);
         FileTransfers.Done<Long> done = sandboxes
                 .files()
-                .write(
-                        call.sandbox(),
-                        path,
-                        bytes,
-                        append ? GuestFiles.Mode.APPEND : GuestFiles.Mode.REPLACE,
-                        call.progress());
+                .write(call.errand(), path, bytes, append ? GuestFiles.Mode.APPEND : GuestFiles.Mode.REPLACE);
         return new Answer()
                 .put("path", path.toString())
                 .put("size", done.value())

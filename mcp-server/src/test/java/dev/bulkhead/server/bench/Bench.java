@@ -2,9 +2,11 @@ package dev.bulkhead.server.bench;
 
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.PolicyLoader;
+import dev.bulkhead.policy.PolicySet;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.runtime.session.Locations;
 import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.runtime.session.Tenancy;
 import dev.bulkhead.server.support.Rig;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -36,7 +38,9 @@ public final class Bench {
         Path cache =
                 Path.of(System.getenv().getOrDefault("XDG_CACHE_HOME", System.getenv("HOME") + "/.cache"), "bulkhead");
         List<Double> samples = new ArrayList<>();
-        try (Platform platform = new Platform(policy, new Locations(rig.state, cache, List.of()), () -> false)) {
+        try (Tenancy tenancy =
+                new Tenancy(PolicySet.load(policy), new Locations(rig.state, cache, List.of()), tenant -> false)) {
+            Platform platform = tenancy.of(Tenancy.ANY_TENANT);
             for (int run = 0; run < 3; run++) {
                 samples.add(platform.hypervisor()
                                 .timeColdBoot(platform.template("base", step -> {}), policy.tool(ToolName.EXECUTE))

@@ -3,6 +3,7 @@ package dev.bulkhead.runtime.audit;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * Something that happened. The log gives it its time and its place in the chain.
@@ -12,6 +13,11 @@ import java.util.Map;
 public record Event(EventType type, Scope scope, Map<String, Object> data) {
     public Event(EventType type, Scope scope) {
         this(type, scope, Map.of());
+    }
+
+    /** Leaves the field out if there is no value. */
+    public Event withAny(String field, Optional<?> value) {
+        return value.isPresent() ? with(field, value.get()) : this;
     }
 
     public Event with(String field, Object value) {

@@ -20,6 +20,14 @@ final class ByteCap {
         this.key = key;
     }
 
+    static ByteCap unlimited() {
+        return new ByteCap(Optional.empty(), "");
+    }
+
+    long used() {
+        return used.get();
+    }
+
     /** Refuses once the limit has been passed. */
     void check() throws Refusal {
         take(0);
@@ -64,7 +72,8 @@ final class ByteCap {
     }
 
     private void take(int count) throws Refusal {
-        if (limit.isPresent() && used.addAndGet(count) > limit.get().bytes()) {
+        long total = used.addAndGet(count);
+        if (limit.isPresent() && total > limit.get().bytes()) {
             throw Refusal.blocked("this VM has used up the limit " + key + " of " + limit.get());
         }
     }

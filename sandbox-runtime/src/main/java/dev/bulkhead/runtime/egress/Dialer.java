@@ -66,6 +66,7 @@ final class Dialer {
         if (proxy.isPresent()) {
             // The proxy may pick any of the addresses, so all must pass. Behind one, outside names often have none.
             for (InetAddress address : resolved) {
+                link.record().resolvedTo(address);
                 Refusal.unless(rules.decideAddress(endpoint, address, network));
             }
             resolved = resolved.stream()
@@ -83,10 +84,12 @@ final class Dialer {
                         rules.decideAddress(endpoint, address, network).allowed())
                 .toList();
         if (allowed.isEmpty()) {
+            link.record().resolvedTo(resolved.get(0));
             throw Refusal.blocked(
                     rules.decideAddress(endpoint, resolved.get(0), network).reason());
         }
-        return connect(link, allowed, endpoint.port(), "the policy allows it, but connecting from the host failed");
+        return connect(
+                link, allowed, endpoint.port(), false, "the policy allows it, but connecting from the host failed");
     }
 
     /** Empty if the name has no address or the resolver is too slow. */
@@ -107,9 +110,11 @@ final class Dialer {
         }
     }
 
-    private static Socket connect(Link link, List<InetAddress> addresses, int port, String failure) throws IOException {
+    private static Socket connect(Link link, List<InetAddress> addresses, int port, boolean isProxy, String failure)
+            throws IOException {
         String cause = "no address";
         for (InetAddress address : addresses.subList(0, Math.min(addresses.size(), MOST_ADDRESSES))) {
+            link.record().connecting(address, isProxy);
             Socket socket = link.newSocket();
             try {
                 socket.setTcpNoDelay(true);
@@ -141,7 +146,9 @@ final class Dialer {
                 link,
                 resolve(proxy.endpoint().host(), RESOLVE_SECONDS),
                 proxy.endpoint().port(),
+                true,
                 "connecting to " + name + " failed");
+        proxy.credentials().ifPresent(secret -> link.record().secret(secret, "proxy"));
         int status;
         try {
             socket.setSoTimeout(2 * CONNECT_MILLIS);

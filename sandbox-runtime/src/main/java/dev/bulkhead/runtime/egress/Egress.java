@@ -2,6 +2,7 @@ package dev.bulkhead.runtime.egress;
 
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.secrets.SecretStore;
 import java.net.InetAddress;
@@ -54,10 +55,20 @@ public final class Egress implements AutoCloseable {
      *
      * @param services served on port 80 whatever the allow list says, by names under .bulkhead.internal
      */
-    public ToolNetwork open(ToolPolicy tool, Map<String, Consumer<GuestConnection>> services) {
-        ToolNetwork network = new ToolNetwork(this, tool, services);
+    public ToolNetwork open(ToolPolicy tool, Map<String, Consumer<GuestConnection>> services, Trail trail) {
+        ToolNetwork network = new ToolNetwork(this, tool, services, trail);
         networks.add(network);
         return network;
+    }
+
+    /** The network of a VM that is nobody's, and so leaves no trail. */
+    public ToolNetwork open(ToolPolicy tool, Map<String, Consumer<GuestConnection>> services) {
+        return open(tool, services, Trail.none());
+    }
+
+    /** Ends every VM's connections, and refuses their new ones. */
+    public void disconnect() {
+        networks.forEach(ToolNetwork::close);
     }
 
     /**
@@ -71,7 +82,7 @@ public final class Egress implements AutoCloseable {
 
     @Override
     public void close() {
-        networks.forEach(ToolNetwork::close);
+        disconnect();
         threads.shutdownNow();
     }
 

@@ -2,6 +2,7 @@ package dev.bulkhead.runtime.egress;
 
 import dev.bulkhead.policy.Durations;
 import dev.bulkhead.policy.Endpoint;
+import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.net.GuestConnection;
 import java.io.EOFException;
@@ -10,6 +11,7 @@ import java.io.InterruptedIOException;
 import java.net.Proxy;
 import java.net.Socket;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
@@ -30,12 +32,14 @@ final class Link {
     private final GuestConnection guest;
     private final Executor threads;
     private final Denials denials;
+    private final LinkRecord record;
     private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
     private final AtomicBoolean ending = new AtomicBoolean();
     private volatile CompletableFuture<Boolean> second = CompletableFuture.completedFuture(true);
     private volatile @Nullable Socket upstream;
 
-    Link(Endpoint endpoint, GuestConnection guest, Executor threads, Denials denials) {
+    Link(Endpoint endpoint, GuestConnection guest, Executor threads, Denials denials, Trail trail) {
+        this.record = new LinkRecord(trail, endpoint);
         this.endpoint = endpoint;
         this.guest = guest;
         this.threads = threads;
@@ -44,6 +48,10 @@ final class Link {
 
     Endpoint endpoint() {
         return endpoint;
+    }
+
+    LinkRecord record() {
+        return record;
     }
 
     /** Runs the guest-to-server direction, waits for the other one, and ends the link. */
@@ -123,11 +131,11 @@ final class Link {
 
     /** Ends the link after what was written to the guest has been delivered. */
     void finish() {
-        end(guest::close);
+        end(guest::close, Optional.empty());
     }
 
     void abort() {
-        end(guest::reset);
+        end(guest::reset, Optional.empty());
     }
 
     private void guarded(Task task) {
@@ -151,15 +159,16 @@ final class Link {
         for (Throwable cause = failure; cause != null && !ending.get(); cause = cause.getCause()) {
             if (cause instanceof Refusal refusal) {
                 tell(refusal.sentence(endpoint));
-                break;
+                end(guest::reset, Optional.of(refusal));
             }
         }
         abort();
     }
 
-    private void end(Runnable endGuest) {
+    private void end(Runnable endGuest, Optional<Refusal> refusal) {
         if (ending.compareAndSet(false, true)) {
             closeUpstream();
+            record.ended(refusal);
             endGuest.run();
             ended.complete(true);
         }

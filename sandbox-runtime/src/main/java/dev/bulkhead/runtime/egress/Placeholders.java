@@ -61,6 +61,7 @@ final class Placeholders {
             return text;
         }
         String value = new String(store.value(secret).reveal(), ISO_8859_1);
+        link.record().secret(secret, "header");
         if (encoded) {
             return basic.group(1)
                     + Base64.getEncoder()
@@ -93,6 +94,7 @@ final class Placeholders {
                             "query")) {
                 String value = URLEncoder.encode(new String(store.value(secret).reveal(), ISO_8859_1), ISO_8859_1)
                         .replace("+", "%20");
+                link.record().secret(secret, "query");
                 parameters[i] = pair[0] + "=" + pair[1].replace(placeholder, value);
             }
         }

@@ -44,7 +44,7 @@ final class Relay {
         this.guest = guest;
         this.endsTls = tool.egress().hasRequestRules(endpoint)
                 || tool.secrets().stream().anyMatch(secret -> secret.boundTo(endpoint));
-        this.guard = new RequestGuard(tool.egress(), endpoint, endsTls);
+        this.guard = new RequestGuard(tool.egress(), link, endsTls);
     }
 
     void run() throws IOException {

@@ -28,12 +28,14 @@ final class RequestGuard {
 
     private final EgressPolicy rules;
     private final Endpoint endpoint;
+    private final LinkRecord record;
     private final boolean inspected;
 
     /** @param inspected whether a secret or a request rule applies to the endpoint */
-    RequestGuard(EgressPolicy rules, Endpoint endpoint, boolean inspected) {
+    RequestGuard(EgressPolicy rules, Link link, boolean inspected) {
         this.rules = rules;
-        this.endpoint = endpoint;
+        this.endpoint = link.endpoint();
+        this.record = link.record();
         this.inspected = inspected;
     }
 
@@ -102,9 +104,10 @@ final class RequestGuard {
 
     private void checkRule(String method, HttpRequest request, String remark) throws Refusal {
         Decision decision = rules.decideRequest(endpoint, method, request.uri());
+        String path = request.uri().split("\\?", 2)[0];
+        record.request(method, path, decision);
         if (!decision.allowed()) {
-            throw Refusal.blocked(
-                    Refusal.quote(method + " " + request.uri().split("\\?", 2)[0]) + remark + ": " + decision.reason());
+            throw Refusal.blocked(Refusal.quote(method + " " + path) + remark + ": " + decision.reason());
         }
     }
 

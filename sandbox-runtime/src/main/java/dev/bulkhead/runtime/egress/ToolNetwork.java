@@ -6,7 +6,10 @@ import dev.bulkhead.policy.EgressRule;
 import dev.bulkhead.policy.Endpoint;
 import dev.bulkhead.policy.Host;
 import dev.bulkhead.policy.HostPattern;
+import dev.bulkhead.policy.Secret;
 import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.audit.EventType;
+import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.net.GuestNetwork;
 import java.io.IOException;
@@ -26,6 +29,7 @@ public final class ToolNetwork implements GuestNetwork {
 
     private final Egress egress;
     private final ToolPolicy tool;
+    private final Trail trail;
     private final Map<Host, Consumer<GuestConnection>> services = new HashMap<>();
     private final MadeUpAddresses addresses = new MadeUpAddresses();
     private final Denials denials = new Denials();
@@ -34,7 +38,8 @@ public final class ToolNetwork implements GuestNetwork {
     private final Set<Link> links = new HashSet<>();
     private boolean closed;
 
-    ToolNetwork(Egress egress, ToolPolicy tool, Map<String, Consumer<GuestConnection>> services) {
+    ToolNetwork(Egress egress, ToolPolicy tool, Map<String, Consumer<GuestConnection>> services, Trail trail) {
+        this.trail = trail;
         this.egress = egress;
         this.tool = tool;
         this.upload = new ByteCap(tool.egress().maxUpload(), tool.egress().key("max-upload"));
@@ -60,7 +65,24 @@ public final class ToolNetwork implements GuestNetwork {
      * @throws Fault if a value that the guest is to hold, or the extra CA, cannot be read
      */
     public GuestSetup guestSetup() {
-        return GuestSetup.of(tool, egress);
+        GuestSetup setup = GuestSetup.of(tool, egress);
+        for (Secret secret : tool.secrets()) {
+            if (secret.inject() != Secret.Injection.PLACEHOLDER) {
+                trail.require(trail.event(EventType.SECRET)
+                        .with("name", secret.name())
+                        .with("how", secret.inject().id()));
+            }
+        }
+        return setup;
+    }
+
+    /** The bytes that the VM has sent to other hosts. */
+    public long sent() {
+        return upload.used();
+    }
+
+    public long received() {
+        return download.used();
     }
 
     /** What was blocked or could not be reached since the last call, as sentences for the tool result. */
@@ -75,6 +97,12 @@ public final class ToolNetwork implements GuestNetwork {
 
     private Optional<InetAddress> lookUp(Host.Name name, boolean wantsAddress) {
         Decision decision = tool.egress().decideLookup(name);
+        if (!services.containsKey(name)) {
+            trail.noteOnce(trail.event(EventType.NET_LOOKUP)
+                    .with("name", name.toString())
+                    .with("allowed", decision.allowed())
+                    .with("rule", decision.reason()));
+        }
         if (decision.allowed() || services.containsKey(name)) {
             return Optional.of(addresses.addressOf(name));
         }
@@ -90,7 +118,7 @@ public final class ToolNetwork implements GuestNetwork {
         InetAddress address = destination.getAddress();
         Host host = addresses.nameOf(address).orElseGet(() -> new Host.Address(address));
         Endpoint endpoint = new Endpoint(host, destination.getPort());
-        Link link = new Link(endpoint, connection, egress.threads(), denials);
+        Link link = new Link(endpoint, connection, egress.threads(), denials, trail);
         try {
             link.run(() -> {
                 admit(link);
@@ -110,12 +138,14 @@ public final class ToolNetwork implements GuestNetwork {
         if (endpoint.host() instanceof Host.Address address && AddressRange.MADE_UP.contains(address.value())) {
             throw Refusal.blocked("this made-up address stands for no name. Look the name up again");
         }
-        Refusal.unless(tool.egress().decideConnection(endpoint));
+        Decision decision = tool.egress().decideConnection(endpoint);
+        Refusal.unless(decision);
+        link.record().allowedBy(decision);
         upload.check();
         download.check();
         Pipe guest = new Pipe(
-                upload.counting(connection.input()),
-                download.counting(connection.output()),
+                link.record().sent.counting(upload.counting(connection.input())),
+                download.counting(link.record().received.counting(connection.output())),
                 connection::shutdownOutput);
         new Relay(egress, tool, link, guest).run();
     }

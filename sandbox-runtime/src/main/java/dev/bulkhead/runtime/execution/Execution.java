@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.Durations;
 import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.guest.AgentFailure;
 import dev.bulkhead.runtime.guest.GuestProcess;
 import dev.bulkhead.runtime.guest.Suspended;
@@ -14,6 +15,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
@@ -52,6 +54,7 @@ public final class Execution implements Task {
     }
 
     private final String id;
+    private final String call;
     private final Input input = new Input();
     private final List<String> notes = new ArrayList<>();
     private final CompletableFuture<Optional<ObjectNode>> paused = new CompletableFuture<>();
@@ -62,12 +65,13 @@ public final class Execution implements Task {
     private Run.@Nullable Outcome outcome;
     private Optional<String> signal = Optional.empty();
 
-    private Execution(String id) {
+    private Execution(String id, String call) {
+        this.call = call;
         this.id = id;
     }
 
-    public static Execution of(String id, Code code, Lender lender) {
-        Execution execution = new Execution(id);
+    public static Execution of(String id, String call, Code code, Lender lender) {
+        Execution execution = new Execution(id, call);
         code.stdin().filter(text -> !text.isEmpty()).ifPresent(execution.input::add);
         if (!code.background()) {
             execution.input.add("");
@@ -77,7 +81,7 @@ public final class Execution implements Task {
     }
 
     static Execution follow(Workbench bench, String id, JsonNode saved, Runnable whenEnded) throws IOException {
-        Execution execution = new Execution(id);
+        Execution execution = new Execution(id, saved.path("call").asText());
         Transcript transcript = new Transcript(bench, saved.path("output").asText());
         transcript.load(saved);
         if (!saved.path("inputOpen").asBoolean()) {
@@ -87,8 +91,10 @@ public final class Execution implements Task {
         Duration left = Duration.ofMillis(saved.path("millisLeft").asLong());
         Duration allowed = bench.session.tool().limits().backgroundTimeout();
         execution.body = progress -> {
-            execution.await(
-                    run, transcript, saved.path("output").asText(), left.compareTo(allowed) < 0 ? left : allowed);
+            try (Trail.Stay unused = bench.session.trail().enter(execution.call)) {
+                execution.await(
+                        run, transcript, saved.path("output").asText(), left.compareTo(allowed) < 0 ? left : allowed);
+            }
             whenEnded.run();
         };
         return execution;
@@ -96,6 +102,11 @@ public final class Execution implements Task {
 
     public String id() {
         return id;
+    }
+
+    /** The call that asked for the code. */
+    public String call() {
+        return call;
     }
 
     /** Whether the code has been started. */
@@ -114,7 +125,8 @@ public final class Execution implements Task {
     }
 
     private void start(Code code, Lender lender, Consumer<String> progress) throws IOException, InterruptedException {
-        try (Lease lease = lender.lend(progress)) {
+        try (Lease lease = lender.lend(progress);
+                Trail.Stay unused = lease.bench().session.trail().enter(call)) {
             Workbench bench = lease.bench();
             lease.drainNotes().forEach(this::note);
             Transcript output = new Transcript(bench, id);
@@ -175,6 +187,7 @@ public final class Execution implements Task {
             ObjectNode saved = JsonNodeFactory.instance
                     .objectNode()
                     .put("id", id)
+                    .put("call", call)
                     .put("output", outputName)
                     .put("inputOpen", input.isOpen())
                     .put("millisLeft", stopper.wasUsed() ? 0 : Math.max(0, (deadline - System.nanoTime()) / 1_000_000));
@@ -237,6 +250,11 @@ public final class Execution implements Task {
     @Override
     public boolean isPaused() {
         return paused.getNow(Optional.empty()).isPresent();
+    }
+
+    @Override
+    public synchronized Map<String, Object> outcome() {
+        return outcome == null ? Map.of() : Map.of("exit_code", outcome.exitCode(), "timed_out", timedOut);
     }
 
     @Override

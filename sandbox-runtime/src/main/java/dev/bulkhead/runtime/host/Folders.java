@@ -34,6 +34,20 @@ public final class Folders {
         }
     }
 
+    /** The disk that a file, or the files in a folder, take. What is missing takes none. */
+    public static long allocated(Path path) {
+        try (Descriptor top = Descriptor.of(path)) {
+            long blocks = top.stat().blocks();
+            for (Descriptor.Entry entry :
+                    top.stat().isFolder() ? top.list(Integer.MAX_VALUE) : List.<Descriptor.Entry>of()) {
+                blocks += top.stat(entry.name()).blocks();
+            }
+            return blocks * 512;
+        } catch (IOException e) {
+            return 0;
+        }
+    }
+
     /** Replaces a file so that a kill or a power cut leaves the old content or the new. */
     public static void writeAtomically(Path file, byte[] content) throws IOException {
         Path draft = file.resolveSibling(file.getFileName() + ".draft");

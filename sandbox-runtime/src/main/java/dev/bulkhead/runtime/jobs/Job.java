@@ -1,10 +1,15 @@
 package dev.bulkhead.runtime.jobs;
 
+import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.EventType;
+import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
@@ -26,6 +31,8 @@ public final class Job {
     private final String id;
     private final Task task;
     private final CountDownLatch ended = new CountDownLatch(1);
+    private final CompletableFuture<Optional<RuntimeException>> result = new CompletableFuture<>();
+    private final long started = System.nanoTime();
     private volatile String status = "";
     private volatile @Nullable RuntimeException failure;
     private @Nullable Thread thread;
@@ -50,6 +57,7 @@ public final class Job {
             } finally {
                 attach(null);
                 whenEnded.run();
+                result.complete(Optional.ofNullable(failure));
                 ended.countDown();
             }
         });
@@ -77,6 +85,22 @@ public final class Job {
 
     public Task task() {
         return task;
+    }
+
+    /** For a job that outlasts its call: the call's own end cannot tell how it went. */
+    public void recordEnd(Trail trail, Scope scope) {
+        var unused = result.thenAccept(thrown -> {
+            if (!task.isPaused()) {
+                trail.keep(new Event(EventType.JOB_END, scope, task.outcome())
+                        .with("job", id)
+                        .with("outcome", wasKilled() ? "cancelled" : thrown.isPresent() ? "error" : "ok")
+                        .withAny(
+                                "error",
+                                thrown.map(e ->
+                                        e instanceof Fault fault ? fault.code().id() : "internal"))
+                        .with("millis", (System.nanoTime() - started) / 1_000_000));
+            }
+        });
     }
 
     public boolean hasEnded() {

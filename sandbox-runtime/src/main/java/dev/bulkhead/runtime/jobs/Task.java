@@ -2,6 +2,7 @@ package dev.bulkhead.runtime.jobs;
 
 import dev.bulkhead.runtime.fault.Fault;
 import java.io.IOException;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 
@@ -15,6 +16,11 @@ public interface Task {
 
     /** What has happened since the last report. {@code job} is present while the work goes on. */
     Report report(Optional<String> job, String status);
+
+    /** What the audit log is told of work that has ended. */
+    default Map<String, Object> outcome() {
+        return Map.of();
+    }
 
     /** Whether there is output that no report has held yet. */
     default boolean hasNews() {

@@ -1,5 +1,7 @@
 package dev.bulkhead.runtime.mounts;
 
+import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
@@ -22,35 +24,6 @@ public final class FileServer implements AutoCloseable {
     private static final int MAX_NOTES = 8;
     private static final int MAX_NOTE_LENGTH = 600;
 
-    private static final int LOOKUP = 1;
-    private static final int FORGET = 2;
-    private static final int GETATTR = 3;
-    private static final int SETATTR = 4;
-    private static final int READLINK = 5;
-    private static final int SYMLINK = 6;
-    private static final int MKNOD = 8;
-    private static final int MKDIR = 9;
-    private static final int UNLINK = 10;
-    private static final int RMDIR = 11;
-    private static final int RENAME = 12;
-    private static final int LINK = 13;
-    private static final int OPEN = 14;
-    private static final int READ = 15;
-    private static final int WRITE = 16;
-    private static final int STATFS = 17;
-    private static final int RELEASE = 18;
-    private static final int FSYNC = 20;
-    private static final int INIT = 26;
-    private static final int OPENDIR = 27;
-    private static final int READDIR = 28;
-    private static final int RELEASEDIR = 29;
-    private static final int FSYNCDIR = 30;
-    private static final int CREATE = 35;
-    private static final int INTERRUPT = 36;
-    private static final int BATCH_FORGET = 42;
-    private static final int READDIRPLUS = 44;
-    private static final int RENAME2 = 45;
-
     private static final Stat TOP = new Stat(
             new Stat.Identity(0, 1, Stat.FOLDER),
             Stat.FOLDER | 0500,
@@ -65,12 +38,20 @@ public final class FileServer implements AutoCloseable {
 
     private final Nodes nodes = new Nodes();
     private final OpenFiles openFiles = new OpenFiles();
-    private final NameOperations names = new NameOperations(nodes, openFiles);
+    private final FileRecord record;
+    private final NameOperations names;
     private final AttributeOperations attributes = new AttributeOperations(nodes);
     private final Listings listings = new Listings(nodes, openFiles);
     private final Set<String> notes = new LinkedHashSet<>();
 
+    /** For a VM that is nobody's, and so leaves no trail. */
     public FileServer(List<Share> shares) {
+        this(shares, Trail.none());
+    }
+
+    public FileServer(List<Share> shares, Trail trail) {
+        record = new FileRecord(nodes, trail);
+        names = new NameOperations(nodes, openFiles, record);
         try {
             shares.forEach(share -> nodes.addRoot(share, nodes.nextId()));
         } catch (RuntimeException e) {
@@ -80,8 +61,8 @@ public final class FileServer implements AutoCloseable {
     }
 
     /** Continues from what {@link #save} wrote. Remove the folder afterwards: it holds files that have no name. */
-    public static FileServer load(List<Share> shares, Path folder) throws IOException {
-        FileServer server = new FileServer(List.of());
+    public static FileServer load(List<Share> shares, Path folder, Trail trail) throws IOException {
+        FileServer server = new FileServer(List.of(), trail);
         try {
             new SavedTables(server.nodes, server.openFiles, folder).load(shares);
             return server;
@@ -123,18 +104,24 @@ public final class FileServer implements AutoCloseable {
             return Optional.empty();
         }
         FuseRequest request = new FuseRequest(message);
+        Optional<Event> intent = Optional.empty();
         int errno;
         try {
-            if (request.opcode() == FORGET || request.opcode() == BATCH_FORGET) {
+            if (request.opcode() == Opcode.FORGET || request.opcode() == Opcode.BATCH_FORGET) {
                 forget(request);
                 return Optional.empty();
             }
             // Requests are served in order, so the one to interrupt has been answered.
-            return request.opcode() == INTERRUPT
-                    ? Optional.empty()
-                    : Optional.of(dispatch(request).finish(request.unique(), 0));
+            if (request.opcode() == Opcode.INTERRUPT) {
+                return Optional.empty();
+            }
+            intent = record.intent(new FuseRequest(message));
+            FuseReply reply = dispatch(request);
+            intent.ifPresent(record::done);
+            return Optional.of(reply.finish(request.unique(), 0));
         } catch (Refusal e) {
             String note = String.valueOf(e.getMessage());
+            intent.ifPresent(event -> record.refused(event, note));
             if (notes.size() < MAX_NOTES) {
                 notes.add(note.substring(0, Math.min(note.length(), MAX_NOTE_LENGTH)));
             }
@@ -146,7 +133,7 @@ public final class FileServer implements AutoCloseable {
     }
 
     private void forget(FuseRequest request) throws Errno {
-        if (request.opcode() == FORGET) {
+        if (request.opcode() == Opcode.FORGET) {
             nodes.forget(request.nodeId(), request.nextLong());
             return;
         }
@@ -158,27 +145,30 @@ public final class FileServer implements AutoCloseable {
     private FuseReply dispatch(FuseRequest request) throws IOException {
         long id = request.nodeId();
         return switch (request.opcode()) {
-            case INIT -> greet();
-            case LOOKUP ->
+            case Opcode.INIT -> greet();
+            case Opcode.LOOKUP ->
                 id == Nodes.TOP ? lookUpRoot(request.nextName()) : names.lookUp(nodes.get(id), request.nextName());
-            case GETATTR -> id == Nodes.TOP ? new FuseReply().attributes(TOP) : attributes.get(nodes.get(id));
-            case STATFS -> id == Nodes.TOP ? AttributeOperations.space(0, 0, 0, 0) : attributes.measure(nodes.get(id));
-            case SETATTR -> attributes.set(nodes.get(id), request);
-            case READLINK -> attributes.readLink(nodes.get(id));
-            case SYMLINK -> names.makeLink(nodes.get(id), request);
-            case MKNOD -> names.makeNode(nodes.get(id), request);
-            case MKDIR -> names.makeFolder(nodes.get(id), request);
-            case CREATE -> names.create(nodes.get(id), request);
-            case LINK -> names.addName(nodes.get(id), request);
-            case UNLINK, RMDIR -> names.remove(nodes.get(id), request.nextName(), request.opcode() == RMDIR);
-            case RENAME, RENAME2 -> names.rename(nodes.get(id), request, request.opcode() == RENAME2);
-            case OPEN -> openFiles.open(nodes.get(id), request.nextInt(), Stat.FILE);
-            case OPENDIR -> openFiles.open(nodes.get(id), 0, Stat.FOLDER);
-            case READ -> openFiles.read(request);
-            case WRITE -> openFiles.write(request);
-            case FSYNC, FSYNCDIR -> openFiles.sync(request);
-            case RELEASE, RELEASEDIR -> openFiles.release(request);
-            case READDIR, READDIRPLUS -> listings.read(request, request.opcode() == READDIRPLUS);
+            case Opcode.GETATTR -> id == Nodes.TOP ? new FuseReply().attributes(TOP) : attributes.get(nodes.get(id));
+            case Opcode.STATFS ->
+                id == Nodes.TOP ? AttributeOperations.space(0, 0, 0, 0) : attributes.measure(nodes.get(id));
+            case Opcode.SETATTR -> attributes.set(nodes.get(id), request);
+            case Opcode.READLINK -> attributes.readLink(nodes.get(id));
+            case Opcode.SYMLINK -> names.makeLink(nodes.get(id), request);
+            case Opcode.MKNOD -> names.makeNode(nodes.get(id), request);
+            case Opcode.MKDIR -> names.makeFolder(nodes.get(id), request);
+            case Opcode.CREATE -> names.create(nodes.get(id), request);
+            case Opcode.LINK -> names.addName(nodes.get(id), request);
+            case Opcode.UNLINK, Opcode.RMDIR ->
+                names.remove(nodes.get(id), request.nextName(), request.opcode() == Opcode.RMDIR);
+            case Opcode.RENAME, Opcode.RENAME2 ->
+                names.rename(nodes.get(id), request, request.opcode() == Opcode.RENAME2);
+            case Opcode.OPEN -> openFiles.open(nodes.get(id), request.nextInt(), Stat.FILE);
+            case Opcode.OPENDIR -> openFiles.open(nodes.get(id), 0, Stat.FOLDER);
+            case Opcode.READ -> openFiles.read(request);
+            case Opcode.WRITE -> openFiles.write(request);
+            case Opcode.FSYNC, Opcode.FSYNCDIR -> openFiles.sync(request);
+            case Opcode.RELEASE, Opcode.RELEASEDIR -> openFiles.release(request);
+            case Opcode.READDIR, Opcode.READDIRPLUS -> listings.read(request, request.opcode() == Opcode.READDIRPLUS);
             // The guest's kernel then does without, or does it itself, as with locks.
             default -> throw new Errno(Errno.ENOSYS);
         };

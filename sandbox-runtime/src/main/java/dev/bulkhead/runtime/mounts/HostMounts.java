@@ -17,8 +17,10 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -32,20 +34,44 @@ public final class HostMounts {
     private static final int MAX_GIT_CONFIG = 1 << 20;
 
     private final Policy policy;
+    private final Set<Path> policyFiles = new LinkedHashSet<>();
+    private final Set<Path> toolCode = new LinkedHashSet<>();
+    private final Set<Path> secretFiles = new LinkedHashSet<>();
+    private final Set<Path> mountedPaths = new LinkedHashSet<>();
     private final Path stateFolder;
     private final List<Path> ownFolders;
 
-    /** {@code ownFolders} are Bulkhead's installation and its cache. */
-    public HostMounts(Policy policy, Path stateFolder, List<Path> ownFolders) {
+    /**
+     * {@code policies} are all of the server's, since no tenant may change another's policy or read its secrets.
+     * {@code ownFolders} are Bulkhead's installation and its cache.
+     */
+    public HostMounts(Policy policy, List<Policy> policies, Path stateFolder, List<Path> ownFolders) {
         this.policy = policy;
+        for (Policy each : allMounts(policy).isEmpty() ? List.<Policy>of() : policies) {
+            policyFiles.addAll(each.namedFiles());
+            toolCode.addAll(each.codeOnHost());
+            allMounts(each).forEach(mount -> mountedPaths.add(mount.host()));
+            for (Secret secret : each.secrets()) {
+                if (secret.source() instanceof Secret.FromFile source) {
+                    secretFiles.add(source.file());
+                }
+            }
+        }
         this.stateFolder = stateFolder;
         this.ownFolders = List.copyOf(ownFolders);
+    }
+
+    public boolean protectsTheSameAs(HostMounts other) {
+        return policyFiles.equals(other.policyFiles)
+                && toolCode.equals(other.toolCode)
+                && secretFiles.equals(other.secretFiles)
+                && mountedPaths.equals(other.mountedPaths);
     }
 
     /** Refuses mounts that are missing or too broad, and returns warnings about the others. */
     public List<String> check() throws IOException {
         List<String> warnings = new ArrayList<>();
-        for (Mount mount : allMounts()) {
+        for (Mount mount : allMounts(policy)) {
             Path real = resolve(mount);
             if (!mount.hide().isEmpty()) {
                 TrackedFiles.firstHidden(mount, real)
@@ -88,16 +114,14 @@ public final class HostMounts {
     private MountGuard guard(Mount mount, GitFolders gitFolders) throws IOException {
         Path real = resolve(mount);
         ProtectedPaths paths = new ProtectedPaths();
-        for (Path file : policy.namedFiles()) {
+        for (Path file : policyFiles) {
             paths.add(file, Kind.READ_ONLY, "the policy or a file that it names");
         }
-        for (Path code : policy.codeOnHost()) {
+        for (Path code : toolCode) {
             paths.add(code, Kind.READ_ONLY, "the code of a custom tool or a hosted server");
         }
-        for (Secret secret : policy.secrets()) {
-            if (secret.source() instanceof Secret.FromFile source) {
-                paths.add(source.file(), Kind.HIDDEN, "a secret's file");
-            }
+        for (Path file : secretFiles) {
+            paths.add(file, Kind.HIDDEN, "a secret's file");
         }
         for (Path folder : ownFolders) {
             paths.add(folder, Kind.READ_ONLY, "Bulkhead's installation or cache");
@@ -107,8 +131,8 @@ public final class HostMounts {
                 real.startsWith(realOrGiven(stateFolder)) ? Kind.READ_ONLY : Kind.HIDDEN,
                 "Bulkhead's state");
         // Were one swapped for a link, the next VM would be given whatever the link points at.
-        for (Mount other : allMounts()) {
-            paths.add(other.host(), Kind.PINNED, "the host path of a mount");
+        for (Path mounted : mountedPaths) {
+            paths.add(mounted, Kind.PINNED, "the host path of a mount");
         }
         if (mount.access() == Access.READ_WRITE && Files.isDirectory(real)) {
             addIndirect(mount, real, paths);
@@ -199,7 +223,7 @@ public final class HostMounts {
         }
     }
 
-    private List<Mount> allMounts() {
+    private static List<Mount> allMounts(Policy policy) {
         return policy.tools().values().stream()
                 .filter(ToolPolicy::enabled)
                 .flatMap(tool -> tool.mounts().stream())

@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -18,17 +19,34 @@ import java.util.Set;
  */
 public final class Ledger {
     private final Map<Stat.Identity, Integer> handles = new HashMap<>();
-    private long bytes;
+    private final Quota quota;
+
+    /** A quota reads this while it holds another ledger's lock. */
+    private volatile long bytes;
+
     private long files;
+
+    /** A bound that several ledgers share. */
+    public interface Quota {
+        Quota NONE = moreBytes -> Optional.empty();
+
+        /** Why there is no room for so many more bytes, if there is none. */
+        Optional<String> obstacle(long moreBytes);
+    }
 
     /** For folders whose present content is not all the sandbox's. */
     public Ledger(long bytes, long files) {
+        this(bytes, files, Quota.NONE);
+    }
+
+    private Ledger(long bytes, long files, Quota quota) {
+        this.quota = quota;
         this.bytes = bytes;
         this.files = files;
     }
 
-    public static Ledger of(List<Path> folders) throws IOException {
-        Ledger ledger = new Ledger(0, 0);
+    public static Ledger of(List<Path> folders, Quota quota) throws IOException {
+        Ledger ledger = new Ledger(0, 0, quota);
         Set<Stat.Identity> linked = new HashSet<>();
         for (Path folder : folders) {
             try (Descriptor top = Descriptor.of(folder)) {
@@ -38,12 +56,12 @@ public final class Ledger {
         return ledger;
     }
 
-    private void count(Descriptor folder, int depth, Set<Stat.Identity> linked) throws Errno {
+    private synchronized void count(Descriptor folder, int depth, Set<Stat.Identity> linked) throws Errno {
         for (Descriptor.Entry entry : folder.list(Integer.MAX_VALUE)) {
             Stat stat = folder.stat(entry.name());
             files++;
             if (stat.isFile() && (stat.links() == 1 || linked.add(stat.identity()))) {
-                bytes += stat.size();
+                add(stat.size(), 0);
             } else if (stat.isFolder() && depth > Node.MAX_DEPTH) {
                 // What cannot be measured counts as too much, or depth would be a way round the limit.
                 bytes = Math.max(bytes, Long.MAX_VALUE / 4);
@@ -58,7 +76,11 @@ public final class Ledger {
         }
     }
 
-    public synchronized long bytes() {
+    Quota quota() {
+        return quota;
+    }
+
+    public long bytes() {
         return bytes;
     }
 

@@ -23,8 +23,10 @@ final class NameOperations {
 
     private final Nodes nodes;
     private final OpenFiles openFiles;
+    private final FileRecord record;
 
-    NameOperations(Nodes nodes, OpenFiles openFiles) {
+    NameOperations(Nodes nodes, OpenFiles openFiles, FileRecord record) {
+        this.record = record;
         this.nodes = nodes;
         this.openFiles = openFiles;
     }
@@ -32,6 +34,9 @@ final class NameOperations {
     FuseReply lookUp(Node parent, FileName name) throws IOException {
         try (Place folder = parent.locate()) {
             Optional<Stat> stat = visible(folder, name);
+            if (stat.isEmpty() && folder.hides(name)) {
+                record.hidden(parent, name);
+            }
             return stat.isPresent()
                     ? new FuseReply().entry(nodes.lookedUp(parent, name, stat.get()).id, stat.get())
                     : new FuseReply().noEntry(nodes.missed(parent, name));

@@ -34,6 +34,10 @@ public record Share(
             throw new Refusal(
                     Errno.ENOSPC, place + " reached the disk limit of " + disk + " (limits.disk). Delete some files.");
         }
+        Optional<String> overQuota = moreBytes > 0 ? ledger.quota().obstacle(moreBytes) : Optional.empty();
+        if (overQuota.isPresent()) {
+            throw new Refusal(Errno.ENOSPC, overQuota.get());
+        }
         if (moreFiles > 0 && ledger.files() + moreFiles > limits.files()) {
             throw new Refusal(
                     Errno.ENOSPC,

@@ -3,6 +3,9 @@ package dev.bulkhead.runtime.packages;
 import dev.bulkhead.policy.PackageRules;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.EventType;
+import dev.bulkhead.runtime.audit.Scope;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.Hashes;
@@ -55,16 +58,23 @@ public final class Installation implements Task {
     private final PackageRules rules;
     private final Specifiers wanted;
     private final Targets targets;
+    private final Scope scope;
     private final List<String> notes = new ArrayList<>();
     private volatile List<Installed.Item> items = List.of();
 
     /** Throws a {@link Fault} if the policy refuses the request as it stands. */
-    public Installation(Platform platform, Specifiers wanted, Targets targets) {
+    public Installation(Platform platform, Specifiers wanted, Scope scope, Targets targets) {
+        this.scope = scope;
         this.platform = platform;
         this.rules = platform.policy().packages(wanted.manager());
-        wanted.check(rules);
         this.wanted = wanted;
         this.targets = targets;
+        try {
+            wanted.check(rules);
+        } catch (Fault fault) {
+            recordFailure(fault);
+            throw fault;
+        }
     }
 
     @Override
@@ -96,12 +106,46 @@ public final class Installation implements Task {
                     target.addLayer(image);
                 }
                 items = contents.items();
+                items.forEach(item -> record(item, earlier.isPresent() ? "reused" : "installed"));
                 note(contents.notes(rules));
                 note(target.drainNotes());
             } finally {
                 Folders.delete(scratch);
             }
+        } catch (Fault fault) {
+            recordFailure(fault);
+            throw fault;
         }
+    }
+
+    private void record(Installed.Item item, String result) {
+        platform.trail()
+                .keep(about(item.name())
+                        .with("version", item.version())
+                        .with("source", item.source())
+                        .with("hash", item.hash())
+                        .with("result", result));
+    }
+
+    /** The lines after the first are the installer's output. */
+    private void recordFailure(Fault fault) {
+        String cause = fault.getMessage().lines().findFirst().orElse("");
+        for (String asked : wanted.packages()) {
+            platform.trail()
+                    .keep(
+                            fault.code() == Fault.Code.DENIED
+                                    ? about(asked)
+                                            .with("result", "refused")
+                                            .with("allowed", false)
+                                            .with("rule", cause)
+                                    : about(asked).with("result", "failed").with("error", cause));
+        }
+    }
+
+    private Event about(String name) {
+        return new Event(EventType.PACKAGE, scope)
+                .with("manager", wanted.manager().id())
+                .with("name", name);
     }
 
     /** All that shapes a layer, but for what the registry holds. A script may have changed it, so it has one owner. */
@@ -122,7 +166,7 @@ public final class Installation implements Task {
             throws IOException, InterruptedException {
         ToolPolicy tool = platform.policy().tool(ToolName.INSTALL_PACKAGE);
         ToolSession.Plan plan =
-                new ToolSession.Plan(tool, target.template(), List.of(), Map.of(Template.CACHE_HOST, registry));
+                new ToolSession.Plan(tool, target.template(), List.of(), Map.of(Template.CACHE_HOST, registry), scope);
         try (ToolSession session = ToolSession.start(platform, plan, progress)) {
             target.installingIn(session);
             progress.accept("Installing " + String.join(", ", wanted.packages()));

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import dev.bulkhead.policy.Decision;
 import dev.bulkhead.policy.PackageManager;
 import dev.bulkhead.policy.PackageRules;
+import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.net.HttpExchange;
@@ -51,6 +52,11 @@ public final class CacheSession implements Consumer<GuestConnection> {
         for (PackageManager manager : PackageManager.values()) {
             journals.put(manager, new Journal());
         }
+    }
+
+    /** Call this before the guest connects. */
+    public void recordTo(Trail trail) {
+        journals.forEach((manager, journal) -> journal.recordTo(new PackageRecord(trail, registries.rules(manager))));
     }
 
     @Override

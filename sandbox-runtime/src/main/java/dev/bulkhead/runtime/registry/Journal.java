@@ -5,6 +5,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -21,8 +22,15 @@ final class Journal {
     private final Map<String, Set<String>> possibleDependents = new LinkedHashMap<>();
     private final Set<Fetched> fetched = new LinkedHashSet<>();
 
+    private Optional<PackageRecord> record = Optional.empty();
+
+    synchronized void recordTo(PackageRecord to) {
+        record = Optional.of(to);
+    }
+
     /** {@code subject} is the package that it concerns, or empty. */
     synchronized void problem(String subject, String sentence) {
+        record.ifPresent(to -> to.problem(subject, sentence));
         if (subjectsOfProblems.size() < MOST_SENTENCES) {
             subjectsOfProblems.put(sentence, subject);
         }
@@ -51,6 +59,7 @@ final class Journal {
             throw Problem.refused("This VM has fetched " + MOST_PACKAGES + " packages, which is the limit.");
         }
         fetched.add(file);
+        record.ifPresent(to -> to.fetched(file));
     }
 
     synchronized List<Fetched> fetched() {

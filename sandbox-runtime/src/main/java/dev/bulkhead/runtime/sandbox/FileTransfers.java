@@ -4,18 +4,20 @@ import dev.bulkhead.policy.GuestPath;
 import dev.bulkhead.policy.Mount;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.EventType;
+import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.execution.OutputFolder;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.AgentFailure;
 import dev.bulkhead.runtime.guest.GuestFiles;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.jobs.Job;
-import dev.bulkhead.runtime.session.Platform;
 import dev.bulkhead.runtime.session.ToolSession;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Consumer;
+import java.util.Optional;
 
 /** Runs read_file's and write_file's work in their VMs, and puts their failures in the caller's terms. */
 public final class FileTransfers {
@@ -27,43 +29,42 @@ public final class FileTransfers {
     /** A result, and what the sandbox has to tell besides. */
     public record Done<T>(T value, List<String> notes) {}
 
-    private final Platform platform;
     private final Custody custody;
 
-    FileTransfers(Platform platform, Custody custody) {
-        this.platform = platform;
+    FileTransfers(Custody custody) {
         this.custody = custody;
     }
 
-    public <T> Done<T> read(Address address, GuestPath path, Work<T> work, Consumer<String> progress)
-            throws IOException, InterruptedException {
-        return run(ToolName.READ_FILE, address, path, work, progress);
+    public <T> Done<T> read(Errand errand, GuestPath path, Work<T> work) throws IOException, InterruptedException {
+        return run(ToolName.READ_FILE, errand, path, work);
     }
 
     /** Returns the file's new size. */
-    public Done<Long> write(
-            Address address, GuestPath path, byte[] content, GuestFiles.Mode mode, Consumer<String> progress)
+    public Done<Long> write(Errand errand, GuestPath path, byte[] content, GuestFiles.Mode mode)
             throws IOException, InterruptedException {
-        return run(ToolName.WRITE_FILE, address, path, files -> files.writeShared(path, content, mode), progress);
+        return run(ToolName.WRITE_FILE, errand, path, files -> files.writeShared(path, content, mode));
     }
 
-    private <T> Done<T> run(ToolName name, Address address, GuestPath path, Work<T> work, Consumer<String> progress)
+    private <T> Done<T> run(ToolName name, Errand errand, GuestPath path, Work<T> work)
             throws IOException, InterruptedException {
-        ToolPolicy tool = platform.policy().tool(name);
-        try (Custody.Visit visit = custody.visit(address, true, progress)) {
+        try (Custody.Visit visit = custody.visit(errand, true)) {
             Sandbox sandbox = visit.sandbox();
+            ToolPolicy tool = sandbox.platform.policy().tool(name);
             if (!sandbox.hasUsed(tool.template())) {
                 // These tools have no job to hand back.
-                platform.awaitTemplate(tool.template(), Job.CALL_PATIENCE.minusSeconds(10), progress);
+                sandbox.platform.awaitTemplate(tool.template(), Job.CALL_PATIENCE.minusSeconds(10), errand.progress());
             }
-            ToolSession session = sandbox.sessions.obtain(name, progress);
-            try {
+            ToolSession session = sandbox.sessions.obtain(name, errand);
+            try (Trail.Stay unused = session.trail().enter(errand.call())) {
                 if (name.equals(ToolName.READ_FILE) && !isShared(tool, path)) {
                     session.useLayers(sandbox.layers(), true);
                 }
                 session.refresh();
                 return new Done<>(work.run(session.agent().files()), sandbox.drainNotes());
             } catch (AgentFailure e) {
+                if (e.errno() == Errno.EXDEV || e.errno() == Errno.EROFS) {
+                    recordUnwritable(session, errand, path);
+                }
                 List<String> sentences = new ArrayList<>(List.of(explain(tool, path, e)));
                 sentences.addAll(session.drainRefusals());
                 sentences.addAll(sandbox.drainNotes());
@@ -73,6 +74,27 @@ public final class FileTransfers {
             } finally {
                 sandbox.sessions.release(session);
             }
+        }
+    }
+
+    /** The guest's own kernel refuses these, so the host's file server never hears of them. */
+    private static void recordUnwritable(ToolSession session, Errand errand, GuestPath path) {
+        Optional<GuestPath> mount = session.tool().mountAt(path).map(Mount::at);
+        if (sharedFolders(session.tool(), true).stream().noneMatch(path::startsWith)
+                || session.tool()
+                        .mountAt(path)
+                        .filter(found -> !found.access().canWrite())
+                        .isPresent()) {
+            session.trail()
+                    .keep(new Event(EventType.FILE, session.trail().scope().inCall(errand.call()))
+                            .with("action", "write")
+                            .with("path", path.toString())
+                            .withAny("mount", mount.map(GuestPath::toString))
+                            .with("allowed", false)
+                            .with(
+                                    "rule",
+                                    mount.map(at -> at + " is read-only for this tool.")
+                                            .orElse("It is in no folder that this tool may write to.")));
         }
     }
 

@@ -31,12 +31,10 @@ final class Hibernation {
     private static final String LOST =
             " Its processes, variables and own disk were lost. Shared files and packages are intact.";
 
-    private final Platform platform;
     private final Store store;
     private final Jobs<Address> jobs;
 
-    Hibernation(Platform platform, Store store, Jobs<Address> jobs) {
-        this.platform = platform;
+    Hibernation(Store store, Jobs<Address> jobs) {
         this.store = store;
         this.jobs = jobs;
     }
@@ -110,7 +108,7 @@ final class Hibernation {
     }
 
     /** Resumes a sandbox's saved VM, if it has one. A VM that can never run again is dropped, and the user is told. */
-    void resume(Sandbox sandbox, boolean wasLive, Consumer<String> progress) throws IOException, InterruptedException {
+    void resume(Sandbox sandbox, boolean wasLive, Errand errand) throws IOException, InterruptedException {
         Path paused = sandbox.layout.paused();
         if (!Files.exists(paused)) {
             if (wasLive) {
@@ -121,8 +119,8 @@ final class Hibernation {
         }
         JsonNode saved = StoredJson.read(paused.resolve(FILE), FORMAT);
         // These can fail for reasons that pass, so they come before the saved VM is touched.
-        ToolSession.Plan plan = sandbox.plan(ToolName.EXECUTE, progress);
-        Optional<String> obstacle = obstacle(saved, plan, progress);
+        ToolSession.Plan plan = sandbox.plan(ToolName.EXECUTE, errand);
+        Optional<String> obstacle = obstacle(sandbox.platform, saved, plan, errand.progress());
         try (Draft taken = store.draft()) {
             // From here on the files may change, and the saved VM would no longer fit them.
             sandbox.setLive(true);
@@ -137,7 +135,8 @@ final class Hibernation {
         }
     }
 
-    private Optional<String> obstacle(JsonNode saved, ToolSession.Plan plan, Consumer<String> progress)
+    private static Optional<String> obstacle(
+            Platform platform, JsonNode saved, ToolSession.Plan plan, Consumer<String> progress)
             throws IOException, InterruptedException {
         ToolPolicy tool = plan.tool();
         if (!tool.enabled()
@@ -159,7 +158,7 @@ final class Hibernation {
         ToolSession session;
         try {
             session = ToolSession.resume(
-                    platform,
+                    sandbox.platform,
                     plan,
                     images,
                     sandbox.layers().subList(0, saved.path("layers").asInt()));
@@ -175,7 +174,8 @@ final class Hibernation {
         }
         try {
             boolean copy = !saved.path("sandbox").asText().equals(sandbox.id());
-            Workbench bench = Workbench.load(session, sandbox.outputs, platform.redactor(), saved.path("bench"), copy);
+            Workbench bench =
+                    Workbench.load(session, sandbox.outputs, sandbox.platform.redactor(), saved.path("bench"), copy);
             sandbox.sessions.adopt(bench);
             follow(sandbox, bench, saved.path("bench"), copy);
             return Optional.empty();
@@ -187,7 +187,13 @@ final class Hibernation {
 
     private void follow(Sandbox sandbox, Workbench bench, JsonNode state, boolean copy) throws IOException {
         for (Execution execution : bench.follow(state, copy, sandbox::touch)) {
-            jobs.start(execution.id(), sandbox.address, execution);
+            jobs.start(execution.id(), sandbox.address, execution)
+                    .recordEnd(
+                            sandbox.platform.trail(),
+                            sandbox.address
+                                    .scope()
+                                    .withTool(bench.session().tool().name().id())
+                                    .inCall(execution.call()));
         }
     }
 }

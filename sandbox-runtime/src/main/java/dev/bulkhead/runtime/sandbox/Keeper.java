@@ -7,7 +7,7 @@ import dev.bulkhead.runtime.jobs.Job;
 import dev.bulkhead.runtime.jobs.Jobs;
 import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.sandbox.Store.Kind;
-import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.runtime.session.Tenancy;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -21,18 +21,27 @@ import java.util.Optional;
 
 /** What can be done to a sandbox as a whole: list, pause, resume, snapshot, fork, restore and delete. */
 public final class Keeper {
-    private final Platform platform;
+    private final Tenancy tenancy;
     private final Store store;
     private final Custody custody;
     private final Jobs<Address> jobs;
-    private final Copier copier;
+    private final String call;
 
-    Keeper(Platform platform, Store store, Custody custody, Jobs<Address> jobs) {
-        this.platform = platform;
+    Keeper(Tenancy tenancy, Store store, Custody custody, Jobs<Address> jobs, String call) {
+        this.tenancy = tenancy;
         this.store = store;
         this.custody = custody;
         this.jobs = jobs;
-        copier = new Copier(platform);
+        this.call = call;
+    }
+
+    /** A keeper whose deeds the audit log ties to a call. */
+    public Keeper during(String callId) {
+        return new Keeper(tenancy, store, custody, jobs, callId);
+    }
+
+    private Errand errand(Address address) {
+        return Errand.quiet(address, call);
     }
 
     /** Those of one owner, or of all. */
@@ -102,23 +111,25 @@ public final class Keeper {
 
     public void pause(Address address) throws IOException, InterruptedException {
         try (Slots.Hold hold = custody.seize(address)) {
-            custody.pause(hold).close();
+            custody.pause(hold, call, "asked for").close();
         }
     }
 
     /** Returns what the sandbox has to tell, such as that its VM was lost. */
     public List<String> resume(Address address) throws IOException, InterruptedException {
-        try (Custody.Visit visit = custody.visit(address, false, step -> {})) {
+        try (Custody.Visit visit = custody.visit(errand(address), false)) {
             return visit.sandbox().drainNotes();
         }
     }
 
     public void snapshot(Address sandbox, Name name) throws IOException, InterruptedException {
         copySandbox(sandbox, Kind.SNAPSHOT, new Address(sandbox.owner(), name));
+        store.chronicle.copied(errand(sandbox), "snapshot", sandbox.name(), name);
     }
 
     public void fork(Address sandbox, Name name) throws IOException, InterruptedException {
         copySandbox(sandbox, Kind.SANDBOX, new Address(sandbox.owner(), name));
+        store.chronicle.copied(errand(new Address(sandbox.owner(), name)), "fork", sandbox.name(), name);
     }
 
     /** The sandbox is paused for the copy, so that its memory and its files are of one moment, and then goes on. */
@@ -132,6 +143,7 @@ public final class Keeper {
                     .filter(bench -> Hibernation.holdsSecrets(bench.session().tool()))
                     .isPresent();
             if (filesOnly) {
+                open.get().measure();
                 prepare(
                         kind,
                         source,
@@ -139,12 +151,12 @@ public final class Keeper {
                         List.of("This copy has the original's files and packages, but no processes or"
                                 + " variables: a VM that holds a secret's real value is never saved."));
             } else {
-                try (FolderLock unused = custody.pause(hold)) {
+                try (FolderLock unused = custody.pause(hold, call, "to be copied")) {
                     custody.readUnexpired(source);
                     prepare(kind, source, draft, List.of());
                 } finally {
                     if (open.isPresent() && hold.open().isEmpty()) {
-                        custody.open(hold, false, step -> {});
+                        custody.open(hold, errand(source), false);
                     }
                 }
             }
@@ -153,14 +165,21 @@ public final class Keeper {
     }
 
     private void prepare(Kind kind, Address source, Draft draft, List<String> notes) throws IOException {
-        Manifest manifest = copier.copy(new Layout(store.folder(Kind.SANDBOX, source)), new Layout(draft.path()));
+        Manifest manifest = copy(Kind.SANDBOX, source, draft);
         manifest.live &= notes.isEmpty();
         manifest.notes.addAll(notes);
         finish(kind, manifest, draft);
     }
 
+    private Manifest copy(Kind kind, Address source, Draft draft) throws IOException {
+        Path folder = store.folder(kind, source);
+        String tenant = source.owner().tenant();
+        custody.diskQuota.require(tenant, Manifest.read(folder).bytes);
+        return new Copier(tenancy.of(tenant)).copy(new Layout(folder), new Layout(draft.path()));
+    }
+
     private void finish(Kind kind, Manifest manifest, Draft draft) throws IOException {
-        manifest.touch(platform.policy().lifecycle());
+        manifest.touch(tenancy.policies().of(manifest.owner.tenant()).lifecycle());
         if (kind == Kind.SNAPSHOT) {
             manifest.expires = Instant.MAX;
         }
@@ -175,6 +194,7 @@ public final class Keeper {
             copySnapshot(snapshot, draft);
             add(Kind.SANDBOX, target, draft);
         }
+        store.chronicle.copied(errand(target), "fork-snapshot", snapshot.name(), name);
     }
 
     /** Puts a sandbox, which need not exist, in a snapshot's state. */
@@ -186,22 +206,22 @@ public final class Keeper {
                 Optional<FolderLock> old = custody.stop(hold);
                 if (old.isEmpty()) {
                     add(Kind.SANDBOX, sandbox, draft);
-                    return;
+                } else {
+                    try (FolderLock unused = old.get()) {
+                        // Going back in time does not make a sandbox younger.
+                        restored.created = Manifest.read(store.folder(Kind.SANDBOX, sandbox)).created;
+                        finish(Kind.SANDBOX, restored, draft);
+                        store.replace(sandbox, draft);
+                    }
                 }
-                try (FolderLock unused = old.get()) {
-                    // Going back in time does not make a sandbox younger.
-                    restored.created = Manifest.read(store.folder(Kind.SANDBOX, sandbox)).created;
-                    finish(Kind.SANDBOX, restored, draft);
-                    store.replace(sandbox, draft);
-                }
+                store.chronicle.copied(errand(sandbox), "restore", snapshot, sandbox.name());
             }
         }
     }
 
     private Manifest copySnapshot(Address snapshot, Draft draft) throws IOException, InterruptedException {
         try (FolderLock unused = store.require(Kind.SNAPSHOT, snapshot)) {
-            Manifest manifest =
-                    copier.copy(new Layout(store.folder(Kind.SNAPSHOT, snapshot)), new Layout(draft.path()));
+            Manifest manifest = copy(Kind.SNAPSHOT, snapshot, draft);
             finish(Kind.SANDBOX, manifest, draft);
             return manifest;
         }
@@ -231,19 +251,19 @@ public final class Keeper {
         jobs.stopAll(address);
         try (Slots.Hold hold = custody.seize(address);
                 FolderLock unused = custody.stop(hold).orElseThrow(() -> Store.missing(Kind.SANDBOX, address))) {
-            store.delete(Kind.SANDBOX, address);
+            store.delete(Kind.SANDBOX, errand(address), "deleted");
         }
     }
 
     public void deleteSnapshot(Address snapshot) throws IOException, InterruptedException {
         try (FolderLock unused = store.require(Kind.SNAPSHOT, snapshot)) {
-            store.delete(Kind.SNAPSHOT, snapshot);
+            store.delete(Kind.SNAPSHOT, errand(snapshot), "deleted");
         }
     }
 
     /** Connects to a port on the loopback of the sandbox's execute VM. */
     public GuestConnection dial(Address address, int port) throws IOException, InterruptedException {
-        try (Custody.Visit visit = custody.visit(address, false, step -> {})) {
+        try (Custody.Visit visit = custody.visit(errand(address), false)) {
             return visit.sandbox()
                     .sessions
                     .bench()

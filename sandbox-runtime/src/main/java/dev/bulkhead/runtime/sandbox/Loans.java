@@ -5,29 +5,25 @@ import dev.bulkhead.runtime.execution.Execution;
 import dev.bulkhead.runtime.execution.Workbench;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.packages.Installation;
-import dev.bulkhead.runtime.session.Platform;
 import dev.bulkhead.runtime.session.ToolSession;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.function.Consumer;
 
 /** Lends a sandbox to the jobs that run code and install packages in it. */
 final class Loans {
-    private final Platform platform;
     private final Custody custody;
 
-    Loans(Platform platform, Custody custody) {
-        this.platform = platform;
+    Loans(Custody custody) {
         this.custody = custody;
     }
 
-    Execution.Lease forCode(Address address, Consumer<String> progress) throws IOException, InterruptedException {
-        Custody.Visit visit = custody.visit(address, true, progress);
+    Execution.Lease forCode(Errand errand) throws IOException, InterruptedException {
+        Custody.Visit visit = custody.visit(errand, true);
         try {
             Sandbox sandbox = visit.sandbox();
-            ToolSession session = sandbox.sessions.obtain(ToolName.EXECUTE, progress);
+            ToolSession session = sandbox.sessions.obtain(ToolName.EXECUTE, errand);
             try {
                 session.useLayers(sandbox.layers(), true);
             } catch (IOException e) {
@@ -61,18 +57,17 @@ final class Loans {
         }
     }
 
-    Installation.Target forInstall(Address address, Consumer<String> progress)
-            throws IOException, InterruptedException {
-        Custody.Visit visit = custody.visit(address, true, progress);
+    Installation.Target forInstall(Errand errand) throws IOException, InterruptedException {
+        Custody.Visit visit = custody.visit(errand, true);
         try {
             Sandbox sandbox = visit.sandbox();
             sandbox.requireRoomForLayer();
             // Packages must fit the system that they will be loaded into.
-            Template template =
-                    sandbox.template(platform.policy().tool(ToolName.EXECUTE).template(), progress);
-            progress.accept("Waiting for an earlier install in this sandbox");
+            Template template = sandbox.template(
+                    sandbox.platform.policy().tool(ToolName.EXECUTE).template(), errand.progress());
+            errand.progress().accept("Waiting for an earlier install in this sandbox");
             sandbox.installing.acquire();
-            progress.accept("");
+            errand.progress().accept("");
             return new InstallTarget(visit, template);
         } catch (IOException | InterruptedException | RuntimeException e) {
             visit.close();

@@ -38,6 +38,9 @@ final class Manifest {
     /** Whether an execute VM runs. Found set with no saved VM beside it, that VM was lost. */
     boolean live;
 
+    /** What it takes in the state folder, as last measured. */
+    long bytes;
+
     long bytesInMounts;
     long filesInMounts;
 
@@ -62,6 +65,7 @@ final class Manifest {
                         manifest.templates.put(entry.getKey(), entry.getValue().asText()));
         json.path("layers").forEach(layer -> manifest.layers.add(layer.asText()));
         manifest.live = json.path("live").asBoolean();
+        manifest.bytes = json.path("bytes").asLong();
         manifest.bytesInMounts = json.path("bytesInMounts").asLong();
         manifest.filesInMounts = json.path("filesInMounts").asLong();
         json.path("notes").forEach(note -> manifest.notes.add(note.asText()));
@@ -77,6 +81,7 @@ final class Manifest {
                 .put("lastUsed", lastUsed.toString())
                 .put("expires", expires.toString())
                 .put("live", live)
+                .put("bytes", bytes)
                 .put("bytesInMounts", bytesInMounts)
                 .put("filesInMounts", filesInMounts);
         templates.forEach(json.putObject("templates")::put);

@@ -1,11 +1,12 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.policy.Lifecycle;
+import dev.bulkhead.policy.Policy;
 import dev.bulkhead.runtime.execution.Workbench;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.jobs.Jobs;
 import dev.bulkhead.runtime.packages.LayerShelf;
+import dev.bulkhead.runtime.session.Tenancy;
 import dev.bulkhead.runtime.vm.Hypervisor;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
@@ -17,6 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 
 /** Pauses idle sandboxes, removes expired ones, and sweeps up after killed servers. */
 final class Reaper implements AutoCloseable {
@@ -24,29 +26,31 @@ final class Reaper implements AutoCloseable {
     private static final Duration LONGEST_ROUND = Duration.ofSeconds(15);
 
     private final Path state;
-    private final Lifecycle lifecycle;
+    private final Tenancy tenancy;
     private final Store store;
     private final Custody custody;
     private final Jobs<Address> jobs;
     private final CountDownLatch stop = new CountDownLatch(1);
     private final CountDownLatch stopped = new CountDownLatch(1);
 
-    Reaper(Path state, Lifecycle lifecycle, Store store, Custody custody, Jobs<Address> jobs) {
-        this.state = state;
-        this.lifecycle = lifecycle;
+    Reaper(Tenancy tenancy, Store store, Custody custody, Jobs<Address> jobs) {
+        this.state = tenancy.facilities().locations().state();
+        this.tenancy = tenancy;
         this.store = store;
         this.custody = custody;
         this.jobs = jobs;
         Threads.start(this::run);
     }
 
+    private long roundMillis() {
+        return tenancy.policies().all().stream()
+                .map(Policy::lifecycle)
+                .flatMap(lifecycle -> Stream.of(lifecycle.pauseAfter(), lifecycle.expireAfter()))
+                .map(span -> span.toMillis() / 4)
+                .reduce(LONGEST_ROUND.toMillis(), Math::min);
+    }
+
     private void run() {
-        long round = Math.min(
-                LONGEST_ROUND.toMillis(),
-                Math.min(
-                                lifecycle.pauseAfter().toMillis(),
-                                lifecycle.expireAfter().toMillis())
-                        / 4);
         try {
             do {
                 attempt("sweep the state folder", () -> {
@@ -58,7 +62,8 @@ final class Reaper implements AutoCloseable {
                 for (Sandbox sandbox : custody.slots.allOpen()) {
                     attempt("pause or expire the sandbox " + sandbox.address.name(), () -> tend(sandbox));
                 }
-            } while (!stop.await(round, TimeUnit.MILLISECONDS));
+                tenancy.facilities().memory().enforce();
+            } while (!stop.await(roundMillis(), TimeUnit.MILLISECONDS));
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         } finally {
@@ -67,6 +72,11 @@ final class Reaper implements AutoCloseable {
     }
 
     private boolean tend(Sandbox sandbox) throws IOException, InterruptedException {
+        if (custody.isOutdated(sandbox)) {
+            custody.renew(sandbox.address);
+            return true;
+        }
+        sandbox.measure();
         boolean working = !jobs.running(sandbox.address).isEmpty();
         if (working) {
             sandbox.touch();
@@ -82,13 +92,17 @@ final class Reaper implements AutoCloseable {
         return (bench.isEmpty() || !bench.get().hasProcesses()) && pause(sandbox, true);
     }
 
-    private boolean isUnused(Sandbox sandbox) {
-        return sandbox.lastUsed().plus(lifecycle.pauseAfter()).isBefore(Instant.now());
+    private static boolean isUnused(Sandbox sandbox) {
+        return sandbox.lastUsed()
+                .plus(sandbox.platform.policy().lifecycle().pauseAfter())
+                .isBefore(Instant.now());
     }
 
     /** Pauses the least recently used sandbox that has a VM and no work. Returns whether there was one. */
-    boolean freeMemory() {
+    boolean freeMemory(Optional<String> tenant) {
         return custody.slots.allOpen().stream()
+                .filter(sandbox ->
+                        tenant.map(sandbox.address.owner().tenant()::equals).orElse(true))
                 .filter(sandbox -> !sandbox.sessions.describe().isEmpty())
                 .map(sandbox -> Map.entry(sandbox.lastUsed(), sandbox))
                 .sorted(Comparator.comparing(Map.Entry::getKey))
@@ -107,7 +121,8 @@ final class Reaper implements AutoCloseable {
                     || (onlyIfUnused && !isUnused(sandbox))) {
                 return false;
             }
-            custody.pause(hold).close();
+            custody.pause(hold, "", onlyIfUnused ? "idle" : "to make room for another VM")
+                    .close();
             return true;
         }
     }

@@ -26,13 +26,20 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Semaphore;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** A sandbox that this process holds: its folder, what is stored there, and its tool sessions. */
 final class Sandbox implements AutoCloseable {
     private static final int MAX_LAYERS = 100;
 
+    /** A smaller change in size is not worth a usage record while the sandbox runs. */
+    private static final long NOTABLE_BYTES = 1 << 20;
+
     /** How far the stored time of last use may fall behind. */
     private static final Duration STORE_USE_EVERY = Duration.ofSeconds(30);
+
+    /** Stands for the policy that it was opened under. */
+    final Platform platform;
 
     final Address address;
     final Layout layout;
@@ -42,22 +49,35 @@ final class Sandbox implements AutoCloseable {
     /** One install at a time, since each builds on those before it. */
     final Semaphore installing = new Semaphore(1, true);
 
-    private final Platform platform;
+    private final Chronicle chronicle;
+    private final DiskQuota quota;
     private final FolderLock lock;
     private final Manifest manifest;
     private final Ledger volumes;
     private final Ledger mounts;
     private final List<AutoCloseable> attached = new ArrayList<>();
     private Instant storedUse = Instant.EPOCH;
+    private volatile long bytesBesideVolumes;
     private boolean closed;
 
-    Sandbox(Platform platform, Address address, Layout layout, Manifest manifest, FolderLock lock) throws IOException {
+    Sandbox(
+            Platform platform,
+            Address address,
+            Layout layout,
+            Manifest manifest,
+            FolderLock lock,
+            Chronicle chronicle,
+            DiskQuota quota)
+            throws IOException {
+        this.chronicle = chronicle;
+        this.quota = quota;
         this.platform = platform;
         this.address = address;
         this.layout = layout;
         this.manifest = manifest;
         this.lock = lock;
-        volumes = Ledger.of(layout.volumes());
+        volumes = Ledger.of(
+                layout.volumes(), more -> quota.obstacle(address.owner().tenant(), more));
         mounts = new Ledger(manifest.bytesInMounts, manifest.filesInMounts);
         outputs = new OutputFolder(
                 layout.output(),
@@ -91,7 +111,7 @@ final class Sandbox implements AutoCloseable {
         return manifest.templates.containsKey(template);
     }
 
-    ToolSession.Plan plan(ToolName name, Consumer<String> progress) throws IOException, InterruptedException {
+    ToolSession.Plan plan(ToolName name, Errand errand) throws IOException, InterruptedException {
         ToolPolicy tool = platform.policy().tool(name);
         List<Share> shares = new ArrayList<>();
         if (tool.workspace() != Access.NONE) {
@@ -107,14 +127,15 @@ final class Sandbox implements AutoCloseable {
             shares.removeIf(share -> share.at().equals(mount.at()));
             shares.add(platform.mounts().share(mount, tool, mounts, platform.gitFolders()));
         }
-        Template template = template(tool.template(), progress);
+        Template template = template(tool.template(), errand.progress());
         return new ToolSession.Plan(
                 tool,
                 template,
                 shares,
                 tool.packageCache()
                         ? Map.of(Template.CACHE_HOST, platform.packageCache().open(template))
-                        : Map.of());
+                        : Map.of(),
+                errand.scope());
     }
 
     synchronized List<Path> layers() {
@@ -122,6 +143,7 @@ final class Sandbox implements AutoCloseable {
     }
 
     void requireRoomForLayer() {
+        quota.require(address.owner().tenant(), 1);
         if (layers().size() >= MAX_LAYERS) {
             throw new Fault(
                     Fault.Code.LIMIT_REACHED,
@@ -143,6 +165,7 @@ final class Sandbox implements AutoCloseable {
                     "Nothing was installed: this sandbox's packages would take more than "
                             + installer.limits().disk() + " (limits.disk). Use a new sandbox.");
         }
+        quota.require(address.owner().tenant(), Files.size(image));
         String hash = Hashes.of(image);
         Folders.publish(image, layout.layer(hash));
         synchronized (this) {
@@ -152,6 +175,31 @@ final class Sandbox implements AutoCloseable {
             } catch (IOException e) {
                 manifest.layers.remove(manifest.layers.size() - 1);
                 throw e;
+            }
+        }
+        measure();
+    }
+
+    /** What it takes in the state folder: its volumes as they are, and the rest as last measured. Takes no lock. */
+    long bytes() {
+        return volumes.bytes() + bytesBesideVolumes;
+    }
+
+    void measure() {
+        measure(NOTABLE_BYTES);
+    }
+
+    private void measure(long notable) {
+        bytesBesideVolumes = sessions.diskBytes()
+                + Stream.of(layout.layers(), layout.output(), layout.paused())
+                        .mapToLong(Folders::allocated)
+                        .sum();
+        synchronized (this) {
+            long bytes = bytes();
+            if (!closed && Math.abs(bytes - manifest.bytes) >= notable) {
+                manifest.bytes = bytes;
+                storeIfPossible();
+                chronicle.stores(Store.Kind.SANDBOX, address, bytes);
             }
         }
     }
@@ -222,8 +270,9 @@ final class Sandbox implements AutoCloseable {
     }
 
     /** Ends the VMs, and hands over the folder's lock. */
-    FolderLock shutDown() {
-        sessions.close();
+    FolderLock shutDown(String reason) {
+        sessions.close(reason);
+        measure(1);
         synchronized (this) {
             for (AutoCloseable resource : attached) {
                 try {
@@ -240,6 +289,6 @@ final class Sandbox implements AutoCloseable {
 
     @Override
     public void close() {
-        shutDown().close();
+        shutDown("the server stopped").close();
     }
 }

@@ -2,6 +2,7 @@ package dev.bulkhead.runtime.sandbox;
 
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.runtime.execution.Workbench;
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.session.Platform;
 import dev.bulkhead.runtime.session.ToolSession;
 import java.io.IOException;
@@ -12,11 +13,10 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** One sandbox's VMs. Each tool's is started on first use, and again after it has ended. */
-final class Sessions implements AutoCloseable {
+final class Sessions {
     private final Platform platform;
     private final Sandbox sandbox;
     private final Map<ToolName, ReentrantLock> starting = new ConcurrentHashMap<>();
@@ -30,16 +30,19 @@ final class Sessions implements AutoCloseable {
     }
 
     /** Give it back with {@link #release}. */
-    ToolSession obtain(ToolName tool, Consumer<String> progress) throws IOException, InterruptedException {
+    ToolSession obtain(ToolName tool, Errand errand) throws IOException, InterruptedException {
+        if (!platform.policy().tool(tool).enabled()) {
+            throw new Fault(Fault.Code.DENIED, "The policy has just switched " + tool + " off. Nothing was done.");
+        }
         if (platform.policy().tool(tool).ephemeral()) {
-            return track(ToolSession.start(platform, sandbox.plan(tool, progress), progress));
+            return track(ToolSession.start(platform, sandbox.plan(tool, errand), errand.progress()));
         }
         ToolSession session = lasting.get(tool);
         if (session != null && session.ending().isEmpty()) {
             return session;
         }
         // Every caller waits for the template by itself, so that each hears of the progress.
-        ToolSession.Plan plan = sandbox.plan(tool, progress);
+        ToolSession.Plan plan = sandbox.plan(tool, errand);
         ReentrantLock lock = starting.computeIfAbsent(tool, unused -> new ReentrantLock());
         lock.lockInterruptibly();
         try {
@@ -54,7 +57,7 @@ final class Sessions implements AutoCloseable {
                         + (tool.equals(ToolName.EXECUTE) ? "Processes and variables were lost. " : "")
                         + "Shared files and packages are intact.");
             }
-            return adopt(ToolSession.start(platform, plan, progress));
+            return adopt(ToolSession.start(platform, plan, errand.progress()));
         } finally {
             lock.unlock();
         }
@@ -118,8 +121,12 @@ final class Sessions implements AutoCloseable {
                 .toList();
     }
 
-    @Override
-    public void close() {
-        all.forEach(ToolSession::close);
+    /** What the running VMs' own disks take on the host. */
+    long diskBytes() {
+        return all.stream().mapToLong(session -> session.vm().diskBytes()).sum();
+    }
+
+    void close(String reason) {
+        all.forEach(session -> session.close(reason));
     }
 }

@@ -10,6 +10,7 @@ import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.ScratchFolder;
 import dev.bulkhead.runtime.host.StoredJson;
+import dev.bulkhead.runtime.session.Tenancy;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -18,9 +19,14 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
 
 /** The sandboxes and snapshots in a state folder. Each comes and goes by one rename, so a kill leaves none half made. */
 final class Store {
@@ -42,12 +48,18 @@ final class Store {
         }
     }
 
+    final Chronicle chronicle;
     private final Path state;
-    private final Lifecycle lifecycle;
+    private final Tenancy tenancy;
 
-    Store(Path state, Lifecycle lifecycle) {
-        this.state = state;
-        this.lifecycle = lifecycle;
+    Store(Tenancy tenancy) {
+        this.tenancy = tenancy;
+        state = tenancy.facilities().locations().state();
+        chronicle = new Chronicle(tenancy.facilities());
+    }
+
+    private Lifecycle lifecycleOf(Owner owner) {
+        return tenancy.policies().of(owner.tenant()).lifecycle();
     }
 
     Path folder(Kind kind, Address address) {
@@ -69,6 +81,27 @@ final class Store {
                 found.addAll(Folders.list(home));
             } catch (NoSuchFileException e) {
                 // Its last entry has just gone.
+            }
+        }
+        return found;
+    }
+
+    /** The folders and manifests of all of a tenant's users. */
+    Map<Path, Manifest> ofTenant(Kind kind, String tenant) throws IOException {
+        Map<Path, Manifest> found = new HashMap<>();
+        Set<Path> othersHomes = new HashSet<>();
+        for (Path folder : list(kind, Optional.empty())) {
+            try {
+                if (!othersHomes.contains(parent(folder))) {
+                    Manifest manifest = Manifest.read(folder);
+                    if (manifest.owner.tenant().equals(tenant)) {
+                        found.put(folder, manifest);
+                    } else {
+                        othersHomes.add(parent(folder));
+                    }
+                }
+            } catch (NoSuchFileException | Fault e) {
+                // It has just been deleted, or it is damaged, which using it reports.
             }
         }
         return found;
@@ -107,8 +140,8 @@ final class Store {
                 "There is no " + kind.word + " named " + address.name() + ". The action list shows those that exist.");
     }
 
-    /** Makes an empty sandbox, unless another process has just done so. */
-    void create(Address address) throws IOException, InterruptedException {
+    /** Makes an empty sandbox. Returns false if another process has just done so. */
+    boolean create(Address address) throws IOException, InterruptedException {
         try (Draft draft = draft()) {
             Layout layout = new Layout(Folders.createPrivate(draft.path()));
             for (Path part : List.of(layout.workspace(), layout.tmp(), layout.output(), layout.layers())) {
@@ -116,10 +149,10 @@ final class Store {
             }
             Files.setAttribute(layout.tmp(), "unix:mode", 01777);
             Manifest manifest = new Manifest(address.owner());
-            manifest.touch(lifecycle);
+            manifest.touch(lifecycleOf(address.owner()));
             manifest.notes.add("This sandbox is new: it has no files or packages from before.");
             manifest.write(layout.folder());
-            add(Kind.SANDBOX, address, draft);
+            return add(Kind.SANDBOX, address, draft);
         }
     }
 
@@ -131,7 +164,9 @@ final class Store {
             }
             requireRoom(kind, address.owner());
             Folders.createPrivate(parent(folder(kind, address)));
+            long bytes = Manifest.read(draft.path()).bytes;
             Files.move(draft.path(), folder(kind, address), ATOMIC_MOVE);
+            chronicle.stores(kind, address, bytes);
             if (kind == Kind.SANDBOX) {
                 Files.deleteIfExists(tombstone(address));
             }
@@ -140,12 +175,23 @@ final class Store {
     }
 
     void requireRoom(Kind kind, Owner owner) throws IOException {
+        Lifecycle lifecycle = lifecycleOf(owner);
         int most = kind == Kind.SANDBOX ? lifecycle.maxSandboxes() : lifecycle.maxSnapshots();
         if (list(kind, Optional.of(owner)).size() >= most) {
             throw new Fault(
                     Fault.Code.LIMIT_REACHED,
                     "You have " + most + " " + kind.plural + ", which is the limit (lifecycle.max-" + kind.plural
                             + "). Delete one first.");
+        }
+        OptionalInt quota = tenancy.quotasOf(owner.tenant()).sandboxes();
+        if (kind == Kind.SANDBOX
+                && quota.isPresent()
+                && ofTenant(kind, owner.tenant()).size() >= quota.getAsInt()) {
+            throw new Fault(
+                    Fault.Code.LIMIT_REACHED,
+                    "Your tenant may have " + quota.getAsInt()
+                            + " sandboxes in all (quotas.sandboxes), and has no room for another."
+                            + " Use one that you have, or delete one first.");
         }
     }
 
@@ -158,16 +204,25 @@ final class Store {
                     home,
                     FileName.of(address.name().text()));
         }
+        chronicle.stores(Kind.SANDBOX, address, Manifest.read(folder(Kind.SANDBOX, address)).bytes);
     }
 
     /** Removes a locked one. */
-    void delete(Kind kind, Address address) throws IOException, InterruptedException {
-        try (Draft bin = binFor(folder(kind, address));
+    void delete(Kind kind, Errand errand, String reason) throws IOException, InterruptedException {
+        Path doomed = folder(kind, errand.address());
+        Draft bin = binFor(doomed);
+        boolean gone = false;
+        try (bin;
                 FolderLock unused = lockNames()) {
-            Path home = parent(folder(kind, address));
-            Files.move(folder(kind, address), bin.path(), ATOMIC_MOVE);
-            if (Folders.list(home).isEmpty()) {
-                Files.delete(home);
+            Files.move(doomed, bin.path(), ATOMIC_MOVE);
+            gone = true;
+            chronicle.stores(kind, errand.address(), 0);
+            if (Folders.list(parent(doomed)).isEmpty()) {
+                Files.delete(parent(doomed));
+            }
+        } finally {
+            if (gone) {
+                chronicle.ended(kind, errand, reason, !Files.exists(bin.path()));
             }
         }
     }
@@ -190,12 +245,19 @@ final class Store {
         Layout layout = new Layout(folder(Kind.SANDBOX, address));
         if (Folders.list(layout.workspace()).isEmpty()
                 && Folders.list(layout.tmp()).isEmpty()) {
-            delete(Kind.SANDBOX, address);
-        } else if (Files.exists(layout.paused())) {
+            delete(Kind.SANDBOX, Errand.quiet(address, ""), "deleted");
+            return;
+        }
+        if (Files.exists(layout.paused())) {
+            Manifest manifest = Manifest.read(layout.folder());
+            manifest.bytes = Math.max(0, manifest.bytes - Folders.allocated(layout.paused()));
             try (Draft bin = draft()) {
                 Files.move(layout.paused(), bin.path(), ATOMIC_MOVE);
             }
+            manifest.write(layout.folder());
+            chronicle.stores(Kind.SANDBOX, address, manifest.bytes);
         }
+        chronicle.ended(Kind.SANDBOX, Errand.quiet(address, ""), "stopped", true);
     }
 
     private FolderLock lockNames() throws IOException, InterruptedException {
@@ -209,7 +271,7 @@ final class Store {
                 tombstone(address),
                 StoredJson.create(TOMBSTONE_FORMAT)
                         .put("expired", when.truncatedTo(ChronoUnit.SECONDS).toString()));
-        delete(Kind.SANDBOX, address);
+        delete(Kind.SANDBOX, Errand.quiet(address, ""), "expired");
     }
 
     /** Throws, once, if a sandbox of this name has expired. */

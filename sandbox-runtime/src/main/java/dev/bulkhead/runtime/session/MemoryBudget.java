@@ -1,40 +1,97 @@
 package dev.bulkhead.runtime.session;
 
 import dev.bulkhead.policy.ByteSize;
+import dev.bulkhead.policy.Policy;
 import dev.bulkhead.runtime.fault.Fault;
-import java.util.function.BooleanSupplier;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
 
-/** Bounds the sum of the memory limits of a server's running VMs. */
-final class MemoryBudget {
-    private final ByteSize total;
-    private final BooleanSupplier freeSome;
-    private long reserved;
-
-    /** {@code freeSome} ends some VMs, and returns false when there are none left that it may end. */
-    MemoryBudget(ByteSize total, BooleanSupplier freeSome) {
-        this.total = total;
-        this.freeSome = freeSome;
+/** Bounds the sum of the memory limits of the running VMs, for the server and for each tenant. */
+public final class MemoryBudget {
+    /** Makes room by ending idle VMs. */
+    public interface Relief {
+        /** Ends some of one tenant's, or of anyone's. Returns false when there are none left that it may end. */
+        boolean freeMemory(Optional<String> tenant);
     }
 
-    void reserve(ByteSize memory) {
-        while (!tryReserve(memory.bytes())) {
-            if (!freeSome.getAsBoolean()) {
+    private final Supplier<Policy> server;
+    private final Relief relief;
+    private final Map<String, Long> byTenant = new HashMap<>();
+    private long reserved;
+
+    MemoryBudget(Supplier<Policy> server, Relief relief) {
+        this.server = server;
+        this.relief = relief;
+    }
+
+    void reserve(String tenant, ByteSize memory) {
+        while (!tryReserve(tenant, memory.bytes())) {
+            boolean overQuota = isOverQuota(tenant, memory.bytes());
+            if (!relief.freeMemory(overQuota ? Optional.of(tenant) : Optional.empty())) {
+                String bound = overQuota
+                        ? "your tenant's VMs may have " + quota(tenant).orElse(memory) + " in all (quotas.memory)"
+                        : "this server's VMs may have " + total() + " in all (lifecycle.max-memory)";
                 throw new Fault(
                         Fault.Code.LIMIT_REACHED,
-                        "There is no room for another VM of " + memory + ": this server's VMs may have " + total
-                                + " in all (lifecycle.max-memory), and the running ones are in use. Try again when a"
-                                + " job has ended, or pause a sandbox.");
+                        "There is no room for another VM of " + memory + ": " + bound
+                                + ", and the running ones are in use. Try again when a job has ended, or pause a sandbox.");
             }
         }
     }
 
-    private synchronized boolean tryReserve(long bytes) {
-        boolean fits = reserved + bytes <= total.bytes();
-        reserved += fits ? bytes : 0;
+    /** Ends idle VMs until the bounds hold again, as they may not after a change of policy. */
+    public void enforce() {
+        for (String tenant : tenants()) {
+            for (boolean freed = true; freed && isOverQuota(tenant, 0); ) {
+                freed = relief.freeMemory(Optional.of(tenant));
+            }
+        }
+        for (boolean freed = true; freed && isOverTotal(0); ) {
+            freed = relief.freeMemory(Optional.empty());
+        }
+    }
+
+    private synchronized List<String> tenants() {
+        return List.copyOf(byTenant.keySet());
+    }
+
+    private synchronized boolean tryReserve(String tenant, long bytes) {
+        boolean fits = !isOverQuota(tenant, bytes) && !isOverTotal(bytes);
+        add(tenant, fits ? bytes : 0);
         return fits;
     }
 
-    synchronized void release(ByteSize memory) {
-        reserved -= memory.bytes();
+    private synchronized boolean isOverTotal(long more) {
+        return reserved + more > total().bytes();
+    }
+
+    private synchronized boolean isOverQuota(String tenant, long more) {
+        return quota(tenant)
+                .filter(most -> byTenant.getOrDefault(tenant, 0L) + more > most.bytes())
+                .isPresent();
+    }
+
+    private ByteSize total() {
+        return server.get().lifecycle().maxMemory();
+    }
+
+    /** The server's own trial VM is no tenant's. */
+    private Optional<ByteSize> quota(String tenant) {
+        return tenant.isEmpty()
+                ? Optional.empty()
+                : server.get().operations().quotasOf(tenant).memory();
+    }
+
+    void release(String tenant, ByteSize memory) {
+        add(tenant, -memory.bytes());
+    }
+
+    private synchronized void add(String tenant, long bytes) {
+        reserved += bytes;
+        byTenant.merge(tenant, bytes, Long::sum);
+        byTenant.remove(tenant, 0L);
     }
 }

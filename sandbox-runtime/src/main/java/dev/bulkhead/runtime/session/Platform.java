@@ -1,8 +1,12 @@
 package dev.bulkhead.runtime.session;
 
 import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.PolicySet;
+import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.building.Builder;
 import dev.bulkhead.runtime.egress.Egress;
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.mounts.GitFolders;
 import dev.bulkhead.runtime.mounts.HostMounts;
 import dev.bulkhead.runtime.registry.PackageCache;
@@ -16,55 +20,78 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.BooleanSupplier;
+import java.util.Set;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
-/** What all the tool sessions of one server share. Making one is quick, and looks for no QEMU yet. */
+/** What the tool sessions under one policy share. A changed policy gets a new platform. */
 public final class Platform implements AutoCloseable {
+    private static final System.Logger LOG = System.getLogger(Platform.class.getName());
+
     private final Policy policy;
-    private final Locations locations;
+    private final Facilities facilities;
     private final SecretStore secrets;
     private final Egress egress;
     private final PackageCache packageCache;
-    private final TemplateStore templates;
     private final Builder builder;
     private final TemplateBuilds builds;
     private final HostMounts mounts;
-    private final GitFolders gitFolders = new GitFolders();
-    private final MemoryBudget memory;
-    private @Nullable Hypervisor hypervisor;
+    private final Trail trail;
+    private final Set<AutoCloseable> attached = new LinkedHashSet<>();
     private boolean closed;
 
-    /** {@code freeMemory} ends some VMs, and returns false when there are none left that it may end. */
-    public Platform(Policy policy, Locations locations, BooleanSupplier freeMemory) {
+    Platform(Policy policy, PolicySet policies, Facilities facilities) {
         this.policy = policy;
-        this.locations = locations;
+        this.facilities = facilities;
+        Locations locations = facilities.locations();
         secrets = new SecretStore(policy, System.getenv());
         egress =
                 new Egress(policy, secrets).keepingAuthorityIn(locations.state().resolve("egress"));
         packageCache = new PackageCache(policy, egress, locations.cache());
-        templates = new TemplateStore(locations.cache(), locations.state());
         builder = new Builder(policy, egress, packageCache, this::hypervisor);
-        builds = new TemplateBuilds(templates, builder);
-        mounts = hostMounts(policy, locations);
-        memory = new MemoryBudget(policy.lifecycle().maxMemory(), freeMemory);
+        builds = new TemplateBuilds(facilities.templates(), builder);
+        mounts = hostMounts(policy, policies, locations);
+        trail = newTrail(Scope.SERVER);
     }
 
-    public static HostMounts hostMounts(Policy policy, Locations locations) {
+    public static HostMounts hostMounts(Policy policy, PolicySet policies, Locations locations) {
         List<Path> own = new ArrayList<>(locations.installation());
         own.add(locations.cache());
-        return new HostMounts(policy, locations.state(), own);
+        return new HostMounts(policy, policies.all(), locations.state(), own);
     }
 
+    /** Whether a platform made from these would give its VMs just what this one does. */
+    boolean fits(Policy other, PolicySet policies) {
+        return policy.grantsTheSameAs(other) && mounts.protectsTheSameAs(hostMounts(other, policies, locations()));
+    }
+
+    /** Its {@code operations} may be out of date, since changing those alone makes no new platform. */
     public Policy policy() {
         return policy;
     }
 
+    public Facilities facilities() {
+        return facilities;
+    }
+
     public Locations locations() {
-        return locations;
+        return facilities.locations();
+    }
+
+    /** For events that bring their own scope. It takes this policy's secrets out of them. */
+    public Trail trail() {
+        return trail;
+    }
+
+    public Trail newTrail(Scope scope) {
+        return new Trail(facilities.audit(), scope, this::redact);
+    }
+
+    public String redact(String text) {
+        return policy.secrets().isEmpty() ? text : secrets.redactor().redact(text);
     }
 
     public SecretStore secrets() {
@@ -85,7 +112,7 @@ public final class Platform implements AutoCloseable {
     }
 
     public TemplateStore templates() {
-        return templates;
+        return facilities.templates();
     }
 
     public Builder builder() {
@@ -97,11 +124,7 @@ public final class Platform implements AutoCloseable {
     }
 
     public GitFolders gitFolders() {
-        return gitFolders;
-    }
-
-    MemoryBudget memory() {
-        return memory;
+        return facilities.gitFolders();
     }
 
     /** Builds the template if it is missing. The build has a time limit of its own. */
@@ -116,27 +139,42 @@ public final class Platform implements AutoCloseable {
         return builds.await(name, patience, progress);
     }
 
-    /** A failure is not remembered, so mending the host needs no restart. */
-    public synchronized Hypervisor hypervisor() throws IOException, InterruptedException {
-        if (closed) {
-            throw new IOException("the server is stopping");
-        }
-        if (hypervisor == null) {
-            hypervisor = new Hypervisor(
-                    locations.cache(), locations.state(), policy.unsafe().noJail());
-        }
-        return hypervisor;
+    public Hypervisor hypervisor() throws IOException, InterruptedException {
+        return facilities.hypervisor(policy.unsafe().noJail());
     }
 
+    /** Closes something with this platform, the newest first. Throws a {@link Fault} if that has been closed already. */
+    public synchronized void attach(AutoCloseable resource) {
+        if (closed) {
+            throw new Fault(
+                    Fault.Code.STOPPED,
+                    "The policy has just changed, or the server is stopping. Nothing was done. Try again.");
+        }
+        attached.add(resource);
+    }
+
+    public synchronized void detach(AutoCloseable resource) {
+        attached.remove(resource);
+    }
+
+    /** Ends every VM that still runs under this policy. */
     @Override
-    public synchronized void close() throws IOException {
-        closed = true;
+    public void close() {
+        List<AutoCloseable> resources;
+        synchronized (this) {
+            closed = true;
+            resources = new ArrayList<>(attached);
+        }
+        Collections.reverse(resources);
+        for (AutoCloseable resource : resources) {
+            try {
+                resource.close();
+            } catch (Exception e) {
+                LOG.log(System.Logger.Level.WARNING, "Could not stop something that ran under " + policy.source(), e);
+            }
+        }
         packageCache.close();
         egress.close();
-        gitFolders.close();
-        templates.close();
-        if (hypervisor != null) {
-            hypervisor.close();
-        }
+        trail.close();
     }
 }

@@ -2,6 +2,7 @@ package dev.bulkhead.runtime.session;
 
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.audit.Scope;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Command;
 import dev.bulkhead.runtime.host.Tail;
@@ -15,17 +16,22 @@ import java.util.function.Consumer;
 public final class Readiness {
     private Readiness() {}
 
-    /** Builds and boots what each tool needs, runs one command in a VM, and says what it ran on. */
-    public static String prove(Platform platform, Consumer<String> progress) throws IOException, InterruptedException {
+    /** Builds and boots what each tool needs. */
+    public static void prepare(Platform platform, Consumer<String> progress) throws IOException, InterruptedException {
         for (ToolPolicy tool : platform.policy().tools().values()) {
             if (tool.enabled()) {
                 platform.hypervisor().prepare(platform.template(tool.template(), progress), tool, progress);
             }
         }
+    }
+
+    /** As {@link #prepare}, and then runs one command in a VM and says what it ran on. */
+    public static String prove(Platform platform, Consumer<String> progress) throws IOException, InterruptedException {
+        prepare(platform, progress);
         ToolPolicy tool = platform.policy().tool(ToolName.EXECUTE);
         Template template = platform.template(tool.template(), progress);
-        try (ToolSession session =
-                ToolSession.start(platform, new ToolSession.Plan(tool, template, List.of(), Map.of()), progress)) {
+        try (ToolSession session = ToolSession.start(
+                platform, new ToolSession.Plan(tool, template, List.of(), Map.of(), Scope.SERVER), progress)) {
             Tail output = new Tail(200);
             if (session.agent().run(Command.bash("uname -sr", List.of(), Map.of(), Command.SANDBOX_USER), output)
                     != 0) {

@@ -1,6 +1,8 @@
 package dev.bulkhead.runtime.session;
 
 import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.egress.ToolNetwork;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Agent;
@@ -15,10 +17,12 @@ import dev.bulkhead.runtime.vm.Vm;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.OptionalInt;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 
 /** One tool's VM, with just the files and the network that the policy gives that tool. */
@@ -27,63 +31,97 @@ public final class ToolSession implements AutoCloseable {
      * What a session is made from.
      *
      * @param services what the host itself serves to the VM, by made-up host name
+     * @param scope whose the VM is, and the call that starts it
      */
     public record Plan(
-            ToolPolicy tool, Template template, List<Share> shares, Map<String, Consumer<GuestConnection>> services) {}
+            ToolPolicy tool,
+            Template template,
+            List<Share> shares,
+            Map<String, Consumer<GuestConnection>> services,
+            Scope scope) {}
 
     private final Platform platform;
     private final Plan plan;
     private final Vm vm;
     private final FileServer files;
     private final ToolNetwork network;
+    private final Trail trail;
+    private final VmRecord record;
     private final Object refreshing = new Object();
-    private final AtomicBoolean closed = new AtomicBoolean();
+    private final Object closing = new Object();
+    private boolean closed;
     private int layerCount;
 
-    private ToolSession(Platform platform, Plan plan, Vm vm, FileServer files, int layerCount) {
+    private ToolSession(Platform platform, Plan plan, Trail trail, Vm vm, FileServer files, int layerCount) {
         this.platform = platform;
         this.plan = plan;
+        this.trail = trail;
         this.vm = vm;
         this.files = files;
         this.layerCount = layerCount;
-        network = platform.egress().open(plan.tool(), plan.services());
+        network = platform.egress().open(plan.tool(), plan.services(), trail);
+        record = new VmRecord(trail, platform.facilities().usage(), plan, vm, network);
+        packageCache().ifPresent(cache -> cache.recordTo(trail));
     }
 
     public static ToolSession start(Platform platform, Plan plan, Consumer<String> progress) throws IOException {
+        Trail trail = trailFor(platform, plan);
         return open(
                 platform,
                 plan,
-                0,
-                () -> new FileServer(plan.shares()),
+                trail,
+                OptionalInt.empty(),
+                () -> new FileServer(plan.shares(), trail),
                 () -> platform.hypervisor().restore(plan.template(), plan.tool(), progress));
     }
 
     /** Continues from what {@link #save} wrote, with the layers that the VM had then. */
     public static ToolSession resume(Platform platform, Plan plan, Path saved, List<Path> layers) throws IOException {
+        Trail trail = trailFor(platform, plan);
         return open(
                 platform,
                 plan,
-                layers.size(),
-                () -> FileServer.load(plan.shares(), saved),
+                trail,
+                OptionalInt.of(layers.size()),
+                () -> FileServer.load(plan.shares(), saved, trail),
                 () -> platform.hypervisor().resume(plan.template(), plan.tool(), saved, layers));
     }
 
+    private static Trail trailFor(Platform platform, Plan plan) {
+        String id =
+                "vm-" + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
+        return platform.newTrail(plan.scope().withTool(plan.tool().name().id()).inVm(id));
+    }
+
     private static ToolSession open(
-            Platform platform, Plan plan, int layerCount, Threads.Step<FileServer> server, Threads.Step<Vm> machine)
+            Platform platform,
+            Plan plan,
+            Trail trail,
+            OptionalInt resumedLayers,
+            Threads.Step<FileServer> server,
+            Threads.Step<Vm> machine)
             throws IOException {
         return Threads.toCompletion(() -> {
-            platform.memory().reserve(plan.tool().limits().memory());
+            MemoryBudget memory = platform.facilities().memory();
+            memory.reserve(plan.scope().tenant(), plan.tool().limits().memory());
             FileServer files = null;
             ToolSession session;
             try {
                 files = server.run();
-                session = new ToolSession(platform, plan, machine.run(), files, layerCount);
+                session = new ToolSession(platform, plan, trail, machine.run(), files, resumedLayers.orElse(0));
             } catch (IOException | InterruptedException | RuntimeException e) {
-                platform.memory().release(plan.tool().limits().memory());
+                memory.release(plan.scope().tenant(), plan.tool().limits().memory());
                 if (files != null) {
                     files.close();
                 }
                 throw e;
+            }
+            session.record.started(resumedLayers.isPresent());
+            try {
+                platform.attach(session);
+            } catch (Fault retired) {
+                session.close();
+                throw retired;
             }
             var unused = session.agent().ended().thenRun(() -> Threads.start(session::close));
             session.connect();
@@ -126,6 +164,10 @@ public final class ToolSession implements AutoCloseable {
 
     public ToolNetwork network() {
         return network;
+    }
+
+    public Trail trail() {
+        return trail;
     }
 
     /** Makes the guest see what the host and the other VMs have changed in its shared folders. */
@@ -213,14 +255,27 @@ public final class ToolSession implements AutoCloseable {
         connect();
     }
 
+    /** {@code reason} is what callers and the audit log are told, unless the VM has ended already. */
+    public void close(String reason) {
+        agent().end(reason);
+        close();
+    }
+
+    /** Waits for a close that another thread has begun. */
     @Override
     public void close() {
-        // This waits for a close that another thread has begun.
         vm.close();
-        if (closed.compareAndSet(false, true)) {
-            network.close();
-            files.close();
-            platform.memory().release(tool().limits().memory());
+        synchronized (closing) {
+            if (!closed) {
+                closed = true;
+                network.close();
+                files.close();
+                record.ended(ending().orElse(""));
+                platform.facilities()
+                        .memory()
+                        .release(plan.scope().tenant(), tool().limits().memory());
+                platform.detach(this);
+            }
         }
     }
 }

@@ -154,6 +154,10 @@ final class QemuProcess implements AutoCloseable {
         return pid;
     }
 
+    boolean isAlive() {
+        return process.isAlive();
+    }
+
     /** The last that QEMU, or a booting guest, printed. */
     String output() {
         return output.toString();

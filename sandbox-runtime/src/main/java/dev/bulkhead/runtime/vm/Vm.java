@@ -11,6 +11,8 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Future;
 import java.util.stream.Stream;
@@ -82,6 +84,23 @@ public final class Vm implements AutoCloseable {
 
     public boolean usesKvm() {
         return machine.kvm();
+    }
+
+    /** What the VM's own disk takes on the host. */
+    public long diskBytes() {
+        return Folders.allocated(folder.resolve(Machine.DISK));
+    }
+
+    /** What is still on the host of a VM that has been closed. */
+    public List<String> leftovers() {
+        List<String> left = new ArrayList<>();
+        if (qemu.isAlive()) {
+            left.add("its process");
+        }
+        if (Files.exists(folder)) {
+            left.add("its scratch folder");
+        }
+        return left;
     }
 
     /** Puts a layer's image on the VM's layers disk, where the agent can then mount it. */

@@ -59,7 +59,7 @@ final class Kernel implements AutoCloseable {
                   mounts: [{host: rw, at: /rw, access: rw, hide: [.env]}, {host: ro, at: /ro}]
                 """));
         ToolPolicy tool = policy.tool(ToolName.EXECUTE);
-        HostMounts mounts = new HostMounts(policy, home.resolve("state"), List.of());
+        HostMounts mounts = new HostMounts(policy, List.of(policy), home.resolve("state"), List.of());
         Ledger ledger = new Ledger(0, 0);
         List<Share> shares = new ArrayList<>();
         for (var mount : tool.mounts()) {

@@ -4,11 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.bulkhead.policy.PolicyLoader;
+import dev.bulkhead.policy.PolicySet;
 import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.sandbox.Store.Kind;
+import dev.bulkhead.runtime.session.Locations;
+import dev.bulkhead.runtime.session.Tenancy;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -20,10 +24,9 @@ class StoreTest {
     Path state;
 
     private Store store(String policy) throws Exception {
+        PolicySet policies = PolicySet.load(PolicyLoader.load(Files.writeString(state.resolve("policy.yaml"), policy)));
         return new Store(
-                state,
-                PolicyLoader.load(Files.writeString(state.resolve("policy.yaml"), policy))
-                        .lifecycle());
+                new Tenancy(policies, new Locations(state, state.resolve("cache"), List.of()), tenant -> false));
     }
 
     @Test

@@ -1,0 +1,107 @@
+package dev.bulkhead.server.tools;
+
+import dev.bulkhead.policy.Operations;
+import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.EventType;
+import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.sandbox.Owner;
+import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.server.protocol.ToolCall;
+import dev.bulkhead.server.protocol.ToolResult;
+import java.io.IOException;
+import java.util.HexFormat;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+
+/** What every call passes: the tenant's call rate, the audit log, the person's approval, and redaction. */
+final class Gate implements AutoCloseable {
+    private final Sandboxes sandboxes;
+    private final Naming naming;
+    private final CallRates rates = new CallRates(System::nanoTime);
+
+    /** Calls over the rate can come as a flood, so theirs are summed up. */
+    private final Map<Owner, Trail> overRate = new ConcurrentHashMap<>();
+
+    Gate(Sandboxes sandboxes, Naming naming) {
+        this.sandboxes = sandboxes;
+        this.naming = naming;
+    }
+
+    ToolResult pass(Platform platform, Menu.Item item, Owner owner, ToolCall request) throws InterruptedException {
+        String id =
+                "call-" + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
+        Scope scope = Scope.of(owner.tenant(), owner.user())
+                .withTool(item.spec().name())
+                .inCall(id);
+        Operations operations = sandboxes.policy().operations();
+        Optional<Fault> tooMany = rates.refusal(
+                owner.tenant(), operations.quotasOf(owner.tenant()).callsPerMinute());
+        if (tooMany.isPresent()) {
+            recordOverRate(owner, scope);
+            return Answer.of(tooMany.get()).finish(platform::redact);
+        }
+        Handler handler = item.handler();
+        Supplier<Call> call = () -> new Call(
+                id,
+                owner,
+                handler.arguments(request.arguments()),
+                naming,
+                step -> request.progress().accept(platform.redact(step)));
+        CallRecord record = new CallRecord(platform, operations.audit(), scope.inSandbox(sandboxOf(handler, call)));
+        try {
+            record.start(request.arguments(), request.approval());
+        } catch (Fault unwritable) {
+            return Answer.of(unwritable).finish(platform::redact);
+        }
+        try {
+            ToolResult result = Answer.of(() -> {
+                        if (item.needsApproval()) {
+                            Questions.requireApproval(item.spec().name(), request.approval());
+                        }
+                        return handler.handle(call.get());
+                    })
+                    .finish(platform::redact);
+            record.end(result);
+            return result;
+        } catch (InterruptedException | RuntimeException e) {
+            record.abandon(e instanceof InterruptedException);
+            throw e;
+        }
+    }
+
+    private static String sandboxOf(Handler handler, Supplier<Call> call) {
+        try {
+            return handler.sandboxOf(call.get())
+                    .map(address -> address.name().text())
+                    .orElse("");
+        } catch (IOException | Fault e) {
+            // The call is about to fail for the same reason.
+            return "";
+        }
+    }
+
+    private void recordOverRate(Owner owner, Scope scope) {
+        overRate.computeIfAbsent(
+                        owner,
+                        key -> new Trail(
+                                sandboxes.audit(), Scope.of(owner.tenant(), owner.user()), UnaryOperator.identity()))
+                .note(new Event(EventType.CALL_END, scope)
+                        .with("outcome", "error")
+                        .with("error", Fault.Code.LIMIT_REACHED.id())
+                        .with("allowed", false)
+                        .with("rule", "quotas.calls-per-minute")
+                        .with("millis", 0L));
+    }
+
+    @Override
+    public void close() {
+        overRate.values().forEach(Trail::close);
+    }
+}

@@ -1,0 +1,119 @@
+package dev.bulkhead.runtime.mounts;
+
+import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.EventType;
+import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.guest.GuestFiles;
+import dev.bulkhead.runtime.host.Errno;
+import dev.bulkhead.runtime.host.FileName;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Optional;
+
+/** Tells the audit log what a VM does in the operator's mounts. A file counts as read or written when it is opened. */
+final class FileRecord {
+    private static final int WRITING = 3 | 01000;
+    private static final int SET_SIZE = 8;
+
+    private final Nodes nodes;
+    private final Trail trail;
+
+    /** Only the agent runs in write_file's VM, so a draft there is truly one. */
+    private final boolean writesByDraft;
+
+    FileRecord(Nodes nodes, Trail trail) {
+        this.nodes = nodes;
+        this.trail = trail;
+        writesByDraft = trail.scope().tool().equals(ToolName.WRITE_FILE.id());
+    }
+
+    /** What a request would do in a mount, if that is worth telling. It is refused while the log cannot be written. */
+    Optional<Event> intent(FuseRequest request) throws IOException {
+        Optional<Event> intent =
+                switch (request.opcode()) {
+                    case Opcode.OPEN -> on(request, (request.nextInt() & WRITING) == 0 ? "read" : "write");
+                    case Opcode.SETATTR -> on(request, (request.nextInt() & SET_SIZE) == 0 ? "attributes" : "write");
+                    case Opcode.CREATE, Opcode.MKNOD -> below(request, 16, "create");
+                    case Opcode.MKDIR -> below(request, 8, "mkdir");
+                    case Opcode.SYMLINK -> below(request, 0, "link");
+                    case Opcode.LINK -> below(request, 8, "link");
+                    case Opcode.UNLINK, Opcode.RMDIR -> below(request, 0, "delete");
+                    case Opcode.RENAME, Opcode.RENAME2 -> rename(request);
+                    default -> Optional.empty();
+                };
+        try {
+            intent.ifPresent(event -> trail.requireWritable());
+        } catch (Fault fault) {
+            throw new Refusal(Errno.EIO, fault.getMessage());
+        }
+        return intent;
+    }
+
+    void done(Event intent) {
+        if (!isDraft(String.valueOf(intent.data().get("path")))) {
+            trail.noteOnce(intent.with("allowed", true));
+        }
+    }
+
+    void refused(Event intent, String reason) {
+        trail.noteOnce(intent.with("allowed", false).with("rule", reason));
+    }
+
+    void hidden(Node folder, FileName name) {
+        describe(folder, "read", pathOf(folder) + "/" + name).ifPresent(event -> refused(event, "it is hidden"));
+    }
+
+    private Optional<Event> on(FuseRequest request, String action) throws Errno {
+        Node node = nodes.get(request.nodeId());
+        return describe(node, action, pathOf(node));
+    }
+
+    private Optional<Event> below(FuseRequest request, int beforeName, String action) throws Errno {
+        Node folder = nodes.get(request.nodeId());
+        request.skip(beforeName);
+        return describe(folder, action, pathOf(folder) + "/" + request.nextName());
+    }
+
+    private Optional<Event> rename(FuseRequest request) throws Errno {
+        Node folder = nodes.get(request.nodeId());
+        Node newFolder = nodes.get(request.nextLong());
+        request.skip(request.opcode() == Opcode.RENAME2 ? 8 : 0);
+        String from = pathOf(folder) + "/" + request.nextName();
+        String to = pathOf(newFolder) + "/" + request.nextName();
+        return isDraft(from)
+                ? describe(folder, "write", to)
+                : describe(folder, "rename", from).map(event -> event.with("to", to));
+    }
+
+    private boolean isDraft(String path) {
+        return writesByDraft && path.startsWith(GuestFiles.DRAFT_PREFIX, path.lastIndexOf('/') + 1);
+    }
+
+    private Optional<Event> describe(Node node, String action, String path) {
+        return node.share
+                .guard()
+                .map(guard -> trail.event(EventType.FILE)
+                        .with("action", action)
+                        .with("path", path)
+                        .with("mount", node.share.at().toString()));
+    }
+
+    /** By the names that the guest knows. A file that has lost its last one ends in a question mark. */
+    private static String pathOf(Node node) {
+        Deque<String> names = new ArrayDeque<>();
+        Node at = node;
+        for (;
+                at.root == null && !at.links.isEmpty() && names.size() < Node.MAX_DEPTH;
+                at = at.links.get(0).parent()) {
+            names.push(at.links.get(0).name().toString());
+        }
+        if (at.root == null) {
+            names.push("?");
+        }
+        names.push(node.share.at().toString());
+        return String.join("/", names);
+    }
+}

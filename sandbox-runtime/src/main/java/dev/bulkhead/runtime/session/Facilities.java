@@ -1,0 +1,95 @@
+package dev.bulkhead.runtime.session;
+
+import dev.bulkhead.policy.Policy;
+import dev.bulkhead.runtime.audit.AuditLog;
+import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.runtime.mounts.GitFolders;
+import dev.bulkhead.runtime.templates.TemplateStore;
+import dev.bulkhead.runtime.usage.UsageLog;
+import dev.bulkhead.runtime.vm.Hypervisor;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+
+/** What all the tenants of one server share. Making this is quick, and looks for no QEMU yet. */
+public final class Facilities implements AutoCloseable {
+    private final Locations locations;
+    private final TemplateStore templates;
+    private final GitFolders gitFolders = new GitFolders();
+    private final MemoryBudget memory;
+    private final AuditLog audit;
+    private final Trail trail;
+    private final UsageLog usage;
+
+    /** By whether it does without the jail, which each policy decides for itself. */
+    private final Map<Boolean, Hypervisor> hypervisors = new HashMap<>();
+
+    private boolean closed;
+
+    Facilities(Supplier<Policy> server, Locations locations, MemoryBudget.Relief relief) {
+        this.locations = locations;
+        templates = new TemplateStore(locations.cache(), locations.state());
+        memory = new MemoryBudget(server, relief);
+        audit = new AuditLog(locations.state(), () -> server.get().operations().audit());
+        trail = new Trail(audit, Scope.SERVER, UnaryOperator.identity());
+        usage = new UsageLog(locations.state());
+    }
+
+    public Locations locations() {
+        return locations;
+    }
+
+    TemplateStore templates() {
+        return templates;
+    }
+
+    GitFolders gitFolders() {
+        return gitFolders;
+    }
+
+    public MemoryBudget memory() {
+        return memory;
+    }
+
+    public AuditLog audit() {
+        return audit;
+    }
+
+    /** For events that hold nothing that a guest chose. */
+    public Trail trail() {
+        return trail;
+    }
+
+    public UsageLog usage() {
+        return usage;
+    }
+
+    /** A failure is not remembered, so mending the host needs no restart. */
+    synchronized Hypervisor hypervisor(boolean noJail) throws IOException, InterruptedException {
+        if (closed) {
+            throw new IOException("the server is stopping");
+        }
+        Hypervisor hypervisor = hypervisors.get(noJail);
+        if (hypervisor == null) {
+            hypervisor = new Hypervisor(locations.cache(), locations.state(), noJail);
+            hypervisors.put(noJail, hypervisor);
+        }
+        return hypervisor;
+    }
+
+    @Override
+    public synchronized void close() throws IOException {
+        closed = true;
+        try (AuditLog unused = audit) {
+            trail.close();
+            gitFolders.close();
+            templates.close();
+            for (Hypervisor hypervisor : hypervisors.values()) {
+                hypervisor.close();
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+package dev.bulkhead.runtime.session;
+
+import dev.bulkhead.policy.Limits;
+import dev.bulkhead.runtime.audit.EventType;
+import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.runtime.egress.ToolNetwork;
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.usage.Account;
+import dev.bulkhead.runtime.usage.UsageLog;
+import dev.bulkhead.runtime.vm.Vm;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+
+/** Tells the audit log of one VM's start and end, and the usage log of its time and traffic. */
+final class VmRecord {
+    private static final System.Logger LOG = System.getLogger(VmRecord.class.getName());
+
+    /** A killed server charges for this much less at most. */
+    private static final Duration METER_EVERY = Duration.ofMinutes(1);
+
+    private final Trail trail;
+    private final UsageLog usage;
+    private final ToolSession.Plan plan;
+    private final Vm vm;
+    private final ToolNetwork network;
+    private final long started = System.nanoTime();
+    private long meteredUntil = started;
+    private long meteredSent;
+    private long meteredReceived;
+    private Future<?> next = CompletableFuture.completedFuture(null);
+    private boolean ended;
+
+    VmRecord(Trail trail, UsageLog usage, ToolSession.Plan plan, Vm vm, ToolNetwork network) {
+        this.trail = trail;
+        this.usage = usage;
+        this.plan = plan;
+        this.vm = vm;
+        this.network = network;
+    }
+
+    synchronized void started(boolean resumed) {
+        Limits limits = plan.tool().limits();
+        String template = plan.tool().template();
+        trail.keep(trail.event(EventType.VM_START)
+                .with("how", resumed ? "resumed" : "new")
+                .with("template", template.substring(template.lastIndexOf('/') + 1))
+                .with("template_version", plan.template().id())
+                .with("isolation", "microvm")
+                .with("vmm", "qemu")
+                .with("accelerator", vm.usesKvm() ? "kvm" : "emulation")
+                .with("cpus", limits.cpus())
+                .with("memory_bytes", limits.memory().bytes())
+                .with("disk_bytes", limits.disk().bytes()));
+        meterLater();
+    }
+
+    private void meterLater() {
+        next = Threads.after(METER_EVERY, this::meterOnTime);
+    }
+
+    private synchronized void meterOnTime() {
+        if (!ended) {
+            meter();
+            meterLater();
+        }
+    }
+
+    /** Spans come from the monotonic clock, which stands still while the host sleeps. */
+    private void meter() {
+        Scope scope = plan.scope();
+        if (scope.tenant().isEmpty()) {
+            return;
+        }
+        long now = System.nanoTime();
+        long sent = network.sent();
+        long received = network.received();
+        Instant to = Instant.now();
+        try {
+            usage.ran(
+                    new Account(scope.tenant(), scope.user(), scope.sandbox(), false),
+                    to.minusNanos(now - meteredUntil),
+                    to,
+                    plan.tool().limits().cpus(),
+                    plan.tool().limits().memory().bytes(),
+                    sent - meteredSent,
+                    received - meteredReceived);
+            meteredUntil = now;
+            meteredSent = sent;
+            meteredReceived = received;
+        } catch (IOException e) {
+            LOG.log(System.Logger.Level.WARNING, "Could not record a VM's usage: " + e.getMessage());
+        }
+    }
+
+    synchronized void ended(String reason) {
+        ended = true;
+        next.cancel(false);
+        meter();
+        List<String> left = vm.leftovers();
+        trail.close();
+        trail.keep(trail.event(EventType.VM_END)
+                .with("reason", reason)
+                .with("cleanup", left.isEmpty() ? "clean" : "left " + String.join(" and ", left))
+                .with("millis", (System.nanoTime() - started) / 1_000_000)
+                .with("sent_bytes", network.sent())
+                .with("received_bytes", network.received()));
+    }
+}
