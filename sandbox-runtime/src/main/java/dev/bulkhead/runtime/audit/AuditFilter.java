@@ -1,0 +1,91 @@
+package dev.bulkhead.runtime.audit;
+
+import java.time.Instant;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Which records are wanted. Start from {@link #ALL}.
+ *
+ * @param scope each part that is not empty must be equal. So a tenant's filter never passes the server's own records
+ * @param types whole ids or first parts, as in {@code net.connect} or {@code net}. A summary also counts as its type
+ * @param until the first instant that is left out
+ */
+public record AuditFilter(Scope scope, Set<String> types, Instant since, Instant until, boolean deniedOnly) {
+    public static final AuditFilter ALL = new AuditFilter(Scope.SERVER, Set.of(), Instant.MIN, Instant.MAX, false);
+
+    private static final Pattern STORED_AS_IT_IS = Pattern.compile("[ !#-\\[\\]-~]+");
+
+    public AuditFilter {
+        types = Set.copyOf(types);
+    }
+
+    /** As in {@code within(Scope.of(tenant, "").inSandbox(name))}. */
+    public AuditFilter within(Scope parts) {
+        return new AuditFilter(parts, types, since, until, deniedOnly);
+    }
+
+    public AuditFilter ofTypes(Collection<String> ids) {
+        return new AuditFilter(scope, Set.copyOf(ids), since, until, deniedOnly);
+    }
+
+    public AuditFilter between(Instant start, Instant end) {
+        return new AuditFilter(scope, types, start, end, deniedOnly);
+    }
+
+    public AuditFilter onlyDenied() {
+        return new AuditFilter(scope, types, since, until, true);
+    }
+
+    public boolean matches(AuditRecord record) {
+        Scope its = record.scope();
+        return fits(scope.tenant(), its.tenant())
+                && fits(scope.user(), its.user())
+                && (fits(scope.sandbox(), its.sandbox())
+                        || (record.is(EventType.SANDBOX_COPY)
+                                && record.text("to").equals(scope.sandbox())))
+                && fits(scope.tool(), its.tool())
+                && fits(scope.vm(), its.vm())
+                && (fits(scope.call(), its.call()) || record.texts("calls").contains(scope.call()))
+                && (wants(record.type()) || (record.is(EventType.SUMMARY) && wants(record.text("of"))))
+                && !record.time().isBefore(since)
+                && record.time().isBefore(until)
+                && (!deniedOnly || record.denied());
+    }
+
+    /** Reads a line if it matches. Most that do not are told by a search of the text, which is far quicker. */
+    Function<String, Optional<AuditRecord>> sieve() {
+        List<String> needed = Stream.of(
+                        scope.call(), scope.vm(), scope.sandbox(), scope.user(), scope.tenant(), scope.tool())
+                .filter(STORED_AS_IT_IS.asMatchPredicate())
+                .map(part -> '"' + part + '"')
+                .toList();
+        return line -> needed.stream().allMatch(line::contains)
+                ? Optional.ofNullable(Link.parse(line))
+                        .filter(link -> wants(link.type()) || link.type().equals(EventType.SUMMARY.id()))
+                        .flatMap(AuditRecord::of)
+                        .filter(this::matches)
+                : Optional.empty();
+    }
+
+    /** Whether a file's first and last times leave room for a match. */
+    boolean mayMatchIn(FileEnds ends) {
+        Instant first = ends.firstTime().orElse(Instant.MIN);
+        Instant last = ends.lastTime().orElse(Instant.MAX);
+        return last.isBefore(first) || (!last.isBefore(since) && first.isBefore(until));
+    }
+
+    private boolean wants(String type) {
+        int dot = type.indexOf('.');
+        return types.isEmpty() || types.contains(type) || (dot > 0 && types.contains(type.substring(0, dot)));
+    }
+
+    private static boolean fits(String wanted, String part) {
+        return wanted.isEmpty() || wanted.equals(part);
+    }
+}
