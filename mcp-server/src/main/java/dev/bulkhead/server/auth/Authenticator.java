@@ -1,9 +1,117 @@
 package dev.bulkhead.server.auth;
 
-import dev.bulkhead.server.protocol.Caller;
+import dev.bulkhead.runtime.fault.Fault;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
 import java.util.Optional;
 
-/** Says whose a bearer token is. It runs on an event loop, so it must not block. */
-public interface Authenticator {
-    Optional<Caller> authenticate(String bearerToken);
+/** Says whose the server's own credentials are, and whether one still holds. It reads files, so it may block. */
+public final class Authenticator {
+    /** A client learns that its access token has expired only from a refusal, so the call under way may finish. */
+    static final Duration OAUTH_GRACE = Duration.ofSeconds(60);
+
+    private static final System.Logger LOG = System.getLogger(Authenticator.class.getName());
+
+    private final ServerToken serverToken;
+    private final TokenStore tokens;
+    private final InstantSource clock;
+    private final Logins logins = new Logins();
+    private final Throttle warnings = new Throttle(Duration.ofMinutes(1));
+
+    public Authenticator(ServerToken serverToken, Path state, InstantSource clock) {
+        this.serverToken = serverToken;
+        this.tokens = new TokenStore(state, clock);
+        this.clock = clock;
+    }
+
+    /**
+     * Empty for what is not a token of this server's making.
+     *
+     * @throws Rejection for one that has ended or cannot be checked
+     */
+    public Optional<Identity> authenticate(String token) {
+        Optional<Identity> own = serverToken.authenticate(token);
+        try {
+            return own.isPresent() ? own : tokens.matching(token).map(this::admit);
+        } catch (IOException | Fault e) {
+            warn(e);
+            throw new Rejection(
+                    Rejection.Reason.UNAVAILABLE, "The token cannot be checked now. The server's log says why.");
+        }
+    }
+
+    private Identity admit(StoredToken token) {
+        Identity identity = token.identity();
+        return switch (token.state(clock.instant())) {
+            case ACTIVE -> identity;
+            case EXPIRED ->
+                throw new Rejection(
+                        Rejection.Reason.EXPIRED,
+                        "The token has expired. Ask the operator for a new one.",
+                        identity.scope());
+            case REVOKED ->
+                throw new Rejection(
+                        Rejection.Reason.REVOKED,
+                        "The token has been revoked. Ask the operator for a new one.",
+                        identity.scope());
+        };
+    }
+
+    /** Trades a credential for a key that opens only the console, and for no longer than the credential lasts. */
+    public String logIn(Identity identity) {
+        return logins.open(identity, clock.instant());
+    }
+
+    public void logOut(Identity identity) {
+        logins.close(identity.credential());
+    }
+
+    /** As {@link #authenticate}, for what {@link #logIn} gave. */
+    public Optional<Identity> authenticateLogin(String key) {
+        if (!Logins.isKey(key)) {
+            return Optional.empty();
+        }
+        return Optional.of(logins.find(Keys.hash(key))
+                .map(Logins.Login::identity)
+                .filter(this::holds)
+                .orElseThrow(() -> new Rejection(Rejection.Reason.EXPIRED, "The log-in has ended. Log in again.")));
+    }
+
+    /** Whether what was begun with this identity may go on. */
+    public boolean holds(Identity identity) {
+        Instant now = clock.instant();
+        return switch (identity.kind()) {
+            case SERVER_TOKEN -> true;
+            case STORED_TOKEN -> isActive(identity.credential(), now);
+            case OAUTH -> now.minus(OAUTH_GRACE).isBefore(identity.expires());
+            case CONSOLE ->
+                now.isBefore(identity.expires())
+                        && logins.find(identity.credential())
+                                .filter(login -> holds(login.basis()))
+                                .isPresent();
+        };
+    }
+
+    private boolean isActive(String id, Instant now) {
+        try {
+            return tokens.find(id)
+                    .filter(token -> token.state(now) == StoredToken.State.ACTIVE)
+                    .isPresent();
+        } catch (IOException | Fault e) {
+            warn(e);
+            return false;
+        }
+    }
+
+    private void warn(Exception cause) {
+        if (warnings.tryPass()) {
+            LOG.log(
+                    Level.WARNING,
+                    "A token cannot be checked: " + (cause instanceof Fault ? cause.getMessage() : cause));
+        }
+    }
 }

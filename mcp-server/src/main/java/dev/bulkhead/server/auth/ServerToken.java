@@ -1,7 +1,5 @@
 package dev.bulkhead.server.auth;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -14,20 +12,19 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.FileAttribute;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.security.MessageDigest;
-import java.security.SecureRandom;
-import java.util.Base64;
+import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** The bearer token of tenant {@code default}: the one in the environment, or else one kept in the state folder. */
-public final class ServerToken implements Authenticator {
+public final class ServerToken {
     public static final String VARIABLE = "BULKHEAD_TOKEN";
     static final String FILE = "default-token.json";
     private static final int FORMAT = 1;
     private static final Pattern SENDABLE = Pattern.compile("[!-~]{1,4096}");
-    private static final Caller OWNER = new Caller("default", "default");
+    private static final Identity OWNER =
+            new Identity(new Caller("default", "default"), Role.OPERATOR, Identity.Kind.SERVER_TOKEN, "", Instant.MAX);
 
     private final String value;
     private final boolean fromEnvironment;
@@ -39,13 +36,8 @@ public final class ServerToken implements Authenticator {
 
     /** Makes and stores a token if there is none yet. */
     public static ServerToken load(Map<String, String> environment, Path stateDir) {
-        String given = environment.getOrDefault(VARIABLE, "");
+        String given = sendable(environment, VARIABLE);
         if (!given.isEmpty()) {
-            if (!SENDABLE.matcher(given).matches()) {
-                throw new Fault(
-                        Fault.Code.INVALID_ARGUMENT,
-                        VARIABLE + " cannot be sent in an HTTP header. Use up to 4096 ASCII characters and no spaces.");
-            }
             return new ServerToken(given, true);
         }
         Path file = stateDir.resolve(FILE);
@@ -63,10 +55,19 @@ public final class ServerToken implements Authenticator {
         }
     }
 
+    /** "" if the variable is not set. */
+    static String sendable(Map<String, String> environment, String variable) {
+        String given = environment.getOrDefault(variable, "");
+        if (!given.isEmpty() && !SENDABLE.matcher(given).matches()) {
+            throw new Fault(
+                    Fault.Code.INVALID_ARGUMENT,
+                    variable + " cannot be sent in an HTTP header. Use up to 4096 ASCII characters and no spaces.");
+        }
+        return given;
+    }
+
     private static void create(Path stateDir, Path file) throws IOException {
-        byte[] random = new byte[32];
-        new SecureRandom().nextBytes(random);
-        String token = "bh_" + Base64.getUrlEncoder().withoutPadding().encodeToString(random);
+        String token = "bh_" + Keys.secret();
         Files.createDirectories(stateDir, mode("rwx------"));
         Path draft = Files.createTempFile(stateDir, FILE, ".new", mode("rw-------"));
         try {
@@ -118,11 +119,7 @@ public final class ServerToken implements Authenticator {
         return fromEnvironment ? Optional.empty() : Optional.of(value);
     }
 
-    @Override
-    public Optional<Caller> authenticate(String bearerToken) {
-        // isEqual takes a time that depends only on the length of its first argument.
-        return MessageDigest.isEqual(bearerToken.getBytes(UTF_8), value.getBytes(UTF_8))
-                ? Optional.of(OWNER)
-                : Optional.empty();
+    Optional<Identity> authenticate(String bearerToken) {
+        return Keys.same(bearerToken, value) ? Optional.of(OWNER) : Optional.empty();
     }
 }

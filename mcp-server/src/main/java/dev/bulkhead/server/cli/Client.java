@@ -56,11 +56,7 @@ enum Client {
 
     /** Without a token, the settings tell the client to read it from its own environment. */
     String overHttp(String url, Optional<String> token) {
-        if (this == CLAUDE_DESKTOP) {
-            throw new Fault(
-                    Fault.Code.INVALID_ARGUMENT,
-                    "Claude Desktop's settings file takes only stdio servers. Leave out --http and --url.");
-        }
+        requireHttp();
         if (this == CODEX) {
             return CODEX_TABLE + "url = " + quoted(url) + "\n"
                     + token.map(value -> "http_headers = { Authorization = " + quoted("Bearer " + value) + " }")
@@ -70,6 +66,22 @@ enum Client {
         ObjectNode server = server("http").put("url", url);
         server.putObject("headers").put("Authorization", "Bearer " + token.orElse(reference));
         return document(server);
+    }
+
+    /** With no credential in its settings, a client follows the server's challenge to the provider. */
+    String overOAuth(String url) {
+        requireHttp();
+        return this == CODEX
+                ? CODEX_TABLE + "url = " + quoted(url)
+                : document(server("http").put("url", url));
+    }
+
+    private void requireHttp() {
+        if (this == CLAUDE_DESKTOP) {
+            throw new Fault(
+                    Fault.Code.INVALID_ARGUMENT,
+                    "Claude Desktop's settings file takes only stdio servers. Leave out --http and --url.");
+        }
     }
 
     private ObjectNode server(String type) {

@@ -2,10 +2,12 @@ package dev.bulkhead.server.cli;
 
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.auth.ServerToken;
+import dev.bulkhead.server.http.WebAddress;
 import dev.bulkhead.server.rpc.Product;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -35,10 +37,19 @@ final class ClientConfigCommand implements Runnable {
     @Option(names = "--url", paramLabel = "URL", description = "As --http, at this address.")
     private @Nullable String url;
 
+    @Option(
+            names = "--token-from-env",
+            description = "Over HTTP, the client reads its token from " + ServerToken.VARIABLE
+                    + ". Default: the settings hold the server's own.")
+    private boolean tokenFromEnvironment;
+
+    @Option(names = "--oauth", description = "Over HTTP, the client logs in at the server's OAuth provider.")
+    private boolean oauth;
+
     @Override
     public void run() {
         Client client = Client.named(name);
-        String settings = http || url != null ? overHttp(client) : overStdio(client);
+        String settings = http || url != null || oauth || tokenFromEnvironment ? overHttp(client) : overStdio(client);
         spec.commandLine().getErr().println("Add this to " + client.settingsFile + ":");
         spec.commandLine().getOut().println(settings);
     }
@@ -59,11 +70,20 @@ final class ClientConfigCommand implements Runnable {
                     Fault.Code.INVALID_ARGUMENT,
                     "Over HTTP the server sets the policy and the mounts. Give those flags to 'bulkhead serve'.");
         }
-        if (url != null && !url.matches("https?://\\S+")) {
-            throw new Fault(Fault.Code.INVALID_ARGUMENT, "--url takes an address such as " + DEFAULT_URL + ".");
+        if (oauth && tokenFromEnvironment) {
+            throw new Fault(Fault.Code.INVALID_ARGUMENT, "Give --oauth or --token-from-env, not both.");
+        }
+        String address = url == null ? DEFAULT_URL : url;
+        if (!WebAddress.isPrivateInTransit(WebAddress.parse("--url", address))) {
+            spec.commandLine().getErr().println("Warning: plain HTTP shows the token to the network. Use https.");
+        }
+        if (oauth) {
+            return client.overOAuth(address);
         }
         return client.overHttp(
-                url == null ? DEFAULT_URL : url,
-                ServerToken.load(System.getenv(), flags.stateDir()).printable());
+                address,
+                tokenFromEnvironment
+                        ? Optional.empty()
+                        : ServerToken.load(System.getenv(), flags.stateDir()).printable());
     }
 }

@@ -1,17 +1,25 @@
 package dev.bulkhead.server.cli;
 
+import dev.bulkhead.policy.Durations;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.server.auth.Authenticator;
+import dev.bulkhead.server.auth.MetricsToken;
 import dev.bulkhead.server.auth.ServerToken;
 import dev.bulkhead.server.http.HttpSettings;
 import dev.bulkhead.server.http.HttpTransport;
+import dev.bulkhead.server.http.OAuthSettings;
+import dev.bulkhead.server.http.Stop;
+import dev.bulkhead.server.http.Tls;
 import dev.bulkhead.server.protocol.Toolbox;
 import dev.bulkhead.server.rpc.McpService;
-import io.netty.util.NetUtil;
 import java.io.PrintWriter;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.util.ArrayList;
-import java.util.List;
+import java.net.URI;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.Optional;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
@@ -34,59 +42,87 @@ final class ServeCommand implements Callable<Integer> {
     @Mixin
     private CommonFlags flags;
 
-    @Option(names = "--host", paramLabel = "ADDRESS", description = "Where to listen. Default: ${DEFAULT-VALUE}.")
-    private String host = DEFAULT_HOST;
+    @Mixin
+    private ListenFlags listen;
 
-    @Option(names = "--port", paramLabel = "N", description = "0 takes any free port. Default: ${DEFAULT-VALUE}.")
-    private int port = DEFAULT_PORT;
+    @ArgGroup(exclusive = false, heading = "%nOAuth:%n")
+    private @Nullable OAuthFlags oauth;
 
     @Option(
-            names = "--allow-host",
-            paramLabel = "NAME",
-            description = "Another name by which clients reach this server, without a port. May be repeated.")
-    private List<String> otherNames = new ArrayList<>();
+            names = "--stop-timeout",
+            paramLabel = "TIME",
+            description = "How long calls may go on after SIGTERM. Default: ${DEFAULT-VALUE}.")
+    private String stopTimeout = "10s";
 
     @Override
     public Integer call() throws InterruptedException {
         // Getting ready can take minutes, so whatever can fail quickly comes first.
-        HttpTransport.checkAddress(host, port);
+        Duration patience = patience();
+        Optional<Tls> tls = listen.tls();
+        HttpTransport.checkAddress(listen.host, listen.port);
         ServerToken token = ServerToken.load(System.getenv(), flags.stateDir());
+        HttpSettings settings = settings(tls, token);
         Toolbox toolbox = main.wiring.toolbox(flags, Wiring.Use.HTTP);
-        try (McpService service = new McpService(toolbox)) {
-            Runtime.getRuntime().addShutdownHook(new Thread(service::close, "stop"));
+        McpService service = new McpService(toolbox);
+        try (Stop stop = new Stop(service, patience)) {
+            Runtime.getRuntime().addShutdownHook(new Thread(stop::close, "stop"));
             main.wiring.getReady(toolbox, spec.commandLine().getErr());
             return HttpTransport.run(
-                    new HttpSettings(host, port, otherNames, token), service, actual -> announce(actual, token));
+                    settings, service, main.wiring.behind(toolbox), stop, port -> announce(settings, port, token));
         }
     }
 
-    private void announce(int actualPort, ServerToken token) {
-        InetAddress address = new InetSocketAddress(host, actualPort).getAddress();
-        if (!address.isLoopbackAddress()) {
+    private Duration patience() {
+        try {
+            return Durations.parse(stopTimeout);
+        } catch (IllegalArgumentException e) {
+            throw new Fault(Fault.Code.INVALID_ARGUMENT, "--stop-timeout: " + e.getMessage() + ".", e);
+        }
+    }
+
+    private HttpSettings settings(Optional<Tls> tls, ServerToken token) {
+        Optional<OAuthSettings> provider = Optional.ofNullable(oauth).map(OAuthFlags::settings);
+        Optional<URI> origin = listen.knownOrigin(tls);
+        if (provider.isPresent() && origin.isEmpty()) {
+            throw new Fault(
+                    Fault.Code.INVALID_ARGUMENT,
+                    "Access tokens are issued for one address, so OAuth needs to know this server's. Give --public-url.");
+        }
+        return new HttpSettings(
+                listen.host,
+                listen.port,
+                listen.otherNames(tls),
+                tls,
+                origin,
+                provider,
+                new Authenticator(token, flags.stateDir(), InstantSource.system()),
+                MetricsToken.load(System.getenv()));
+    }
+
+    private void announce(HttpSettings settings, int port, ServerToken token) {
+        if (settings.tls().isEmpty() && listen.isBeyondLoopback()) {
             spec.commandLine()
                     .getErr()
-                    .println("Warning: other machines can reach this server, and plain HTTP shows the token to the"
-                            + " network. Put a TLS proxy or a tunnel in front of it.");
+                    .println("Warning: other machines can reach this server, and plain HTTP shows tokens to the"
+                            + " network. Let only a proxy that ends TLS reach it.");
         }
-        String base = "http://"
-                + NetUtil.toSocketAddressString(address.isAnyLocalAddress() ? DEFAULT_HOST : host, actualPort);
+        URI base = listen.origin(settings.tls(), port);
         PrintWriter out = spec.commandLine().getOut();
         out.print("""
                 Bulkhead is ready.
-
                   URL:        %1$s/mcp
                   Legacy SSE: %1$s/sse
                   Token:      %2$s
-
-                Settings for Claude Code's .mcp.json:
-
+                %4$sSettings for Claude Code's .mcp.json:
                 %3$s
-
                 For other clients: bulkhead client-config NAME --url %1$s/mcp
                 """.formatted(
                         base,
                         token.printable().orElse("the value of " + ServerToken.VARIABLE),
-                        Client.CLAUDE_CODE.overHttp(base + "/mcp", token.printable())));
+                        Client.CLAUDE_CODE.overHttp(base + "/mcp", token.printable()),
+                        settings.oauth()
+                                .map(provider -> "  OAuth:      " + provider.issuer() + "\n")
+                                .orElse("")));
         out.flush();
     }
 }

@@ -15,6 +15,7 @@ import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** The one place where commands get their tools. Tests of the transports put in their own by a subclass. */
 class Wiring {
@@ -61,6 +62,11 @@ class Wiring {
 
     private static void warnOfSecrets(Platform platform, PrintWriter progress) {
         platform.secrets().problems().forEach(problem -> progress.println("Warning: " + problem));
+    }
+
+    /** The sandboxes of a toolbox that {@link #toolbox} made, if it has any. */
+    Optional<Sandboxes> behind(Toolbox toolbox) {
+        return toolbox instanceof Tools tools ? Optional.of(tools.sandboxes()) : Optional.empty();
     }
 
     static Sandboxes sandboxes(Policy policy, Path stateDir) {

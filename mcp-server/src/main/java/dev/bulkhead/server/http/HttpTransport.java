@@ -3,12 +3,14 @@ package dev.bulkhead.server.http;
 import static java.util.Objects.requireNonNull;
 
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.rpc.McpService;
 import io.quarkus.runtime.Quarkus;
 import io.quarkus.runtime.QuarkusApplication;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntConsumer;
 import org.eclipse.microprofile.config.ConfigProvider;
@@ -21,10 +23,19 @@ public final class HttpTransport {
 
     final HttpSettings settings;
     final McpService service;
+    final Optional<Sandboxes> sandboxes;
+    final Stop stop;
     private final IntConsumer onListening;
     private final String workingFolder = System.getProperty("user.dir");
 
-    private HttpTransport(HttpSettings settings, McpService service, IntConsumer onListening) {
+    private HttpTransport(
+            HttpSettings settings,
+            McpService service,
+            Optional<Sandboxes> sandboxes,
+            Stop stop,
+            IntConsumer onListening) {
+        this.sandboxes = sandboxes;
+        this.stop = stop;
         this.settings = settings;
         this.service = service;
         this.onListening = onListening;
@@ -50,14 +61,25 @@ public final class HttpTransport {
     /**
      * Serves until the process is told to stop.
      *
+     * @param sandboxes those behind the service's tools, for the audit log, the metrics and the console
      * @param onListening gets the port
      * @return the exit code
      */
-    public static int run(HttpSettings settings, McpService service, IntConsumer onListening) {
+    public static int run(
+            HttpSettings settings,
+            McpService service,
+            Optional<Sandboxes> sandboxes,
+            Stop stop,
+            IntConsumer onListening) {
         checkAddress(settings.host(), settings.port());
-        current = new HttpTransport(settings, service, onListening);
+        current = new HttpTransport(settings, service, sandboxes, stop, onListening);
         System.setProperty("quarkus.http.host", settings.host());
-        System.setProperty("quarkus.http.port", Integer.toString(settings.port()));
+        System.setProperty(portProperty(settings), Integer.toString(settings.port()));
+        System.setProperty("quarkus.http.insecure-requests", settings.tls().isPresent() ? "disabled" : "enabled");
+        settings.oauth()
+                .ifPresent(oauth -> OAuth.quarkusProperties(
+                                oauth, settings.origin().orElseThrow())
+                        .forEach(System::setProperty));
         // Quarkus reads .env and config/application.properties under user.dir. The working folder may be a
         // project that a model can write to, so Quarkus is shown a place that can hold no files.
         System.setProperty("user.dir", "/dev/null");
@@ -66,13 +88,18 @@ public final class HttpTransport {
         return exitCode.get();
     }
 
+    private static String portProperty(HttpSettings settings) {
+        return settings.tls().isPresent() ? "quarkus.http.ssl-port" : "quarkus.http.port";
+    }
+
     /** What Quarkus runs once it is listening. */
     public static final class Application implements QuarkusApplication {
         @Override
         public int run(String... arguments) {
             HttpTransport transport = current();
             System.setProperty("user.dir", transport.workingFolder);
-            transport.onListening.accept(ConfigProvider.getConfig().getValue("quarkus.http.port", Integer.class));
+            transport.onListening.accept(
+                    ConfigProvider.getConfig().getValue(portProperty(transport.settings), Integer.class));
             Quarkus.waitForExit();
             return 0;
         }

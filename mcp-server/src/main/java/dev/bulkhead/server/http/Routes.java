@@ -1,42 +1,67 @@
 package dev.bulkhead.server.http;
 
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.server.auth.FailedLogins;
+import dev.bulkhead.server.auth.Role;
+import dev.bulkhead.server.rpc.Incoming;
+import io.quarkus.oidc.TenantIdentityProvider;
+import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
 import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
 import io.vertx.core.http.HttpServerOptions;
+import io.vertx.core.net.KeyCertOptions;
 import io.vertx.ext.web.Router;
+import io.vertx.ext.web.RoutingContext;
 import jakarta.enterprise.event.Observes;
 import jakarta.inject.Singleton;
 import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import org.eclipse.microprofile.config.inject.ConfigProperty;
 
-/** Every path that the server answers. The guard comes before all of them. */
+/** Every path that the server answers, in the order of the checks that they come behind. */
 @Singleton
 final class Routes implements HttpServerOptionsCustomizer {
     private final Duration keepAlive;
+    private final TenantIdentityProvider provider;
+    private final HttpTransport transport = HttpTransport.current();
 
-    Routes(@ConfigProperty(name = "bulkhead.keep-alive") Duration keepAlive) {
+    Routes(@ConfigProperty(name = "bulkhead.keep-alive") Duration keepAlive, TenantIdentityProvider provider) {
         this.keepAlive = keepAlive;
+        this.provider = provider;
     }
 
     void mount(@Observes Router router) {
-        HttpTransport transport = HttpTransport.current();
-        RequestBody body = new RequestBody();
+        HttpSettings settings = transport.settings;
         StreamableEndpoint streamable = new StreamableEndpoint(transport.service, keepAlive);
-        SseEndpoint sse = new SseEndpoint(transport.service, keepAlive);
+        Optional<OAuth> oauth =
+                settings.oauth().map(given -> new OAuth(given, settings.origin().orElseThrow(), provider));
+        Leases leases = new Leases(settings.authenticator(), streamable::endSessions);
+        FailedLogins failures = new FailedLogins(
+                event -> transport.sandboxes.ifPresent(
+                        sandboxes -> sandboxes.audit().record(event)),
+                Threads::start);
+        Guard guard = new Guard(settings, oauth, leases, failures);
+        Chores.every(Duration.ofSeconds(1), leases::sweep);
+        Chores.every(FailedLogins.PERIOD, failures::flush);
+        transport.stop.beforeClosing(failures::flush);
+        settings.tls().ifPresent(tls -> Chores.every(Duration.ofSeconds(2), tls::reload));
 
-        router.route().handler(new Guard(transport.settings));
-        router.post("/mcp").handler(http -> body.read(http, message -> streamable.post(http, message)));
-        router.get("/mcp").handler(streamable::get);
-        router.delete("/mcp").handler(streamable::delete);
-        router.route("/mcp").handler(http -> {
-            http.response().putHeader("Allow", "POST, DELETE");
-            new Refusal(405, "Send messages by POST. GET needs a session.").send(http);
-        });
-        router.get("/sse").handler(sse::connect);
-        router.post(SseEndpoint.MESSAGES).handler(http -> body.read(http, message -> sse.post(http, message)));
-        router.route("/sse").handler(http -> {
-            http.response().putHeader("Allow", "GET");
-            new Refusal(405, "This is the legacy SSE endpoint. Streamable HTTP is at /mcp.").send(http);
-        });
+        // A load balancer's probe names any host, and learns only yes or no.
+        new Health(transport.stop).mount(router);
+
+        router.route().handler(guard::checkSite);
+        for (String resource : OAuth.RESOURCES) {
+            router.get(OAuth.METADATA + resource)
+                    .handler(http -> Replies.json(
+                            http,
+                            200,
+                            oauth.orElseThrow(() -> new Refusal(404, "This server has no OAuth provider. Use a token."))
+                                    .metadata(resource)));
+        }
+
+        router.route().handler(guard::authenticate);
+        mountMcp(router, guard, streamable);
         router.route()
                 .handler(http -> new Refusal(404, "Streamable HTTP is at /mcp, and legacy SSE at /sse.").send(http));
         router.route().failureHandler(http -> {
@@ -48,9 +73,59 @@ final class Routes implements HttpServerOptionsCustomizer {
         });
     }
 
+    private void mountMcp(Router router, Guard guard, StreamableEndpoint streamable) {
+        RequestBody body = new RequestBody();
+        SseEndpoint sse = new SseEndpoint(transport.service, keepAlive);
+        for (String path : List.of("/mcp", "/sse", SseEndpoint.MESSAGES)) {
+            router.route(path).handler(guard.require(Role::callsTools, "call tools"));
+        }
+        router.post("/mcp")
+                .handler(http -> body.read(http, message -> streamable.post(http, unlessStopping(http, message))));
+        router.get("/mcp").handler(streamable::get);
+        router.delete("/mcp").handler(streamable::delete);
+        router.route("/mcp").handler(http -> {
+            http.response().putHeader("Allow", "POST, DELETE");
+            new Refusal(405, "Send messages by POST. GET needs a session.").send(http);
+        });
+        router.get("/sse").handler(sse::connect);
+        router.post(SseEndpoint.MESSAGES)
+                .handler(http -> body.read(http, message -> sse.post(http, unlessStopping(http, message))));
+        router.route("/sse").handler(http -> {
+            http.response().putHeader("Allow", "GET");
+            new Refusal(405, "This is the legacy SSE endpoint. Streamable HTTP is at /mcp.").send(http);
+        });
+    }
+
+    // Notifications and responses still pass, since they may be what ends a call.
+    private Incoming unlessStopping(RoutingContext http, Incoming message) {
+        if (transport.stop.hasBegun() && (message instanceof Incoming.Request || message instanceof Incoming.Batch)) {
+            http.response().putHeader("Retry-After", "5");
+            throw new Refusal(503, "The server is stopping. Try again soon.");
+        }
+        return message;
+    }
+
+    /** Quarkus goes on serving until this returns, so the last replies get out. */
+    void stop(@Observes ShutdownDelayInitiatedEvent event) {
+        transport.stop.close();
+    }
+
     // Java's client offers an upgrade to HTTP/2, during which Vert.x would buffer a body before the guard has run.
     @Override
     public void customizeHttpServer(HttpServerOptions options) {
         options.setHttp2ClearTextEnabled(false);
+    }
+
+    // Without ALPN there is no HTTP/2, so closing a connection ends one response and never another caller's.
+    @Override
+    public void customizeHttpsServer(HttpServerOptions options) {
+        transport
+                .settings
+                .tls()
+                .ifPresent(tls -> options.setSsl(true)
+                        .setUseAlpn(false)
+                        .setHttp2ClearTextEnabled(false)
+                        .setEnabledSecureTransportProtocols(Set.of("TLSv1.2", "TLSv1.3"))
+                        .setKeyCertOptions(KeyCertOptions.wrap(tls)));
     }
 }

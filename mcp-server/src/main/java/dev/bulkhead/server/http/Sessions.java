@@ -1,8 +1,10 @@
 package dev.bulkhead.server.http;
 
 import dev.bulkhead.server.protocol.Caller;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.Consumer;
@@ -50,6 +52,16 @@ final class Sessions<T> {
             throw new Refusal(404, "There is no such session. Connect again to start a new one.");
         }
         return session;
+    }
+
+    /** Removes and returns those of a caller's sessions that match. */
+    synchronized List<T> removeIf(Caller caller, Predicate<T> matches) {
+        List<T> removed = new ArrayList<>();
+        byCaller.computeIfPresent(caller, (key, own) -> {
+            own.values().removeIf(session -> matches.test(session) && removed.add(session));
+            return own.isEmpty() ? null : own;
+        });
+        return removed;
     }
 
     synchronized void remove(Caller caller, String id) {

@@ -6,6 +6,7 @@ import static io.modelcontextprotocol.modern.McpHttp.Headers.MCP_PROTOCOL_VERSIO
 import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.HEADER_MISMATCH;
 import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.INVALID_PARAMS;
 
+import dev.bulkhead.server.auth.Identity;
 import dev.bulkhead.server.rpc.Conversation;
 import dev.bulkhead.server.rpc.Incoming;
 import dev.bulkhead.server.rpc.McpService;
@@ -13,6 +14,9 @@ import dev.bulkhead.server.rpc.Revisions;
 import io.modelcontextprotocol.modern.server.transport.McpHeaderDecoder;
 import io.vertx.ext.web.RoutingContext;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.Map;
+import java.util.WeakHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** Streamable HTTP: stateless for revision 2026-07-28, and with sessions for the revisions before it. */
@@ -22,6 +26,7 @@ final class StreamableEndpoint {
     private final McpService service;
     private final Duration keepAlive;
     private final Sessions<Conversation> sessions = new Sessions<>(Conversation::isBusy, Conversation::close);
+    private final Map<Conversation, Identity> openedBy = Collections.synchronizedMap(new WeakHashMap<>());
 
     StreamableEndpoint(McpService service, Duration keepAlive) {
         this.service = service;
@@ -56,8 +61,15 @@ final class StreamableEndpoint {
         http.response().setStatusCode(200).end();
     }
 
+    /** Ends the sessions that a credential opened, with their calls. */
+    void endSessions(Identity identity) {
+        sessions.removeIf(identity.caller(), session -> identity.equals(openedBy.get(session)))
+                .forEach(Conversation::close);
+    }
+
     private void handshake(RoutingContext http, Incoming.Request request) {
         Conversation conversation = service.open(Guard.caller(http));
+        openedBy.put(conversation, Guard.identity(http));
         String id = sessions.add(conversation.caller(), conversation);
         conversation.receive(request, PostOutlet.inSession(http, keepAlive));
         // The outlet writes on this event loop after this method has returned, so the header is in time.

@@ -6,6 +6,7 @@ import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolResult;
 import io.modelcontextprotocol.modern.McpException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
@@ -77,6 +78,11 @@ final class CallThreads implements AutoCloseable {
 
     private static Mono<ToolResult> stopping() {
         return Mono.error(new McpException(INTERNAL_ERROR, "The call was cancelled because the server is stopping."));
+    }
+
+    boolean drain(Duration patience) throws InterruptedException {
+        pool.shutdown();
+        return pool.awaitTermination(patience.toMillis(), TimeUnit.MILLISECONDS);
     }
 
     @Override

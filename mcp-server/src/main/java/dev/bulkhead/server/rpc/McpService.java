@@ -109,6 +109,11 @@ public final class McpService implements AutoCloseable {
         return JSONRPCResponse.result(response.id(), result);
     }
 
+    /** Starts no more calls, and waits for those that are running. Returns whether all have ended. */
+    public boolean drain(Duration patience) throws InterruptedException {
+        return threads.drain(patience);
+    }
+
     /** Cancels every call, then closes the toolbox. A second caller waits for the first. */
     @Override
     public synchronized void close() {

@@ -44,7 +44,7 @@ class ServerTokenTest {
 
         ServerToken token = ServerToken.load(Map.of(ServerToken.VARIABLE, "chosen"), state);
 
-        assertThat(token.authenticate("chosen")).contains(new Caller("default", "default"));
+        assertThat(token.authenticate("chosen").map(Identity::caller)).contains(new Caller("default", "default"));
         assertThat(token.authenticate(old)).isEmpty();
         assertThat(token.printable()).isEmpty();
     }

@@ -21,7 +21,10 @@ class ServeIT {
 
     @Test
     void printsSettingsThatWorkAndStopsCleanlyOnSigterm() throws Exception {
-        try (ServerProcess server = ServerProcess.builder(state).fixtureTools().serve();
+        try (ServerProcess server = ServerProcess.builder(state)
+                        .fixtureTools()
+                        .flags("--stop-timeout", "100ms")
+                        .serve();
                 TestClient client = server.connect(Transport.HTTP)) {
             assertThat(server.url().getHost()).isEqualTo("127.0.0.1");
             server.stdout().await("\"Authorization\" : \"Bearer " + server.token());
