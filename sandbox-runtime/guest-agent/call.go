@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
 
 // A call is one piece of work for a process. It outlasts a suspension of the VM: its messages wait
@@ -124,14 +125,15 @@ func (c *call) complete(p *process, resident bool) {
 	p.call.CompareAndSwap(c, nil)
 }
 
-// followCall takes up a call again after a suspension.
+// followCall takes up a call again after a suspension. The VM may have been saved while the call was
+// still being set up, so that gets time to finish.
 func followCall(s *stream, request groupRequest) (any, error) {
-	p, err := findProcess(request.Group)
-	if err != nil {
-		return nil, err
-	}
-	if c := p.call.Load(); c != nil {
-		return nil, c.follow(s, p)
+	for deadline := time.Now().Add(30 * time.Second); s.reason() == nil && time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+		if p, err := findProcess(request.Group); err == nil {
+			if c := p.call.Load(); c != nil {
+				return nil, c.follow(s, p)
+			}
+		}
 	}
 	return nil, syscall.ESRCH
 }

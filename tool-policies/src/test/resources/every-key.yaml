@@ -4,6 +4,7 @@ lifecycle: {pause-after: 1m, expire-after: 2h, max-age: 7d, max-sandboxes: 5, ma
 defaults:
   template: base
   isolation: microvm
+  vmm: qemu
   accelerator: emulation
   user: sandbox
   ephemeral: false

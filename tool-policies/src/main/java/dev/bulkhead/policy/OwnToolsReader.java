@@ -22,6 +22,7 @@ final class OwnToolsReader {
             "approve",
             "template",
             "isolation",
+            "vmm",
             "accelerator",
             "user",
             "limits",

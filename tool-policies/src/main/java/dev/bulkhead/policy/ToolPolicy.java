@@ -21,6 +21,8 @@ public record ToolPolicy(
         boolean enabled,
         boolean approve,
         String template,
+        Isolation isolation,
+        Vmm vmm,
         Accelerator accelerator,
         GuestUser user,
         boolean ephemeral,
@@ -47,6 +49,10 @@ public record ToolPolicy(
     /** The full name of the tool's entry, as in {@code servers.files}, for messages. */
     public String key() {
         return kind.section() + "." + name.id();
+    }
+
+    public Backend backend() {
+        return isolation == Isolation.PROCESS ? Backend.PROCESS : Backend.valueOf(vmm.name());
     }
 
     /** The most that any layer can give the tool in a shared folder. */
@@ -81,6 +87,8 @@ public record ToolPolicy(
                 enabled,
                 approve,
                 template,
+                isolation,
+                vmm,
                 accelerator,
                 user,
                 ephemeral,

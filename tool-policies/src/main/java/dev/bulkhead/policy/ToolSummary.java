@@ -24,8 +24,12 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
         rows(
                 lines,
                 "vm",
-                List.of("template " + tool.template() + ", accelerator "
-                        + tool.accelerator().id() + ", user " + tool.user().id()));
+                List.of("template " + tool.template() + ", "
+                        + (tool.backend() == Backend.PROCESS
+                                ? "a process on the host's kernel"
+                                : tool.backend().id() + ", accelerator "
+                                        + tool.accelerator().id())
+                        + ", user " + tool.user().id()));
         rows(
                 lines,
                 "limits",
@@ -68,6 +72,10 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
                 approval(),
                 "template",
                 tool.template(),
+                "isolation",
+                tool.isolation().id(),
+                "backend",
+                tool.backend().id(),
                 "accelerator",
                 tool.accelerator().id(),
                 "user",

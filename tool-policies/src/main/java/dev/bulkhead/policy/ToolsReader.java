@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 
 /** Reads {@code defaults} and {@code tools}, and lays each tool over the defaults. */
 final class ToolsReader {
-    private static final Keys VM = Keys.of("isolation", "accelerator", "user", "ephemeral", "limits");
+    private static final Keys VM = Keys.of("isolation", "vmm", "accelerator", "user", "ephemeral", "limits");
     private static final Keys WITH_FILES = VM.and("template", "workspace", "mounts", "hide");
     private static final Keys DEFAULTS = WITH_FILES.refusing(
             "cannot be a default: it is granted to one tool at a time. Move it under tools.execute",
@@ -65,6 +65,8 @@ final class ToolsReader {
                 true,
                 false,
                 "base",
+                Isolation.MICROVM,
+                Vmm.QEMU,
                 Accelerator.AUTO,
                 GuestUser.SANDBOX,
                 false,
@@ -108,7 +110,6 @@ final class ToolsReader {
     private ToolPolicy layer(ToolName name, ToolKind kind, Section own, ToolPolicy below, Given given) {
         Access ceiling = ToolPolicy.ceiling(name);
         boolean builtIn = kind == ToolKind.BUILT_IN;
-        own.find("isolation").ifPresent(ToolsReader::checkIsolation);
         return new ToolPolicy(
                 name,
                 kind,
@@ -117,6 +118,8 @@ final class ToolsReader {
                 own.find("template")
                         .map(node -> node.as(text -> TemplateLoader.reference(text, folder)))
                         .orElse(given.template()),
+                isolation(name, own, below),
+                own.find("vmm").map(node -> node.choice(Vmm.class)).orElse(below.vmm()),
                 own.find("accelerator")
                         .map(node -> node.choice(Accelerator.class))
                         .orElse(below.accelerator()),
@@ -142,13 +145,17 @@ final class ToolsReader {
                                 .equals(Optional.of(PackageAccess.CACHE)));
     }
 
-    private static void checkIsolation(Node node) {
-        if (node.text().equalsIgnoreCase("process")) {
-            throw node.error("'process' is not supported by this version. Write 'microvm'");
+    private static Isolation isolation(ToolName name, Section own, ToolPolicy below) {
+        Optional<Isolation> given = own.find("isolation").map(node -> node.choice(Isolation.class));
+        if (!name.equals(ToolName.INSTALL_PACKAGE)) {
+            return given.orElse(below.isolation());
         }
-        if (!node.text().equalsIgnoreCase("microvm")) {
-            throw node.error("'" + node.text() + "' is not valid. The only value is 'microvm'");
+        if (given.equals(Optional.of(Isolation.PROCESS))) {
+            throw own.get("isolation")
+                    .error(
+                            "the installer runs packages' own code as root, so it always has a microVM. Remove this key");
         }
+        return Isolation.MICROVM;
     }
 
     private static Access access(Node node, Access ceiling) {

@@ -164,7 +164,7 @@ class PolicyLoaderTest {
             tools: {sandbox: {actions: [@]}}                             | fork | frok | fork
             packages: {pip: {@}}                                         | registry: "http://r.test/x" | deny: ["a b"] | not a comparison
             packages: {pip: {registry: @}}                               | "https://r.test" | r.test | http:// or https://
-            defaults: {isolation: @}                                     | microvm | process | not supported by this version
+            tools: {install_package: {isolation: @}}                     | microvm | process | always has a microVM
             defaults: {template: @}                                      | base | Big | neither a template's name
             defaults: {accelerator: @}                                   | kvm | kmv | The nearest is 'kvm'
             defaults: {@: []}                                            | mounts | secrets | Move it under tools.execute

@@ -1,5 +1,6 @@
 package dev.bulkhead.server.tools;
 
+import dev.bulkhead.policy.Backend;
 import dev.bulkhead.runtime.sandbox.Status;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -20,11 +21,7 @@ public final class StatusForms {
         fields.put("expires", time(status.expires()));
         fields.put("templates", status.templates());
         fields.put("installs", status.installs());
-        fields.put(
-                "vms",
-                status.vms().stream()
-                        .map(vm -> Map.of("tool", vm.tool().id(), "pid", vm.pid(), "accelerator", accelerator(vm)))
-                        .toList());
+        fields.put("vms", status.vms().stream().map(StatusForms::vm).toList());
         fields.put("jobs", status.jobs());
         return fields;
     }
@@ -33,9 +30,7 @@ public final class StatusForms {
         StringBuilder text = new StringBuilder("sandbox "
                 + naming.shown(status.address().name()) + ": " + state(status) + ", created " + time(status.created())
                 + ", last used " + time(status.lastUsed()) + ", expires " + time(status.expires()) + contents(status));
-        status.vms()
-                .forEach(vm ->
-                        text.append("\n  " + vm.tool().id() + " VM: process " + vm.pid() + ", " + accelerator(vm)));
+        status.vms().forEach(vm -> text.append("\n  " + vmText(vm)));
         status.jobs().forEach(job -> text.append("\n  ").append(job));
         return text.toString();
     }
@@ -68,8 +63,25 @@ public final class StatusForms {
         return status.state().name().toLowerCase(Locale.ROOT);
     }
 
-    private static String accelerator(Status.Vm vm) {
-        return vm.kvm() ? "kvm" : "emulation";
+    private static Map<String, Object> vm(Status.Vm vm) {
+        Map<String, Object> fields = new LinkedHashMap<>();
+        fields.put("tool", vm.tool().id());
+        fields.put("pid", vm.pid());
+        fields.put("isolation", vm.backend().isolation().id());
+        fields.put("backend", vm.backend().id());
+        fields.put("accelerator", vm.accelerator());
+        if (!vm.unenforced().isEmpty()) {
+            fields.put("unenforced", vm.unenforced());
+        }
+        return fields;
+    }
+
+    private static String vmText(Status.Vm vm) {
+        return vm.backend() == Backend.PROCESS
+                ? (vm.tool() + ": process " + vm.pid() + ", in namespaces on the host's kernel. "
+                                + String.join(" ", vm.unenforced()))
+                        .strip()
+                : vm.tool() + " VM: process " + vm.pid() + ", " + vm.backend().id() + ", " + vm.accelerator();
     }
 
     private static String time(Instant time) {

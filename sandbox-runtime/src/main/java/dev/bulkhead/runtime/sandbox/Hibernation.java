@@ -148,7 +148,7 @@ final class Hibernation {
         if (saved.path("protocol").asInt() != Agent.PROTOCOL) {
             return Optional.of("it was saved by a Bulkhead with another guest protocol");
         }
-        return saved.path("machine").asText().equals(platform.hypervisor().fingerprint(plan.template(), tool, progress))
+        return saved.path("machine").asText().equals(platform.driver(tool).fingerprint(plan.template(), tool, progress))
                 ? Optional.empty()
                 : Optional.of("QEMU, the host's processor, or the VM's cpus, memory or disk have changed");
     }

@@ -116,7 +116,11 @@ final class Sessions {
         return all.stream()
                 .filter(session -> session.ending().isEmpty())
                 .map(session -> new Status.Vm(
-                        session.tool().name(), session.vm().pid(), session.vm().usesKvm()))
+                        session.tool().name(),
+                        session.vm().pid(),
+                        session.tool().backend(),
+                        session.vm().accelerator(),
+                        session.vm().unenforced()))
                 .sorted(Comparator.comparing(Status.Vm::tool))
                 .toList();
     }

@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.sandbox;
 
+import dev.bulkhead.policy.Backend;
 import dev.bulkhead.policy.ToolName;
 import java.time.Instant;
 import java.util.List;
@@ -35,8 +36,8 @@ public record Status(
         STOPPED
     }
 
-    /** A running VM, and its QEMU's process id on the host. */
-    public record Vm(ToolName tool, long pid, boolean kvm) {}
+    /** A running VM, with its process id on the host and the limits that this host cannot hold it to. */
+    public record Vm(ToolName tool, long pid, Backend backend, String accelerator, List<String> unenforced) {}
 
     static Status of(Address address, Manifest manifest, State state, List<Vm> vms, List<String> jobs) {
         return new Status(

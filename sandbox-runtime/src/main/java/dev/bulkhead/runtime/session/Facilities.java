@@ -1,12 +1,15 @@
 package dev.bulkhead.runtime.session;
 
+import dev.bulkhead.policy.Backend;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.runtime.audit.AuditLog;
 import dev.bulkhead.runtime.audit.Scope;
 import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.mounts.GitFolders;
 import dev.bulkhead.runtime.templates.TemplateStore;
 import dev.bulkhead.runtime.usage.UsageLog;
+import dev.bulkhead.runtime.vm.Driver;
 import dev.bulkhead.runtime.vm.Hypervisor;
 import java.io.IOException;
 import java.util.HashMap;
@@ -65,6 +68,17 @@ public final class Facilities implements AutoCloseable {
 
     public UsageLog usage() {
         return usage;
+    }
+
+    Driver driver(Backend backend, boolean noJail) throws IOException, InterruptedException {
+        return switch (backend) {
+            case QEMU -> hypervisor(noJail);
+            case FIRECRACKER ->
+                throw new Fault(Fault.Code.HOST_NOT_READY, "This version cannot run Firecracker. Write `vmm: qemu`.");
+            case PROCESS ->
+                throw new Fault(
+                        Fault.Code.HOST_NOT_READY, "This version has no process mode. Write `isolation: microvm`.");
+        };
     }
 
     /** A failure is not remembered, so mending the host needs no restart. */

@@ -2,6 +2,7 @@ package dev.bulkhead.runtime.session;
 
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.PolicySet;
+import dev.bulkhead.policy.ToolPolicy;
 import dev.bulkhead.runtime.audit.Scope;
 import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.building.Builder;
@@ -14,6 +15,7 @@ import dev.bulkhead.runtime.secrets.Redactor;
 import dev.bulkhead.runtime.secrets.SecretStore;
 import dev.bulkhead.runtime.templates.Template;
 import dev.bulkhead.runtime.templates.TemplateStore;
+import dev.bulkhead.runtime.vm.Driver;
 import dev.bulkhead.runtime.vm.Hypervisor;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -141,6 +143,10 @@ public final class Platform implements AutoCloseable {
 
     public Hypervisor hypervisor() throws IOException, InterruptedException {
         return facilities.hypervisor(policy.unsafe().noJail());
+    }
+
+    public Driver driver(ToolPolicy tool) throws IOException, InterruptedException {
+        return facilities.driver(tool.backend(), policy.unsafe().noJail());
     }
 
     /** Closes something with this platform, the newest first. Throws a {@link Fault} if that has been closed already. */

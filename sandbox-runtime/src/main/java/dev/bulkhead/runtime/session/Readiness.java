@@ -20,7 +20,7 @@ public final class Readiness {
     public static void prepare(Platform platform, Consumer<String> progress) throws IOException, InterruptedException {
         for (ToolPolicy tool : platform.policy().tools().values()) {
             if (tool.enabled()) {
-                platform.hypervisor().prepare(platform.template(tool.template(), progress), tool, progress);
+                platform.driver(tool).prepare(platform.template(tool.template(), progress), tool, progress);
             }
         }
     }
@@ -37,7 +37,7 @@ public final class Readiness {
                     != 0) {
                 throw new Fault(Fault.Code.VM_FAILED, "A microVM started, but could not run a command: " + output);
             }
-            String how = session.vm().usesKvm()
+            String how = session.vm().accelerator().equals("kvm")
                     ? "with KVM"
                     : "under software emulation"
                             + platform.hypervisor()

@@ -13,7 +13,7 @@ import dev.bulkhead.runtime.mounts.Share;
 import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.registry.CacheSession;
 import dev.bulkhead.runtime.templates.Template;
-import dev.bulkhead.runtime.vm.Vm;
+import dev.bulkhead.runtime.vm.Guest;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -42,7 +42,7 @@ public final class ToolSession implements AutoCloseable {
 
     private final Platform platform;
     private final Plan plan;
-    private final Vm vm;
+    private final Guest vm;
     private final FileServer files;
     private final ToolNetwork network;
     private final Trail trail;
@@ -52,7 +52,7 @@ public final class ToolSession implements AutoCloseable {
     private boolean closed;
     private int layerCount;
 
-    private ToolSession(Platform platform, Plan plan, Trail trail, Vm vm, FileServer files, int layerCount) {
+    private ToolSession(Platform platform, Plan plan, Trail trail, Guest vm, FileServer files, int layerCount) {
         this.platform = platform;
         this.plan = plan;
         this.trail = trail;
@@ -72,7 +72,7 @@ public final class ToolSession implements AutoCloseable {
                 trail,
                 OptionalInt.empty(),
                 () -> new FileServer(plan.shares(), trail),
-                () -> platform.hypervisor().restore(plan.template(), plan.tool(), progress));
+                () -> platform.driver(plan.tool()).restore(plan.template(), plan.tool(), progress));
     }
 
     /** Continues from what {@link #save} wrote, with the layers that the VM had then. */
@@ -84,7 +84,7 @@ public final class ToolSession implements AutoCloseable {
                 trail,
                 OptionalInt.of(layers.size()),
                 () -> FileServer.load(plan.shares(), saved, trail),
-                () -> platform.hypervisor().resume(plan.template(), plan.tool(), saved, layers));
+                () -> platform.driver(plan.tool()).resume(plan.template(), plan.tool(), saved, layers));
     }
 
     private static Trail trailFor(Platform platform, Plan plan) {
@@ -99,7 +99,7 @@ public final class ToolSession implements AutoCloseable {
             Trail trail,
             OptionalInt resumedLayers,
             Threads.Step<FileServer> server,
-            Threads.Step<Vm> machine)
+            Threads.Step<Guest> machine)
             throws IOException {
         return Threads.toCompletion(() -> {
             MemoryBudget memory = platform.facilities().memory();
@@ -158,7 +158,7 @@ public final class ToolSession implements AutoCloseable {
         return vm.agent();
     }
 
-    public Vm vm() {
+    public Guest vm() {
         return vm;
     }
 

@@ -8,11 +8,12 @@ import dev.bulkhead.runtime.egress.ToolNetwork;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.usage.Account;
 import dev.bulkhead.runtime.usage.UsageLog;
-import dev.bulkhead.runtime.vm.Vm;
+import dev.bulkhead.runtime.vm.Guest;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 
@@ -26,7 +27,7 @@ final class VmRecord {
     private final Trail trail;
     private final UsageLog usage;
     private final ToolSession.Plan plan;
-    private final Vm vm;
+    private final Guest vm;
     private final ToolNetwork network;
     private final long started = System.nanoTime();
     private long meteredUntil = started;
@@ -35,7 +36,7 @@ final class VmRecord {
     private Future<?> next = CompletableFuture.completedFuture(null);
     private boolean ended;
 
-    VmRecord(Trail trail, UsageLog usage, ToolSession.Plan plan, Vm vm, ToolNetwork network) {
+    VmRecord(Trail trail, UsageLog usage, ToolSession.Plan plan, Guest vm, ToolNetwork network) {
         this.trail = trail;
         this.usage = usage;
         this.plan = plan;
@@ -50,9 +51,10 @@ final class VmRecord {
                 .with("how", resumed ? "resumed" : "new")
                 .with("template", template.substring(template.lastIndexOf('/') + 1))
                 .with("template_version", plan.template().id())
-                .with("isolation", "microvm")
-                .with("vmm", "qemu")
-                .with("accelerator", vm.usesKvm() ? "kvm" : "emulation")
+                .with("isolation", plan.tool().isolation().id())
+                .with("backend", plan.tool().backend().id())
+                .with("accelerator", vm.accelerator())
+                .withAny("unenforced", Optional.of(vm.unenforced()).filter(list -> !list.isEmpty()))
                 .with("cpus", limits.cpus())
                 .with("memory_bytes", limits.memory().bytes())
                 .with("disk_bytes", limits.disk().bytes()));

@@ -18,7 +18,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 /** Starts one server's VMs. */
-public final class Hypervisor implements AutoCloseable {
+public final class Hypervisor implements Driver, AutoCloseable {
     private final Qemu qemu;
     private final Cpu cpu;
     private final Jail jail;
@@ -66,25 +66,25 @@ public final class Hypervisor implements AutoCloseable {
         return kvmObstacle;
     }
 
-    /** Makes sure that a VM for this tool can be restored at once. */
+    @Override
     public void prepare(Template template, ToolPolicy tool, Consumer<String> progress)
             throws IOException, InterruptedException {
         bootState(template, tool, progress);
     }
 
-    /** The VM has the saved state's clock and random state until its agent has been prepared. */
+    @Override
     public Vm restore(Template template, ToolPolicy tool, Consumer<String> progress)
             throws IOException, InterruptedException {
         return bootState(template, tool, progress).restore();
     }
 
-    /** What {@link Vm#fingerprint} would be for a new VM of this tool. */
+    @Override
     public String fingerprint(Template template, ToolPolicy tool, Consumer<String> progress)
             throws IOException, InterruptedException {
         return bootState(template, tool, progress).launcher().machine().fingerprint();
     }
 
-    /** Resumes a VM that {@link Vm#save} wrote, with the layers that it had. This uses the images up. */
+    @Override
     public Vm resume(Template template, ToolPolicy tool, Path images, List<Path> layers)
             throws IOException, InterruptedException {
         return bootState(template, tool, step -> {}).launcher().resume(images, layers);

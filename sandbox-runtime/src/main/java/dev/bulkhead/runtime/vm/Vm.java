@@ -18,7 +18,7 @@ import java.util.concurrent.Future;
 import java.util.stream.Stream;
 
 /** A running microVM. It owns its process and its scratch folder. */
-public final class Vm implements AutoCloseable {
+public final class Vm implements Guest {
     static final Duration START_PATIENCE = Duration.ofMinutes(2);
 
     private static final int MAX_STATE = 16 << 20;
@@ -74,24 +74,27 @@ public final class Vm implements AutoCloseable {
         }
     }
 
+    @Override
     public Agent agent() {
         return agent;
     }
 
+    @Override
     public long pid() {
         return qemu.pid();
     }
 
-    public boolean usesKvm() {
-        return machine.kvm();
+    @Override
+    public String accelerator() {
+        return machine.kvm() ? "kvm" : "emulation";
     }
 
-    /** What the VM's own disk takes on the host. */
+    @Override
     public long diskBytes() {
         return Folders.allocated(folder.resolve(Machine.DISK));
     }
 
-    /** What is still on the host of a VM that has been closed. */
+    @Override
     public List<String> leftovers() {
         List<String> left = new ArrayList<>();
         if (qemu.isAlive()) {
@@ -103,7 +106,7 @@ public final class Vm implements AutoCloseable {
         return left;
     }
 
-    /** Puts a layer's image on the VM's layers disk, where the agent can then mount it. */
+    @Override
     public synchronized Agent.Extent attach(Path image) throws IOException {
         if (closed) {
             throw new IOException("the VM has ended");
@@ -111,12 +114,12 @@ public final class Vm implements AutoCloseable {
         return layers.add(image);
     }
 
-    /** A saved VM can be resumed only on a machine with the same fingerprint. */
+    @Override
     public String fingerprint() {
         return machine.fingerprint();
     }
 
-    /** Stops the VM, whose agent must be suspended, and writes its state, memory and disk to a folder. */
+    @Override
     public void save(Path images) throws IOException {
         saveState(images);
         SparseFiles.copy(mappedMemory, images.resolve(Machine.MEMORY));
@@ -138,7 +141,7 @@ public final class Vm implements AutoCloseable {
         Files.copy(folder.resolve(Machine.STATE), images.resolve(Machine.STATE));
     }
 
-    /** Lets the VM run again after a {@link #save} that is not going to be used. */
+    @Override
     public void proceed() throws IOException {
         withDeadline(qemu::proceed);
     }

@@ -1,0 +1,7 @@
+package dev.bulkhead.policy;
+
+/** The program that runs a microVM. */
+public enum Vmm {
+    QEMU,
+    FIRECRACKER
+}
