@@ -83,7 +83,7 @@ final class CommonFlags {
         return policy != null || !mounts.isEmpty();
     }
 
-    private List<Mount> mounts() {
+    List<Mount> mounts() {
         try {
             return mounts.stream().map(Mount::parseFlag).toList();
         } catch (IllegalArgumentException e) {

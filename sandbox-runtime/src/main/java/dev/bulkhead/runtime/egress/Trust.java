@@ -28,7 +28,7 @@ import javax.net.ssl.X509TrustManager;
 import org.jspecify.annotations.Nullable;
 
 /** The certificate authorities that the host trusts upstream. Read once, on first use. */
-final class Trust {
+public final class Trust {
     private static final List<String> SYSTEM_BUNDLES = List.of(
             "/etc/ssl/certs/ca-certificates.crt",
             "/etc/pki/tls/certs/ca-bundle.crt",
@@ -42,12 +42,12 @@ final class Trust {
     private @Nullable SSLContext context;
     private @Nullable List<Certificate> extra;
 
-    Trust(Map<String, String> environment, Optional<Path> extraCa) {
+    public Trust(Map<String, String> environment, Optional<Path> extraCa) {
         this.environment = environment;
         this.extraCa = extraCa;
     }
 
-    synchronized SSLContext context() {
+    public synchronized SSLContext context() {
         if (context == null) {
             try {
                 KeyStore store = KeyStore.getInstance("JKS");
