@@ -24,6 +24,15 @@ public record HostedServer(
         return name.id() + "_";
     }
 
+    /** The usual model APIs take neither dots nor slashes in a name. */
+    public String offeredName(String tool) {
+        return prefix() + plain(tool);
+    }
+
+    private static String plain(String tool) {
+        return tool.replace('.', '_').replace('/', '_');
+    }
+
     public boolean allows(String tool) {
         return matches(allow, tool) && !matches(deny, tool);
     }
@@ -33,6 +42,6 @@ public record HostedServer(
     }
 
     private static boolean matches(List<String> patterns, String tool) {
-        return patterns.stream().anyMatch(pattern -> new NameGlob(pattern).matches(tool));
+        return patterns.stream().anyMatch(pattern -> new NameGlob(plain(pattern)).matches(plain(tool)));
     }
 }

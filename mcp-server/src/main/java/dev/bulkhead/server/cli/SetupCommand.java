@@ -8,7 +8,9 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ParentCommand;
 import picocli.CommandLine.Spec;
 
-@Command(name = "setup", description = "Builds and boots the policy's templates ahead of time, and tries a microVM.")
+@Command(
+        name = "setup",
+        description = "Gets the policy's templates and own tools ready ahead of time, and tries a microVM.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class SetupCommand implements Callable<Integer> {
     @ParentCommand
@@ -23,8 +25,7 @@ final class SetupCommand implements Callable<Integer> {
     @Override
     public Integer call() throws InterruptedException {
         try (Toolbox toolbox = main.wiring.toolbox(flags, Wiring.Use.TERMINAL)) {
-            main.wiring.getReady(toolbox, spec.commandLine().getErr());
+            return main.wiring.getReady(toolbox, spec.commandLine().getErr()) ? 0 : 1;
         }
-        return 0;
     }
 }

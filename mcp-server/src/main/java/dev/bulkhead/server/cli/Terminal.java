@@ -6,6 +6,7 @@ import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolResult;
 import dev.bulkhead.server.protocol.Toolbox;
+import dev.bulkhead.server.tools.Tools;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.LinkedHashMap;
@@ -39,16 +40,17 @@ final class Terminal {
         Thread main = Thread.currentThread();
         Runtime.getRuntime().addShutdownHook(new Thread(() -> cancel(main, closed), "stop"));
         Map<String, Object> arguments = new LinkedHashMap<>(given);
-        if (!name.equals("job")) {
-            arguments.putIfAbsent("sandbox", SANDBOX);
-        }
         boolean follow = !name.equals("job")
-                && !String.valueOf(arguments.get("background")).equalsIgnoreCase("true");
+                && !(name.equals("execute")
+                        && String.valueOf(arguments.get("background")).equalsIgnoreCase("true"));
         Object job = null;
         try (toolbox) {
             try {
+                if (toolbox instanceof Tools tools && tools.prepareFor(caller, name, this::show)) {
+                    arguments.putIfAbsent("sandbox", SANDBOX);
+                }
                 ToolResult result = call(name, arguments);
-                while (follow && (job = result.structured().get("job")) != null) {
+                while (follow && (job = result.ownFields().get("job")) != null) {
                     printer.print(result, false);
                     result = call("job", Map.of("id", job));
                 }

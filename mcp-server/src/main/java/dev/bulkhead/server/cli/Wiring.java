@@ -2,11 +2,14 @@ package dev.bulkhead.server.cli;
 
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.PolicySet;
+import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.packages.Kits;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.session.Locations;
 import dev.bulkhead.runtime.session.Platform;
 import dev.bulkhead.runtime.session.Readiness;
+import dev.bulkhead.server.hosted.HostedServers;
 import dev.bulkhead.server.operator.Desk;
 import dev.bulkhead.server.protocol.Toolbox;
 import dev.bulkhead.server.tools.Tools;
@@ -14,8 +17,10 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /** The one place where commands get their tools. Tests of the transports put in their own by a subclass. */
 class Wiring {
@@ -45,8 +50,8 @@ class Wiring {
         return tools;
     }
 
-    /** What {@code serve} does before it listens, to a toolbox that {@link #toolbox} made. */
-    void getReady(Toolbox toolbox, PrintWriter progress) throws InterruptedException {
+    /** What {@code serve} does before it listens, to a toolbox that {@link #toolbox} made. Returns whether all its tools are ready. */
+    boolean getReady(Toolbox toolbox, PrintWriter progress) throws InterruptedException {
         Sandboxes sandboxes = ((Tools) toolbox).sandboxes();
         try {
             for (String tenant : sandboxes.policies().tenants().keySet()) {
@@ -55,9 +60,32 @@ class Wiring {
             }
             warnOfSecrets(sandboxes.platform(), progress);
             progress.println(Readiness.prove(sandboxes.platform(), progress::println));
+            return getOwnToolsReady(sandboxes, progress);
         } catch (IOException e) {
             throw Fault.storage(e);
         }
+    }
+
+    /** Installs the policies' own tools and lists their servers. One that fails is warned of, and hinders no other. */
+    private static boolean getOwnToolsReady(Sandboxes sandboxes, PrintWriter progress)
+            throws IOException, InterruptedException {
+        Set<Platform> platforms = new LinkedHashSet<>(List.of(sandboxes.platform()));
+        sandboxes.policies().tenants().keySet().forEach(tenant -> platforms.add(sandboxes.platform(tenant)));
+        List<String> problems = new ArrayList<>();
+        for (Platform platform : platforms) {
+            for (ToolName tool : platform.policy().customTools().keySet()) {
+                try {
+                    if (platform.policy().tool(tool).enabled()) {
+                        Kits.of(platform).await(tool, progress::println);
+                    }
+                } catch (Fault fault) {
+                    problems.add(platform.redact(fault.getMessage()));
+                }
+            }
+            problems.addAll(HostedServers.of(platform).getReady(progress::println));
+        }
+        problems.forEach(problem -> progress.println("Warning: " + problem));
+        return problems.isEmpty();
     }
 
     private static void warnOfSecrets(Platform platform, PrintWriter progress) {

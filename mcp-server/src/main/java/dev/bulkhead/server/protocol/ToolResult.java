@@ -8,8 +8,23 @@ import java.util.Map;
  *
  * @param structured left out of the reply when empty
  * @param isError the call was refused or could not be done
+ * @param relayed a hosted server's content blocks, which a client gets in place of the text and the images
  */
-public record ToolResult(String text, Map<String, Object> structured, List<Image> images, boolean isError) {
+public record ToolResult(
+        String text,
+        Map<String, Object> structured,
+        List<Image> images,
+        boolean isError,
+        List<Map<String, Object>> relayed) {
+    public ToolResult(String text, Map<String, Object> structured, List<Image> images, boolean isError) {
+        this(text, structured, images, isError, List.of());
+    }
+
+    /** The structured form, unless a hosted server chose it. Only here does a field such as {@code job} mean anything. */
+    public Map<String, Object> ownFields() {
+        return relayed.isEmpty() ? structured : Map.of();
+    }
+
     /** A picture for the model to look at. */
     public record Image(String mimeType, String base64) {}
 }

@@ -122,9 +122,12 @@ final class ToolMethods implements McpFeature {
     }
 
     private static McpSchema.Result present(ToolResult result) {
-        McpSchema.CallToolResult.Builder reply = McpSchema.CallToolResult.builder()
-                .addContent(McpSchema.TextContent.builder(result.text()).build())
-                .isError(result.isError());
+        McpSchema.CallToolResult.Builder reply =
+                McpSchema.CallToolResult.builder().isError(result.isError());
+        if (result.relayed().isEmpty()) {
+            reply.addContent(McpSchema.TextContent.builder(result.text()).build());
+        }
+        result.relayed().forEach(block -> reply.addContent(Json.MAPPER.convertValue(block, McpSchema.Content.class)));
         for (ToolResult.Image image : result.images()) {
             reply.addContent(McpSchema.ImageContent.builder(image.base64(), image.mimeType())
                     .build());

@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 
 /** A result in the making. Clients show either its text or its fields, so each must tell everything. */
@@ -17,6 +18,7 @@ final class Answer {
     private final List<String> notes = new ArrayList<>();
     private final List<ToolResult.Image> images = new ArrayList<>();
     private boolean error;
+    private Optional<ToolResult> relayed = Optional.empty();
 
     /** The one place where a fault becomes an MCP error. */
     static Answer of(Fault fault) {
@@ -36,6 +38,13 @@ final class Answer {
         } catch (IOException e) {
             return of(Fault.storage(e));
         }
+    }
+
+    /** For a hosted server's result, which is finished and has been cleared of secrets. */
+    static Answer relaying(ToolResult result) {
+        Answer answer = new Answer();
+        answer.relayed = Optional.of(result);
+        return answer;
     }
 
     Answer put(String field, Object value) {
@@ -67,6 +76,9 @@ final class Answer {
     }
 
     ToolResult finish(UnaryOperator<String> redact) {
+        if (relayed.isPresent()) {
+            return relayed.get();
+        }
         notes.forEach(note -> line("[" + note + "]"));
         if (!notes.isEmpty()) {
             fields.put("notes", notes);

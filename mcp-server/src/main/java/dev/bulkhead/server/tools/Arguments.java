@@ -22,8 +22,12 @@ final class Arguments {
 
     private final Map<String, Object> values;
 
-    Arguments(List<Parameter> parameters, Map<String, Object> values) {
+    private Arguments(Map<String, Object> values) {
         this.values = values;
+    }
+
+    Arguments(List<Parameter> parameters, Map<String, Object> values) {
+        this(values);
         List<String> valid = parameters.stream().map(Parameter::name).toList();
         for (String name : values.keySet()) {
             if (!valid.contains(name)) {
@@ -36,6 +40,14 @@ final class Arguments {
                 throw invalid("The argument " + parameter.name() + " is missing. " + parameter.description());
             }
         }
+    }
+
+    static Arguments unchecked(Map<String, Object> values) {
+        return new Arguments(values);
+    }
+
+    Map<String, Object> given() {
+        return values;
     }
 
     Optional<String> text(Parameter parameter) {

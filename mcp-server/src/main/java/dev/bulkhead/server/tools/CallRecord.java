@@ -85,9 +85,8 @@ final class CallRecord {
 
     void end(ToolResult result) {
         Event event = ending(result.isError() ? "error" : "ok");
-        // A hosted server chooses its own fields.
         for (String field : List.of("error", "exit_code", "timed_out", "job")) {
-            Object value = result.structured().get(field);
+            Object value = result.ownFields().get(field);
             if (value instanceof Integer
                     || value instanceof Boolean
                     || (value instanceof String text && text.matches("[a-z0-9_-]{1,40}"))) {

@@ -4,6 +4,7 @@ import dev.bulkhead.policy.Access;
 import dev.bulkhead.policy.Durations;
 import dev.bulkhead.policy.GuestPath;
 import dev.bulkhead.policy.GuestUser;
+import dev.bulkhead.policy.HostedServer;
 import dev.bulkhead.policy.Limits;
 import dev.bulkhead.policy.Mount;
 import dev.bulkhead.policy.Policy;
@@ -22,7 +23,17 @@ final class Descriptions {
         return "Bulkhead runs each tool in its own Linux microVM. The tools of one sandbox share only the folders that"
                 + " their descriptions name, and relative paths start at /workspace. The operator sets folders, network"
                 + " and limits, and no call can widen them. A sandbox is deleted "
-                + Durations.format(policy.lifecycle().expireAfter()) + " after its last use.";
+                + Durations.format(policy.lifecycle().expireAfter()) + " after its last use."
+                + policy.servers().values().stream()
+                        .map(server -> server(server, policy.tool(server.name())))
+                        .collect(Collectors.joining());
+    }
+
+    private static String server(HostedServer server, ToolPolicy rights) {
+        return rights.enabled()
+                ? "\nThe tools " + server.prefix() + "* come from another MCP server, in a microVM of its own. "
+                        + folders(rights) + " " + network(rights)
+                : "";
     }
 
     static String folders(ToolPolicy tool) {

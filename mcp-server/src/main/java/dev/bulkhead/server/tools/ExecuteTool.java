@@ -11,6 +11,7 @@ import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 final class ExecuteTool implements Handler {
@@ -90,7 +91,8 @@ final class ExecuteTool implements Handler {
                         .integer(timeout, 1, most.toSeconds())
                         .map(Duration::ofSeconds)
                         .orElse(most),
-                background);
+                background,
+                Optional.empty());
         return answer(sandboxes.execute(call.errand(), code));
     }
 

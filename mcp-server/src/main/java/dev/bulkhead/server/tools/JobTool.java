@@ -6,14 +6,15 @@ import dev.bulkhead.runtime.packages.Installed;
 import dev.bulkhead.runtime.sandbox.Address;
 import dev.bulkhead.runtime.sandbox.Errand;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.server.hosted.Relayed;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 
 final class JobTool implements Handler {
-    private static final Parameter ID = Parameter.text("id", "The job that execute or install_package returned.")
-            .asRequired();
+    private static final Parameter ID =
+            Parameter.text("id", "The job that a call returned.").asRequired();
     private static final Parameter ACTION =
             Parameter.choice("action", "Default: wait.", List.of("wait", "input", "kill"));
     private static final Parameter INPUT = Parameter.text(
@@ -78,6 +79,9 @@ final class JobTool implements Handler {
                                                         "The action input needs the argument input. Empty text closes the job's input.")));
                     default -> sandboxes.await(errand, id);
                 };
+        if (report instanceof Relayed relayed) {
+            return HostedToolHandler.answer(relayed);
+        }
         return report instanceof Executed executed
                 ? ExecuteTool.answer(executed)
                 : InstallPackageTool.answer((Installed) report);

@@ -2,45 +2,75 @@ package dev.bulkhead.server.tools;
 
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.ToolName;
-import dev.bulkhead.runtime.sandbox.Owner;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.server.hosted.HostedServers;
+import dev.bulkhead.server.hosted.HostedTool;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** The tools that one policy switches on. */
 final class Menu {
     /** {@code needsApproval} says that the person is asked before each call. */
     record Item(Handler handler, ToolSpec spec, boolean needsApproval) {}
 
+    private final Sandboxes sandboxes;
     private final Policy policy;
+    private final HostedServers servers;
     private final List<Item> items = new ArrayList<>();
+    private List<HostedTool> hosted = List.of();
+    private List<Item> hostedItems = List.of();
 
     Menu(Sandboxes sandboxes, Platform platform) {
+        this.sandboxes = sandboxes;
         policy = platform.policy();
+        servers = HostedServers.of(platform);
         offer(isOn(ToolName.EXECUTE), new ExecuteTool(sandboxes, policy));
         offer(isOn(ToolName.READ_FILE), new ReadFileTool(sandboxes, platform));
         offer(isOn(ToolName.WRITE_FILE), new WriteFileTool(sandboxes, policy));
         offer(isOn(ToolName.INSTALL_PACKAGE), new InstallPackageTool(sandboxes, policy));
-        offer(isOn(ToolName.EXECUTE) || isOn(ToolName.INSTALL_PACKAGE), new JobTool(sandboxes));
+        offer(policy.tools().keySet().stream().anyMatch(this::startsJobs), new JobTool(sandboxes));
         offer(
                 !policy.lifecycle().actions().isEmpty(),
                 new SandboxTool(sandboxes.keeper(), policy.lifecycle().actions()));
+        policy.customTools().forEach((name, tool) -> offer(isOn(name), new CustomToolHandler(sandboxes, policy, tool)));
     }
 
     private boolean isOn(ToolName tool) {
         return policy.tool(tool).enabled();
     }
 
+    private boolean startsJobs(ToolName tool) {
+        return isOn(tool) && !tool.equals(ToolName.READ_FILE) && !tool.equals(ToolName.WRITE_FILE);
+    }
+
     private void offer(boolean enabled, Handler handler) {
         if (enabled) {
-            ToolSpec spec = handler.spec();
-            items.add(new Item(handler, spec, policy.needsApproval(spec.name())));
+            items.add(item(handler));
         }
     }
 
-    List<Item> items(Owner owner) {
-        return items;
+    private Item item(Handler handler) {
+        ToolSpec spec = handler.spec();
+        return new Item(handler, spec, policy.needsApproval(spec.name()));
+    }
+
+    HostedServers servers() {
+        return servers;
+    }
+
+    List<Item> items() {
+        List<HostedTool> now = servers.tools();
+        synchronized (this) {
+            if (!now.equals(hosted)) {
+                hosted = now;
+                hostedItems = now.stream()
+                        .map(tool -> item(new HostedToolHandler(sandboxes, tool)))
+                        .toList();
+            }
+            return Stream.concat(items.stream(), hostedItems.stream()).toList();
+        }
     }
 }

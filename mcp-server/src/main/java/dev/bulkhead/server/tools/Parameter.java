@@ -34,20 +34,22 @@ record Parameter(String name, String type, String description, boolean required,
         return new Parameter(name, type, description, true, choices);
     }
 
+    Map<String, Object> property() {
+        Map<String, Object> property = new LinkedHashMap<>();
+        property.put("type", type);
+        property.put("description", description);
+        if (type.equals("array")) {
+            property.put("items", Map.of("type", "string"));
+        }
+        if (!choices.isEmpty()) {
+            property.put("enum", choices);
+        }
+        return property;
+    }
+
     static Map<String, Object> schema(List<Parameter> parameters) {
         Map<String, Object> properties = new LinkedHashMap<>();
-        for (Parameter parameter : parameters) {
-            Map<String, Object> property = new LinkedHashMap<>();
-            property.put("type", parameter.type());
-            property.put("description", parameter.description());
-            if (parameter.type().equals("array")) {
-                property.put("items", Map.of("type", "string"));
-            }
-            if (!parameter.choices().isEmpty()) {
-                property.put("enum", parameter.choices());
-            }
-            properties.put(parameter.name(), property);
-        }
+        parameters.forEach(parameter -> properties.put(parameter.name(), parameter.property()));
         Map<String, Object> schema = new LinkedHashMap<>();
         schema.put("type", "object");
         schema.put("properties", properties);

@@ -9,6 +9,7 @@ import dev.bulkhead.runtime.sandbox.Name;
 import dev.bulkhead.runtime.sandbox.Owner;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.server.hosted.HostedServers;
 import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
@@ -48,6 +49,8 @@ public final class Tools implements Toolbox {
         this.naming = naming;
         this.ownsDefault = ownsDefault;
         gate = new Gate(sandboxes, naming);
+        sandboxes.addRelief(tenant ->
+                menus.values().stream().anyMatch(menu -> menu.servers().freeMemory(tenant)));
     }
 
     /** Every name lasts, {@code default} too. */
@@ -90,7 +93,29 @@ public final class Tools implements Toolbox {
 
     private List<Menu.Item> items(Platform platform, Owner owner) {
         tenants.add(owner.tenant());
-        return menus.computeIfAbsent(platform, key -> new Menu(sandboxes, key)).items(owner);
+        Menu menu = menus.computeIfAbsent(platform, key -> new Menu(sandboxes, key));
+        // A terminal has no listener, and must not set servers going that its one call does not need.
+        if (!listeners.isEmpty()) {
+            menu.servers().watch(owner.tenant(), () -> announce(platform));
+        }
+        return menu.items();
+    }
+
+    private void announce(Platform platform) {
+        tenants.stream()
+                .filter(tenant -> sandboxes.platform(tenant).equals(platform))
+                .forEach(tenant -> listeners.forEach(listener -> listener.accept(tenant)));
+    }
+
+    /** Waits until a hosted server's tool is offered, if it can be, and says whether a tool takes {@code sandbox}. */
+    public boolean prepareFor(Caller caller, String name, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        Platform platform = sandboxes.platform(caller.tenant());
+        HostedServers.of(platform).await(name, caller.tenant(), progress);
+        return items(platform, new Owner(caller.tenant(), caller.user())).stream()
+                .filter(item -> item.spec().name().equals(name))
+                .flatMap(item -> item.handler().parameters().stream())
+                .anyMatch(parameter -> parameter.name().equals(Parameter.SANDBOX.name()));
     }
 
     @Override

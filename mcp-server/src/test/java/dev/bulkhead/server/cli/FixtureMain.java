@@ -17,8 +17,9 @@ public final class FixtureMain {
             }
 
             @Override
-            void getReady(Toolbox toolbox, PrintWriter progress) {
+            boolean getReady(Toolbox toolbox, PrintWriter progress) {
                 progress.println("getting ready");
+                return true;
             }
         };
         System.exit(Main.run(fixtures, arguments));

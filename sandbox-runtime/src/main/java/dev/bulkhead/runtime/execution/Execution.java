@@ -223,7 +223,9 @@ public final class Execution implements Task {
     private int conclude(Run started, GuestProcess.Exit exit, Duration timeout) {
         if (timedOut) {
             note("The code was stopped at its time-out of " + Durations.format(timeout)
-                    + " (timeout_seconds, at most limits.timeout or limits.background-timeout).");
+                    + (started.bench().session.tool().name().isBuiltIn()
+                            ? " (timeout_seconds, at most limits.timeout or limits.background-timeout)."
+                            : " (limits.timeout)."));
         }
         Run.Outcome ended = started.conclude(exit, this::note);
         try {

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.AgentFailure;
+import dev.bulkhead.runtime.guest.Command;
 import dev.bulkhead.runtime.guest.GuestProcess;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -33,6 +34,10 @@ record Run(Workbench bench, GuestProcess process, Language language, boolean las
     record Outcome(int exitCode, List<String> images) {}
 
     static Run start(Workbench bench, Code code, Consumer<String> notes) throws IOException, InterruptedException {
+        if (code.launch().isPresent()) {
+            Command command = code.launch().get().command(bench.environment, bench.session.tool());
+            return new Run(bench, bench.session.agent().start(command), code.language(), false, "");
+        }
         Map<String, String> granted = bench.environment.granted();
         int user = GuestEnvironment.user(bench.session.tool());
         Language language = code.language();

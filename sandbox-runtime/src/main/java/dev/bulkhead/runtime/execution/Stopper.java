@@ -34,7 +34,11 @@ final class Stopper {
         if (run.isInterruptible()) {
             next.add(Threads.after(Duration.ZERO, () -> signal(agent, false)));
         }
-        next.add(Threads.after(run.isInterruptible() ? GRACE : Duration.ZERO, () -> signal(agent, true)));
+        Duration first = run.isInterruptible() ? GRACE : Duration.ZERO;
+        // A kill that overtakes the program's start finds nothing, so it is repeated.
+        for (int seconds : List.of(0, 1, 3, 7)) {
+            next.add(Threads.after(first.plusSeconds(seconds), () -> signal(agent, true)));
+        }
         next.add(Threads.after(KILL_PATIENCE, () -> agent.end("it did not stop a program when told to")));
     }
 

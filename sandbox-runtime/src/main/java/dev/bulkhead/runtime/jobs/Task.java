@@ -9,7 +9,10 @@ import java.util.function.Consumer;
 /** The work of a job. */
 public interface Task {
     /** What a task has to tell. Each kind of task has its own kind of report. */
-    interface Report {}
+    interface Report {
+        /** Present while the work goes on. */
+        Optional<String> job();
+    }
 
     /** Does the work, on a thread of its own. An interrupt asks it to stop. */
     void run(Consumer<String> progress) throws IOException, InterruptedException;

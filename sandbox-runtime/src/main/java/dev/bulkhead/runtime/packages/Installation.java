@@ -60,7 +60,7 @@ public final class Installation implements Task {
     private final Targets targets;
     private final Scope scope;
     private final List<String> notes = new ArrayList<>();
-    private volatile List<Installed.Item> items = List.of();
+    private volatile Contents added = new Contents(List.of(), List.of(), List.of());
 
     /** Throws a {@link Fault} if the policy refuses the request as it stands. */
     public Installation(Platform platform, Specifiers wanted, Scope scope, Targets targets) {
@@ -105,8 +105,8 @@ public final class Installation implements Task {
                 } else {
                     target.addLayer(image);
                 }
-                items = contents.items();
-                items.forEach(item -> record(item, earlier.isPresent() ? "reused" : "installed"));
+                added = contents;
+                contents.items().forEach(item -> record(item, earlier.isPresent() ? "reused" : "installed"));
                 note(contents.notes(rules));
                 note(target.drainNotes());
             } finally {
@@ -190,6 +190,10 @@ public final class Installation implements Task {
         }
     }
 
+    Contents contents() {
+        return added;
+    }
+
     private synchronized void note(List<String> sentences) {
         notes.addAll(sentences);
     }
@@ -198,6 +202,6 @@ public final class Installation implements Task {
     public synchronized Installed report(Optional<String> job, String status) {
         return job.isPresent()
                 ? new Installed(List.of(), status.isEmpty() ? List.of() : List.of(status + "."), job)
-                : new Installed(items, List.copyOf(notes), job);
+                : new Installed(added.items(), List.copyOf(notes), job);
     }
 }

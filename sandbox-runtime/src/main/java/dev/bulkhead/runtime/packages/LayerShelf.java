@@ -123,7 +123,7 @@ public final class LayerShelf {
         }
     }
 
-    private static ObjectNode json(Contents contents) {
+    static ObjectNode json(Contents contents) {
         ObjectNode json = StoredJson.create(FORMAT);
         ArrayNode items = json.putArray("items");
         contents.items()
@@ -147,7 +147,7 @@ public final class LayerShelf {
         return json;
     }
 
-    private static Contents contents(JsonNode json) {
+    static Contents contents(JsonNode json) {
         return new Contents(
                 json.path("items")
                         .valueStream()

@@ -1,15 +1,23 @@
 package dev.bulkhead.runtime.sandbox;
 
 import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.policy.ToolPolicy;
 import dev.bulkhead.runtime.execution.Execution;
+import dev.bulkhead.runtime.execution.Launch;
 import dev.bulkhead.runtime.execution.Workbench;
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.packages.Installation;
+import dev.bulkhead.runtime.packages.Kit;
+import dev.bulkhead.runtime.packages.Kits;
+import dev.bulkhead.runtime.session.Platform;
 import dev.bulkhead.runtime.session.ToolSession;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
 
 /** Lends a sandbox to the jobs that run code and install packages in it. */
 final class Loans {
@@ -33,6 +41,57 @@ final class Loans {
         } catch (IOException | InterruptedException | RuntimeException e) {
             visit.close();
             throw e;
+        }
+    }
+
+    /** A fresh VM for one call of a custom tool. */
+    Execution.Lease forLaunch(Errand errand, Platform platform, Launch launch)
+            throws IOException, InterruptedException {
+        if (!platform.policy().program(launch.tool()).equals(Optional.of(launch.program()))) {
+            throw policyChanged();
+        }
+        Kit kit = Kits.of(platform).await(launch.tool(), errand.progress());
+        SandboxBerth berth = forOwnTool(errand, platform.policy().tool(launch.tool()));
+        try {
+            return new CodeLease(
+                    berth.visit(), berth.visit().sandbox().sessions.benchOf(berth.start(kit, errand.progress())));
+        } catch (IOException | RuntimeException e) {
+            berth.close();
+            throw e;
+        }
+    }
+
+    SandboxBerth forOwnTool(Errand errand, ToolPolicy tool) throws IOException, InterruptedException {
+        Custody.Visit visit = custody.visit(errand, true);
+        if (!tool.enabled()
+                || !tool.equals(visit.sandbox().platform.policy().tools().get(tool.name()))) {
+            visit.close();
+            throw policyChanged();
+        }
+        return new SandboxBerth(visit, tool, errand);
+    }
+
+    private static Fault policyChanged() {
+        return new Fault(Fault.Code.STOPPED, "The policy has just changed. Nothing was done. Try again.");
+    }
+
+    /** Its VMs have the operator's packages, and never the sandbox's. */
+    record SandboxBerth(Custody.Visit visit, ToolPolicy tool, Errand errand) implements Berth {
+        @Override
+        public ToolSession start(Kit kit, Consumer<String> progress) throws IOException {
+            Sandbox sandbox = visit.sandbox();
+            return kit.loadInto(sandbox.sessions.track(
+                    ToolSession.start(sandbox.platform, sandbox.plan(tool, kit.template(), errand), progress)));
+        }
+
+        @Override
+        public List<String> drainNotes() {
+            return visit.sandbox().drainNotes();
+        }
+
+        @Override
+        public void close() {
+            visit.close();
         }
     }
 

@@ -5,6 +5,7 @@ import dev.bulkhead.runtime.execution.Workbench;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.jobs.Jobs;
+import dev.bulkhead.runtime.packages.KitLayer;
 import dev.bulkhead.runtime.packages.LayerShelf;
 import dev.bulkhead.runtime.session.Tenancy;
 import dev.bulkhead.runtime.vm.Hypervisor;
@@ -57,6 +58,7 @@ final class Reaper implements AutoCloseable {
                     Hypervisor.sweep(state);
                     store.sweep();
                     LayerShelf.sweep(state);
+                    KitLayer.sweep(state);
                     return true;
                 });
                 for (Sandbox sandbox : custody.slots.allOpen()) {

@@ -113,6 +113,10 @@ final class Sandbox implements AutoCloseable {
 
     ToolSession.Plan plan(ToolName name, Errand errand) throws IOException, InterruptedException {
         ToolPolicy tool = platform.policy().tool(name);
+        return plan(tool, template(tool.template(), errand.progress()), errand);
+    }
+
+    ToolSession.Plan plan(ToolPolicy tool, Template template, Errand errand) throws IOException {
         List<Share> shares = new ArrayList<>();
         if (tool.workspace() != Access.NONE) {
             boolean writable = tool.workspace().canWrite();
@@ -120,14 +124,13 @@ final class Sandbox implements AutoCloseable {
                     GuestPath.WORKSPACE, layout.workspace(), writable, volumes, tool.limits(), Optional.empty()));
             shares.add(new Share(GuestPath.TMP, layout.tmp(), writable, volumes, tool.limits(), Optional.empty()));
         }
-        if (!name.equals(ToolName.WRITE_FILE)) {
+        if (tool.name().isBuiltIn() && !tool.name().equals(ToolName.WRITE_FILE)) {
             shares.add(new Share(OutputFolder.AT, layout.output(), false, volumes, tool.limits(), Optional.empty()));
         }
         for (Mount mount : tool.mounts()) {
             shares.removeIf(share -> share.at().equals(mount.at()));
             shares.add(platform.mounts().share(mount, tool, mounts, platform.gitFolders()));
         }
-        Template template = template(tool.template(), errand.progress());
         return new ToolSession.Plan(
                 tool,
                 template,

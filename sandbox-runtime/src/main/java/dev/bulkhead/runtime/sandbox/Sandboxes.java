@@ -3,6 +3,7 @@ package dev.bulkhead.runtime.sandbox;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.PolicySet;
 import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.policy.ToolPolicy;
 import dev.bulkhead.runtime.audit.AuditLog;
 import dev.bulkhead.runtime.audit.Event;
 import dev.bulkhead.runtime.execution.Code;
@@ -18,6 +19,7 @@ import dev.bulkhead.runtime.packages.Installation;
 import dev.bulkhead.runtime.packages.Installed;
 import dev.bulkhead.runtime.packages.Specifiers;
 import dev.bulkhead.runtime.session.Locations;
+import dev.bulkhead.runtime.session.MemoryBudget;
 import dev.bulkhead.runtime.session.Platform;
 import dev.bulkhead.runtime.session.Tenancy;
 import java.io.IOException;
@@ -28,6 +30,7 @@ import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
@@ -41,6 +44,7 @@ public final class Sandboxes implements AutoCloseable {
     }
 
     private final Jobs<Address> jobs = new Jobs<>();
+    private final List<MemoryBudget.Relief> reliefs = new CopyOnWriteArrayList<>();
     private final Tenancy tenancy;
     private final Store store;
     private final Custody custody;
@@ -63,7 +67,12 @@ public final class Sandboxes implements AutoCloseable {
     }
 
     private boolean freeMemory(Optional<String> tenant) {
-        return reaper.freeMemory(tenant);
+        return reliefs.stream().anyMatch(relief -> relief.freeMemory(tenant)) || reaper.freeMemory(tenant);
+    }
+
+    /** Adds a way to end idle VMs, which is tried before a sandbox is paused. */
+    public void addRelief(MemoryBudget.Relief relief) {
+        reliefs.add(relief);
     }
 
     /** That of the server's own policy. */
@@ -136,17 +145,42 @@ public final class Sandboxes implements AutoCloseable {
 
     /** Returns when the code has ended, or has started if it is for the background, or has run for a call's time. */
     public Executed execute(Errand errand, Code code) throws InterruptedException {
-        Execution execution =
-                Execution.of(Jobs.newId(), errand.call(), code, step -> loans.forCode(errand.reportingTo(step)));
+        Execution execution = Execution.of(
+                Jobs.newId(),
+                errand.call(),
+                code,
+                step -> code.launch().isPresent()
+                        ? loans.forLaunch(
+                                errand.reportingTo(step),
+                                platform(errand.tenant()),
+                                code.launch().get())
+                        : loans.forCode(errand.reportingTo(step)));
         Job job = jobs.start(execution.id(), errand.address(), execution);
         Executed report =
                 (Executed) job.awaitOrCancel(() -> code.background() && execution.hasStarted(), errand.progress());
         if (report.job().isEmpty()) {
             jobs.forget(job);
         } else {
-            recordEnd(job, errand, ToolName.EXECUTE);
+            recordEnd(job, errand, code.tool());
         }
         return report;
+    }
+
+    /** Runs other work as a job at the errand's address, and returns when it has ended or has run for a call's time. */
+    public Task.Report perform(Errand errand, String tool, Task task) throws InterruptedException {
+        Job job = jobs.start(Jobs.newId(), errand.address(), task);
+        Task.Report report = job.awaitOrCancel(() -> false, errand.progress());
+        if (report.job().isEmpty()) {
+            jobs.forget(job);
+        } else {
+            recordEnd(job, errand, new ToolName(tool));
+        }
+        return report;
+    }
+
+    /** Holds the sandbox for a hosted server that lives in it. */
+    public Berth berth(Errand errand, ToolPolicy server) throws IOException, InterruptedException {
+        return loans.forOwnTool(errand, server);
     }
 
     public Installed install(Errand errand, Specifiers wanted) throws InterruptedException {

@@ -23,15 +23,24 @@ import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /** What the tool sessions under one policy share. A changed policy gets a new platform. */
 public final class Platform implements AutoCloseable {
     private static final System.Logger LOG = System.getLogger(Platform.class.getName());
+
+    /** Something of a higher layer that lasts as long as a platform. */
+    public interface Part extends AutoCloseable {
+        @Override
+        void close();
+    }
 
     private final Policy policy;
     private final Facilities facilities;
@@ -43,6 +52,7 @@ public final class Platform implements AutoCloseable {
     private final HostMounts mounts;
     private final Trail trail;
     private final Set<AutoCloseable> attached = new LinkedHashSet<>();
+    private final Map<Class<?>, AutoCloseable> parts = new HashMap<>();
     private boolean closed;
 
     Platform(Policy policy, PolicySet policies, Facilities facilities) {
@@ -157,6 +167,23 @@ public final class Platform implements AutoCloseable {
                     "The policy has just changed, or the server is stopping. Nothing was done. Try again.");
         }
         attached.add(resource);
+    }
+
+    /** The one {@code type} of this platform, made on first use and closed with it. */
+    public synchronized <T extends Part> T part(Class<T> type, Function<Platform, T> maker) {
+        if (!parts.containsKey(type)) {
+            T part = maker.apply(this);
+            parts.put(type, part);
+            attached.add(part);
+            if (closed) {
+                part.close();
+            }
+        }
+        return type.cast(parts.get(type));
+    }
+
+    public synchronized boolean isClosed() {
+        return closed;
     }
 
     public synchronized void detach(AutoCloseable resource) {

@@ -1,0 +1,264 @@
+package dev.bulkhead.server.hosted;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.policy.Durations;
+import dev.bulkhead.policy.HostedServer;
+import dev.bulkhead.runtime.execution.Launch;
+import dev.bulkhead.runtime.execution.Service;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.session.ToolSession;
+import dev.bulkhead.server.rpc.Product;
+import dev.bulkhead.server.rpc.Revisions;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+/** MCP with one run of a server, in a VM that ends with it. */
+final class Client {
+    private static final Duration PROBE_PATIENCE = Duration.ofSeconds(10);
+    private static final int MAX_PAGES = Listing.MAX_TOOLS;
+    private static final int MAX_RELISTS = 3;
+    private static final int MAX_STEP = 200;
+
+    private final HostedServer server;
+    private final Service service;
+    private final Cleaner cleaner;
+    private final Connection connection;
+    private final AtomicBoolean stale = new AtomicBoolean(true);
+    private final ReentrantLock listing = new ReentrantLock();
+    private volatile Listing tools;
+    private volatile CompletableFuture<?> probe = CompletableFuture.completedFuture(true);
+    private volatile boolean stateless;
+    private volatile boolean blameless;
+    private volatile long endedAt;
+
+    /** {@code onListChanged} is called once for each time that the list goes out of date, and must not block. */
+    Client(HostedServer server, ToolSession session, Cleaner cleaner, Consumer<Client> onListChanged) {
+        this.server = server;
+        this.cleaner = cleaner;
+        service = new Service(session);
+        tools = new Listing(server, cleaner);
+        connection = new Connection(service::send, () -> {
+            if (stale.compareAndSet(false, true)) {
+                onListChanged.accept(this);
+            }
+        });
+        var unused = connection.ended().thenAccept(reason -> {
+            endedAt = System.nanoTime();
+            Threads.start(() -> session.close(reason));
+        });
+        var unusedToo = service.ended().thenAccept(ending -> end(ending.how(), !ending.exited()));
+    }
+
+    /** The handshake comes first, since older servers end at a method that they do not know. */
+    void start() throws InterruptedException {
+        service.start(
+                new Launch(server.name(), server.program(), server.program().run()), cleaner.redactor(), connection);
+        long deadline = startDeadline();
+        ObjectNode hello = params().put("protocolVersion", Revisions.WITH_HANDSHAKE.get(0));
+        hello.putObject("capabilities");
+        hello.set("clientInfo", identity());
+        stateless = !ask("initialize", hello, deadline).has("result");
+        if (!stateless) {
+            connection.tell("notifications/initialized", params());
+        }
+        list(deadline);
+    }
+
+    /** Asks the server again if it has announced a change. */
+    Listing tools() throws InterruptedException {
+        list(startDeadline());
+        return tools;
+    }
+
+    private long startDeadline() {
+        return System.nanoTime() + server.startTimeout().toNanos();
+    }
+
+    private void list(long deadline) throws InterruptedException {
+        listing.lockInterruptibly();
+        try {
+            for (int round = 0; round < MAX_RELISTS && stale.getAndSet(false); round++) {
+                tools = readPages(deadline);
+            }
+        } catch (InterruptedException e) {
+            stale.set(true);
+            throw e;
+        } finally {
+            listing.unlock();
+        }
+    }
+
+    private Listing readPages(long deadline) throws InterruptedException {
+        Listing all = new Listing(server, cleaner);
+        String cursor = "";
+        for (int page = 0; page < MAX_PAGES; page++) {
+            JsonNode reply = ask("tools/list", cursor.isEmpty() ? params() : params().put("cursor", cursor), deadline);
+            if (!reply.at("/result/tools").isArray()) {
+                throw fail("it gave no list of tools ("
+                        + cleaner.line(reply.at("/error/message").asText("no error either"), MAX_STEP) + ")");
+            }
+            reply.at("/result/tools").forEach(all::add);
+            cursor = reply.at("/result/nextCursor").asText("");
+            if (cursor.isEmpty()) {
+                return all;
+            }
+        }
+        throw fail("its list of tools has more than " + MAX_PAGES + " pages");
+    }
+
+    private JsonNode ask(String method, ObjectNode params, long deadline) throws InterruptedException {
+        Connection.Pending request = connection.request(method, params, Optional.empty());
+        try {
+            return await(request, Duration.ofNanos(deadline - System.nanoTime()));
+        } catch (TimeoutException e) {
+            throw fail("it did not answer " + method + " within " + Durations.format(server.startTimeout())
+                    + " (start-timeout)");
+        }
+    }
+
+    /** Returns the server's whole reply. An interrupt cancels the call. */
+    JsonNode call(String tool, Map<String, Object> arguments, Consumer<String> progress) throws InterruptedException {
+        service.refresh();
+        ObjectNode params = params().put("name", tool).set("arguments", Connection.JSON.valueToTree(arguments));
+        Connection.Pending request =
+                connection.request("tools/call", params, Optional.of(step -> progress.accept(describe(step))));
+        Duration timeout = session().tool().limits().timeout();
+        try {
+            return await(request, timeout);
+        } catch (InterruptedException e) {
+            connection.cancel(request, "The caller cancelled it.");
+            probe(false);
+            throw e;
+        } catch (TimeoutException e) {
+            connection.cancel(request, "Its time was up.");
+            probe(true);
+            throw new Fault(
+                    Fault.Code.LIMIT_REACHED,
+                    "The server " + server.name() + " did not answer within "
+                            + Durations.format(timeout)
+                            + " (limits.timeout), and was told to stop. It may have done part of the work."
+                            + refusals(),
+                    e);
+        }
+    }
+
+    private JsonNode await(Connection.Pending request, Duration patience)
+            throws InterruptedException, TimeoutException {
+        try {
+            return request.reply().get(patience.toNanos(), TimeUnit.NANOSECONDS);
+        } catch (ExecutionException e) {
+            throw failure();
+        }
+    }
+
+    private String describe(JsonNode step) {
+        JsonNode total = step.path("total");
+        return cleaner.line(
+                (step.path("progress").asText() + (total.isNumber() ? "/" + total.asText() : "") + " "
+                                + step.path("message").asText(""))
+                        .strip(),
+                MAX_STEP);
+    }
+
+    /**
+     * Finds out whether a server that left a call unanswered still listens. Many can do only one thing at a time, so
+     * silence during a call proves nothing, and a mere cancellation must not cost other calls their server.
+     */
+    private synchronized void probe(boolean evenIfBusy) {
+        if (probe.isDone() && (evenIfBusy || connection.inFlight() == 0)) {
+            probe = connection
+                    .request("ping", params(), Optional.empty())
+                    .reply()
+                    .orTimeout(PROBE_PATIENCE.toMillis(), TimeUnit.MILLISECONDS)
+                    .exceptionally(silence -> {
+                        end("it hung, and did not answer a ping within " + Durations.format(PROBE_PATIENCE), false);
+                        return Connection.JSON.missingNode();
+                    });
+        }
+    }
+
+    /** Waits for a probe that is under way, and says whether the server can be called. */
+    boolean isSound() throws InterruptedException {
+        try {
+            probe.get();
+        } catch (ExecutionException e) {
+            throw new IllegalStateException(e);
+        }
+        session().ending().ifPresent(reason -> service.ended().join());
+        return !connection.ended().isDone();
+    }
+
+    private ObjectNode params() {
+        ObjectNode params = Connection.JSON.createObjectNode();
+        if (stateless) {
+            ObjectNode meta =
+                    params.putObject("_meta").put("io.modelcontextprotocol/protocolVersion", Revisions.STATELESS);
+            meta.putObject("io.modelcontextprotocol/clientCapabilities");
+            meta.set("io.modelcontextprotocol/clientInfo", identity());
+        }
+        return params;
+    }
+
+    private static ObjectNode identity() {
+        return Connection.JSON.createObjectNode().put("name", Product.NAME).put("version", Product.VERSION);
+    }
+
+    private synchronized void end(String reason, boolean notItsFault) {
+        if (!connection.ended().isDone()) {
+            blameless = notItsFault;
+            connection.end(reason);
+        }
+    }
+
+    private Fault fail(String reason) {
+        end(reason, false);
+        return failure();
+    }
+
+    private Fault failure() {
+        String errors = service.lastErrors();
+        return new Fault(
+                Fault.Code.VM_FAILED,
+                "The server " + server.name() + " stopped: " + ending() + "." + refusals()
+                        + " The next call starts it again."
+                        + (errors.isEmpty()
+                                ? ""
+                                : "\nThe end of its standard error:\n"
+                                        + errors.lines().map(Cleaner::visible).collect(Collectors.joining("\n"))));
+    }
+
+    private String refusals() {
+        return session().drainRefusals().stream().map(note -> " " + note).collect(Collectors.joining());
+    }
+
+    ToolSession session() {
+        return service.session();
+    }
+
+    /** Why it ended, once it has. */
+    String ending() {
+        return cleaner.line(connection.ended().getNow(""), 2 * MAX_STEP);
+    }
+
+    /** When it ended by its own fault, in the terms of {@link System#nanoTime}. */
+    OptionalLong crashedAt() {
+        return blameless || !connection.ended().isDone() ? OptionalLong.empty() : OptionalLong.of(endedAt);
+    }
+
+    void close(String reason) {
+        end(reason, true);
+        session().close(reason);
+    }
+}

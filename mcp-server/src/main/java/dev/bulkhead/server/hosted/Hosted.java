@@ -1,0 +1,217 @@
+package dev.bulkhead.server.hosted;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.bulkhead.policy.HostedServer;
+import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.EventType;
+import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Chores;
+import dev.bulkhead.runtime.host.Hashes;
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.mounts.Ledger;
+import dev.bulkhead.runtime.sandbox.Berth;
+import dev.bulkhead.runtime.session.Platform;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** One entry of {@code servers} under one platform: its pins and its instances. */
+public final class Hosted {
+    private static final System.Logger LOG = System.getLogger(Hosted.class.getName());
+    /** However often a server announces a change, it is asked for its list no sooner than this. */
+    private static final Duration RELIST_AFTER = Duration.ofSeconds(1);
+
+    final Platform platform;
+    final HostedServer server;
+    final Instances instances;
+
+    private final Chores chores;
+    private final Runnable onChange;
+    private final PinFile file;
+    private final String program;
+    private final Map<String, Ledger> written = new ConcurrentHashMap<>();
+    private Object stamp = "unread";
+    private Optional<Pins> pins = Optional.empty();
+    private List<HostedTool> offered = List.of();
+    private List<String> warned = List.of();
+
+    Hosted(Platform platform, HostedServer server, Chores chores, Runnable onChange) {
+        this.platform = platform;
+        this.server = server;
+        this.chores = chores;
+        this.onChange = onChange;
+        file = new PinFile(platform.locations().state(), platform.policy().source(), server.name());
+        program = Hashes.name(List.of(rights().template(), server.program().toString()));
+        instances = new Instances(this::newInstance, server.stopAfter());
+    }
+
+    public HostedServer server() {
+        return server;
+    }
+
+    ToolPolicy rights() {
+        return platform.policy().tool(server.name());
+    }
+
+    boolean livesInSandboxes() {
+        return rights().workspace().canRead();
+    }
+
+    private Instance newInstance() {
+        return new Instance(platform, server, client -> {
+            var unused = Threads.after(RELIST_AFTER, () -> {
+                var unusedToo = chores.submit(() -> pin(client));
+            });
+        });
+    }
+
+    Berth berthFor(Scope scope) {
+        return Berth.apart(
+                platform, rights(), scope, written.computeIfAbsent(scope.tenant(), tenant -> new Ledger(0, 0)));
+    }
+
+    /** The allowed tools that are as they were accepted. It sees at once what another process has accepted. */
+    List<HostedTool> tools() {
+        boolean changed;
+        List<HostedTool> now;
+        synchronized (this) {
+            changed = !stamp.equals("unread");
+            List<HostedTool> before = offered;
+            reread();
+            now = offered;
+            changed &= !now.equals(before);
+        }
+        if (changed) {
+            onChange.run();
+        }
+        return now;
+    }
+
+    private void reread() {
+        Object now = file.stamp();
+        if (now.equals(stamp)) {
+            return;
+        }
+        stamp = now;
+        try {
+            pins = file.read();
+        } catch (IOException | Fault e) {
+            pins = Optional.empty();
+            LOG.log(Level.WARNING, "The tools of the server " + server.name() + " are withheld: " + e.getMessage());
+        }
+        offered = pins.map(Pins::offered).orElse(Map.of()).entrySet().stream()
+                .filter(tool -> server.allows(tool.getKey()))
+                .map(tool -> new HostedTool(this, tool.getKey(), tool.getValue()))
+                .toList();
+    }
+
+    /** Whether the stored list is missing, is another program's, or lacks tools that the server may have again by now. */
+    boolean needsLook() {
+        tools();
+        synchronized (this) {
+            return pins.filter(known -> known.program().equals(program))
+                    .filter(known -> known.changes(server::allows).stream()
+                            .allMatch(change -> change.before().isEmpty()))
+                    .isEmpty();
+        }
+    }
+
+    /** Starts the server and pins its list. A tenant keeps the instance for its calls. Without one it is stopped again. */
+    void look(Optional<String> tenant, Consumer<String> progress) throws IOException, InterruptedException {
+        if (tenant.isPresent() && !livesInSandboxes()) {
+            try (Instances.Use use = instances.use(new Instances.Key(tenant.get(), Optional.empty()))) {
+                pin(use.instance().connect(berthFor(Scope.of(tenant.get(), "")), progress, note -> {}));
+            }
+            return;
+        }
+        Instance trial = newInstance();
+        try {
+            pin(trial.connect(berthFor(Scope.SERVER), progress, note -> {}));
+        } finally {
+            trial.close("its tools were listed");
+        }
+    }
+
+    /** Says why {@link #look} failed, safely for a terminal. */
+    public String problem(Exception failure) {
+        String message = platform.redact(String.valueOf(failure.getMessage()));
+        return "The tools of the server " + server.name() + " could not be listed. "
+                + message.lines().map(Cleaner::visible).collect(Collectors.joining("\n"));
+    }
+
+    /** Records what a running server lists, and returns those of its tools that are as they were accepted. */
+    Map<String, JsonNode> pin(Client client) throws IOException, InterruptedException {
+        Listing listing = client.tools();
+        Map<String, JsonNode> listed = listing.tools();
+        tools();
+        Optional<Pins> known;
+        synchronized (this) {
+            known = pins.filter(
+                    stored -> stored.program().equals(program) && stored.seen().equals(listed));
+        }
+        Pins now = known.isPresent()
+                ? known.get()
+                : file.update(old -> new Pins(program, old.map(Pins::accepted).orElse(listed), listed));
+        tools();
+        warn(listing, now);
+        return now.offered();
+    }
+
+    private synchronized void warn(Listing listing, Pins now) {
+        List<String> warnings = new ArrayList<>(listing.problems());
+        List<String> withheld = now.changes(server::allows).stream()
+                .filter(change -> change.after().isPresent())
+                .map(Change::tool)
+                .toList();
+        if (!withheld.isEmpty()) {
+            warnings.add("The server " + server.name() + " has new or changed tools, which are withheld: "
+                    + String.join(", ", withheld) + ". See them with: bulkhead policy accept " + server.name()
+                    + " --dry-run");
+        }
+        Stream.concat(server.allow().stream(), server.approve().stream())
+                .filter(name -> !name.matches(".*[*?].*") && !listing.tools().containsKey(name))
+                .distinct()
+                .forEach(name ->
+                        warnings.add(rights().key() + " names the tool " + name + ", which the server does not list."));
+        if (!warnings.equals(warned)) {
+            warnings.forEach(warning -> LOG.log(Level.WARNING, warning));
+            warned = warnings;
+        }
+    }
+
+    /** What waits for the operator. Unless a running server has reported something, the server is started and asked. */
+    public List<Change> changes(Consumer<String> progress) throws IOException, InterruptedException {
+        if (file.read()
+                .filter(known -> known.program().equals(program)
+                        && !known.changes(server::allows).isEmpty())
+                .isEmpty()) {
+            look(Optional.empty(), progress);
+        }
+        return file.read().orElseThrow().changes(server::allows);
+    }
+
+    public void accept(List<Change> changes, String digest) throws IOException, InterruptedException {
+        platform.facilities()
+                .audit()
+                .record(new Event(
+                                EventType.POLICY,
+                                Scope.SERVER.withTool(server.name().id()))
+                        .with("action", "accepted")
+                        .with("source", platform.policy().source())
+                        .with("sha256", digest)
+                        .with("tools", changes.stream().map(Change::tool).toList()));
+        file.update(old -> old.orElseThrow(() ->
+                        new Fault(Fault.Code.NOT_FOUND, "The pins of " + server.name() + " have just been removed."))
+                .accepting(changes));
+    }
+}

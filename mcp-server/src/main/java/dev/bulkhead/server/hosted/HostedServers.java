@@ -1,0 +1,136 @@
+package dev.bulkhead.server.hosted;
+
+import dev.bulkhead.policy.Durations;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Chores;
+import dev.bulkhead.runtime.packages.Kits;
+import dev.bulkhead.runtime.session.Platform;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+
+/** The hosted servers of one platform. Making this starts none of them. */
+public final class HostedServers implements Platform.Part {
+    private static final System.Logger LOG = System.getLogger(HostedServers.class.getName());
+    private static final Duration WATCH_EVERY = Duration.ofMillis(500);
+    private static final Duration FIRST_RETRY = Duration.ofSeconds(5);
+    private static final Duration LAST_RETRY = Duration.ofMinutes(15);
+    private static final int LOOKS_AT_ONCE = 4;
+
+    private final Chores chores = new Chores();
+    private final List<Hosted> servers;
+    private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
+    private final AtomicBoolean watching = new AtomicBoolean();
+    private final Semaphore looks = new Semaphore(LOOKS_AT_ONCE, true);
+
+    private HostedServers(Platform platform) {
+        servers = platform.policy().servers().values().stream()
+                .filter(server -> platform.policy().tool(server.name()).enabled())
+                .map(server -> new Hosted(platform, server, chores, () -> listeners.forEach(Runnable::run)))
+                .toList();
+    }
+
+    public static HostedServers of(Platform platform) {
+        return platform.part(HostedServers.class, HostedServers::new);
+    }
+
+    public List<Hosted> all() {
+        return servers;
+    }
+
+    /** Answers from the pins, and waits for no server. */
+    public List<HostedTool> tools() {
+        return servers.stream().flatMap(server -> server.tools().stream()).toList();
+    }
+
+    /** From the first call on: finds the lists that are missing, and reports each change of {@link #tools}. */
+    public void watch(String tenant, Runnable onChange) {
+        if (servers.isEmpty() || watching.getAndSet(true)) {
+            return;
+        }
+        listeners.add(onChange);
+        for (Hosted server : servers) {
+            if (server.needsLook()) {
+                var unused = chores.submit(() -> keepLooking(server, tenant));
+            }
+        }
+        var unused = chores.submit(() -> {
+            while (!chores.isClosed()) {
+                Thread.sleep(WATCH_EVERY.toMillis());
+                tools();
+            }
+            return true;
+        });
+    }
+
+    private boolean keepLooking(Hosted server, String tenant) throws InterruptedException {
+        for (Duration pause = FIRST_RETRY; !chores.isClosed() && server.needsLook(); ) {
+            looks.acquire();
+            try {
+                server.look(Optional.of(tenant), step -> {});
+                return true;
+            } catch (IOException | Fault e) {
+                if (!server.platform.isClosed()) {
+                    LOG.log(
+                            Level.WARNING,
+                            server.problem(e) + "\nIt is tried again in " + Durations.format(pause) + ".");
+                }
+            } finally {
+                looks.release();
+            }
+            Thread.sleep(pause.toMillis());
+            pause = Collections.min(List.of(pause.multipliedBy(2), LAST_RETRY));
+        }
+        return false;
+    }
+
+    /** Installs each server and finds its list, where that is missing. Returns what went wrong. */
+    public List<String> getReady(Consumer<String> progress) throws InterruptedException {
+        List<String> problems = new ArrayList<>();
+        for (Hosted server : servers) {
+            try {
+                Kits.of(server.platform).await(server.server.name(), progress);
+                if (server.needsLook()) {
+                    server.look(Optional.empty(), progress);
+                }
+                progress.accept("The server " + server.server.name() + " offers "
+                        + server.tools().size() + " tools.");
+            } catch (IOException | Fault e) {
+                problems.add(server.problem(e));
+            }
+        }
+        return problems;
+    }
+
+    /** For a caller that cannot wait for a notice: asks the server that would have this tool, unless it is offered. */
+    public void await(String offeredName, String tenant, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        for (Hosted server : servers) {
+            if (offeredName.startsWith(server.server.prefix())
+                    && server.needsLook()
+                    && server.tools().stream()
+                            .noneMatch(tool -> tool.offeredName().equals(offeredName))) {
+                server.look(Optional.of(tenant), progress);
+            }
+        }
+    }
+
+    /** Stops an idle instance of that tenant's, or of anyone's. Returns whether there was one. */
+    public boolean freeMemory(Optional<String> tenant) {
+        return servers.stream().anyMatch(server -> server.instances.freeMemory(tenant));
+    }
+
+    @Override
+    public void close() {
+        chores.close();
+        servers.forEach(server -> server.instances.close());
+    }
+}

@@ -1,0 +1,86 @@
+package dev.bulkhead.server.hosted;
+
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.sandbox.Address;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.function.Supplier;
+
+/** The running copies of one server. One that nothing uses for {@code stop-after} is stopped. */
+final class Instances {
+    /** {@code sandbox} is present for a server that is granted the workspace. */
+    record Key(String tenant, Optional<Address> sandbox) {}
+
+    private static final class Entry {
+        final Instance instance;
+        int users;
+        Future<?> timer = CompletableFuture.completedFuture(true);
+
+        Entry(Instance instance) {
+            this.instance = instance;
+        }
+    }
+
+    /** Keeps an instance from being stopped. */
+    record Use(Instance instance, Runnable release) implements AutoCloseable {
+        @Override
+        public void close() {
+            release.run();
+        }
+    }
+
+    private final Supplier<Instance> maker;
+    private final Duration stopAfter;
+    /** The least recently used comes first. */
+    private final Map<Key, Entry> entries = new LinkedHashMap<>(16, 0.75f, true);
+
+    Instances(Supplier<Instance> maker, Duration stopAfter) {
+        this.maker = maker;
+        this.stopAfter = stopAfter;
+    }
+
+    synchronized Use use(Key key) {
+        Entry entry = entries.computeIfAbsent(key, unused -> new Entry(maker.get()));
+        entry.users++;
+        entry.timer.cancel(false);
+        return new Use(entry.instance, () -> release(key, entry));
+    }
+
+    private synchronized void release(Key key, Entry entry) {
+        if (--entry.users == 0) {
+            entry.timer = Threads.after(stopAfter, () -> stop(key, entry, "idle"));
+        }
+    }
+
+    private boolean stop(Key key, Entry entry, String reason) {
+        synchronized (this) {
+            if (entry.users > 0 || !entries.remove(key, entry)) {
+                return false;
+            }
+            entry.timer.cancel(false);
+        }
+        entry.instance.close(reason);
+        return true;
+    }
+
+    /** Stops an idle instance of that tenant's, or of anyone's. Returns whether there was one. */
+    boolean freeMemory(Optional<String> tenant) {
+        Map<Key, Entry> all;
+        synchronized (this) {
+            all = new LinkedHashMap<>(entries);
+        }
+        return all.entrySet().stream()
+                .filter(each -> tenant.map(each.getKey().tenant()::equals).orElse(true))
+                .filter(each -> each.getValue().instance.hasVm())
+                .anyMatch(each -> stop(each.getKey(), each.getValue(), "to make room for another VM"));
+    }
+
+    /** The VMs themselves end with their platform. */
+    synchronized void close() {
+        entries.values().forEach(entry -> entry.timer.cancel(false));
+    }
+}

@@ -1,0 +1,81 @@
+package dev.bulkhead.server.hosted;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.runtime.host.FolderLock;
+import dev.bulkhead.runtime.host.Folders;
+import dev.bulkhead.runtime.host.Hashes;
+import dev.bulkhead.runtime.host.StoredJson;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** One server's {@link Pins} in the state folder, which every process with the same policy shares. */
+final class PinFile {
+    private static final int FORMAT = 1;
+    private static final Duration LOCK_PATIENCE = Duration.ofSeconds(20);
+
+    private final String source;
+    private final ToolName server;
+    private final Path folder;
+    private final Path file;
+
+    PinFile(Path state, String source, ToolName server) {
+        this.source = source;
+        this.server = server;
+        folder = state.resolve("pins").resolve(server + "-" + Hashes.name(List.of(source, server.id())));
+        file = folder.resolve("pins.json");
+    }
+
+    /** Changes whenever the content does. */
+    Object stamp() {
+        try {
+            return Files.readAttributes(file, "unix:ino,size,ctime");
+        } catch (IOException e) {
+            return "none";
+        }
+    }
+
+    /** A damaged file is a {@link Fault}: to count it as missing would accept whatever the server lists next. */
+    Optional<Pins> read() throws IOException {
+        JsonNode stored;
+        try {
+            stored = StoredJson.read(file, FORMAT);
+        } catch (NoSuchFileException e) {
+            return Optional.empty();
+        }
+        return Optional.of(
+                new Pins(stored.path("program").asText(), tools(stored.path("accepted")), tools(stored.path("seen"))));
+    }
+
+    private static Map<String, JsonNode> tools(JsonNode stored) {
+        Map<String, JsonNode> tools = new LinkedHashMap<>();
+        stored.properties().forEach(tool -> tools.put(tool.getKey(), tool.getValue()));
+        return tools;
+    }
+
+    Pins update(Function<Optional<Pins>, Pins> change) throws IOException, InterruptedException {
+        try (FolderLock unused = FolderLock.acquire(Folders.createPrivate(folder), LOCK_PATIENCE, () -> {})) {
+            Optional<Pins> old = read();
+            Pins next = change.apply(old);
+            if (!old.equals(Optional.of(next))) {
+                ObjectNode stored = StoredJson.create(FORMAT)
+                        .put("policy", source)
+                        .put("server", server.id())
+                        .put("program", next.program());
+                stored.putObject("accepted").setAll(next.accepted());
+                stored.putObject("seen").setAll(next.seen());
+                StoredJson.write(file, stored);
+            }
+            return next;
+        }
+    }
+}
