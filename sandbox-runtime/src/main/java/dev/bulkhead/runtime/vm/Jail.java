@@ -41,9 +41,13 @@ record Jail(Optional<Path> bubblewrap, Path setpriv, boolean fromRoot) {
 
     /** Checks by a trivial run that the jail works here. */
     static Jail verified(boolean givenUp) throws IOException, InterruptedException {
+        // bubblewrap alone confines an ordinary user's QEMU, so only then may the host lack setpriv.
+        Path setpriv = givenUp || Programs.runningAsRoot()
+                ? Programs.require("setpriv", "util-linux").toRealPath()
+                : Path.of("setpriv");
         Jail jail = new Jail(
                 givenUp ? Optional.empty() : Optional.of(Programs.require("bwrap", "bubblewrap")),
-                Programs.require("setpriv", "util-linux").toRealPath(),
+setpriv,
                 Programs.runningAsRoot());
         Programs.Output trial = Programs.run(jail.around(List.of("/bin/true"), List.of(), false), true);
         if (!trial.succeeded()) {
