@@ -7,8 +7,11 @@ import dev.bulkhead.runtime.registry.Origin;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.SocketException;
+import java.net.SocketTimeoutException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -17,9 +20,12 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
+import javax.net.ssl.SSLException;
 import org.apache.commons.compress.compressors.gzip.GzipCompressorInputStream;
 import org.apache.commons.compress.compressors.zstandard.ZstdCompressorInputStream;
 import org.apache.commons.compress.compressors.zstandard.ZstdUtils;
+import org.apache.hc.core5.http.ConnectionClosedException;
+import org.apache.hc.core5.http.TruncatedChunkException;
 
 /**
  * An image whose digests have all been checked, with its layers applied.
@@ -29,6 +35,7 @@ import org.apache.commons.compress.compressors.zstandard.ZstdUtils;
 public record Image(String name, Map<String, String> environment, Tree tree) {
     static final int MOST_LAYERS = 256;
 
+    private static final int MOST_ATTEMPTS = 3;
     private static final int DEEPEST_INDEX = 4;
     private static final String PLATFORM = "linux/amd64";
 
@@ -57,6 +64,9 @@ public record Image(String name, Map<String, String> environment, Tree tree) {
 
     private static Fault unusable(String image, Exception cause) {
         String why = String.valueOf(cause.getMessage()).replaceAll("\\.$", "");
+        if (cause instanceof SSLException) {
+            why += ". If a private CA signed the registry's certificate, set network.extra-ca";
+        }
         return new Fault(Fault.Code.INSTALL_FAILED, "The image " + image + " cannot be used: " + why + ".", cause);
     }
 
@@ -92,10 +102,7 @@ public record Image(String name, Map<String, String> environment, Tree tree) {
             // Nothing parses a layer before its digest has been checked.
             String digest = digestOf(layer);
             long limit = Math.min(layer.path("size").asLong(Blob.LARGEST), Blob.LARGEST);
-            try (Blob blob = new Blob(source.blob(digest), Optional.of(digest), limit)) {
-                Files.copy(blob, file);
-                blob.verify();
-            }
+            download(source, digest, limit, file);
             try (BufferedInputStream packed = new BufferedInputStream(Files.newInputStream(file), 1 << 16);
                     Blob plain = new Blob(
                             decompressed(packed),
@@ -107,6 +114,23 @@ public record Image(String name, Map<String, String> environment, Tree tree) {
             Files.delete(file);
         }
         return new Image(name + "@" + manifest.digest(), variables(config), tree);
+    }
+
+    private static void download(Source source, String digest, long limit, Path file) throws IOException {
+        for (int attempt = 1; ; attempt++) {
+            try (Blob blob = new Blob(source.blob(digest), Optional.of(digest), limit)) {
+                Files.copy(blob, file, StandardCopyOption.REPLACE_EXISTING);
+                blob.verify();
+                return;
+            } catch (ConnectionClosedException
+                    | TruncatedChunkException
+                    | SocketException
+                    | SocketTimeoutException cut) {
+                if (attempt == MOST_ATTEMPTS) {
+                    throw cut;
+                }
+            }
+        }
     }
 
     /** A layer's own "urls" are never used, so every part comes from the image's registry. */

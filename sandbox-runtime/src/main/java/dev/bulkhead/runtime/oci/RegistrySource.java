@@ -14,6 +14,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.commons.io.input.ProxyInputStream;
 import org.apache.hc.client5.http.classic.methods.HttpGet;
 import org.apache.hc.core5.http.ClassicHttpResponse;
@@ -91,7 +93,9 @@ final class RegistrySource implements Source {
         // A token can run out during a long pull, so any request may have to sign in.
         if (reply.status() == 401 && origin.isOriginOf(reply.from())) {
             reply.drop();
-            authorization = answer(reply.header("WWW-Authenticate"));
+            authorization = answer(Stream.of(reply.response().getHeaders("WWW-Authenticate"))
+                    .map(Header::getValue)
+                    .collect(Collectors.joining(", ")));
             reply = get(uri, authorization);
         }
         return successful(reply, part);
@@ -113,14 +117,19 @@ final class RegistrySource implements Source {
                 });
     }
 
-    private Optional<String> answer(String challenge) throws IOException {
-        if (!challenge.regionMatches(true, 0, "Bearer ", 0, 7)) {
+    private Optional<String> answer(String challenges) throws IOException {
+        // A registry may offer several ways to sign in.
+        Matcher bearer = Pattern.compile("(?i)(?:^|,)\\s*Bearer (.*)").matcher(challenges);
+        if (!bearer.find()) {
             return basic;
         }
+        String challenge = bearer.group(1);
+        // A registry that serves a repository under another name says which.
+        String scope = parameter(challenge, "scope");
         URI realm = link(image.registry(), parameter(challenge, "realm"));
         URI uri = URI.create(realm + (realm.getRawQuery() == null ? "?" : "&") + "service="
                 + URLEncoder.encode(parameter(challenge, "service"), UTF_8) + "&scope="
-                + URLEncoder.encode("repository:" + image.repository() + ":pull", UTF_8));
+                + URLEncoder.encode(scope.isEmpty() ? "repository:" + image.repository() + ":pull" : scope, UTF_8));
         JsonNode granted = Blob.document(successful(get(uri, basic), "token").body(), Optional.empty())
                 .json();
         String token = granted.path("token").asText(granted.path("access_token").asText());

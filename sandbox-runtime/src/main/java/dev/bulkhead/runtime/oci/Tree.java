@@ -224,6 +224,10 @@ public final class Tree {
         return Optional.of(at);
     }
 
+    public boolean has(String path) throws IOException {
+        return entry(names(path)).isPresent();
+    }
+
     public boolean hasFile(String path) throws IOException {
         return file(path).isPresent();
     }

@@ -80,7 +80,7 @@ public final class Installation implements Task {
     @Override
     public void run(Consumer<String> progress) throws IOException, InterruptedException {
         try (Target target = targets.hold(progress)) {
-            target.template().requireInstaller();
+            target.template().requireInstaller(wanted.manager());
             CacheSession registry = platform.packageCache().open(target.template());
             LayerShelf shelf = LayerShelf.in(
                     platform.locations().state(),
@@ -94,7 +94,8 @@ public final class Installation implements Task {
                 Contents contents;
                 if (earlier.isPresent()) {
                     contents = earlier.get();
-                    note(List.of("These packages come from the same install in another of your sandboxes."));
+                    note(List.of("These packages come from the same install in another of your sandboxes, made"
+                            + " within the last day. If a newer release is out, name its version."));
                 } else {
                     image = scratch.resolve("built");
                     contents = build(target, registry, image, progress);
@@ -157,7 +158,7 @@ public final class Installation implements Task {
                         .map(layer -> layer.getFileName().toString())
                         .toList()),
                 wanted.manager().id(),
-                registry.source(wanted.manager()),
+                registry.account(wanted.manager()),
                 Boolean.toString(rules.scripts()),
                 Hashes.name(wanted.packages().stream().sorted().toList())));
     }

@@ -48,12 +48,11 @@ final class AptCache {
 
     /** Name, version and hash come from the archive's index: a file's name lacks the epoch, and is the guest's word. */
     private void servePackage(HttpExchange exchange, String path) throws IOException {
-        AptPackages.Entry entry;
-        try (FileChannel table = packages()) {
-            entry = AptPackages.find(table, path)
-                    .orElseThrow(() -> Problem.missing("The suite " + suite + " does not list " + Problem.quote(path)
-                            + ". It may have been replaced since the last apt-get update."));
-        }
+        // An archive may list the packages that suit every processor only in an index of their own.
+        Optional<AptPackages.Entry> listed = find("amd64", path);
+        AptPackages.Entry entry = (listed.isPresent() ? listed : find("all", path))
+                .orElseThrow(() -> Problem.missing("The suite " + suite + " does not list " + Problem.quote(path)
+                        + ". It may have been replaced since the last apt-get update."));
         Release release = new Release(entry.name(), entry.version(), entry.size(), Optional.empty(), false);
         entry.needs().forEach(need -> source.journal().needs(release.toString(), need, true));
         try {
@@ -64,21 +63,28 @@ final class AptCache {
         }
     }
 
-    private FileChannel packages() throws IOException {
+    private Optional<AptPackages.Entry> find(String architecture, String path) throws IOException {
         Map<String, String> hashes = release().hashes();
-        String name = Stream.of(".xz", ".gz", "")
-                .map(ending -> "main/binary-amd64/Packages" + ending)
+        Optional<String> name = Stream.of(".xz", ".gz", "")
+                .map(ending -> "main/binary-" + architecture + "/Packages" + ending)
                 .filter(hashes::containsKey)
-                .findFirst()
-                .orElseThrow(() -> source.malformed("the suite " + suite));
-        return source.downloads()
-                .derived(source.registry().key(AptPackages.FORMAT, String.valueOf(hashes.get(name))), table -> {
-                    try (FileChannel index = index(name)) {
-                        AptPackages.build(name, index, table);
-                    } catch (XZIOException | ZipException | EOFException e) {
-                        throw source.malformed("the suite " + suite);
-                    }
-                });
+                .findFirst();
+        if (name.isEmpty()) {
+            return Optional.empty();
+        }
+        try (FileChannel table = packages(name.get(), String.valueOf(hashes.get(name.get())))) {
+            return AptPackages.find(table, path);
+        }
+    }
+
+    private FileChannel packages(String name, String hash) throws IOException {
+        return source.downloads().derived(source.registry().key(AptPackages.FORMAT, hash), table -> {
+            try (FileChannel index = index(name)) {
+                AptPackages.build(name, index, table);
+            } catch (XZIOException | ZipException | EOFException e) {
+                throw source.malformed("the suite " + suite);
+            }
+        });
     }
 
     private void serveRelease(HttpExchange exchange) throws IOException {

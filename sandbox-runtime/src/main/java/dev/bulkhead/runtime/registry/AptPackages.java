@@ -58,7 +58,7 @@ final class AptPackages {
             Map<String, String> stanza = new HashMap<>();
             for (String line; (line = lines.readLine()) != null; ) {
                 int colon = line.indexOf(':');
-                if (line.isEmpty()) {
+                if (line.isBlank()) {
                     add(stanza, buckets);
                 } else if (colon > 0 && FIELDS.contains(line.substring(0, colon))) {
                     stanza.put(

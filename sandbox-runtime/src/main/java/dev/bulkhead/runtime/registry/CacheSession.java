@@ -8,6 +8,7 @@ import dev.bulkhead.policy.PackageManager;
 import dev.bulkhead.policy.PackageRules;
 import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.net.HttpExchange;
 import dev.bulkhead.runtime.net.HttpService;
@@ -64,18 +65,20 @@ public final class CacheSession implements Consumer<GuestConnection> {
         new HttpService(this::answer).accept(connection);
     }
 
-    /** The registry in use, without credentials. For apt it is the main archive. */
-    public String source(PackageManager manager) {
-        return switch (manager) {
-            case PIP -> registries.pip(template).toString();
-            case NPM -> registries.npm(template).toString();
-            case APT ->
-                template.aptSuites().keySet().stream()
-                        .filter(suite -> !Registries.isSecurity(suite))
-                        .findFirst()
-                        .map(suite -> registries.apt(template, suite).toString())
-                        .orElse("none");
-        };
+    /** Stands for the registry in use and the credentials that it is asked with, and reveals neither. */
+    public String account(PackageManager manager) {
+        List<Registry> used =
+                switch (manager) {
+                    case PIP -> List.of(registries.pip(template));
+                    case NPM -> List.of(registries.npm(template));
+                    case APT ->
+                        template.aptSuites().keySet().stream()
+                                .sorted()
+                                .map(suite -> registries.apt(template, suite))
+                                .toList();
+                };
+        return Hashes.name(
+                used.stream().map(registry -> registry.key("account", "")).toList());
     }
 
     /** What the cache refused or could not get since the last call, and why: at most 20 sentences. */

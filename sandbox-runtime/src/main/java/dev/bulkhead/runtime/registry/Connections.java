@@ -114,7 +114,7 @@ final class Connections implements AutoCloseable {
         if (!registry.isOriginOf(uri) && !resolved.stream().allMatch(Network::isPublic)) {
             List<InetAddress> ofRegistry = resolve(hostOf(registry.base()));
             allowed = resolved.stream()
-                    .filter(address -> Reach.allows(network, uri, address, registry.base(), ofRegistry))
+                    .filter(address -> Reach.allows(network, uri, address, registry, ofRegistry))
                     .toList();
             if (allowed.isEmpty()) {
                 throw Problem.refused("The registry " + registry + " points to " + Registry.origin(uri)

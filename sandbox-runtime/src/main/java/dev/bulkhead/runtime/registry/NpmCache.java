@@ -12,6 +12,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -73,6 +74,8 @@ final class NpmCache {
                     version.manifest().deepCopy().put("name", name).put("version", number);
             manifest.withObjectProperty("dist").put("tarball", links + number + ".tgz");
             versions.set(number, manifest);
+            Optional.ofNullable(index.published().get(number))
+                    .ifPresent(time -> page.withObjectProperty("time").put(number, time.toString()));
         }
         exchange.respond(200, "application/json", page.toString().getBytes(UTF_8));
     }
@@ -87,8 +90,9 @@ final class NpmCache {
 
     private NpmIndex index(String name) throws IOException {
         String what = "the npm package " + name;
-        // Only the full document has release dates.
+        // Only the full document has release dates, and without them npm ignores --before.
         String accept = source.rules().minAge().isPresent()
+                        || source.rules().flags().stream().anyMatch(flag -> flag.startsWith("--before"))
                 ? "application/json"
                 : NpmIndex.ABBREVIATED + ", application/json;q=0.8";
         return recent.get(name, () -> {

@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.registry;
 
+import com.fasterxml.jackson.core.JsonParseException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.bulkhead.policy.packages.Dialect;
@@ -68,7 +69,12 @@ final class PipIndex {
 
     private static Map<String, File> readJson(String project, Document page) throws IOException {
         Map<String, File> files = new LinkedHashMap<>();
-        for (JsonNode file : JSON.readTree(page.body()).path("files")) {
+        JsonNode json = JSON.readTree(page.body());
+        checkVersion(project, json.at("/meta/api-version").asText());
+        if (!json.path("files").isArray()) {
+            throw new JsonParseException(null, "no list of files");
+        }
+        for (JsonNode file : json.path("files")) {
             String name = file.path("filename").asText();
             JsonNode yanked = file.path("yanked");
             JsonNode metadata =
@@ -98,6 +104,7 @@ final class PipIndex {
     private static Map<String, File> readHtml(String project, Document page) throws IOException {
         Map<String, File> files = new LinkedHashMap<>();
         Element html = Jsoup.parse(page.body(), "UTF-8", "");
+        checkVersion(project, html.select("meta[name=pypi:repository-version]").attr("content"));
         URI base = Upstream.link(page.address(), html.select("base[href]").attr("href"))
                 .orElse(page.address());
         for (Element anchor : html.select("a[href]")) {
@@ -123,6 +130,14 @@ final class PipIndex {
             });
         }
         return files;
+    }
+
+    /** PEP 629: a page with no version has 1.0, and a client must fail on a later major one. */
+    private static void checkVersion(String project, String version) throws Problem {
+        if (!version.matches("|1\\.[0-9]+")) {
+            throw Problem.failed("The registry's page for the pip package " + project + " has version "
+                    + Problem.quote(version) + " of the simple API, and the cache knows only 1.x.");
+        }
     }
 
     /** Empty for a file of another project, platform or kind. Most of a large page is for other platforms. */

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.time.temporal.ChronoUnit;
 import java.util.Collection;
 import org.jsoup.nodes.Element;
 
@@ -14,7 +15,9 @@ final class PipPages {
 
     static byte[] json(String project, Collection<PipIndex.File> files) {
         ObjectNode page = JsonNodeFactory.instance.objectNode().put("name", project);
-        page.putObject("meta").put("api-version", "1.0");
+        // PEP 700 wants every size, which an HTML page does not give. Clients take the dates either way.
+        page.putObject("meta").put("api-version", files.stream().allMatch(file -> file.size() >= 0) ? "1.1" : "1.0");
+        files.stream().map(PipIndex.File::version).distinct().forEach(page.putArray("versions")::add);
         ArrayNode list = page.putArray("files");
         for (PipIndex.File file : files) {
             ObjectNode entry = list.addObject().put("filename", file.name()).put("url", link(project, file));
@@ -27,6 +30,12 @@ final class PipPages {
             if (file.isWheel()) {
                 entry.put("core-metadata", true);
             }
+            if (file.size() >= 0) {
+                entry.put("size", file.size());
+            }
+            file.uploaded()
+                    .ifPresent(time -> entry.put(
+                            "upload-time", time.truncatedTo(ChronoUnit.MICROS).toString()));
         }
         return page.toString().getBytes(UTF_8);
     }
@@ -48,7 +57,9 @@ final class PipPages {
                 anchor.attr("data-core-metadata", "true");
             }
         }
-        return ("<!DOCTYPE html><html>" + body.outerHtml() + "</html>").getBytes(UTF_8);
+        return ("<!DOCTYPE html><html><head><meta name=\"pypi:repository-version\" content=\"1.0\"></head>"
+                        + body.outerHtml() + "</html>")
+                .getBytes(UTF_8);
     }
 
     private static String link(String project, PipIndex.File file) {

@@ -13,15 +13,18 @@ final class Reach {
     /**
      * Whether the cache may dial {@code address} for {@code link}.
      *
-     * <p>A company's mirror often answers for a registry's name and for its file host at one private address. That
-     * address and port are already the operator's choice, and TLS proves that the server there holds the other name.
+     * <p>A company's mirror often answers for a public registry's name and for its file host at one private address,
+     * and TLS proves that the server there holds the other name. No other registry gets this: its address may be
+     * shared with inner services, and its publishers may choose its links.
      */
-    static boolean allows(Network network, URI link, InetAddress address, URI registry, List<InetAddress> ofRegistry) {
+    static boolean allows(
+            Network network, URI link, InetAddress address, Registry registry, List<InetAddress> ofRegistry) {
         return Network.isPublic(address)
                 || network.pinned(Host.parse(link.getHost())).contains(address)
-                || (Registry.isSecure(link)
-                        && Registry.isSecure(registry)
-                        && Registry.port(link) == Registry.port(registry)
+                || (registry.isStock()
+                        && Registry.isSecure(link)
+                        && Registry.isSecure(registry.base())
+                        && Registry.port(link) == Registry.port(registry.base())
                         && ofRegistry.contains(address));
     }
 }

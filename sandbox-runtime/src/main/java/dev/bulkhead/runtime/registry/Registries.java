@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.registry;
 
+import dev.bulkhead.policy.Host;
 import dev.bulkhead.policy.PackageManager;
 import dev.bulkhead.policy.PackageRules;
 import dev.bulkhead.policy.Policy;
@@ -7,7 +8,9 @@ import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.HostRegistries;
 import dev.bulkhead.runtime.secrets.SecretStore;
 import dev.bulkhead.runtime.templates.Template;
+import java.net.InetAddress;
 import java.net.URI;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -35,15 +38,21 @@ final class Registries {
     Registry pip(Template template) {
         PackageRules rules = rules(PackageManager.PIP);
         return at(
-                rules,
-                rules.registry().or(() -> ofHost("pip", HostRegistries::pip)).orElse(template.defaultPip()));
+                        rules,
+                        rules.registry()
+                                .or(() -> ofHost("pip", HostRegistries::pip))
+                                .orElse(template.defaultPip()))
+                .whereDefaultIs(template.defaultPip());
     }
 
     Registry npm(Template template) {
         PackageRules rules = rules(PackageManager.NPM);
         return at(
-                rules,
-                rules.registry().or(() -> ofHost("npm", HostRegistries::npm)).orElse(template.defaultNpm()));
+                        rules,
+                        rules.registry()
+                                .or(() -> ofHost("npm", HostRegistries::npm))
+                                .orElse(template.defaultNpm()))
+                .whereDefaultIs(template.defaultNpm());
     }
 
     /** Debian's mirrors keep the security archive beside the main one, under its name and "-security". */
@@ -62,11 +71,20 @@ final class Registries {
 
     /** The policy's credentials are for the origin of its {@code registry} alone. */
     Registry at(PackageRules rules, URI address) {
-        Registry registry = Registry.at(address, rules.mode() != PackageRules.Mode.ONLINE);
+        Registry registry =
+                Registry.at(address, rules.mode() != PackageRules.Mode.ONLINE).pinnedTo(pinned(address));
         return rules.credentials()
                 .filter(secret -> rules.registry().filter(registry::isOriginOf).isPresent())
                 .map(secret -> registry.signedInWith(secret, secrets))
                 .orElse(registry);
+    }
+
+    private List<InetAddress> pinned(URI address) {
+        try {
+            return policy.network().pinned(Host.parse(String.valueOf(address.getHost())));
+        } catch (IllegalArgumentException refusedWhenItIsAsked) {
+            return List.of();
+        }
     }
 
     static boolean isSecurity(String suite) {

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.bulkhead.policy.Secret;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.secrets.SecretStore;
+import java.net.InetAddress;
 import java.net.URI;
 import java.util.Base64;
 import java.util.List;
@@ -18,12 +19,15 @@ final class Registry {
     private final String account;
     private final Supplier<Optional<String>> authorization;
     private final boolean offline;
+    private final boolean stock;
 
-    private Registry(URI base, String account, Supplier<Optional<String>> authorization, boolean offline) {
+    private Registry(
+            URI base, String account, Supplier<Optional<String>> authorization, boolean offline, boolean stock) {
         this.base = base;
         this.account = account;
         this.authorization = authorization;
         this.offline = offline;
+        this.stock = stock;
     }
 
     /** A user and password in the address become Basic credentials. */
@@ -35,20 +39,47 @@ final class Registry {
                 URI.create(address.getScheme() + "://" + authority + path),
                 user.orElse(""),
                 () -> user.map(text -> basic((text.contains(":") ? text : text + ":").getBytes(UTF_8))),
-                offline);
+                offline,
+                false);
     }
 
     /** The value is read for each request. With a colon it is a user and password, and otherwise a bearer token. */
     Registry signedInWith(Secret secret, SecretStore secrets) {
         return new Registry(
                 base,
-                secret.source().toString(),
+                account + accountOf(secret, secrets),
                 () -> {
                     byte[] value = secrets.value(secret).reveal();
                     String text = new String(value, UTF_8);
                     return Optional.of(text.contains(":") ? basic(value) : "Bearer " + text);
                 },
-                offline);
+                offline,
+                stock);
+    }
+
+    /**
+     * Naming a variable or a file does not show that a policy holds what another one found there, so the value counts.
+     * A command's tokens come and go, and all are of one account.
+     */
+    private static String accountOf(Secret secret, SecretStore secrets) {
+        return secret.source() instanceof Secret.FromCommand command
+                ? Hashes.name(command.command()) + command.folder()
+                : Hashes.of(secrets.value(secret).reveal());
+    }
+
+    /** Two policies can give one name to different servers. */
+    Registry pinnedTo(List<InetAddress> addresses) {
+        return addresses.isEmpty() ? this : new Registry(base, account + addresses, authorization, offline, stock);
+    }
+
+    /** Marks it as {@link #isStock} if it has the origin that the template's own client would use. */
+    Registry whereDefaultIs(URI address) {
+        return new Registry(base, account, authorization, offline, isOriginOf(address));
+    }
+
+    /** Whether it is the manager's public registry, whose links no publisher can choose. */
+    boolean isStock() {
+        return stock;
     }
 
     /** Whether only what is stored may be used. */

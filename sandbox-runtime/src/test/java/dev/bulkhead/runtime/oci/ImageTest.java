@@ -10,8 +10,10 @@ import com.sun.net.httpserver.HttpHandler;
 import dev.bulkhead.policy.ImageReference;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.PolicyLoader;
+import dev.bulkhead.runtime.egress.Egress;
 import dev.bulkhead.runtime.fixtures.FixtureImage;
 import dev.bulkhead.runtime.fixtures.ImageLayer;
+import dev.bulkhead.runtime.fixtures.TestCa;
 import dev.bulkhead.runtime.fixtures.WebFixture;
 import dev.bulkhead.runtime.registry.Origin;
 import dev.bulkhead.runtime.secrets.SecretStore;
@@ -52,7 +54,11 @@ class ImageTest {
         image.blobs.forEach((digest, content) -> parts.put("blobs/" + digest, page("a/b", content)));
         parts.put("manifests/1", page("a/b", image.index("amd64")));
         parts.put("manifests/" + FixtureImage.digest(image.manifest), page("a/b", image.manifest));
-        route(registry, "/v2/team/app/", exchange -> {
+        serveImage(registry);
+    }
+
+    private void serveImage(WebFixture server) {
+        route(server, "/v2/team/app/", exchange -> {
             String part = exchange.getRequestURI().getPath().substring("/v2/team/app/".length());
             boolean signedIn =
                     "Bearer granted".equals(exchange.getRequestHeaders().getFirst("Authorization"));
@@ -156,6 +162,70 @@ class ImageTest {
         assertThatThrownBy(() -> pull(":1", Optional.of("me:wrong")))
                 .hasMessageContaining("refused the login")
                 .hasMessageNotContaining("wrong");
+    }
+
+    private Image pullOverTls(String host, int port, String moreNetwork) throws IOException {
+        Policy policy = PolicyLoader.load(Files.writeString(
+                folder.resolve("policy.yaml"),
+                "network: {hosts: {images.test: 127.0.0.1, login.test: 127.0.0.1, other.test: 127.0.0.1}" + moreNetwork
+                        + "}"));
+        ImageReference reference = ImageReference.parse(host + ":" + port + "/team/app:1");
+        try (Egress egress = new Egress(policy, new SecretStore(policy, Map.of()))) {
+            Origin origin = new Origin(reference.registry(), policy.network(), egress.secrets(), egress.upstreamTls());
+            return Image.pull(
+                    reference, Optional.of("me:pass"), origin, Files.createTempDirectory(folder, ""), 1000, step -> {});
+        }
+    }
+
+    @Test
+    void overTlsTheLoginGoesOnlyToATrustedTokenServiceWithTheScopeThatWasAskedFor() throws Exception {
+        TestCa ca = new TestCa();
+        Files.writeString(folder.resolve("ca.pem"), ca.pem());
+        String trusted = ", extra-ca: ca.pem";
+        try (WebFixture secure = WebFixture.https(ca, "images.test", "login.test")) {
+            serveImage(secure);
+            route(
+                    secure,
+                    "/token",
+                    exchange -> (exchange.getRequestURI()
+                                            .getQuery()
+                                            .equals("service=here&scope=repository:real/app:pull")
+                                    ? page("a/b", "{\"token\": \"granted\"}".getBytes(UTF_8))
+                                    : status(400))
+                            .handle(exchange));
+            String offer =
+                    "Basic realm=\"x\", Bearer realm=\"%s/token\",service=\"here\",scope=\"repository:real/app:pull\"";
+
+            challenge = Optional.of(offer.formatted("http://other.test:" + other.port()));
+            assertThatThrownBy(() -> pullOverTls("images.test", secure.port(), ""))
+                    .hasMessageContaining("network.extra-ca");
+            assertThatThrownBy(() -> pullOverTls("other.test", secure.port(), trusted))
+                    .hasMessageContaining("other.test> doesn't match");
+            assertThatThrownBy(() -> pullOverTls("images.test", secure.port(), trusted))
+                    .hasMessageContaining("not a plain https://");
+            assertThat(other.received()).isEmpty();
+
+            challenge = Optional.of(offer.formatted("https://login.test:" + secure.port()));
+            assertWhole(pullOverTls("images.test", secure.port(), trusted));
+            assertThat(requests)
+                    .filteredOn(request -> request.contains("Basic"))
+                    .containsExactly("/token Basic bWU6cGFzcw==");
+        }
+    }
+
+    @Test
+    void aLayerThatIsCutShortIsFetchedThreeTimes() throws Exception {
+        byte[] layer = image.blobs.getOrDefault(firstLayer, new byte[0]);
+        AtomicInteger cuts = new AtomicInteger(2);
+        parts.put("blobs/" + firstLayer, exchange -> {
+            exchange.sendResponseHeaders(200, layer.length);
+            exchange.getResponseBody().write(layer, 0, cuts.getAndDecrement() > 0 ? 10 : layer.length);
+            exchange.getResponseBody().close();
+        });
+        assertWhole(pull(":1"));
+
+        cuts.set(3);
+        assertThatThrownBy(() -> pull(":1")).hasMessageContaining("Premature end");
     }
 
     @Test

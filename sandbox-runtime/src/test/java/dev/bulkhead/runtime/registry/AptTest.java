@@ -71,6 +71,14 @@ class AptTest {
     }
 
     @Test
+    void aPackageThatOnlyTheIndexOfAllListsIsServed() throws Exception {
+        apt.listUnder("all");
+
+        assertThat(bench.get(ROOT + apt.add(FixturePackage.of("tool", "1"))).statusCode())
+                .isEqualTo(200);
+    }
+
+    @Test
     void aRuleSeesTheEpochAndTheRefusalNamesTheDependent() throws Exception {
         String allowed = apt.add(FixturePackage.of("libold", "9"));
         String denied = apt.add(FixturePackage.of("libold", "1:2"));

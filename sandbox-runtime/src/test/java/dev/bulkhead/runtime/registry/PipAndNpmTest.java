@@ -10,11 +10,13 @@ import dev.bulkhead.runtime.fixtures.PipRegistry;
 import dev.bulkhead.runtime.fixtures.RegistryFixture;
 import dev.bulkhead.runtime.host.Hashes;
 import java.nio.file.Path;
+import java.time.Instant;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class PipAndNpmTest {
@@ -55,7 +57,49 @@ class PipAndNpmTest {
         assertThat(bench.send("HEAD", WHEEL).headers().firstValueAsLong("Content-Length"))
                 .hasValue(wheel.length);
         assertThat(pip.requests()).containsExactly("/simple/my-lib/", "/files/my_lib-1.0-py3-none-any.whl");
-        assertThat(bench.session.source(PackageManager.PIP)).isEqualTo(pip.url());
+        assertThat(bench.session.fetched(PackageManager.PIP))
+                .extracting(Fetched::source)
+                .containsOnly(pip.url());
+    }
+
+    @Test
+    void sizesAndDatesArePassedOn() throws Exception {
+        pip.serve("/simple/lib/", RegistryFixture.page(PipIndex.JSON_TYPE, """
+                {"meta": {"api-version": "1.4"}, "files": [{"filename": "lib-1.0.tar.gz", "url": "a", "hashes": {},
+                 "size": 7, "upload-time": "2020-01-02T03:04:05.123456Z", "requires-python": null, "yanked": false}]}
+                """.getBytes(UTF_8)));
+
+        assertThat(text("/pip/simple/lib/", "Accept", PipIndex.JSON_TYPE))
+                .contains(
+                        "\"api-version\":\"1.1\"",
+                        "\"versions\":[\"1.0\"]",
+                        "\"size\":7",
+                        "\"upload-time\":\"2020-01-02T03:04:05.123456Z\"")
+                .doesNotContain("yanked", "requires-python");
+    }
+
+    @Test
+    void npmIsGivenDatesIfItMayBeAskedToUseThem(@TempDir Path folder) throws Exception {
+        npm.add(FixturePackage.of("lib", "1.0.0").published(Instant.parse("2020-01-02T03:04:05Z")));
+        bench.close();
+        bench = new CacheBench(
+                folder, "packages: {npm: {registry: '" + npm.url() + "', flags: [--before=2021-01-01]}}");
+
+        assertThat(text("/npm/lib")).contains("\"time\":{\"1.0.0\":\"2020-01-02T03:04:05Z\"}");
+        assertThat(npm.received().get(0).header("Accept")).isEqualTo("application/json");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            application/json | {"meta": {"api-version": "2.0"}, "files": []}        | knows only 1.x
+            text/html        | <meta name="pypi:repository-version" content="2.0">  | knows only 1.x
+            application/json | {"error": "sign in"}                                 | cannot be read
+            """)
+    void aPageOfAnotherKindIsNotTakenForAnEmptyOne(String type, String page, String reason) throws Exception {
+        pip.serve("/simple/lib/", RegistryFixture.page(type, page.getBytes(UTF_8)));
+
+        assertThat(bench.get("/pip/simple/lib/").statusCode()).isEqualTo(424);
+        assertThat(bench.problems()).contains(reason);
     }
 
     @Test

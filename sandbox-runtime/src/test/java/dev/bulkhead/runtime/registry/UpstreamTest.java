@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpHandler;
 import dev.bulkhead.policy.Network;
-import dev.bulkhead.policy.PackageManager;
 import dev.bulkhead.runtime.fixtures.FixturePackage;
 import dev.bulkhead.runtime.fixtures.NpmRegistry;
 import dev.bulkhead.runtime.fixtures.ProxyFixture;
@@ -176,7 +175,6 @@ class UpstreamTest {
         assertThat(bench.problems())
                 .contains("status 401", "check its credentials")
                 .doesNotContain("me:p");
-        assertThat(bench.session.source(PackageManager.NPM)).isEqualTo(npm.url());
 
         serve(npm.url(), "    mode: cache-only");
         assertThat(bench.get("/npm/lib").statusCode())
@@ -242,17 +240,18 @@ class UpstreamTest {
             https://files.test/a,      169.254.169.254, false
             https://files.test/a,      ::1,             false
             """)
-    void aLinkMayLeadToAPublicAddressOrToTheRegistrysOwnServer(URI link, String address, boolean allowed)
+    void aLinkMayLeadToAPublicAddressOrToAStockRegistrysOwnServer(URI link, String address, boolean allowed)
             throws Exception {
         Network network = new Network(Map.of(), Optional.empty(), Optional.empty());
         List<InetAddress> ofRegistry = List.of(InetAddress.getByName("10.0.0.5"));
 
-        assertThat(Reach.allows(
-                        network,
-                        link,
-                        InetAddress.getByName(address),
-                        URI.create("https://registry.test/"),
-                        ofRegistry))
+        InetAddress found = InetAddress.getByName(address);
+        Registry registry = Registry.at(URI.create("https://registry.test/"), false);
+
+        assertThat(Reach.allows(network, link, found, registry.whereDefaultIs(registry.base()), ofRegistry))
                 .isEqualTo(allowed);
+        assertThat(Reach.allows(
+                        network, link, found, registry.whereDefaultIs(URI.create("https://stock.test")), ofRegistry))
+                .isEqualTo(Network.isPublic(found));
     }
 }
