@@ -70,6 +70,12 @@
       <version>0.30.0</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.cyclonedx</groupId>
+      <artifactId>cyclonedx-core-java</artifactId>
+      <version>11.0.1</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

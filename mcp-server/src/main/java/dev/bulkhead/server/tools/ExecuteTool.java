@@ -29,11 +29,13 @@ final class ExecuteTool implements Handler {
     private final Sandboxes sandboxes;
     private final ToolPolicy tool;
     private final boolean canInstall;
+    private final String languages;
     private final Parameter timeout;
 
     ExecuteTool(Sandboxes sandboxes, Policy policy) {
         this.sandboxes = sandboxes;
         tool = policy.tool(ToolName.EXECUTE);
+        languages = Languages.of(sandboxes.platform().templates(), tool.template());
         canInstall = policy.tool(ToolName.INSTALL_PACKAGE).enabled();
         timeout = Parameter.integer(
                 "timeout_seconds",
@@ -52,7 +54,7 @@ final class ExecuteTool implements Handler {
         String state = tool.ephemeral()
                 ? "Each call gets a fresh VM."
                 : "Variables, functions and the working folder last between calls of the same language.";
-        String description = "Runs bash, Python or JavaScript (Node) in a Linux microVM. " + state
+        String description = "Runs " + languages + " in a Linux microVM. " + state
                 + " Python and JavaScript show their last expression and allow top-level await. matplotlib figures and"
                 + " PIL images come back as images. Code that runs for over 40 s goes on as a job. "
                 + Descriptions.folders(tool) + " " + Descriptions.network(tool) + Descriptions.secrets(tool)

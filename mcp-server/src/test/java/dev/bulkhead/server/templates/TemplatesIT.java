@@ -16,11 +16,8 @@ import dev.bulkhead.server.support.Transport;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.MatchResult;
-import java.util.regex.Pattern;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -105,7 +102,7 @@ class TemplatesIT {
     }
 
     @Test
-    void aTemplateFileIsBuiltInAVmOnFirstUseAndTakesFurtherPackages() throws Exception {
+    void aTemplateFileIsBuiltInAVmOnFirstUse() throws Exception {
         Path trace = folder.resolve("trace");
         Files.createDirectory(folder.resolve("kit"));
         write("kit/data", "from the host");
@@ -122,7 +119,6 @@ class TemplatesIT {
                 """.replace("@", folder.toString()));
         try (PipRegistry pip = new PipRegistry()) {
             pip.add(FixturePackage.of("first", "1.0"));
-            pip.add(FixturePackage.of("second", "2.0"));
             write(
                     "debian.yaml",
                     "{tools: {execute: {template: tools.yaml}}, packages: {pip: {registry: '" + pip.url() + "'}}}");
@@ -135,30 +131,34 @@ class TemplatesIT {
                         """))
                         .startsWith("hello\nhello\nfrom the host\n")
                         .endsWith(".pyc");
-                TestClient.Answer installed =
-                        finish(client, "install_package", Map.of("sandbox", "d", "packages", List.of("second")));
-                assertThat(installed.isError()).as(installed.text()).isFalse();
-                assertThat(output(client, "d", "python", "import first, second, os; print(os.environ['GREETING'])"))
-                        .isEqualTo("hello");
+
+                Files.move(folder.resolve("kit"), folder.resolve("moved"));
+                assertThat(finish(client, "execute", Map.of("sandbox", "other", "code", "true"))
+                                .text())
+                        .contains("names .../kit, which is missing")
+                        .doesNotContain(folder.toString());
+                Files.move(folder.resolve("moved"), folder.resolve("kit"));
             }
         }
         assertThat(trace).doesNotExist();
         assertThat(template("show", "tools.yaml", "--sbom", "-").findValuesAsText("purl"))
                 .contains("pkg:pypi/first@1.0")
                 .anyMatch(purl -> purl.startsWith("pkg:deb/debian/bash@"))
-                .anyMatch(purl -> purl.startsWith("pkg:generic/linux@"))
-                .noneMatch(purl -> purl.contains("second"));
+                .anyMatch(purl -> purl.startsWith("pkg:generic/linux@"));
     }
 
     @Test
     void aBusyboxImageRunsAndARebuildAndAPruneLeaveAPausedSandboxAlone() throws Exception {
         write("busybox-policy.yaml", "tools: {execute: {template: busybox.yaml}}");
         try (DockerRegistry registry = new DockerRegistry(folder)) {
-            write("busybox.yaml", "image: " + registry.push("busybox", busybox("old")));
-            String old = template("build", "busybox.yaml").at("/templates/0/id").asText();
+            write("busybox.yaml", "image: " + registry.push("busybox", HostImage.busybox("old")));
+            JsonNode built = template("build", "busybox.yaml").at("/templates/0");
+            assertThat(built.path("image").asText()).contains("/busybox:1@sha256:");
+            String old = built.path("id").asText();
             try (ServerProcess server =
                             bulkhead().flags("--policy", "busybox-policy.yaml").stdio();
                     TestClient client = server.connect(Transport.STDIO)) {
+                assertThat(client.tools().toString()).contains("Runs bash (no Python or JavaScript) in");
                 assertThat(output(client, "b", "bash", "kept=(a b); echo $FROM_IMAGE; ls /data; id -un; touch here"))
                         .isEqualTo("yes\nold\nsandbox");
                 assertThat(finish(client, "execute", Map.of("sandbox", "b", "language", "python", "code", "1"))
@@ -166,12 +166,18 @@ class TemplatesIT {
                         .contains("the template busybox has no python3");
                 assertThat(finish(client, "install_package", Map.of("sandbox", "b", "packages", List.of("a")))
                                 .text())
-                        .contains("comes from an OCI image");
+                        .contains("has no python3", "in the template's file");
+                assertThat(finish(
+                                        client,
+                                        "install_package",
+                                        Map.of("sandbox", "b", "manager", "apt", "packages", List.of("jq")))
+                                .text())
+                        .contains("is not Debian");
                 assertThat(client.call("sandbox", Map.of("action", "pause", "sandbox", "b"))
                                 .isError())
                         .isFalse();
             }
-            registry.push("busybox", busybox("new"));
+            registry.push("busybox", HostImage.busybox("new"));
             assertThat(template("build", "busybox.yaml", "--refresh")
                             .at("/templates/0/id")
                             .asText())
@@ -186,57 +192,48 @@ class TemplatesIT {
                 client.call("sandbox", Map.of("action", "delete", "sandbox", "b"));
             }
             assertThat(template("prune").path("removed").toString()).contains(old);
-            assertThat(refusedBuild("{from: busybox.yaml, apt: [jq]}")).contains("It has no apt-get");
+            assertThat(refusedBuild("{from: busybox.yaml, apt: [jq]}")).contains("has no apt-get");
         }
-    }
-
-    private static FixtureImage busybox(String mark) throws IOException {
-        ImageLayer system = new ImageLayer()
-                .program("bin/busybox", Files.readAllBytes(Programs.require("busybox", "busybox-static")))
-                .file("data/removed", "");
-        for (String applet : List.of("sh", "ls", "id", "touch")) {
-            system.hardLink("bin/" + applet, "bin/busybox");
-        }
-        return new FixtureImage(
-                "amd64",
-                List.of("FROM_IMAGE=yes"),
-                system,
-                new ImageLayer().file("data/.wh.removed", "").file("data/" + mark, ""));
     }
 
     @Test
-    void aGlibcImageKeepsItsOwnBashAndCanBeBuiltOn() throws Exception {
-        ImageLayer system = new ImageLayer().folder("usr/bin").link("bin", "/usr/bin");
-        List<String> files = new ArrayList<>(List.of("/bin/bash"));
-        Pattern.compile("/\\S+")
-                .matcher(Programs.run(List.of("ldd", "/bin/bash"), false).text())
-                .results()
-                .map(MatchResult::group)
-                .forEach(files::add);
-        for (String file : files) {
-            system.program(file, Files.readAllBytes(Path.of(file)));
-        }
-        try (DockerRegistry registry = new DockerRegistry(folder)) {
-            write("glibc.yaml", "image: " + registry.push("team/glibc", new FixtureImage(system)));
+    void aGlibcImageKeepsItsOwnProgramsAndTakesPackagesInItsFileAndLater() throws Exception {
+        try (DockerRegistry registry = new DockerRegistry(folder);
+                PipRegistry pip = new PipRegistry()) {
+            pip.add(FixturePackage.of("first", "1.0"));
+            pip.add(FixturePackage.of("first", "1.1").installScript("true"));
+            pip.add(FixturePackage.of("second", "2.0").needs("first").program("second-tool"));
+            write("glibc.yaml", "image: " + registry.push("team/glibc", HostImage.glibc()));
+            write("upper.yaml", """
+                    from: glibc.yaml
+                    pip: [first]
+                    files: [{at: /bin/note, text: copied}]
+                    setup: ['echo $(</usr/bin/note) >/made']
+                    """);
             write(
-                    "upper.yaml",
-                    "{from: glibc.yaml, files: [{at: /bin/note, text: copied}], setup: ['echo $(</usr/bin/note) >/made']}");
-            write("glibc-policy.yaml", "defaults: {template: upper.yaml}");
-            assertThat(template("build", "--policy", "glibc-policy.yaml")
-                            .at("/templates/0/image")
-                            .asText())
-                    .contains("/team/glibc:1@sha256:");
-        }
-        try (ServerProcess server =
-                        bulkhead().flags("--policy", "glibc-policy.yaml").stdio();
-                TestClient client = server.connect(Transport.STDIO)) {
-            String version = Programs.run(List.of("/bin/bash", "-c", "echo $BASH_VERSION"), false)
-                    .text();
-            assertThat(output(client, "g", "bash", "echo $BASH_VERSION $(</made) >out; [[ ! -e /etc/debian_version ]]"))
-                    .isEmpty();
-            assertThat(client.call("read_file", Map.of("sandbox", "g", "path", "out"))
-                            .text())
-                    .contains(version + " copied");
+                    "glibc-policy.yaml",
+                    "{defaults: {template: upper.yaml}, packages: {pip: {source-builds: false, registry: '" + pip.url()
+                            + "'}}}");
+
+            try (ServerProcess server =
+                            bulkhead().flags("--policy", "glibc-policy.yaml").stdio();
+                    TestClient client = server.connect(Transport.STDIO)) {
+                assertThat(client.tools().toString()).contains("if the operator's image has them");
+                TestClient.Answer installed =
+                        finish(client, "install_package", Map.of("sandbox", "g", "packages", List.of("second")));
+                assertThat(installed.structured().path("installed").findValuesAsText("name"))
+                        .as(installed.text())
+                        .containsExactly("second");
+                assertThat(output(client, "g", "bash", """
+                        echo $BASH_VERSION $(</made) >out; [[ ! -e /etc/debian_version ]] && second-tool
+                        python3 -c 'import first; print(first.version)'
+                        """)).isEqualTo("second 2.0\n1.0");
+                String version = Programs.run(List.of("/bin/bash", "-c", "echo $BASH_VERSION"), false)
+                        .text();
+                assertThat(client.call("read_file", Map.of("sandbox", "g", "path", "out"))
+                                .text())
+                        .contains(version + " copied");
+            }
         }
     }
 

@@ -7,7 +7,6 @@ import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.guest.Command;
 import dev.bulkhead.runtime.guest.GuestProcess;
-import dev.bulkhead.runtime.host.Resources;
 import dev.bulkhead.runtime.host.Tail;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.mounts.FileServer;
@@ -32,7 +31,7 @@ import java.util.concurrent.Future;
 final class BuildVm implements AutoCloseable {
     private static final Duration PATIENCE = Duration.ofMinutes(60);
     private static final GuestPath LAYER = GuestPath.parse("/var/tmp/layer.erofs");
-    private static final String SCRIPT = Resources.text(Template.class, "build.sh");
+    private static final String SCRIPT = NewRoot.script(Template.class, "build.sh");
 
     /** What a step reads. */
     interface Input {

@@ -28,7 +28,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -37,10 +36,6 @@ import org.apache.commons.io.input.BoundedInputStream;
 
 /** Builds a template's layer, with the installer's limits and the policy's registries and package rules. */
 public final class Builder implements Workshop {
-    private static final String CACHE = "http://" + Template.CACHE_HOST;
-    private static final String PATH =
-            "/usr/local/sbin:/usr/local/bin:/usr/local/lib/node_modules/.bin:/usr/sbin:/usr/bin";
-
     private final Policy policy;
     private final ToolPolicy tool;
     private final Egress egress;
@@ -75,9 +70,13 @@ public final class Builder implements Workshop {
             } else {
                 stack(vm, parent, scratch);
             }
-            List<String> arguments = new ArrayList<>(List.of(CACHE));
-            arguments.addAll(suites.keySet());
-            vm.run("entering its root", "configure", arguments, variables(cache, environment, foreign));
+            byte[] variables =
+                    NewRoot.variables(cache, environment, foreign, "/root").getBytes(UTF_8);
+            vm.run(
+                    "entering its root",
+                    "configure",
+                    List.of(NewRoot.aptSources(suites.keySet())),
+                    out -> out.write(variables));
             carryOut(file, files, vm, progress);
             progress.accept("packing it");
             String report = vm.run("packing it", "pack", List.of(), Input.NONE);
@@ -150,41 +149,17 @@ public final class Builder implements Workshop {
         vm.run("mounting its base", "stack", lowers, Input.NONE);
     }
 
-    /** What the build's commands see. Only the template's own variables last into its VMs. */
-    private static Input variables(CacheSession cache, Map<String, String> environment, boolean foreign) {
-        Map<String, String> variables = new LinkedHashMap<>(cache.clientSettings());
-        variables.put("PATH", PATH);
-        variables.put("HOME", "/root");
-        variables.put("LANG", "C.UTF-8");
-        variables.put("DEBIAN_FRONTEND", "noninteractive");
-        variables.put("PIP_CACHE_DIR", "/tmp/pip");
-        variables.put("PIP_DISABLE_PIP_VERSION_CHECK", "1");
-        variables.put("UV_CACHE_DIR", "/tmp/uv");
-        variables.put("npm_config_cache", "/tmp/npm");
-        variables.put("npm_config_fetch_retries", "0");
-        variables.put("npm_config_update_notifier", "false");
-        if (foreign) {
-            variables.put("APT_CONFIG", "/run/apt/apt.conf");
-        }
-        StringBuilder text = new StringBuilder();
-        Template.overlay(variables, environment)
-                .forEach((name, value) ->
-                        text.append(name).append('=').append(value).append('\0'));
-        return out -> out.write(text.toString().getBytes(UTF_8));
-    }
-
-    private static void carryOut(TemplateFile file, HostFiles files, BuildVm vm, Consumer<String> progress)
+    private void carryOut(TemplateFile file, HostFiles files, BuildVm vm, Consumer<String> progress)
             throws InterruptedException {
         // apt goes first, since it may bring what the other two need.
         for (PackageManager manager : List.of(PackageManager.APT, PackageManager.PIP, PackageManager.NPM)) {
             List<String> wanted = file.packages().getOrDefault(manager, List.of());
             if (!wanted.isEmpty()) {
                 progress.accept("installing " + String.join(", ", wanted) + " with " + manager.id());
-                vm.run("installing with " + manager.id(), manager.id(), wanted, Input.NONE);
-                if (manager == PackageManager.PIP) {
-                    progress.accept("compiling Python's bytecode");
-                    vm.run("compiling bytecode", "bytecode", List.of(), Input.NONE);
-                }
+                List<String> arguments = new ArrayList<>(
+                        List.of(Boolean.toString(policy.packages(manager).scripts()), "--"));
+                arguments.addAll(wanted);
+                vm.run("installing with " + manager.id(), manager.id(), arguments, Input.NONE);
             }
         }
         if (!file.files().isEmpty()) {

@@ -20,6 +20,9 @@ final class Furnishing {
 
     private static final String CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt";
     private static final String USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+    /** Where root.sh has npm install, in an image. */
+    private static final String NODE_MODULES = "/opt/bulkhead-npm/node_modules";
+
     private static final int USER = Command.SANDBOX_USER;
 
     /** Debian's bash runs on its own libraries, so the image may have musl, an old glibc, or no C library. */
@@ -55,6 +58,11 @@ final class Furnishing {
         // The agent lays packages over these two.
         tree.ensureFolder("/usr");
         tree.ensureFolder("/opt");
+        tree.ensureFolder(NODE_MODULES);
+        // Node looks in every ancestor's node_modules, for `import` as well as `require`.
+        if (!tree.has("/node_modules")) {
+            tree.putLink("/node_modules", NODE_MODULES);
+        }
     }
 
     /** An image that has a user with the sandbox's number keeps its own name for it. */
@@ -97,7 +105,7 @@ final class Furnishing {
     static Map<String, String> environment(Image image) {
         Map<String, String> variables = new LinkedHashMap<>(image.environment());
         variables.keySet().removeAll(List.of("HOME", "USER", "HOSTNAME"));
-        variables.putIfAbsent("PATH", USUAL_PATH);
+        variables.put("PATH", variables.getOrDefault("PATH", USUAL_PATH) + ":" + NODE_MODULES + "/.bin");
         return variables;
     }
 

@@ -1,17 +1,20 @@
 package dev.bulkhead.runtime.packages;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.bulkhead.policy.Durations;
 import dev.bulkhead.policy.GuestPath;
 import dev.bulkhead.policy.PackageRules;
 import dev.bulkhead.policy.packages.Specifier;
+import dev.bulkhead.runtime.building.NewRoot;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Command;
 import dev.bulkhead.runtime.guest.GuestProcess;
-import dev.bulkhead.runtime.host.Resources;
 import dev.bulkhead.runtime.host.Tail;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.registry.CacheSession;
 import dev.bulkhead.runtime.session.ToolSession;
+import dev.bulkhead.runtime.templates.Additions;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -52,6 +55,13 @@ final class Installer {
             session.useLayers(layers, false);
             GuestProcess.Exit exit;
             try (GuestProcess process = session.agent().start(command(wanted, layers.size()))) {
+                Additions template = session.template().additions();
+                process.write(NewRoot.variables(
+                                registry,
+                                template.environment(),
+                                template.image().isPresent(),
+                                "/tmp")
+                        .getBytes(UTF_8));
                 process.closeInput();
                 exit = process.await(log, log);
             }
@@ -86,8 +96,12 @@ final class Installer {
 
     /** Packages come after "--" and as arguments, so no name is ever read as a flag or by a shell. */
     private Command command(Specifiers wanted, int earlierLayers) {
-        List<String> arguments = new ArrayList<>(
-                List.of(rules.manager().id(), Integer.toString(earlierLayers), Boolean.toString(rules.scripts())));
+        List<String> arguments = new ArrayList<>(List.of(
+                rules.manager().id(),
+                Integer.toString(earlierLayers),
+                NewRoot.aptSources(session.template().aptSuites().keySet()),
+                session.template().additions().programs().getOrDefault("python3", ""),
+                Boolean.toString(rules.scripts())));
         List<String> packages = new ArrayList<>();
         for (Specifier specifier : wanted.parsed()) {
             if (specifier instanceof Specifier.Link link) {
@@ -100,8 +114,7 @@ final class Installer {
         }
         arguments.add("--");
         arguments.addAll(packages);
-        return Command.bash(
-                Resources.text(Installer.class, "install.sh"), arguments, registry.clientSettings(), Command.ROOT);
+        return Command.bash(NewRoot.script(Installer.class, "install.sh"), arguments, Map.of(), Command.ROOT);
     }
 
     private Fault failure(GuestProcess.Exit exit) {

@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.session;
 
+import dev.bulkhead.policy.PolicyException;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.templates.Template;
@@ -28,6 +29,15 @@ final class TemplateBuilds {
     }
 
     Template await(String name, Duration patience, Consumer<String> progress) throws IOException, InterruptedException {
+        try {
+            return findOrAwait(name, patience, progress);
+        } catch (IOException | Fault | PolicyException e) {
+            throw store.withoutHostPaths(e, name);
+        }
+    }
+
+    private Template findOrAwait(String name, Duration patience, Consumer<String> progress)
+            throws IOException, InterruptedException {
         Optional<Template> built = store.find(name);
         if (built.isPresent()) {
             return built.get();

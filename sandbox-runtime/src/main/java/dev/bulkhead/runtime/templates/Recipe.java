@@ -104,6 +104,7 @@ sealed interface Recipe {
         public List<String> inputs() throws IOException {
             List<String> inputs = new ArrayList<>(List.of(file.reference(), Hashes.name(file.setup())));
             inputs.add(Resources.text(Recipe.class, "build.sh"));
+            inputs.add(Resources.text(Recipe.class, "root.sh"));
             file.packages().values().forEach(packages -> inputs.add(Hashes.name(packages)));
             file.environment().forEach((name, value) -> inputs.add(name + '=' + value));
             inputs.addAll(HostFiles.of(file).fingerprints());

@@ -1,6 +1,7 @@
 package dev.bulkhead.runtime.templates;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.bulkhead.policy.PackageManager;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.StoredJson;
 import java.io.IOException;
@@ -142,13 +143,20 @@ public record Template(
         return path;
     }
 
-    /** The installer needs Debian's own programs and layout. */
-    public void requireInstaller() {
-        if (additions.image().isPresent()) {
+    /** Refuses, before any VM starts, an install for which the template has no use or no archive. */
+    public void requireInstaller(PackageManager manager) {
+        String needed = manager == PackageManager.PIP ? "python3" : "node";
+        if (manager == PackageManager.APT
+                ? aptSuites.isEmpty()
+                : !additions.programs().containsKey(needed)) {
             throw new Fault(
                     Fault.Code.INSTALL_FAILED,
-                    "Nothing was installed: the template " + name + " comes from an OCI image, and install_package"
-                            + " works only on Debian templates. The operator can list packages in the template's file.");
+                    "Nothing was installed: the template " + name
+                            + (manager == PackageManager.APT
+                                    ? " is not Debian, so apt has no archive. The operator can choose a Debian image."
+                                    : " has no " + needed
+                                            + ". The operator can add it in the template's file, or choose"
+                                            + " an image that has it."));
         }
     }
 }

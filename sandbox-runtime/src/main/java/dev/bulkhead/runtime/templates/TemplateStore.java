@@ -50,6 +50,24 @@ public final class TemplateStore implements AutoCloseable {
         return cached.load(found.get().id());
     }
 
+    /** Which of python3 and node the template has. Empty if it stands on an image, and is yet to be built. */
+    public Optional<Set<String>> interpreters(String reference) throws IOException {
+        Optional<Template> known = TemplateLoader.isName(reference) ? imported(reference) : peek(reference);
+        if (known.isPresent()) {
+            return Optional.of(known.get().additions().programs().keySet());
+        }
+        if (reference.equals(Recipe.BASE)) {
+            return Optional.of(Additions.none("").programs().keySet());
+        }
+        Recipe recipe = Recipe.of(reference);
+        return recipe.inherits() ? interpreters(recipe.parent().orElseThrow()) : Optional.empty();
+    }
+
+    /** For a fault that a model will read. */
+    public Fault withoutHostPaths(Exception cause, String reference) {
+        return PublicFault.of(cause, reference, List.of(cached.folder(), pinned.folder(), bootStates));
+    }
+
     /** As {@link #find}, with no claim. */
     Optional<Template> peek(String reference) throws IOException {
         Optional<Template> imported = imported(reference);

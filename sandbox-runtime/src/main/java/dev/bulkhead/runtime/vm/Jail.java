@@ -47,7 +47,7 @@ record Jail(Optional<Path> bubblewrap, Path setpriv, boolean fromRoot) {
                 : Path.of("setpriv");
         Jail jail = new Jail(
                 givenUp ? Optional.empty() : Optional.of(Programs.require("bwrap", "bubblewrap")),
-setpriv,
+                setpriv,
                 Programs.runningAsRoot());
         Programs.Output trial = Programs.run(jail.around(List.of("/bin/true"), List.of(), false), true);
         if (!trial.succeeded()) {

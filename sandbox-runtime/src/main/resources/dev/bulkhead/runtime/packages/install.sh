@@ -1,59 +1,50 @@
 #!/bin/bash
 # Runs as root in the installer's VM. It installs into a new overlay of the template and the sandbox's
-# earlier layers, and packs what changed as /var/tmp/layer.erofs. The packages that were added go to
-# descriptor 4, as lines of "NAME VERSION [skipped] [URL]" and then a zero byte. The environment points
-# uv and npm at the package cache.
+# earlier layers. The packages that were added go to descriptor 4, as lines of "NAME VERSION [skipped] [URL]"
+# and then a zero byte. Stdin holds the variables of the new root.
 #
-# usage: install.sh MANAGER EARLIER-LAYERS RUN-SCRIPTS [FLAG...] -- PACKAGE...
-set -euo pipefail
-export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin LANG=C.UTF-8
-manager=$1 earlier=$2 scripts=$3
-shift 3
-private=/run/bulkhead/private
-build=$private/disk/build
-root=$build/root
-upper=$build/upper
+# usage: install.sh MANAGER EARLIER-LAYERS APT-SOURCES PYTHON RUN-SCRIPTS [FLAG...] -- PACKAGE...
+# shellcheck disable=SC2154 # root.sh comes before this file, and sets the folders
 
-mount_root() {
-  local lowers=$private/template layer folder
-  for ((layer = 1; layer <= earlier; layer++)); do
-    lowers=$private/$layer:$lowers
+# A template may lack any program that this script uses, so it starts again in the Debian root.
+if [ "$system" = "$private/system" ] && [ ! / -ef "$system" ]; then
+  debian=("$system$libraries/ld-linux-x86-64.so.2" --library-path "$system$libraries")
+  for folder in dev proc sys tmp var/tmp run; do
+    "${debian[@]}" "$system/usr/bin/mount" --rbind "/$folder" "$system/$folder"
   done
-  mkdir -p "$root" "$upper" "$build/work" "$build/tmp"
-  chmod 1777 "$build/tmp"
-  LIBMOUNT_FORCE_MOUNT2=always mount -t overlay overlay "$root" \
-    -o "lowerdir=$lowers,upperdir=$upper,workdir=$build/work,index=off,metacopy=off,redirect_dir=off"
-  for folder in dev proc sys; do
-    mount --rbind "/$folder" "$root/$folder"
-  done
-  mount --bind "$build/tmp" "$root/tmp"
-}
+  exec "${debian[@]}" "$system/usr/sbin/chroot" "$system" /bin/bash /dev/fd/3 "$@"
+fi
 
-inside() { HOME=/tmp chroot "$root" "$@" 4>&-; }
+manager=$1 earlier=$2 sources=$3 python=$4 scripts=$5
+shift 5
+unwanted=("$upper"/var/{cache/apt,lib/apt/lists,log})
 
 install_pip() {
-  "$scripts" || set -- --no-build "$@"
-  UV_HTTP_RETRIES=0 inside uv pip install --system --python /usr/bin/python3 --no-config --no-progress \
-    --link-mode copy "$@"
-  # Code cannot write bytecode beside these files, and would compile them again at every import.
-  # Packages' test suites are most of the source and are left out.
-  local sites=("$upper"/usr/local/lib/python3*/dist-packages)
-  [ -d "${sites[0]}" ] || return 0
-  (cd "$upper" && find "${sites[0]#"$upper/"}" -type d -name tests -prune -o -type f -name '*.py' -printf '/%p\n') |
-    inside python3 -W ignore -m compileall -qq -i - || true
-  find "${sites[0]}" -mindepth 2 -maxdepth 2 -type f -path '*.dist-info/METADATA' -exec awk '
+  local found
+  add_pip "$python" "$scripts" "$@"
+  mapfile -t found < <(find "$upper" -type f -regex '.*/\(site\|dist\)-packages/[^/]+\.dist-info/METADATA')
+  ((${#found[@]})) || return 0
+  [[ ${found[0]#"$upper"} =~ ^/(usr|opt)/ ]] ||
+    refuse "The template's $python keeps its packages outside /usr and /opt, where an install cannot add files." \
+      "The operator can move it to /opt, or list the packages in the template's file."
+  awk '
     /^\r?$/ { nextfile } { sub(/\r$/, "") } $1 == "Name:" { name = $2 }
     $1 == "Version:" {
       origin = FILENAME; sub(/METADATA$/, "direct_url.json", origin); url = ""
       if ((getline json < origin) > 0 && match(json, /http:[^"]+/)) url = " " substr(json, RSTART, RLENGTH)
       close(origin); print name, $2 url
-    }' {} + >&4
+    }' "${found[@]}" >&4
 }
 
 install_npm() {
-  inside npm install --prefix /usr/local/lib --foreground-scripts --no-fund --no-update-notifier --no-progress \
-    --no-package-lock --fetch-retries 0 "$@"
-  python3 - "$upper/usr/local/lib" "$scripts" >&4 <<'PYTHON'
+  local top entry
+  add_npm "$scripts" "$@"
+  top=$upper$(npm_prefix)
+  # npm removes what `npm install --global` has put in the template. Without their whiteouts, those stay.
+  for entry in "$top"/node_modules/{*,@*/*}; do
+    [ ! -c "$entry" ] || unwanted+=("$entry")
+  done
+  python3 - "$top" "$scripts" >&4 <<'PYTHON'
 import glob, json, os, sys
 
 top, scripts = sys.argv[1], sys.argv[2] == "true"
@@ -88,38 +79,25 @@ if project:
 PYTHON
 }
 
-# dpkg cannot skip maintainer scripts, so the packages are packed again without them.
-unpack_without_scripts() {
-  local deb tree=$build/tree removed
-  compgen -G "$build/tmp/*.deb" >/dev/null || return 0
-  for deb in "$build"/tmp/*.deb; do
-    dpkg-deb --raw-extract "$deb" "$tree"
-    removed=$(rm -fv "$tree"/DEBIAN/{preinst,postinst,prerm,postrm,config})
-    [ -z "$removed" ] || dpkg-deb --field "$deb" Package >>"$build/skipped"
-    dpkg-deb --nocheck -Znone --build "$tree" "$deb" >/dev/null
-    rm -rf "$tree"
-  done
-  inside sh -c 'dpkg --force-depends --unpack /tmp/*.deb && dpkg --configure --pending'
-}
-
 install_apt() {
   list_debs() { dpkg-query --admindir "$root/var/lib/dpkg" --show --showformat '${Package} ${Version}\n' | sort; }
   list_debs >"$build/before"
-  : >"$build/skipped"
-  export DEBIAN_FRONTEND=noninteractive
-  local apt=(apt-get -q -o Acquire::http::Timeout=3600 -o Acquire::Retries=0)
-  "$scripts" || set -- --download-only "$@"
-  inside "${apt[@]}" update --error-on any
-  inside "${apt[@]}" install -y --no-remove \
-    -o APT::Cmd::Pattern-Only=true -o Dpkg::Use-Pty=0 -o Dir::Cache::archives=/tmp "$@"
-  "$scripts" || unpack_without_scripts
+  add_apt "$scripts" --no-remove -o APT::Cmd::Pattern-Only=true "$@"
+  for folder in "$upper"/{bin,sbin,lib,lib64}; do
+    [ -L "$folder" ] || [ ! -d "$folder" ] ||
+      refuse "The packages have files in ${folder#"$upper"}, where an install cannot add any. The operator can list" \
+        "them in the template's file, or use an image of Debian 12 or later."
+  done
   list_debs | comm -13 "$build/before" - |
     awk 'FILENAME != "-" { skipped[$1]; next } { print $0 ($1 in skipped ? " skipped" : "") }' "$build/skipped" - >&4
 }
 
-mount_root
+lowers=(template)
+for ((layer = 1; layer <= earlier; layer++)); do
+  lowers=("$layer" "${lowers[@]}")
+done
+stack "${lowers[@]}"
+configure "$sources"
 "install_$manager" "$@"
 printf '\0' >&4
-umount --lazy "$root"
-rm -rf "$build/tmp" "$upper"/var/{cache/apt,lib/apt/lists,log}
-mkfs.erofs --quiet /var/tmp/layer.erofs "$upper"
+pack "${unwanted[@]}"

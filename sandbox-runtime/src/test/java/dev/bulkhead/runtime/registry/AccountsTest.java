@@ -52,7 +52,8 @@ class AccountsTest {
 
     private int statusWhereTheNameIs(String address, String mode) throws Exception {
         String yaml = "network: {hosts: {npm.test: %s}}\npackages: {npm: {registry: '%s', mode: %s}}";
-        try (CacheBench bench = new CacheBench(folder, yaml.formatted(address, npm.url().replace("127.0.0.1", "npm.test"), mode))) {
+        try (CacheBench bench =
+                new CacheBench(folder, yaml.formatted(address, npm.url().replace("127.0.0.1", "npm.test"), mode))) {
             return bench.get("/npm/open").statusCode();
         }
     }

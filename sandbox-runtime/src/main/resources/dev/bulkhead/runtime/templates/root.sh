@@ -1,0 +1,123 @@
+#!/bin/bash
+# What build.sh and install.sh share; the host puts it before each. Both run as root in a VM, make a new root in a
+# folder, run the package managers in it, and pack what changed as /var/tmp/layer.erofs.
+set -euo pipefail
+export PATH=/usr/local/bin:/usr/sbin:/usr/bin LANG=C.UTF-8
+private=/run/bulkhead/private
+build=$private/disk/build
+root=$build/root
+upper=$build/upper
+libraries=/usr/lib/x86_64-linux-gnu
+# The Debian root of `base`, which every template carries.
+system=$private/system
+[ -d "$system/usr" ] || system=$private/template
+# Followed by a path below /run/system, this starts one of its programs in the new root, whatever C library that has.
+borrowed=("/run/system$libraries/ld-linux-x86-64.so.2" --library-path "/run/system$libraries")
+
+refuse() {
+  echo "$*" >&2
+  exit 1
+}
+
+# stack LOWER...: the new root is an overlay of these, newest first, and the layer is what changes.
+stack() {
+  local lowers=("${@/#/$private/}") IFS=:
+  mkdir -p "$root" "$upper" "$build/work"
+  LIBMOUNT_FORCE_MOUNT2=always mount -t overlay overlay "$root" \
+    -o "lowerdir=${lowers[*]},upperdir=$upper,workdir=$build/work,index=off,metacopy=off,redirect_dir=off"
+}
+
+# configure SOURCES: stdin holds the variables. What is mounted here stays out of the layer.
+configure() {
+  local folder
+  cat >"$build/environment"
+  mkdir -p "$build"/run/{system,apt/lists/partial,apt/archives/partial}
+  mkdir -m 1777 "$build/tmp" "$build/run/lock"
+  mount --bind "$system" "$build/run/system"
+  for folder in /dev /proc /sys "$build/tmp" "$build/run"; do
+    mount --rbind "$folder" "$root/${folder##*/}"
+  done
+  # For an image, whose own sources are out of reach.
+  printf %s "$1" >"$build/run/apt/sources.list"
+  printf '%s\n' 'Dir::Etc::sourcelist "/run/apt/sources.list";' 'Dir::Etc::sourceparts "-";' \
+    'Dir::State::lists "/run/apt/lists";' 'Dir::Cache "/run/apt";' >"$build/run/apt/apt.conf"
+}
+
+# Runs a command in the new root, with the variables that were given to `configure`.
+inside() {
+  local variables
+  mapfile -d '' variables <"$build/environment"
+  env -i -- "${variables[@]}" /usr/sbin/chroot "$root" "$@" 4>&-
+}
+
+# Prints where a program is in the new root.
+locate() {
+  inside /bin/bash -c "type -P $1" ||
+    refuse "The template has no $1 on its PATH. It needs an image that has it${2:+, or $2}."
+}
+
+# An image often has npm itself in /usr/local/lib, where an install would remove it as unwanted.
+npm_prefix() {
+  if [ -d "$root/opt/bulkhead-npm" ]; then echo /opt/bulkhead-npm; else echo /usr/local/lib; fi
+}
+
+# Each of the next three takes whether packages' own scripts may run, any flags, "--", and the packages.
+
+# add_pip PYTHON ...
+add_pip() {
+  local python=$1 scripts=$2
+  shift 2
+  "$scripts" || set -- --no-build "$@"
+  : >"$build/before-pip"
+  inside "${borrowed[@]}" /run/system/usr/local/bin/uv pip install --python "$python" --no-python-downloads \
+    --break-system-packages --no-config --no-progress --link-mode copy "$@"
+  # Code cannot write bytecode beside these files, and would compile them again at every import.
+  # Packages' test suites are most of the source and are left out.
+  find "$upper" -type d -name tests -prune -o -type f -path '*-packages/*.py' -cnewer "$build/before-pip" -printf '/%P\n' |
+    inside "$python" -W ignore -m compileall -qq -i - || true
+}
+
+add_npm() {
+  local scripts=$1
+  shift
+  "$scripts" || set -- --ignore-scripts "$@"
+  locate npm "npm under apt in its file" >/dev/null
+  inside npm install --prefix "$(npm_prefix)" --foreground-scripts --no-fund --no-progress --no-package-lock "$@"
+}
+
+add_apt() {
+  local scripts=$1
+  shift
+  "$scripts" || set -- --download-only "$@"
+  locate apt-get >/dev/null
+  [ -s "$build/run/apt/sources.list" ] ||
+    refuse "The template's image is not Debian, and the package cache serves only Debian's archive."
+  # The cache serves whole indexes only, and has made its own retries.
+  local apt=(apt-get -q -o Acquire::http::Timeout=3600 -o Acquire::Retries=0 -o Acquire::PDiffs=false
+    -o Acquire::Languages=none)
+  : >"$build/skipped"
+  inside "${apt[@]}" update --error-on=any
+  inside "${apt[@]}" install -y --no-install-recommends -o Dpkg::Use-Pty=0 -o Dir::Cache::archives=/tmp "$@"
+  "$scripts" || unpack_without_scripts
+}
+
+# dpkg cannot skip maintainer scripts, so the packages are packed again without them.
+unpack_without_scripts() {
+  local deb tree=$build/tree removed
+  compgen -G "$build/tmp/*.deb" >/dev/null || return 0
+  for deb in "$build"/tmp/*.deb; do
+    dpkg-deb --raw-extract "$deb" "$tree"
+    removed=$(rm -fv "$tree"/DEBIAN/{preinst,postinst,prerm,postrm,config})
+    [ -z "$removed" ] || dpkg-deb --field "$deb" Package >>"$build/skipped"
+    dpkg-deb --nocheck -Znone --build "$tree" "$deb" >/dev/null
+    rm -rf "$tree"
+  done
+  inside sh -c 'dpkg --force-depends --unpack /tmp/*.deb && dpkg --configure --pending'
+}
+
+# pack UNWANTED...
+pack() {
+  umount --lazy "$root"
+  rm -rf "$build/tmp" "$@"
+  mkfs.erofs --quiet /var/tmp/layer.erofs "$upper"
+}
