@@ -7,6 +7,9 @@ import static org.hamcrest.Matchers.equalTo;
 import static org.hamcrest.Matchers.nullValue;
 import static org.hamcrest.Matchers.startsWith;
 
+import dev.bulkhead.server.auth.Role;
+import dev.bulkhead.server.auth.TokenStore;
+import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.rpc.Json;
 import dev.bulkhead.server.support.ServerProcess;
 import dev.bulkhead.server.support.Transcript;
@@ -19,6 +22,9 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.nio.file.Path;
+import java.time.InstantSource;
+import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -33,6 +39,7 @@ class HttpIT {
     private static final String SESSION = "Mcp-Session-Id";
     private static final String HANDSHAKE = Wire.initialize("2025-11-25");
     private static ServerProcess server;
+    private static TokenStore tokens;
 
     @BeforeAll
     static void start(@TempDir Path state) throws Exception {
@@ -41,6 +48,7 @@ class HttpIT {
                 .flags("--allow-host", "mcp.corp.test")
                 .env("BULKHEAD_KEEP_ALIVE", "200ms")
                 .serve();
+        tokens = new TokenStore(state, InstantSource.system());
     }
 
     @AfterAll
@@ -184,6 +192,38 @@ class HttpIT {
                 .post("/mcp")
                 .then()
                 .statusCode(202);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"default, colleague", "other, default"})
+    void aSessionsIdIsOfNoUseToAnotherCaller(String tenant, String user) throws Exception {
+        String other = "Bearer "
+                + tokens.create(new Caller(tenant, user), Role.USER, Optional.empty(), event -> {})
+                        .value();
+        String session = newSession("2025-11-25");
+        try (InputStream stream = open(streamRequest("/sse"))) {
+            String legacy = new Transcript(stream)
+                    .await("event: endpoint\ndata: (\\S+)\n")
+                    .group(1);
+
+            for (String request : List.of("POST /mcp", "GET /mcp", "DELETE /mcp", "POST " + legacy)) {
+                String[] words = request.split(" ", 2);
+                assertRefused(
+                        anonymous()
+                                .headers("Authorization", other, SESSION, session)
+                                .body(Wire.ping(1))
+                                .request(words[0], words[1]),
+                        404,
+                        "no such session");
+            }
+
+            client().header(SESSION, session)
+                    .body(Wire.ping(1))
+                    .post("/mcp")
+                    .then()
+                    .statusCode(200);
+            client().body(Wire.ping(1)).post(legacy).then().statusCode(202);
+        }
     }
 
     @Test
