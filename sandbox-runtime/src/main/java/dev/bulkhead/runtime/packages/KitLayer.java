@@ -27,7 +27,7 @@ import java.util.function.Consumer;
 
 /**
  * One manager's part of a {@link Kit}, in a folder of the state that is named for all that shapes it. The installer
- * gets nothing from any caller, so tenants and policies that ask for the same share it.
+ * gets nothing from any caller, so policies that ask one account for the same share it.
  */
 public final class KitLayer {
     private static final int FORMAT = 1;
@@ -52,7 +52,7 @@ public final class KitLayer {
                         .map(layer -> layer.getFileName().toString())
                         .toList()),
                 wanted.manager().id(),
-                platform.packageCache().open(below.template()).source(wanted.manager()),
+                platform.packageCache().open(below.template()).account(wanted.manager()),
                 Boolean.toString(rules.scripts()),
                 Hashes.name(wanted.packages())));
         folder = platform.locations().state().resolve(FOLDER).resolve(key);
