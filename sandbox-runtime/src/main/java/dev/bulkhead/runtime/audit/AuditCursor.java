@@ -1,6 +1,7 @@
 package dev.bulkhead.runtime.audit;
 
 import dev.bulkhead.runtime.host.LineFile;
+import dev.bulkhead.runtime.host.PrivateFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -47,6 +48,13 @@ public final class AuditCursor implements AutoCloseable {
             }
         } while (moveOn());
         return Optional.empty();
+    }
+
+    /** Puts what has been read on disk, so that no power cut can take back a record that has been passed on. */
+    public void sync() throws IOException {
+        if (file != null && Files.exists(file)) {
+            PrivateFiles.sync(file);
+        }
     }
 
     /** Whether there may be more to read. */

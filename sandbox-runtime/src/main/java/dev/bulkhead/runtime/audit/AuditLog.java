@@ -104,25 +104,18 @@ public final class AuditLog implements Recorder, AutoCloseable {
 
     /** Signs the log as it stands, and returns that record's line, for keeping somewhere else. */
     public String checkpoint() throws IOException {
-        requireLog();
+        folder.requireLog();
         return signAndSync("export").text();
     }
 
     /** Removes the finished files that are older than this, whatever their writers asked for. Returns how many. */
     public int prune(Duration age) throws IOException {
-        requireLog();
+        folder.requireLog();
         chain.warmUp();
         return chain.turn(() -> {
             retention.rotateIfOld();
             return retention.remove(age, true);
         });
-    }
-
-    private void requireLog() throws IOException {
-        if (folder.files().isEmpty()) {
-            throw new Fault(
-                    Fault.Code.NOT_FOUND, "There is no audit log in " + folder.path() + ". Is --state-dir right?");
-        }
     }
 
     private void noteLost() throws IOException {

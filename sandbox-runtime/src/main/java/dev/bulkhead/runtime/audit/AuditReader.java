@@ -18,6 +18,15 @@ public final class AuditReader {
         folder = LogFolder.in(state);
     }
 
+    public Path folder() {
+        return folder.path();
+    }
+
+    /** Throws a {@link Fault} if nothing has been recorded, which mostly means that the state folder is the wrong one. */
+    public void requireLog() throws IOException {
+        folder.requireLog();
+    }
+
     /** The matching records whose numbers are above {@code seq}, oldest first. 0 gives them all. */
     public AuditCursor after(long seq, AuditFilter filter) {
         return new AuditCursor(folder, seq, filter);

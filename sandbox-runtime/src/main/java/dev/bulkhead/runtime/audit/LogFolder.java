@@ -2,6 +2,7 @@ package dev.bulkhead.runtime.audit;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.LineFile;
 import dev.bulkhead.runtime.host.PrivateFiles;
 import java.io.IOException;
@@ -39,6 +40,12 @@ record LogFolder(Path path) {
         }
         files.sort(null);
         return files;
+    }
+
+    void requireLog() throws IOException {
+        if (files().isEmpty()) {
+            throw new Fault(Fault.Code.NOT_FOUND, "There is no audit log in " + path + ". Is --state-dir right?");
+        }
     }
 
     /** A file is named for the number of its first record. */

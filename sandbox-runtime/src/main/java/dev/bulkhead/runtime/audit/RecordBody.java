@@ -30,7 +30,7 @@ final class RecordBody {
     private static final int COST_OF_A_VALUE = 8;
     private static final int FIELDS = 32;
     private static final int DEPTH = 8;
-    private static final Set<String> CONTENT = Set.of("code", "arguments", "output", "content");
+    private static final Set<String> CONTENT = Set.of("code", "stdin", "input", "arguments", "output", "content");
 
     private final JsonGenerator json;
     private int left;

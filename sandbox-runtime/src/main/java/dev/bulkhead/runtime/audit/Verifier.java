@@ -71,9 +71,8 @@ public final class Verifier {
             // Read first, so that the files cannot be older than it.
             Optional<Link> saved = LogFolder.readCopy(folder.lastCheckpoint());
             List<Path> files = folder.files();
-            if (files.isEmpty() && saved.isEmpty() && exported.isEmpty()) {
-                throw new Fault(
-                        Fault.Code.NOT_FOUND, "There is no audit log in " + folder.path() + ". Is --state-dir right?");
+            if (saved.isEmpty() && exported.isEmpty()) {
+                folder.requireLog();
             }
             try {
                 return new Verifier(folder, exported).check(files, saved);
