@@ -1,0 +1,146 @@
+package dev.bulkhead.runtime.suggest;
+
+import dev.bulkhead.policy.Access;
+import dev.bulkhead.policy.Explanation;
+import dev.bulkhead.policy.GuestPath;
+import dev.bulkhead.policy.HideGlob;
+import dev.bulkhead.policy.Mount;
+import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.Protection;
+import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.mounts.HostMounts;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Gathers the mounts that one tool would need to write. It never adds a mount, and never lifts a guard. */
+final class FileAdvice {
+    private final Policy policy;
+    private final ToolPolicy tool;
+    private final HostMounts host;
+    private final Set<GuestPath> fromFlags;
+    private final Map<GuestPath, Seen> writable = new HashMap<>();
+    private Optional<Seen> workspace = Optional.empty();
+
+    FileAdvice(Policy policy, ToolPolicy tool, HostMounts host, Set<GuestPath> fromFlags) {
+        this.policy = policy;
+        this.tool = tool;
+        this.host = host;
+        this.fromFlags = tool.name().isBuiltIn() ? fromFlags : Set.of();
+    }
+
+    Ruling judge(Denial denial, Seen seen) throws IOException {
+        boolean writing = !denial.fact("action").equals("read");
+        GuestPath path = GuestPath.parse(denial.fact("path"));
+        GuestPath to = denial.fact("to").isEmpty() ? path : GuestPath.parse(denial.fact("to"));
+        for (GuestPath each : List.of(path, to)) {
+            Optional<String> guard = guard(each, writing);
+            if (guard.isPresent()) {
+                return new Ruling.Withheld(guard.get());
+            }
+        }
+        Explanation explanation = Explanation.of(policy);
+        Explanation.Answer answer =
+                writing ? explanation.mayWrite(tool.name(), path) : explanation.mayRead(tool.name(), path);
+        if (answer.allowed()) {
+            // A full disk, or a folder that holds a protected file, refuses what the rules allow.
+            return denial.fact("rule").matches("(?s).*(read-only|hidden|no folder).*")
+                    ? Ruling.ALLOWED_BY_NOW
+                    : denial.asRecorded();
+        }
+        Optional<Mount> mount = tool.mountAt(path);
+        boolean inVolume = path.startsWith(GuestPath.WORKSPACE) || path.startsWith(GuestPath.TMP);
+        if (!writing
+                || List.of(ToolName.READ_FILE, ToolName.INSTALL_PACKAGE).contains(tool.name())
+                || (mount.isEmpty() && !(inVolume && tool.name().isBuiltIn()))
+                || mount.filter(it -> it.access().canWrite()).isPresent()) {
+            return new Ruling.Withheld(answer.decision().reason());
+        }
+        if (mount.isEmpty()) {
+            workspace = Optional.of(workspace.map(seen::and).orElse(seen));
+            return Ruling.SUGGESTED;
+        }
+        Path folder = mount.get().host();
+        if (policy.codeOnHost().stream().anyMatch(code -> code.startsWith(folder) || folder.startsWith(code))) {
+            return new Ruling.Withheld("the mount holds the code of a custom tool or a hosted server");
+        }
+        if (fromFlags.contains(mount.get().at())) {
+            return new Ruling.Withheld(
+                    "the mount at " + mount.get().at() + " comes from --mount, where :rw would make it writable");
+        }
+        writable.merge(mount.get().at(), seen, Seen::and);
+        return Ruling.SUGGESTED;
+    }
+
+    /** What would still hide or protect the path if its mount were writable. */
+    private Optional<String> guard(GuestPath path, boolean writing) throws IOException {
+        Optional<Mount> mount = tool.mountAt(path);
+        if (mount.isEmpty()) {
+            return Optional.empty();
+        }
+        Optional<String> hidden =
+                mount.get().hiddenBy(path.namesBelow(mount.get().at()));
+        if (hidden.isPresent()) {
+            return Optional.of("the pattern '" + hidden.get() + "' hides it");
+        }
+        try {
+            return host.obstacle(writing ? opened(mount.get()) : mount.get(), path, writing);
+        } catch (Fault unusable) {
+            return Optional.of(unusable.getMessage());
+        }
+    }
+
+    List<Change> changes() {
+        List<Change> changes = new ArrayList<>();
+        if (workspace.isPresent()) {
+            changes.add(new Change(
+                    Change.keyOf(tool, "workspace"),
+                    false,
+                    List.of(new Change.Entry(Access.READ_WRITE.id(), workspace, "covers /workspace and /tmp"))));
+        }
+        if (!writable.isEmpty()) {
+            changes.add(new Change(
+                    Change.keyOf(tool, "mounts"),
+                    true,
+                    tool.mounts().stream()
+                            .filter(mount -> !fromFlags.contains(mount.at()))
+                            .map(this::entry)
+                            .toList()));
+        }
+        return changes;
+    }
+
+    private Change.Entry entry(Mount mount) {
+        Seen seen = writable.get(mount.at());
+        return seen == null
+                ? Change.Entry.kept(value(mount))
+                : new Change.Entry(
+                        value(opened(mount)), Optional.of(seen), "was read-only; all of it becomes writable");
+    }
+
+    private Map<String, Object> value(Mount mount) {
+        Map<String, Object> fields = new LinkedHashMap<>();
+        fields.put("host", mount.host().toString());
+        fields.put("at", mount.at().toString());
+        fields.put("access", mount.access().id());
+        // With the tool's own patterns, which do no harm twice, so that the entry stands alone.
+        fields.put("hide", mount.hide().stream().map(HideGlob::toString).toList());
+        fields.put(
+                "unprotect",
+                mount.unprotected().stream().map(Protection::id).sorted().toList());
+        fields.values().removeIf(List.of()::equals);
+        return fields;
+    }
+
+    private static Mount opened(Mount mount) {
+        return new Mount(mount.host(), mount.at(), Access.READ_WRITE, mount.hide(), mount.unprotected());
+    }
+}
