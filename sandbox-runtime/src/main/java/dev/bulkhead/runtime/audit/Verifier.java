@@ -10,6 +10,8 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -28,6 +30,7 @@ public final class Verifier {
 
     private final LogFolder folder;
     private final List<Link> exported;
+    private final Instant now;
     private final List<Finding> problems = new ArrayList<>();
     private final List<Finding> notes = new ArrayList<>();
     private long problemCount;
@@ -55,13 +58,18 @@ public final class Verifier {
     private long removedThrough;
     private String removedHash = Link.NO_HASH;
 
-    private Verifier(LogFolder folder, List<Link> exported) {
+    private Verifier(LogFolder folder, List<Link> exported, Instant now) {
         this.folder = folder;
         this.exported = exported;
+        this.now = now;
     }
 
     /** Each of the files holds exported checkpoints, one a line. The last one's key is trusted over the folder's. */
     public static Verdict verify(Path state, List<Path> checkpoints) throws IOException {
+        return verify(state, checkpoints, Instant.now());
+    }
+
+    static Verdict verify(Path state, List<Path> checkpoints, Instant now) throws IOException {
         List<Link> exported = new ArrayList<>();
         for (Path checkpoint : checkpoints) {
             exported.addAll(read(checkpoint));
@@ -75,7 +83,7 @@ public final class Verifier {
                 folder.requireLog();
             }
             try {
-                return new Verifier(folder, exported).check(files, saved);
+                return new Verifier(folder, exported, now).check(files, saved);
             } catch (NoSuchFileException e) {
                 // Retention may have run meanwhile.
                 if (folder.files().equals(files)) {
@@ -347,11 +355,23 @@ public final class Verifier {
                             + describe(last.getValue().get(0)) + " is record " + last.getKey()
                             + ": its end was cut off");
         }
-        for (List<Link> links : awaited.headMap(removedThrough, true).values()) {
+        awaited.headMap(removedThrough, true).values().forEach(links -> links.forEach(this::checkRemoved));
+    }
+
+    /** Whoever has the key can forge a notice of retention, but not what an exported checkpoint says of its file. */
+    private void checkRemoved(Link checkpoint) {
+        long age = Duration.between(checkpoint.instant().orElse(now), now).toSeconds();
+        if (age < checkpoint.keep()) {
+            problem(
+                    "removed",
+                    checkpoint.seq(),
+                    describe(checkpoint) + " was removed before its retention ran out, by 'audit prune' or by"
+                            + " someone who has the key");
+        } else {
             note(
                     "expired",
-                    links.get(0).seq(),
-                    describe(links.get(0)) + " is among what retention removed, so it proves only the key");
+                    checkpoint.seq(),
+                    describe(checkpoint) + " is among what retention removed, so it proves only the key");
         }
     }
 

@@ -87,7 +87,7 @@ final class Logs {
     }
 
     Verdict verify(Path... checkpoints) throws IOException {
-        return Verifier.verify(state, List.of(checkpoints));
+        return Verifier.verify(state, List.of(checkpoints), clock.instant());
     }
 
     List<String> problems(Path... checkpoints) throws IOException {

@@ -98,6 +98,20 @@ class RetentionTest {
     }
 
     @Test
+    void aSignedRemovalThatComesTooEarlyShowsAgainstAnExportedCheckpoint() throws IOException {
+        writeAfter(0, 30);
+        Path exported = logs.export();
+        writeAfter(2, 30);
+        try (AuditLog log = logs.open(LARGE, 0)) {
+            assertThat(log.prune(Duration.ZERO)).isEqualTo(1);
+        }
+        assertThat(logs.problems()).isEmpty();
+        assertThat(logs.problems(exported)).containsExactly("removed");
+        logs.clock.advance(Duration.ofDays(28));
+        assertThat(logs.problems(exported)).isEmpty();
+    }
+
+    @Test
     void aKillBetweenTheNoticeAndTheRemovalIsNoProblem() throws IOException {
         logs.write(SMALL, 1, 40);
         Path second = logs.files().get(1);
