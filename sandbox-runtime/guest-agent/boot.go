@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,13 +36,16 @@ type mountSpec struct {
 }
 
 // boot turns the initramfs into the running system and returns the port to the host.
-func boot() (*os.File, error) {
+func boot() (io.ReadWriter, error) {
 	for _, step := range []func() error{mountKernelFileSystems, loadModules, mountRoot, finishRoot, startGroups, mountFuse} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
 	go reapChildren()
+	if hasVsock() {
+		return openVsock()
+	}
 	port, err := awaitDevice("/dev/vport*p1")
 	if err != nil {
 		return nil, err

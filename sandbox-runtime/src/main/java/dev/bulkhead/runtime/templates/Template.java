@@ -14,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * A built template. Its files never change, and its id is a hash of them.
@@ -34,8 +35,15 @@ public record Template(
     public static final String CACHE_HOST = "packages.bulkhead.internal";
 
     /** What the agent must load before it can mount a root, each after those that it needs. */
-    public static final List<String> MODULES =
+    public static final List<String> ROOT_MODULES =
             List.of("virtio_mmio", "virtio_blk", "crc32c_generic", "libcrc32c", "erofs", "overlay");
+
+    /** Likewise for a channel over vsock, which only Firecracker's guests load. */
+    public static final List<String> VSOCK_MODULES =
+            List.of("vsock", "vmw_vsock_virtio_transport_common", "vmw_vsock_virtio_transport");
+
+    static final List<String> MODULES =
+            Stream.concat(ROOT_MODULES.stream(), VSOCK_MODULES.stream()).toList();
 
     static final int FORMAT = 1;
     static final String MANIFEST = "template.json";

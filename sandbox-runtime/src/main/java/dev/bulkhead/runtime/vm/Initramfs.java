@@ -37,7 +37,7 @@ final class Initramfs {
                         Files.readAllBytes(template.layout().get()));
             }
             int order = 10;
-            for (String module : Template.MODULES) {
+            for (String module : Template.ROOT_MODULES) {
                 if (Files.exists(template.module(module))) {
                     add(
                             archive,
