@@ -27,7 +27,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.ParentCommand;
 import picocli.CommandLine.Spec;
 
-@Command(name = "serve", description = "Serves MCP over HTTP: Streamable HTTP at /mcp, legacy SSE at /sse.")
+@Command(name = "serve", description = "Serves MCP over HTTP: Streamable HTTP at /mcp, legacy SSE at /sse, the console at /.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class ServeCommand implements Callable<Integer> {
     static final String DEFAULT_HOST = "127.0.0.1";
@@ -112,6 +112,7 @@ final class ServeCommand implements Callable<Integer> {
                 Bulkhead is ready.
                   URL:        %1$s/mcp
                   Legacy SSE: %1$s/sse
+                  Console:    %1$s/
                   Token:      %2$s
                 %4$sSettings for Claude Code's .mcp.json:
                 %3$s

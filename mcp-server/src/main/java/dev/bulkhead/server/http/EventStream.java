@@ -43,7 +43,7 @@ final class EventStream {
     }
 
     void sendUnlessBehind(byte[] notification) {
-        if (unwritten.get() < DROP_NOTIFICATIONS_AT_BYTES) {
+        if (!isBehind()) {
             send("message", notification);
         }
     }
@@ -54,6 +54,10 @@ final class EventStream {
         }
         send("message", message);
         return true;
+    }
+
+    boolean isBehind() {
+        return unwritten.get() >= DROP_NOTIFICATIONS_AT_BYTES;
     }
 
     boolean isFull() {

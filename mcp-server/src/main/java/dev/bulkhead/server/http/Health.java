@@ -1,27 +1,35 @@
 package dev.bulkhead.server.http;
 
-import io.vertx.core.http.HttpMethod;
-import io.vertx.ext.web.Router;
-import io.vertx.ext.web.RoutingContext;
+import dev.bulkhead.runtime.audit.AuditLog;
+import java.util.function.BooleanSupplier;
+import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
+import io.vertx.ext.web.Router;
 
-/** Liveness and readiness. They need no log-in, so they give no reason. */
+import io.vertx.core.http.HttpMethod;
+/** Liveness and readiness. They need no log-in, so they give no reason, and a request causes no work. */
 final class Health {
     private final Stop stop;
+    private volatile boolean recording = true;
 
-    Health(Stop stop) {
+    Health(Stop stop, Optional<AuditLog> audit) {
         this.stop = stop;
+        audit.ifPresent(log -> {
+            recording = log.isWritable();
+            Chores.every(Duration.ofSeconds(1), () -> recording = !stop.hasBegun() && log.isWritable());
+        });
     }
 
     void mount(Router router) {
-        router.route("/health").method(HttpMethod.GET).method(HttpMethod.HEAD).handler(http -> answer(http, true));
-        router.route("/ready")
-                .method(HttpMethod.GET)
-                .method(HttpMethod.HEAD)
-                .handler(http -> answer(http, !stop.hasBegun()));
+        probe(router, "/health", () -> true);
+        probe(router, "/ready", () -> recording && !stop.hasBegun());
     }
 
-    private static void answer(RoutingContext http, boolean up) {
-        Replies.json(http, up ? 200 : 503, Map.of("status", up ? "UP" : "DOWN"));
+    private static void probe(Router router, String path, BooleanSupplier isUp) {
+        router.route(path).method(HttpMethod.GET).method(HttpMethod.HEAD).handler(http -> {
+            boolean up = isUp.getAsBoolean();
+            Replies.json(http, up ? 200 : 503, Map.of("status", up ? "UP" : "DOWN"));
+        });
     }
 }

@@ -1,5 +1,7 @@
 package dev.bulkhead.server.http;
 
+import dev.bulkhead.runtime.sandbox.Sandboxes;
+
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.server.auth.FailedLogins;
 import dev.bulkhead.server.auth.Role;
@@ -48,7 +50,7 @@ final class Routes implements HttpServerOptionsCustomizer {
         settings.tls().ifPresent(tls -> Chores.every(Duration.ofSeconds(2), tls::reload));
 
         // A load balancer's probe names any host, and learns only yes or no.
-        new Health(transport.stop).mount(router);
+        new Health(transport.stop, transport.sandboxes.map(Sandboxes::audit)).mount(router);
 
         router.route().handler(guard::checkSite);
         for (String resource : OAuth.RESOURCES) {
@@ -60,7 +62,14 @@ final class Routes implements HttpServerOptionsCustomizer {
                                     .metadata(resource)));
         }
 
+        ConsolePage.mountForBrowsers(router);
+        Workers workers = new Workers();
+        Optional<MetricsEndpoint> metrics = transport.sandboxes.map(sandboxes -> new MetricsEndpoint(sandboxes, workers));
+        metrics.ifPresent(endpoint -> endpoint.mountForHost(router, settings.metricsToken()));
+
         router.route().handler(guard::authenticate);
+        metrics.ifPresent(endpoint -> endpoint.mountForTenants(router, guard));
+        transport.sandboxes.ifPresent(sandboxes -> new ConsoleApi(sandboxes, settings.authenticator(), workers, keepAlive).mount(router, guard));
         mountMcp(router, guard, streamable);
         router.route()
                 .handler(http -> new Refusal(404, "Streamable HTTP is at /mcp, and legacy SSE at /sse.").send(http));

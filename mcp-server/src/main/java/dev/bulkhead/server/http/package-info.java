@@ -1,4 +1,4 @@
-/** The Streamable HTTP and legacy SSE transports, and the guards in front of them. */
+/** The Streamable HTTP and legacy SSE transports, the routes of the console and of monitoring, and their guards. */
 @NullMarked
 package dev.bulkhead.server.http;
 

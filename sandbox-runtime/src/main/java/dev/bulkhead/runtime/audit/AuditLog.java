@@ -1,5 +1,7 @@
 package dev.bulkhead.runtime.audit;
 
+import java.nio.file.Files;
+
 import dev.bulkhead.policy.AuditSettings;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.LockFile;
@@ -99,6 +101,22 @@ public final class AuditLog implements Recorder, AutoCloseable {
         }
         if (closed) {
             tryUpkeep("close");
+        }
+    }
+
+    /** Whether an event could be recorded now. After a failure it finds that out by writing. */
+    public boolean isWritable() {
+        if (!settings.get().enabled()) {
+            return true;
+        }
+        try {
+            if (lost.get() > 0 || checkpointFailed) {
+                signAndSync("retry");
+            }
+            return chain.turn(() -> Files.isWritable(chain.openFile().orElse(folder.path()))
+                    && folder.path().toFile().getFreeSpace() > 0);
+        } catch (IOException | Fault e) {
+            return false;
         }
     }
 

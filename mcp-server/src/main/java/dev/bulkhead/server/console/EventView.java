@@ -1,0 +1,85 @@
+package dev.bulkhead.server.console;
+
+import java.util.ArrayList;
+import dev.bulkhead.runtime.audit.AuditCursor;
+import dev.bulkhead.runtime.audit.AuditFilter;
+import dev.bulkhead.runtime.audit.AuditReader;
+import dev.bulkhead.runtime.audit.AuditRecord;
+import java.time.Duration;
+import dev.bulkhead.runtime.fault.Fault;
+import java.io.IOException;
+import dev.bulkhead.server.auth.Identity;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.nio.file.Path;
+import dev.bulkhead.runtime.audit.Scope;
+
+/**
+ * The audit log's records, as the timeline gets them. They lose their numbers and hashes, since the gaps between
+ * numbers would tell of other tenants.
+ */
+public final class EventView {
+    static final int MOST = 1000;
+    private static final Duration FURTHEST_BACK = Duration.ofDays(7);
+
+    /** The recent events at first, and after that those that have been added. For one thread. */
+    public static final class Feed implements AutoCloseable {
+        private final List<AuditRecord> recent;
+        private final AuditCursor cursor;
+
+        private Feed(List<AuditRecord> recent, AuditCursor cursor) {
+            this.recent = new ArrayList<>(recent);
+            this.cursor = cursor;
+        }
+
+        /** Oldest first. It never waits. */
+        public List<Map<String, Object>> next() throws IOException {
+            List<AuditRecord> records = new ArrayList<>(recent);
+            recent.clear();
+            for (Optional<AuditRecord> more; records.size() < MOST && (more = cursor.next()).isPresent(); ) {
+                records.add(more.get());
+            }
+            return records.stream().map(EventView::form).toList();
+        }
+
+        @Override
+        public void close() throws IOException {
+            cursor.close();
+        }
+    }
+
+    private final AuditReader log;
+
+    public EventView(Path state) {
+        log = new AuditReader(state);
+    }
+
+    /** {@code user} and {@code sandbox} narrow it, unless they are empty. */
+    public Feed open(Identity reader, String user, String sandbox) throws IOException {
+        String tenant = reader.caller().tenant();
+        String whose = user.isEmpty() && !reader.role().readsTenant() ? reader.caller().user() : user;
+        if (!reader.sees(tenant, whose)) {
+            throw new Fault(Fault.Code.DENIED, "The role user sees only its own events.");
+        }
+        AuditFilter filter = AuditFilter.ALL
+                .within(Scope.of(tenant, whose).inSandbox(sandbox))
+                .between(Instant.now().minus(FURTHEST_BACK), Instant.MAX);
+        long newest = log.newestSeq();
+        return new Feed(log.lastBefore(newest + 1, MOST, filter), log.after(newest, filter));
+    }
+
+    private static Map<String, Object> form(AuditRecord record) {
+        Scope scope = record.scope();
+        return Map.of(
+                "time", record.time().toString(),
+                "type", record.type(),
+                "user", scope.user(),
+                "sandbox", scope.sandbox(),
+                "tool", scope.tool(),
+                "call", scope.call(),
+                "denied", record.denied(),
+                "data", record.data());
+    }
+}

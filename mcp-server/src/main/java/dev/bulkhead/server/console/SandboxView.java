@@ -1,0 +1,73 @@
+package dev.bulkhead.server.console;
+
+import dev.bulkhead.runtime.sandbox.Address;
+import java.util.ArrayList;
+import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.EventType;
+import dev.bulkhead.runtime.fault.Fault;
+import java.util.function.Function;
+import java.io.IOException;
+import dev.bulkhead.server.auth.Identity;
+import dev.bulkhead.runtime.sandbox.Keeper;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import dev.bulkhead.runtime.sandbox.Name;
+import dev.bulkhead.server.tools.Naming;
+import java.util.Optional;
+import dev.bulkhead.runtime.sandbox.Owner;
+import dev.bulkhead.policy.SandboxAction;
+import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.runtime.sandbox.Status;
+import dev.bulkhead.server.tools.StatusForms;
+import dev.bulkhead.server.protocol.ToolResult;
+
+import dev.bulkhead.server.operator.Operator;
+/** Sandboxes and snapshots, and an operator's two actions on them. */
+public final class SandboxView {
+    private final Sandboxes sandboxes;
+
+    public SandboxView(Sandboxes sandboxes) {
+        this.sandboxes = sandboxes;
+    }
+
+    public Map<String, Object> list(Identity reader) throws IOException {
+        Optional<Owner> only = reader.role().readsTenant()
+                ? Optional.empty()
+                : Optional.of(new Owner(reader.caller().tenant(), reader.caller().user()));
+        Keeper keeper = sandboxes.keeper();
+        return Map.of(
+                "sandboxes", rows(reader, keeper.sandboxes(only), status -> StatusForms.sandbox(status, Naming.PLAIN)),
+                "snapshots", rows(reader, keeper.snapshots(only), StatusForms::snapshot));
+    }
+
+    private static List<Map<String, Object>> rows(Identity reader, List<Status> all, Function<Status, Map<String, Object>> form) {
+        List<Map<String, Object>> rows = new ArrayList<>();
+        for (Status status : all) {
+            Owner owner = status.address().owner();
+            if (reader.sees(owner.tenant(), owner.user())) {
+                Map<String, Object> row = new LinkedHashMap<>(form.apply(status));
+                row.put("user", owner.user());
+                rows.add(row);
+            }
+        }
+        return rows;
+    }
+
+    /** The tenant is always the operator's own, so another's sandbox cannot even be named. */
+    public Map<String, Object> perform(Identity operator, SandboxAction action, String user, String name)
+            throws IOException, InterruptedException {
+        Address address = new Address(new Owner(operator.caller().tenant(), user), new Name(name));
+        sandboxes.keeper().status(address);
+        // A full disk does not stop the action, since deleting a sandbox may be the mend.
+        sandboxes.record(new Event(EventType.OPERATOR, address.scope())
+                .with("action", action.id())
+                .with("by", operator.caller().user())
+                .with("via", "console"));
+        ToolResult result = new Operator(sandboxes.keeper()).perform(address, Map.of("action", action.id(), "sandbox", name));
+        if (result.isError()) {
+            throw new Fault(Fault.Code.BUSY, result.text());
+        }
+        return Map.of("message", result.text());
+    }
+}

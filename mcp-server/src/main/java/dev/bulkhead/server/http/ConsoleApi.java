@@ -1,0 +1,149 @@
+package dev.bulkhead.server.http;
+
+import dev.bulkhead.server.auth.Authenticator;
+import java.util.concurrent.CountDownLatch;
+import java.time.Duration;
+import dev.bulkhead.server.console.EventView;
+import dev.bulkhead.runtime.fault.Fault;
+import java.io.IOException;
+import dev.bulkhead.server.auth.Identity;
+import java.util.List;
+import java.util.Map;
+import dev.bulkhead.server.console.ReachView;
+import dev.bulkhead.server.auth.Role;
+import io.vertx.ext.web.Router;
+import io.vertx.ext.web.RoutingContext;
+import dev.bulkhead.policy.SandboxAction;
+import dev.bulkhead.server.console.SandboxView;
+import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.server.auth.Throttle;
+import java.util.concurrent.TimeUnit;
+import dev.bulkhead.server.console.UsageView;
+
+import dev.bulkhead.server.rpc.Json;
+/**
+ * What the console's page asks for. Its log-in is a key that the page sends as a bearer token, and not a cookie: a
+ * browser would send a cookie to every port of this host, and a guest's forwarded server may be on one.
+ */
+final class ConsoleApi {
+    private static final Duration LOOK_EVERY = Duration.ofMillis(250);
+
+    private interface Answer {
+        Object give(Identity reader) throws IOException, InterruptedException;
+    }
+
+    private final Sandboxes sandboxes;
+    private final Authenticator authenticator;
+    private final Workers workers;
+    private final Duration keepAlive;
+    private final EventView events;
+
+    ConsoleApi(Sandboxes sandboxes, Authenticator authenticator, Workers workers, Duration keepAlive) {
+        this.sandboxes = sandboxes;
+        this.authenticator = authenticator;
+        this.workers = workers;
+        this.keepAlive = keepAlive;
+        this.events = new EventView(sandboxes.platform().locations().state());
+    }
+
+    void mount(Router router, Guard guard) {
+        SandboxView view = new SandboxView(sandboxes);
+        router.get("/").handler(ConsolePage::sendIndex);
+        router.post("/api/login").handler(http -> answer(http, this::logIn));
+        router.post("/api/logout").handler(http -> {
+            authenticator.logOut(Guard.identity(http));
+            Replies.json(http, 200, Map.of());
+        });
+        router.get("/api/me").handler(http -> answer(http, this::describe));
+        router.get("/api/sandboxes").handler(http -> answer(http, view::list));
+        router.get("/api/reach").handler(http -> answer(http, new ReachView(sandboxes)::read));
+        router.get("/api/usage").handler(http -> {
+            String span = parameter(http, "span");
+            answer(http, reader -> new UsageView(sandboxes).read(reader, span));
+        });
+        router.get("/api/events").handler(this::recent);
+        router.get("/api/events/live").handler(this::follow);
+        for (SandboxAction action : List.of(SandboxAction.PAUSE, SandboxAction.DELETE)) {
+            router.post("/api/sandboxes/" + action.id())
+                    .handler(guard.require(Role::managesSandboxes, action.id() + " sandboxes here"))
+                    .handler(http -> {
+                        String user = parameter(http, "user");
+                        String name = parameter(http, "sandbox");
+                        answer(http, operator -> view.perform(operator, action, user, name));
+                    });
+        }
+    }
+
+    private Object logIn(Identity identity) {
+        if (identity.kind() == Identity.Kind.CONSOLE) {
+            throw new Fault(Fault.Code.DENIED, "A log-in cannot be renewed by its own key. Send a token.");
+        }
+        return Map.of("key", authenticator.logIn(identity));
+    }
+
+    private Object describe(Identity identity) {
+        return Map.of(
+                "tenant", identity.caller().tenant(),
+                "user", identity.caller().user(),
+                "role", identity.role().id(),
+                "audit", sandboxes.policy().operations().audit().enabled());
+    }
+
+    private void recent(RoutingContext http) {
+        String user = parameter(http, "user");
+        String sandbox = parameter(http, "sandbox");
+        answer(http, reader -> {
+            try (EventView.Feed feed = events.open(reader, user, sandbox)) {
+                return Map.of("events", feed.next());
+            }
+        });
+    }
+
+    private void follow(RoutingContext http) {
+        Identity reader = Guard.identity(http);
+        String user = parameter(http, "user");
+        String sandbox = parameter(http, "sandbox");
+        EventStream stream = new EventStream(http);
+        CountDownLatch gone = new CountDownLatch(1);
+        http.addEndHandler(ended -> gone.countDown());
+        http.request().resume();
+        workers.run(
+                http,
+                reader.caller(),
+                () -> {
+                    try (EventView.Feed feed = events.open(reader, user, sandbox)) {
+                        // Sent even if it is empty, which tells the page that there is nothing to wait for.
+                        stream.send("events", Json.encode(feed.next()));
+                        Throttle quiet = new Throttle(keepAlive);
+                        while (!gone.await(LOOK_EVERY.toMillis(), TimeUnit.MILLISECONDS)) {
+                            // What a slow reader has not had stays in the log until it has caught up.
+                            List<?> more = stream.isBehind() ? List.of() : feed.next();
+                            if (!more.isEmpty()) {
+                                stream.send("events", Json.encode(more));
+                            } else if (quiet.tryPass()) {
+                                stream.comment();
+                            }
+                        }
+                        return stream;
+                    }
+                },
+                EventStream::end);
+    }
+
+    private void answer(RoutingContext http, Answer answer) {
+        Identity reader = Guard.identity(http);
+        workers.run(
+                http,
+                reader.caller(),
+                () -> Json.encode(answer.give(reader)),
+                body -> Replies.send(http, 200, "application/json", body));
+    }
+
+    private static String parameter(RoutingContext http, String name) {
+        List<String> values = http.queryParam(name);
+        if (values.size() > 1) {
+            throw new Refusal(400, "Give " + name + " once.");
+        }
+        return values.isEmpty() ? "" : values.get(0);
+    }
+}

@@ -1,0 +1,90 @@
+import { every, request } from "./api.js";
+import { badge, code, empty, fill, html, panel, problem, quiet, table } from "./dom.js";
+
+const lines = (items) => (items.length > 0 ? html("ul", {}, items.map((item) => html("li", {}, item))) : quiet("none"));
+const access = (level) => badge(level, level === "read-write" ? "warn" : "");
+const remark = (text) => html("div", { class: "quiet" }, text);
+
+function files(tool) {
+  const volumes = ["/workspace", "/tmp"].filter((at) => !tool.mounts.some((mount) => mount.at === at));
+  const mount = (each) => [
+    code(each.at),
+    " ",
+    access(each.access),
+    each.host && remark(`from ${each.host}`),
+    each.hide?.length > 0 && remark(`hides ${each.hide.join(", ")}`),
+    each.unprotect?.length > 0 && remark(`does not protect ${each.unprotect.join(", ")}`),
+  ];
+  const shared = tool.workspace !== "none" && volumes.length > 0;
+  return lines([...(shared ? [[code(volumes.join(", ")), " ", access(tool.workspace)]] : []), ...tool.mounts.map(mount)]);
+}
+
+function network({ allow, deny, package_cache: cache = {} }) {
+  const rule = (verdict, tone) => (each) => [
+    code(each.host),
+    " ",
+    badge(verdict, tone),
+    remark([...each.methods, ...each.paths].join(" ")),
+  ];
+  const managers = Object.keys(cache).filter((name) => cache[name].mode !== "off");
+  return lines([
+    ...(managers.length > 0 ? [["the package cache", remark(managers.join(", "))]] : []),
+    ...allow.map(rule("allow", "good")),
+    ...(allow.length > 0 ? deny.map(rule("deny", "bad")) : []),
+  ]);
+}
+
+const secret = (each) => [
+  code(each.name),
+  each.hosts ? remark(`a placeholder, swapped for ${each.hosts.join(", ")}`) : [" ", badge("real value", "bad")],
+];
+
+function row([name, tool]) {
+  if (!tool.enabled) {
+    return [[name, " ", badge("off")], "", "", "", ""];
+  }
+  const { cpus, memory, disk, timeout } = tool.limits;
+  return [
+    [name, tool.approve && [" ", badge("asks first", "accent")]],
+    files(tool),
+    network(tool.egress),
+    lines(tool.secrets.map(secret)),
+    [code(tool.template), remark(`${cpus} vCPU · ${memory} · ${disk} disk · ${timeout} a call`)],
+  ];
+}
+
+function draw({ policy, tools, quotas, warnings = [], data_flows: flows = [] }) {
+  const columns = ["Tool", "Files", "Network", "Secrets", "VM"];
+  const flow = (each) => [code(each.from), " to ", code(each.to.join(", ")), quiet(` through ${each.through}`)];
+  const quota = ([name, value]) => [`${name.replaceAll("_", " ")}: `, html("strong", {}, value)];
+  const note = (title, items) => items.length > 0 && panel(title, "", html("div", { class: "card" }, lines(items)));
+  return [
+    panel("What each tool may reach", policy && quiet(`policy: ${policy}`), table("reach", "Tools", columns, Object.entries(tools).map(row))),
+    html(
+      "div",
+      { class: "tiles" },
+      note("Warnings", warnings),
+      note("Where data can pass between tools", flows.map(flow)),
+      note("The tenant's quotas", Object.entries(quotas).map(quota)),
+    ),
+  ];
+}
+
+export function showReach(me, signal) {
+  const page = html("div", { class: "stack" }, empty("Loading…"));
+  let drawn;
+  async function refresh() {
+    try {
+      const facts = await request("reach", { signal });
+      if (JSON.stringify(facts) !== drawn) {
+        drawn = JSON.stringify(facts);
+        fill(page, draw(facts));
+      }
+    } catch (error) {
+      drawn = undefined;
+      fill(page, problem(error, refresh));
+    }
+  }
+  every(10_000, signal, refresh);
+  return page;
+}

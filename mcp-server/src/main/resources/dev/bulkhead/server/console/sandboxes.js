@@ -1,0 +1,152 @@
+import { every, request } from "./api.js";
+import { badge, code, confirm, empty, fill, html, panel, problem, quiet } from "./dom.js";
+import { count, relative } from "./format.js";
+
+const STATES = {
+  running: { tone: "good" },
+  held: { tone: "good", note: "It runs in another process." },
+  paused: { tone: "warn", note: "Its memory and files are on disk." },
+  stopped: { note: "Only its files are kept." },
+};
+const ACTIONS = {
+  pause: {
+    verb: "Pause",
+    tone: "primary",
+    text: "Its VMs stop, and its open connections end. Its next call resumes it.",
+  },
+  delete: {
+    verb: "Delete",
+    tone: "danger",
+    text: "Its processes, files and packages are removed for good. Snapshots and mounted folders stay.",
+  },
+};
+
+const idOf = (row) => `${row.user}/${row.sandbox}`;
+const rank = (row) => Object.keys(STATES).indexOf(row.state);
+
+/** `onChoose` gets the user and the sandbox whose events are wanted, or nothing for all. */
+export function sandboxList(me, signal, onChoose) {
+  const totals = quiet();
+  const notice = html("div", { role: "status" });
+  const failure = html("div");
+  const body = html("div", {}, empty("Loading…"));
+  const busy = new Set();
+  let all, chosen, timer;
+  let asked = 0;
+
+  async function refresh() {
+    const turn = ++asked;
+    try {
+      const answer = await request("sandboxes", { signal });
+      if (turn === asked) {
+        all = answer;
+        fill(failure);
+        draw();
+      }
+    } catch (error) {
+      fill(failure, problem(error, refresh));
+    }
+  }
+
+  function choose(row) {
+    chosen = row && idOf(row);
+    draw();
+    onChoose(row && { user: row.user, sandbox: row.sandbox });
+  }
+
+  async function act(action, row) {
+    const title = `${ACTIONS[action].verb} ${row.sandbox} of ${row.user}?`;
+    if (busy.has(idOf(row)) || !(await confirm({ title, ...ACTIONS[action] }))) {
+      return;
+    }
+    busy.add(idOf(row));
+    draw();
+    try {
+      await request(`sandboxes/${action}`, { method: "POST", query: { user: row.user, sandbox: row.sandbox } });
+      fill(notice, html("p", { class: "done" }, `${ACTIONS[action].verb}d ${row.sandbox} of ${row.user}.`));
+    } catch (error) {
+      fill(notice, problem(error));
+    }
+    busy.delete(idOf(row));
+    await refresh();
+  }
+
+  function button(row, text, attributes) {
+    const label = `${text}: ${row.sandbox} of ${row.user}`;
+    return html("button", { "aria-label": label, ...attributes }, text);
+  }
+
+  function card(row) {
+    const id = idOf(row);
+    const state = STATES[row.state] ?? {};
+    const action = (name) =>
+      button(row, ACTIONS[name].verb, { class: name, "aria-disabled": busy.has(id), click: () => act(name, row) });
+    const vm = (each) => html("li", {}, code(each.tool), quiet(`${each.accelerator} · pid ${each.pid}`));
+    const facts = [
+      `used ${relative(row.last_used)}`,
+      `expires ${relative(row.expires)}`,
+      row.installs > 0 && count(row.installs, "install"),
+      row.jobs.length > 0 && count(row.jobs.length, "job"),
+    ];
+    return html(
+      "li",
+      { class: id === chosen ? "card chosen" : "card" },
+      html(
+        "div",
+        { class: "line" },
+        html("h3", {}, row.sandbox),
+        quiet(row.user),
+        busy.has(id) ? badge("working…") : badge(row.state, state.tone),
+      ),
+      row.vms.length > 0
+        ? html("ul", { class: "vms", "aria-label": "VMs" }, row.vms.map(vm))
+        : html("p", { class: "quiet" }, state.note ?? "No VM runs."),
+      html("p", { class: "quiet" }, facts.filter(Boolean).join(" · ")),
+      html(
+        "div",
+        { class: "actions" },
+        button(row, "Events", { "aria-pressed": String(id === chosen), click: () => choose(id === chosen ? undefined : row) }),
+        me.role === "operator" && [state.tone === "good" && action("pause"), action("delete")],
+      ),
+    );
+  }
+
+  function snapshot(row) {
+    const holds = row.has_memory ? "memory and files" : "files";
+    return html("li", { class: "line" }, code(row.snapshot), quiet(row.user), quiet(`${holds} · ${relative(row.created)}`));
+  }
+
+  function draw() {
+    const rows = all.sandboxes.toSorted((a, b) => rank(a) - rank(b) || idOf(a).localeCompare(idOf(b)));
+    const vms = rows.flatMap((row) => row.vms).length;
+    fill(totals, `${count(rows.length, "sandbox", "sandboxes")} · ${count(vms, "VM")}`);
+    // The buttons are made anew, so the one that had the focus is found again by its label.
+    const focused = body.contains(document.activeElement) && document.activeElement.ariaLabel;
+    fill(
+      body,
+      rows.length > 0
+        ? html("ul", {}, rows.map(card))
+        : empty("No sandboxes yet", "A client's first tool call makes one."),
+      all.snapshots.length > 0 &&
+        html("div", { class: "card" }, html("h3", {}, "Snapshots"), html("ul", {}, all.snapshots.map(snapshot))),
+    );
+    if (focused) {
+      const buttons = [...body.querySelectorAll("button")];
+      (buttons.find((each) => each.ariaLabel === focused) ?? buttons[0])?.focus();
+    }
+  }
+
+  // While a question is open, the button that asked it must stay, to get the focus back.
+  const refreshUnlessAsking = () => document.querySelector("dialog[open]") || refresh();
+  every(10_000, signal, refreshUnlessAsking);
+  return {
+    element: panel("Sandboxes", totals, failure, notice, body),
+    chooseNone: () => choose(),
+    refreshSoon() {
+      timer ??= setTimeout(() => {
+        timer = undefined;
+        refreshUnlessAsking();
+      }, 500);
+    },
+  };
+}
