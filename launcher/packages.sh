@@ -60,6 +60,7 @@ need_test_packages() {
   need npm npm
   need docker-registry docker-registry
   need busybox-static busybox
+  command -v google-chrome >/dev/null || need chromium chromium
 }
 
 is_root() {

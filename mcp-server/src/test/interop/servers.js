@@ -8,13 +8,12 @@ import { createInterface } from "node:readline";
 
 const checkout = resolve(import.meta.dirname, "../../../..");
 const target = join(checkout, "mcp-server/target");
-const scratch = mkdtempSync(join(tmpdir(), "bulkhead-interop-"));
+export const scratch = mkdtempSync(join(tmpdir(), "bulkhead-interop-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
 export const token = "interop-token";
 
-/** The real transports with the tools of FixtureTools.java. */
-export const fixtures = [
+const java = [
   process.env.JAVA_HOME ? join(process.env.JAVA_HOME, "bin/java") : "java",
   "-XX:TieredStopAtLevel=1",
   "-XX:+UseSerialGC",
@@ -22,8 +21,13 @@ export const fixtures = [
   "--add-opens=java.base/java.lang=ALL-UNNAMED",
   "-cp",
   `${target}/quarkus-app/quarkus-run.jar:${target}/test-classes`,
-  "dev.bulkhead.server.cli.FixtureMain",
 ];
+
+/** The real transports with the tools of FixtureTools.java. */
+export const fixtures = [...java, "dev.bulkhead.server.cli.FixtureMain"];
+
+/** The product as Maven packaged it. */
+export const packaged = [...java, "dev.bulkhead.server.cli.Main"];
 
 /** The product, started as a user starts it. */
 export const product = [join(checkout, "bulkhead")];

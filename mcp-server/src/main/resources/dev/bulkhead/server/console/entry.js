@@ -1,6 +1,6 @@
 // One entry of the timeline: a call with all that it did, or an event that belongs to no call.
 import { badge, code, fill, html, quiet } from "./dom.js";
-import { describe, isNotable, outcome, subject } from "./events.js";
+import { describe, inBrief, isNotable, outcome, subject } from "./events.js";
 import { clip, clock, count, duration } from "./format.js";
 
 const MOST_NOTABLE = 6;
@@ -10,8 +10,11 @@ const CONTENT = ["code", "stdin", "input", "arguments", "content", "output"];
 const place = (event) => quiet([event.user, event.sandbox].filter(Boolean).join(" / "));
 const time = (event) => html("time", { datetime: event.time, title: event.time }, clock(event.time));
 
-function fact(event, longest) {
-  const { verb, target, remark } = describe(event);
+// The code is there only if the policy has the audit log keep it.
+const about = (data) =>
+  typeof data.code === "string" ? code(clip(data.code.replace(/\s+/g, " "), 56)) : clip(subject(data), 200);
+
+function fact(event, { verb, target, remark }, longest) {
   return [
     html("span", { class: "verb" }, clip(verb, 20)),
     html(
@@ -28,11 +31,11 @@ function inFull(event) {
   const content = CONTENT.filter((name) => name in event.data).map((name) =>
     html("pre", { "aria-label": name, tabindex: 0 }, event.data[name]),
   );
-  return html("li", {}, fact(event, 4096), content);
+  return html("li", {}, fact(event, describe(event), 4096), content);
 }
 
 export function loneEntry(event) {
-  const line = html("div", { class: "line" }, html("div", { class: "fact" }, fact(event, 200)), place(event));
+  const line = html("div", { class: "line" }, html("div", { class: "fact" }, fact(event, describe(event), 200)), place(event));
   return { element: html("li", { class: "entry lone" }, time(event), line), denied: event.denied };
 }
 
@@ -69,14 +72,13 @@ export function callEntry(first) {
       fill(
         line,
         html("strong", {}, clip((start ?? first).tool, 64)),
-        html("span", { class: "subject" }, start ? clip(subject(start.data), 200) : quiet("an earlier call")),
+        html("span", { class: "subject" }, start ? about(start.data) : quiet("an earlier call")),
         place(first),
         html("span", { class: "result" }, last && quiet(duration(last.millis)), result && badge(result.text, result.tone)),
       );
-      const distinct = new Map(events.filter(isNotable).map((event) => [JSON.stringify(describe(event)), event]));
+      const distinct = new Map(events.filter(isNotable).map((event) => [JSON.stringify(inBrief(event)), event]));
       const shown = [...distinct.values()].sort((a, b) => b.denied - a.denied).slice(0, MOST_NOTABLE);
-      const brief = (event) => (event.denied || event.type !== "net.connect" ? event : { ...event, data: { ...event.data, rule: "" } });
-      fill(notable, details.open ? [] : shown.map((event) => html("li", {}, fact(brief(event), 160))));
+      fill(notable, details.open ? [] : shown.map((event) => html("li", {}, fact(event, inBrief(event), 160))));
       const more = distinct.size > shown.length && ` · ${distinct.size - shown.length} more of these`;
       fill(label, count(total, "event"), total > events.length && `, of which ${events.length} are listed`, more);
       fill(everything, details.open ? events.map(inFull) : []);

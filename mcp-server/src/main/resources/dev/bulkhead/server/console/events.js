@@ -42,6 +42,12 @@ export function describe({ type, data }) {
   return { verb, target, remark };
 }
 
+/** Without the rule that allowed it, or the advice that follows a denial's reason. */
+export function inBrief({ type, data, denied }) {
+  const rule = denied ? data.rule?.split(". ")[0] : undefined;
+  return describe({ type, data: { ...data, rule } });
+}
+
 /** What a call was about, from its start. */
 export function subject(data) {
   const size = data.code_bytes !== undefined && bytes(data.code_bytes);

@@ -16,7 +16,8 @@ function files(tool) {
     each.unprotect?.length > 0 && remark(`does not protect ${each.unprotect.join(", ")}`),
   ];
   const shared = tool.workspace !== "none" && volumes.length > 0;
-  return lines([...(shared ? [[code(volumes.join(", ")), " ", access(tool.workspace)]] : []), ...tool.mounts.map(mount)]);
+  const own = shared ? [[code(volumes.join(", ")), " ", access(tool.workspace)]] : [];
+  return lines([...own, ...tool.mounts.map(mount)]);
 }
 
 function network({ allow, deny, package_cache: cache = {} }) {
@@ -49,7 +50,7 @@ function row([name, tool]) {
     files(tool),
     network(tool.egress),
     lines(tool.secrets.map(secret)),
-    [code(tool.template), remark(`${cpus} vCPU · ${memory} · ${disk} disk · ${timeout} a call`)],
+    [code(tool.template), remark(`${cpus} vCPU, ${memory} of memory`), remark(`${disk} of disk, ${timeout} a call`)],
   ];
 }
 

@@ -92,6 +92,11 @@ public final class ServerProcess implements AutoCloseable {
         };
     }
 
+    /** A stateless HTTP client with another token than the server's own. */
+    public TestClient connectAs(String otherToken) {
+        return StatelessClient.overHttp(url, otherToken, null);
+    }
+
     /** Waits for the process to end by itself, and gives its exit code. */
     public int awaitExit() throws InterruptedException {
         if (!process.waitFor(PATIENCE.toSeconds(), TimeUnit.SECONDS)) {
