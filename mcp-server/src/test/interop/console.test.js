@@ -44,7 +44,8 @@ const see = (text, within = page) => within.getByText(text).filter({ visible: tr
 const region = (name) => page.getByRole("region", { name, exact: true });
 const card = (name) => region("Sandboxes").locator("li.card", { has: page.getByRole("heading", { name }) });
 const open = (name) => page.getByRole("link", { name }).press("Enter");
-const picture = (name) => process.env.SCREENSHOTS && page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
+const picture = (name, clip) =>
+  process.env.SCREENSHOTS && page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), clip });
 
 before(async () => {
   await once(api.listen(0, "127.0.0.1"), "listening");
@@ -118,7 +119,8 @@ test("calls appear as they run, with their files, hosts and denials, beside thei
   await see("read_file", card("report").getByRole("list", { name: "VMs" }));
   await see("1 job", card("nightly"));
   await see("exit 6", timeline);
-  await picture("activity");
+  await page.getByRole("heading", { name: "Timeline" }).click();
+  await picture("activity", { x: 0, y: 0, width: 1280, height: 500 });
 
   await page.getByLabel("Only denials").press("Space");
   await timeline.getByText("/src/rates.json").first().waitFor({ state: "hidden" });
@@ -158,7 +160,7 @@ test("a guest's text stays text, shows its hidden characters and does not widen 
 
 test("an operator pauses and deletes by keyboard, after a question whose default is no", async () => {
   await page.getByRole("button", { name: "Delete: report of analyst" }).press("Enter");
-  await see("Delete report of analyst?");
+  await see("Delete the sandbox report of analyst?");
   await picture("confirm");
   await page.keyboard.press("Enter");
   await page.getByRole("dialog").waitFor({ state: "hidden" });
@@ -167,7 +169,7 @@ test("an operator pauses and deletes by keyboard, after a question whose default
     await page.getByRole("button", { name: action }).press("Enter");
     await page.keyboard.press("Tab");
     await page.keyboard.press("Enter");
-    await see(`${action.replace(":", "d")} of`);
+    await see(`${action.replace(":", "d the sandbox")} of`);
   }
   await see("paused", card("report"));
   await card("nightly").waitFor({ state: "detached" });

@@ -27,7 +27,9 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.ParentCommand;
 import picocli.CommandLine.Spec;
 
-@Command(name = "serve", description = "Serves MCP over HTTP: Streamable HTTP at /mcp, legacy SSE at /sse, the console at /.")
+@Command(
+        name = "serve",
+        description = "Serves MCP over HTTP: Streamable HTTP at /mcp, legacy SSE at /sse, the console at /.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class ServeCommand implements Callable<Integer> {
     static final String DEFAULT_HOST = "127.0.0.1";

@@ -1,12 +1,13 @@
 package dev.bulkhead.server.console;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Map;
-import java.util.regex.Matcher;
 import java.util.Optional;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** One of the page's files. They hold no data, and are the same for everybody. */
 public record Asset(String type, String content) {
@@ -22,7 +23,8 @@ public record Asset(String type, String content) {
         try (InputStream in = Asset.class.getResourceAsStream(name)) {
             return in == null
                     ? Optional.empty()
-                    : Optional.of(new Asset(TYPES.get(parts.group(1)) + "; charset=utf-8", new String(in.readAllBytes(), UTF_8)));
+                    : Optional.of(new Asset(
+                            TYPES.get(parts.group(1)) + "; charset=utf-8", new String(in.readAllBytes(), UTF_8)));
         }
     }
 }

@@ -1,20 +1,20 @@
 package dev.bulkhead.server.console;
 
-import java.util.ArrayList;
 import dev.bulkhead.runtime.audit.AuditCursor;
 import dev.bulkhead.runtime.audit.AuditFilter;
 import dev.bulkhead.runtime.audit.AuditReader;
 import dev.bulkhead.runtime.audit.AuditRecord;
-import java.time.Duration;
+import dev.bulkhead.runtime.audit.Scope;
 import dev.bulkhead.runtime.fault.Fault;
-import java.io.IOException;
 import dev.bulkhead.server.auth.Identity;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.nio.file.Path;
-import dev.bulkhead.runtime.audit.Scope;
 
 /**
  * The audit log's records, as the timeline gets them. They lose their numbers and hashes, since the gaps between
@@ -38,7 +38,11 @@ public final class EventView {
         public List<Map<String, Object>> next() throws IOException {
             List<AuditRecord> records = new ArrayList<>(recent);
             recent.clear();
-            for (Optional<AuditRecord> more; records.size() < MOST && (more = cursor.next()).isPresent(); ) {
+            while (records.size() < MOST) {
+                Optional<AuditRecord> more = cursor.next();
+                if (more.isEmpty()) {
+                    break;
+                }
                 records.add(more.get());
             }
             return records.stream().map(EventView::form).toList();
@@ -59,7 +63,8 @@ public final class EventView {
     /** {@code user} and {@code sandbox} narrow it, unless they are empty. */
     public Feed open(Identity reader, String user, String sandbox) throws IOException {
         String tenant = reader.caller().tenant();
-        String whose = user.isEmpty() && !reader.role().readsTenant() ? reader.caller().user() : user;
+        String whose =
+                user.isEmpty() && !reader.role().readsTenant() ? reader.caller().user() : user;
         if (!reader.sees(tenant, whose)) {
             throw new Fault(Fault.Code.DENIED, "The role user sees only its own events.");
         }

@@ -1,12 +1,12 @@
 package dev.bulkhead.server.console;
 
-import dev.bulkhead.policy.Explanation;
-import dev.bulkhead.server.auth.Identity;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.policy.Explanation;
 import dev.bulkhead.policy.Quotas;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.server.auth.Identity;
 
 /** What the reader's tenant's policy lets each tool reach. */
 public final class ReachView {
@@ -20,7 +20,8 @@ public final class ReachView {
 
     public JsonNode read(Identity reader) {
         String tenant = reader.caller().tenant();
-        ObjectNode facts = JSON.valueToTree(Explanation.of(sandboxes.policy(tenant)).toMap());
+        ObjectNode facts =
+                JSON.valueToTree(Explanation.of(sandboxes.policy(tenant)).toMap());
         if (!reader.role().readsTenant()) {
             keepOnlyTheGuestsSide(facts);
         }

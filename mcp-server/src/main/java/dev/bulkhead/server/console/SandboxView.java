@@ -1,28 +1,28 @@
 package dev.bulkhead.server.console;
 
-import dev.bulkhead.runtime.sandbox.Address;
-import java.util.ArrayList;
+import dev.bulkhead.policy.SandboxAction;
 import dev.bulkhead.runtime.audit.Event;
 import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.fault.Fault;
-import java.util.function.Function;
-import java.io.IOException;
-import dev.bulkhead.server.auth.Identity;
+import dev.bulkhead.runtime.sandbox.Address;
 import dev.bulkhead.runtime.sandbox.Keeper;
+import dev.bulkhead.runtime.sandbox.Name;
+import dev.bulkhead.runtime.sandbox.Owner;
+import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.runtime.sandbox.Status;
+import dev.bulkhead.server.auth.Identity;
+import dev.bulkhead.server.operator.Operator;
+import dev.bulkhead.server.protocol.ToolResult;
+import dev.bulkhead.server.tools.Naming;
+import dev.bulkhead.server.tools.StatusForms;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.bulkhead.runtime.sandbox.Name;
-import dev.bulkhead.server.tools.Naming;
 import java.util.Optional;
-import dev.bulkhead.runtime.sandbox.Owner;
-import dev.bulkhead.policy.SandboxAction;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.runtime.sandbox.Status;
-import dev.bulkhead.server.tools.StatusForms;
-import dev.bulkhead.server.protocol.ToolResult;
+import java.util.function.Function;
 
-import dev.bulkhead.server.operator.Operator;
 /** Sandboxes and snapshots, and an operator's two actions on them. */
 public final class SandboxView {
     private final Sandboxes sandboxes;
@@ -34,14 +34,16 @@ public final class SandboxView {
     public Map<String, Object> list(Identity reader) throws IOException {
         Optional<Owner> only = reader.role().readsTenant()
                 ? Optional.empty()
-                : Optional.of(new Owner(reader.caller().tenant(), reader.caller().user()));
+                : Optional.of(
+                        new Owner(reader.caller().tenant(), reader.caller().user()));
         Keeper keeper = sandboxes.keeper();
         return Map.of(
                 "sandboxes", rows(reader, keeper.sandboxes(only), status -> StatusForms.sandbox(status, Naming.PLAIN)),
                 "snapshots", rows(reader, keeper.snapshots(only), StatusForms::snapshot));
     }
 
-    private static List<Map<String, Object>> rows(Identity reader, List<Status> all, Function<Status, Map<String, Object>> form) {
+    private static List<Map<String, Object>> rows(
+            Identity reader, List<Status> all, Function<Status, Map<String, Object>> form) {
         List<Map<String, Object>> rows = new ArrayList<>();
         for (Status status : all) {
             Owner owner = status.address().owner();
@@ -64,7 +66,8 @@ public final class SandboxView {
                 .with("action", action.id())
                 .with("by", operator.caller().user())
                 .with("via", "console"));
-        ToolResult result = new Operator(sandboxes.keeper()).perform(address, Map.of("action", action.id(), "sandbox", name));
+        ToolResult result =
+                new Operator(sandboxes.keeper()).perform(address, Map.of("action", action.id(), "sandbox", name));
         if (result.isError()) {
             throw new Fault(Fault.Code.BUSY, result.text());
         }

@@ -1,23 +1,23 @@
 package dev.bulkhead.server.console;
 
+import dev.bulkhead.policy.Prices;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.usage.Account;
 import dev.bulkhead.runtime.usage.Amounts;
-import dev.bulkhead.runtime.fault.Fault;
-import java.io.IOException;
+import dev.bulkhead.runtime.usage.UsageQuery;
+import dev.bulkhead.runtime.usage.UsageReport;
 import dev.bulkhead.server.auth.Identity;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Instant;
-import java.util.stream.IntStream;
+import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
-import java.nio.file.Path;
-import dev.bulkhead.policy.Prices;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
 import java.util.TreeMap;
-import dev.bulkhead.runtime.usage.UsageQuery;
-import dev.bulkhead.runtime.usage.UsageReport;
+import java.util.stream.IntStream;
 
-import java.time.temporal.ChronoUnit;
 /** What was used in a recent span: over time, by sandbox and in all. */
 public final class UsageView {
     private record Span(int steps, ChronoUnit unit, UsageQuery.Period period) {}
@@ -43,7 +43,10 @@ public final class UsageView {
         Instant since = Instant.now().truncatedTo(span.unit()).minus(span.steps() - 1, span.unit());
         UsageQuery query = UsageQuery.ALL
                 .between(since, Instant.MAX)
-                .only(reader.caller().tenant(), reader.role().readsTenant() ? "" : reader.caller().user(), "");
+                .only(
+                        reader.caller().tenant(),
+                        reader.role().readsTenant() ? "" : reader.caller().user(),
+                        "");
 
         Map<Instant, Amounts> overTime = new TreeMap<>();
         IntStream.range(0, span.steps()).forEach(step -> overTime.put(since.plus(step, span.unit()), Amounts.NONE));
@@ -54,10 +57,14 @@ public final class UsageView {
         return Map.of(
                 "currency", prices.map(Prices::currency).orElse(""),
                 "total", form(Map.of(), each.total(), prices),
-                "series", overTime.entrySet().stream()
-                        .map(step -> form(Map.of("start", step.getKey().toString()), step.getValue(), prices))
-                        .toList(),
-                "accounts", each.rows().stream().map(row -> form(label(row.account()), row.amounts(), prices)).toList());
+                "series",
+                        overTime.entrySet().stream()
+                                .map(step -> form(Map.of("start", step.getKey().toString()), step.getValue(), prices))
+                                .toList(),
+                "accounts",
+                        each.rows().stream()
+                                .map(row -> form(label(row.account()), row.amounts(), prices))
+                                .toList());
     }
 
     private static Map<String, Object> label(Account account) {

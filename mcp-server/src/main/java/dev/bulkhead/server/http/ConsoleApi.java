@@ -1,26 +1,26 @@
 package dev.bulkhead.server.http;
 
-import dev.bulkhead.server.auth.Authenticator;
-import java.util.concurrent.CountDownLatch;
-import java.time.Duration;
-import dev.bulkhead.server.console.EventView;
+import dev.bulkhead.policy.SandboxAction;
 import dev.bulkhead.runtime.fault.Fault;
-import java.io.IOException;
+import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.server.auth.Authenticator;
 import dev.bulkhead.server.auth.Identity;
-import java.util.List;
-import java.util.Map;
-import dev.bulkhead.server.console.ReachView;
 import dev.bulkhead.server.auth.Role;
+import dev.bulkhead.server.auth.Throttle;
+import dev.bulkhead.server.console.EventView;
+import dev.bulkhead.server.console.ReachView;
+import dev.bulkhead.server.console.SandboxView;
+import dev.bulkhead.server.console.UsageView;
+import dev.bulkhead.server.rpc.Json;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
-import dev.bulkhead.policy.SandboxAction;
-import dev.bulkhead.server.console.SandboxView;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.server.auth.Throttle;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import dev.bulkhead.server.console.UsageView;
 
-import dev.bulkhead.server.rpc.Json;
 /**
  * What the console's page asks for. Its log-in is a key that the page sends as a bearer token, and not a cookie: a
  * browser would send a cookie to every port of this host, and a guest's forwarded server may be on one.

@@ -1,9 +1,10 @@
 package dev.bulkhead.server.http;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.bulkhead.server.console.Asset;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** The console's files. They are served before the log-in, which they ask for. */
 final class ConsolePage {
@@ -31,7 +32,9 @@ final class ConsolePage {
 
     private static void send(RoutingContext http, String name) {
         http.vertx()
-                .executeBlocking(() -> Asset.named(name).orElseThrow(() -> new Refusal(404, "The console has no such file.")), false)
+                .executeBlocking(
+                        () -> Asset.named(name).orElseThrow(() -> new Refusal(404, "The console has no such file.")),
+                        false)
                 .onFailure(http::fail)
                 .onSuccess(asset -> {
                     http.response()

@@ -1,13 +1,13 @@
 package dev.bulkhead.server.http;
 
 import dev.bulkhead.runtime.audit.AuditLog;
-import java.util.function.BooleanSupplier;
+import io.vertx.core.http.HttpMethod;
+import io.vertx.ext.web.Router;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
-import io.vertx.ext.web.Router;
+import java.util.function.BooleanSupplier;
 
-import io.vertx.core.http.HttpMethod;
 /** Liveness and readiness. They need no log-in, so they give no reason, and a request causes no work. */
 final class Health {
     private final Stop stop;

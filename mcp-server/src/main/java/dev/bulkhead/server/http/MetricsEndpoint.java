@@ -1,14 +1,15 @@
 package dev.bulkhead.server.http;
 
-import dev.bulkhead.server.protocol.Caller;
-import dev.bulkhead.server.metrics.Metrics;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.auth.MetricsToken;
 import dev.bulkhead.server.auth.Role;
+import dev.bulkhead.server.metrics.Metrics;
+import dev.bulkhead.server.protocol.Caller;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.runtime.host.Threads;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** {@code /metrics}: the host's token gets all, and an auditor or an operator gets their own tenant's. */
 final class MetricsEndpoint {
@@ -35,13 +36,19 @@ final class MetricsEndpoint {
     }
 
     void mountForTenants(Router router, Guard guard) {
-        router.get(PATH).handler(guard.require(Role::readsTenant, "read metrics")).handler(http -> {
-            Caller caller = Guard.caller(http);
-            scrape(http, caller, () -> metrics.ofTenant(caller.tenant()));
-        });
+        router.get(PATH)
+                .handler(guard.require(Role::readsTenant, "read metrics"))
+                .handler(http -> {
+                    Caller caller = Guard.caller(http);
+                    scrape(http, caller, () -> metrics.ofTenant(caller.tenant()));
+                });
     }
 
     private void scrape(RoutingContext http, Caller caller, Threads.Step<String> text) {
-        workers.run(http, caller, text, body -> Replies.send(http, 200, "text/plain; version=0.0.4; charset=utf-8", body.getBytes(UTF_8)));
+        workers.run(
+                http,
+                caller,
+                text,
+                body -> Replies.send(http, 200, "text/plain; version=0.0.4; charset=utf-8", body.getBytes(UTF_8)));
     }
 }

@@ -1,8 +1,7 @@
 package dev.bulkhead.server.http;
 
-import dev.bulkhead.runtime.sandbox.Sandboxes;
-
 import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.auth.FailedLogins;
 import dev.bulkhead.server.auth.Role;
 import dev.bulkhead.server.rpc.Incoming;
@@ -64,18 +63,23 @@ final class Routes implements HttpServerOptionsCustomizer {
 
         ConsolePage.mountForBrowsers(router);
         Workers workers = new Workers();
-        Optional<MetricsEndpoint> metrics = transport.sandboxes.map(sandboxes -> new MetricsEndpoint(sandboxes, workers));
+        Optional<MetricsEndpoint> metrics =
+                transport.sandboxes.map(sandboxes -> new MetricsEndpoint(sandboxes, workers));
         metrics.ifPresent(endpoint -> endpoint.mountForHost(router, settings.metricsToken()));
 
         router.route().handler(guard::authenticate);
         metrics.ifPresent(endpoint -> endpoint.mountForTenants(router, guard));
-        transport.sandboxes.ifPresent(sandboxes -> new ConsoleApi(sandboxes, settings.authenticator(), workers, keepAlive).mount(router, guard));
+        transport.sandboxes.ifPresent(sandboxes ->
+                new ConsoleApi(sandboxes, settings.authenticator(), workers, keepAlive).mount(router, guard));
         mountMcp(router, guard, streamable);
         router.route()
                 .handler(http -> new Refusal(404, "Streamable HTTP is at /mcp, and legacy SSE at /sse.").send(http));
         router.route().failureHandler(http -> {
             if (http.failure() instanceof Refusal refusal) {
                 refusal.send(http);
+            } else if (http.statusCode() == 400) {
+                // Quarkus would log each of these, and any stranger can send them.
+                new Refusal(400, "The request's Host header or URL is missing or malformed.").send(http);
             } else {
                 http.next();
             }

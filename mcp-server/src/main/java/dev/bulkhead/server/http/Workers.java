@@ -1,15 +1,15 @@
 package dev.bulkhead.server.http;
 
-import dev.bulkhead.server.protocol.Caller;
-import java.util.function.Consumer;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.server.protocol.Caller;
+import io.vertx.core.Context;
+import io.vertx.ext.web.RoutingContext;
+import java.lang.System.Logger.Level;
 import java.util.HashMap;
 import java.util.Map;
-import io.vertx.ext.web.RoutingContext;
-import dev.bulkhead.runtime.host.Threads;
+import java.util.function.Consumer;
 
-import io.vertx.core.Context;
-import java.lang.System.Logger.Level;
 /** Gives a request that reads the disk or waits for a VM a thread of its own, so that no caller queues behind another. */
 final class Workers {
     static final int MAX_FOR_EACH_CALLER = 32;
@@ -40,7 +40,9 @@ final class Workers {
 
     private synchronized void enter(Caller caller) {
         if (running.getOrDefault(caller, 0) >= MAX_FOR_EACH_CALLER) {
-            throw new Refusal(429, "You have " + MAX_FOR_EACH_CALLER + " such requests open. Close a console's tab and try again.");
+            throw new Refusal(
+                    429,
+                    "You have " + MAX_FOR_EACH_CALLER + " such requests open. Close a console's tab and try again.");
         }
         running.merge(caller, 1, Integer::sum);
     }

@@ -1,22 +1,22 @@
 package dev.bulkhead.server.metrics;
 
-import java.util.stream.Collectors;
-import java.time.Duration;
 import dev.bulkhead.runtime.audit.Event;
 import dev.bulkhead.runtime.audit.EventType;
-import java.util.List;
-import java.util.Locale;
-import java.util.Objects;
-import dev.bulkhead.server.auth.Rejection;
-import java.util.Set;
 import dev.bulkhead.runtime.sandbox.Status;
-import java.util.stream.Stream;
-
-import java.util.function.ToIntFunction;
+import dev.bulkhead.server.auth.Rejection;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.Timer;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.ToIntFunction;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
 /** One tenant's meters in one registry. A label's value comes from a fixed list or from the policy, never from an event. */
 final class Meters {
     private static final String OTHER = "other";
@@ -25,8 +25,8 @@ final class Meters {
             .toArray(Duration[]::new);
     private static final Set<String> REASONS =
             Stream.of(Rejection.Reason.values()).map(Rejection.Reason::id).collect(Collectors.toSet());
-    private static final Set<EventType> DECIDED =
-            Set.of(EventType.FILE, EventType.NET_LOOKUP, EventType.NET_CONNECT, EventType.NET_REQUEST, EventType.CALL_END);
+    private static final Set<EventType> DECIDED = Set.of(
+            EventType.FILE, EventType.NET_LOOKUP, EventType.NET_CONNECT, EventType.NET_REQUEST, EventType.CALL_END);
 
     private final MeterRegistry registry;
     private final Tags tenant;
@@ -40,14 +40,21 @@ final class Meters {
             return;
         }
         for (Status.State state : Status.State.values()) {
-            gauge("sandboxes", tenant.and("state", state.name().toLowerCase(Locale.ROOT)), status -> status.state() == state ? 1 : 0);
+            gauge(
+                    "sandboxes",
+                    tenant.and("state", state.name().toLowerCase(Locale.ROOT)),
+                    status -> status.state() == state ? 1 : 0);
         }
         gauge("vms", tenant, status -> status.vms().size());
         gauge("jobs", tenant, status -> status.jobs().size());
     }
 
     private void gauge(String name, Tags tags, ToIntFunction<Status> share) {
-        Gauge.builder("bulkhead." + name, () -> sandboxes.stream().mapToInt(share).sum()).tags(tags).register(registry);
+        Gauge.builder(
+                        "bulkhead." + name,
+                        () -> sandboxes.stream().mapToInt(share).sum())
+                .tags(tags)
+                .register(registry);
     }
 
     void show(List<Status> now) {
@@ -67,11 +74,17 @@ final class Meters {
             }
             case VM_START -> add("vm.starts", 1, "tool", tool, "how", oneOf(event, "how", Set.of("new", "resumed")));
             case PACKAGE ->
-                add("packages", 1, "result", oneOf(event, "result", Set.of("installed", "reused", "fetched", "refused", "failed")));
+                add(
+                        "packages",
+                        1,
+                        "result",
+                        oneOf(event, "result", Set.of("installed", "reused", "fetched", "refused", "failed")));
             case NET_CLOSE -> addTraffic(event);
             case SUMMARY -> addSummary(event);
-            case LOGIN_FAILED -> add("login.failures", number(event, "count"), "reason", oneOf(event, "reason", REASONS));
-            case POLICY -> add("policy.changes", 1, "action", oneOf(event, "action", Set.of("reloaded", "rejected", "accepted")));
+            case LOGIN_FAILED ->
+                add("login.failures", number(event, "count"), "reason", oneOf(event, "reason", REASONS));
+            case POLICY ->
+                add("policy.changes", 1, "action", oneOf(event, "action", Set.of("loaded", "reloaded", "rejected")));
             default -> {}
         }
         if (DECIDED.contains(event.type()) && Objects.equals(event.data().get("allowed"), false)) {

@@ -1,19 +1,11 @@
 package dev.bulkhead.server.metrics;
 
-import java.util.stream.Collectors;
-import java.util.concurrent.ConcurrentHashMap;
-import dev.bulkhead.runtime.audit.Event;
-import dev.bulkhead.runtime.fault.Fault;
-import java.io.IOException;
-import java.util.List;
-import java.util.Map;
-import java.util.Optional;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.runtime.audit.Scope;
-import dev.bulkhead.runtime.sandbox.Status;
-import java.util.stream.Stream;
 import dev.bulkhead.policy.ToolName;
-
+import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.runtime.sandbox.Status;
 import io.micrometer.core.instrument.binder.jvm.JvmMemoryMetrics;
 import io.micrometer.core.instrument.binder.jvm.JvmThreadMetrics;
 import io.micrometer.core.instrument.binder.system.FileDescriptorMetrics;
@@ -21,6 +13,14 @@ import io.micrometer.core.instrument.binder.system.ProcessorMetrics;
 import io.micrometer.core.instrument.binder.system.UptimeMetrics;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
 /** Each tenant has a registry of its own, so no filter stands between it and the others. The host's has them all. */
 public final class Metrics {
     static final int MAX_TENANTS = 1000;
@@ -46,14 +46,18 @@ public final class Metrics {
 
     // A hosted server names its own tools, and it is a guest.
     private String toolOf(Scope scope) {
-        return Stream.concat(Stream.of("job", "sandbox"), sandboxes.policy(scope.tenant()).tools().keySet().stream().map(ToolName::id))
+        return Stream.concat(
+                        Stream.of("job", "sandbox"),
+                        sandboxes.policy(scope.tenant()).tools().keySet().stream()
+                                .map(ToolName::id))
                 .filter(scope.tool()::equals)
                 .findFirst()
                 .orElse("other");
     }
 
     private Optional<Books> booksOf(String tenant) {
-        return Optional.ofNullable(tenants.size() >= MAX_TENANTS ? tenants.get(tenant) : tenants.computeIfAbsent(tenant, this::open));
+        return Optional.ofNullable(
+                tenants.size() >= MAX_TENANTS ? tenants.get(tenant) : tenants.computeIfAbsent(tenant, this::open));
     }
 
     private Books open(String tenant) {
@@ -64,7 +68,8 @@ public final class Metrics {
     /** In Prometheus's text format. */
     public String ofTenant(String tenant) throws IOException {
         Books books = booksOf(tenant)
-                .orElseThrow(() -> new Fault(Fault.Code.LIMIT_REACHED, "This server keeps metrics for no further tenant."));
+                .orElseThrow(
+                        () -> new Fault(Fault.Code.LIMIT_REACHED, "This server keeps metrics for no further tenant."));
         books.own().show(byTenant().getOrDefault(tenant, List.of()));
         return books.registry().scrape();
     }
@@ -73,7 +78,12 @@ public final class Metrics {
     public synchronized String ofHost() throws IOException {
         if (!hasProcessMeters) {
             hasProcessMeters = true;
-            List.of(new JvmMemoryMetrics(), new JvmThreadMetrics(), new ProcessorMetrics(), new FileDescriptorMetrics(), new UptimeMetrics())
+            List.of(
+                            new JvmMemoryMetrics(),
+                            new JvmThreadMetrics(),
+                            new ProcessorMetrics(),
+                            new FileDescriptorMetrics(),
+                            new UptimeMetrics())
                     .forEach(binder -> binder.bindTo(hosts));
         }
         Map<String, List<Status>> now = byTenant();
@@ -84,6 +94,7 @@ public final class Metrics {
 
     private Map<String, List<Status>> byTenant() throws IOException {
         return sandboxes.keeper().sandboxes(Optional.empty()).stream()
-                .collect(Collectors.groupingBy(status -> status.address().owner().tenant()));
+                .collect(
+                        Collectors.groupingBy(status -> status.address().owner().tenant()));
     }
 }

@@ -55,7 +55,7 @@ export function sandboxList(me, signal, onChoose) {
   }
 
   async function act(action, row) {
-    const title = `${ACTIONS[action].verb} ${row.sandbox} of ${row.user}?`;
+    const title = `${ACTIONS[action].verb} the sandbox ${row.sandbox} of ${row.user}?`;
     if (busy.has(idOf(row)) || !(await confirm({ title, ...ACTIONS[action] }))) {
       return;
     }
@@ -63,7 +63,7 @@ export function sandboxList(me, signal, onChoose) {
     draw();
     try {
       await request(`sandboxes/${action}`, { method: "POST", query: { user: row.user, sandbox: row.sandbox } });
-      fill(notice, html("p", { class: "done" }, `${ACTIONS[action].verb}d ${row.sandbox} of ${row.user}.`));
+      fill(notice, html("p", { class: "done" }, `${ACTIONS[action].verb}d the sandbox ${row.sandbox} of ${row.user}.`));
     } catch (error) {
       fill(notice, problem(error));
     }

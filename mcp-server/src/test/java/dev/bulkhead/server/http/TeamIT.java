@@ -1,57 +1,62 @@
 package dev.bulkhead.server.http;
 
-import org.junit.jupiter.api.AfterAll;
-import java.util.ArrayList;
-import org.junit.jupiter.api.BeforeAll;
-import dev.bulkhead.server.protocol.Caller;
-import java.util.concurrent.CompletableFuture;
-import java.nio.file.Files;
-import dev.bulkhead.runtime.host.Folders;
-import java.net.http.HttpClient;
-import java.io.IOException;
-import java.time.InstantSource;
+import static dev.bulkhead.server.support.Rig.arguments;
+import static dev.bulkhead.server.support.Web.SESSION;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.fasterxml.jackson.databind.JsonNode;
-import java.util.List;
-import java.util.Map;
+import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.server.auth.MetricsToken;
-import java.util.Optional;
-import java.nio.file.Path;
-import dev.bulkhead.server.support.Rig;
 import dev.bulkhead.server.auth.Role;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import dev.bulkhead.server.support.TestClient;
-import org.junit.jupiter.api.TestInstance;
 import dev.bulkhead.server.auth.TokenStore;
+import dev.bulkhead.server.protocol.Caller;
+import dev.bulkhead.server.support.Rig;
+import dev.bulkhead.server.support.ServerProcess;
+import dev.bulkhead.server.support.TestClient;
+import dev.bulkhead.server.support.Transcript;
 import dev.bulkhead.server.support.Transport;
 import dev.bulkhead.server.support.Web;
 import dev.bulkhead.server.support.Wire;
-import static org.assertj.core.api.Assertions.assertThat;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.nio.file.StandardCopyOption;
-import dev.bulkhead.server.support.Transcript;
+import java.io.IOException;
+import java.net.http.HttpClient;
 import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.Timeout;
-import static dev.bulkhead.server.support.Web.SESSION;
-import static dev.bulkhead.server.support.Rig.arguments;
+
 /** Two tenants and the three roles on one server with real VMs. The tenants have a user of the same name. */
 @Timeout(300)
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class TeamIT {
-    private static final List<String> READING = List.of("/api/sandboxes", "/api/events", "/api/usage", "/api/usage?span=month");
+    private static final List<String> READING =
+            List.of("/api/sandboxes", "/api/events", "/api/usage", "/api/usage?span=month");
 
     private record Member(String tenant, String user, Role role, Web web, TestClient client) {
         boolean owns(Work work) {
-            return tenant.equals(work.owner().tenant()) && user.equals(work.owner().user());
+            return tenant.equals(work.owner().tenant())
+                    && user.equals(work.owner().user());
         }
 
         boolean sees(Work work) {
-            return owns(work) || (role != Role.USER && tenant.equals(work.owner().tenant()));
+            return owns(work)
+                    || (role != Role.USER && tenant.equals(work.owner().tenant()));
         }
 
         @Override
@@ -81,7 +86,8 @@ class TeamIT {
                 .env(MetricsToken.VARIABLE, "for-the-host")
                 .start(Transport.HTTP);
         anonymous = new Web(HttpClient.newHttpClient(), rig.server().url(), null);
-        members.add(new Member("default", "default", Role.OPERATOR, anonymous.as(rig.server().token()), rig.client()));
+        members.add(new Member(
+                "default", "default", Role.OPERATOR, anonymous.as(rig.server().token()), rig.client()));
         for (String tenant : List.of("red", "blue")) {
             works.add(work(join(tenant, "one", Role.USER)));
             join(tenant, "reader", Role.AUDITOR);
@@ -99,12 +105,16 @@ class TeamIT {
         String token = new TokenStore(rig.state, InstantSource.system())
                 .create(new Caller(tenant, user), role, Optional.empty(), event -> {})
                 .value();
-        members.add(new Member(tenant, user, role, anonymous.as(token), rig.server().connectAs(token)));
+        members.add(
+                new Member(tenant, user, role, anonymous.as(token), rig.server().connectAs(token)));
         return member(tenant + "/" + user);
     }
 
     private Member member(String name) {
-        return members.stream().filter(member -> member.toString().equals(name)).findFirst().orElseThrow();
+        return members.stream()
+                .filter(member -> member.toString().equals(name))
+                .findFirst()
+                .orElseThrow();
     }
 
     private static JsonNode ok(TestClient client, String tool, Object... pairs) {
@@ -118,8 +128,11 @@ class TeamIT {
         ok(owner.client(), "execute", "sandbox", name, "code", "KEPT=" + name);
         // This ends a VM's run, so there is usage to show.
         ok(owner.client(), "sandbox", "action", "snapshot", "sandbox", name, "snapshot", name);
-        String job = ok(owner.client(), "execute", "sandbox", name, "code", "sleep 999", "background", true).path("job").asText();
-        String endpoint = owner.web().stream("GET", "/sse", "").await("data: (\\S+)\n").group(1);
+        String job = ok(owner.client(), "execute", "sandbox", name, "code", "sleep 999", "background", true)
+                .path("job")
+                .asText();
+        String endpoint =
+                owner.web().stream("GET", "/sse", "").await("data: (\\S+)\n").group(1);
         return new Work(owner, name, job, owner.web().newSession(), endpoint);
     }
 
@@ -145,34 +158,49 @@ class TeamIT {
     @Test
     @Order(1)
     void metricsCountATenantsOwnWorkAndOnlyTheHostsTokenGetsAll() {
-        member("red/one").client().call("execute", arguments("sandbox", works.get(0).name(), "code", "getent hosts chosen-by-the-guest.test"));
+        member("red/one")
+                .client()
+                .call(
+                        "execute",
+                        arguments("sandbox", works.get(0).name(), "code", "getent hosts chosen-by-the-guest.test"));
 
         String red = member("red/reader").web().get("/metrics").body();
         String host = anonymous.as("for-the-host").get("/metrics").body();
 
-        assertThat(List.of(red, host)).allSatisfy(text -> assertThat(text)
-                .contains(
-                        "bulkhead_calls_total{outcome=\"ok\",tenant=\"red\",tool=\"execute\"} 5.0",
-                        "bulkhead_call_duration_seconds_count{tenant=\"red\",tool=\"sandbox\"} 2",
-                        "bulkhead_sandboxes{state=\"running\",tenant=\"red\"} 2.0",
-                        "bulkhead_vms{tenant=\"red\"} 2.0",
-                        "bulkhead_jobs{tenant=\"red\"} 2.0",
-                        "bulkhead_denials_total{of=\"net.lookup\",tenant=\"red\"}")
-                .doesNotContain("box-of", "chosen-by"));
+        assertThat(List.of(red, host))
+                .allSatisfy(text -> assertThat(text)
+                        .contains(
+                                "bulkhead_calls_total{outcome=\"ok\",tenant=\"red\",tool=\"execute\"} 5.0",
+                                "bulkhead_call_duration_seconds_count{tenant=\"red\",tool=\"sandbox\"} 2",
+                                "bulkhead_sandboxes{state=\"running\",tenant=\"red\"} 2.0",
+                                "bulkhead_vms{tenant=\"red\"} 2.0",
+                                "bulkhead_jobs{tenant=\"red\"} 2.0",
+                                "bulkhead_denials_total{of=\"net.lookup\",tenant=\"red\"}")
+                        .doesNotContain("box-of", "chosen-by"));
         assertThat(host).contains("bulkhead_vms{tenant=\"blue\"} 1.0", "jvm_memory_used_bytes");
-        assertThat(anonymous.as("for-the-host").get("/api/sandboxes").statusCode()).isEqualTo(401);
+        assertThat(anonymous.as("for-the-host").get("/api/sandboxes").statusCode())
+                .isEqualTo(401);
     }
 
     @Test
     void onEveryRouteNobodySeesOrTouchesWhatIsNotTheirs() throws Exception {
         for (Member member : members) {
             for (Web web : List.of(member.web(), logIn(member.web()))) {
-                READING.forEach(path -> assertShowsWhatTheyMaySee(member, web.json(path).toString()));
-                assertShowsWhatTheyMaySee(member, web.stream("GET", "/api/events/live", "").await("data: (.*)\n").group(1));
+                READING.forEach(
+                        path -> assertShowsWhatTheyMaySee(member, web.json(path).toString()));
+                assertShowsWhatTheyMaySee(
+                        member,
+                        web.stream("GET", "/api/events/live", "")
+                                .await("data: (.*)\n")
+                                .group(1));
                 assertThat(web.json("/api/me").path("tenant").asText()).isEqualTo(member.tenant());
                 String reach = web.json("/api/reach").toString();
-                assertThat(reach.contains("/data")).as(reach).isEqualTo(member.tenant().equals("red"));
-                assertThat(reach.contains("only-for-red")).as(reach).isEqualTo(member.tenant().equals("red") && member.role() != Role.USER);
+                assertThat(reach.contains("/data"))
+                        .as(reach)
+                        .isEqualTo(member.tenant().equals("red"));
+                assertThat(reach.contains("only-for-red"))
+                        .as(reach)
+                        .isEqualTo(member.tenant().equals("red") && member.role() != Role.USER);
                 if (member.role() == Role.USER) {
                     assertThat(reach + web.json("/api/events")).doesNotContain(rig.home.toString());
                 }
@@ -181,7 +209,8 @@ class TeamIT {
             assertMetricsAreTheirTenants(member);
             if (member.role() != Role.AUDITOR) {
                 String listed = ok(member.client(), "sandbox", "action", "list").toString();
-                works.forEach(work -> assertThat(listed.contains(work.name())).as(listed).isEqualTo(member.owns(work)));
+                works.forEach(work ->
+                        assertThat(listed.contains(work.name())).as(listed).isEqualTo(member.owns(work)));
             }
             works.stream().filter(work -> !member.owns(work)).forEach(work -> assertMcpKeepsThemOut(member, work));
         }
@@ -191,27 +220,38 @@ class TeamIT {
             assertThat(status(work).path("jobs")).extracting(JsonNode::asText).containsExactly(work.job());
             assertThat(status(work).path("state").asText()).isEqualTo("running");
             assertThat(own.json("/api/sandboxes").path("snapshots")).hasSize(1);
-            assertThat(own.send("POST", "/mcp", Wire.ping(1), SESSION, work.session()).statusCode()).isEqualTo(200);
-            assertThat(own.send("POST", work.legacyEndpoint(), Wire.ping(1)).statusCode()).isEqualTo(202);
+            assertThat(own.send("POST", "/mcp", Wire.ping(1), SESSION, work.session())
+                            .statusCode())
+                    .isEqualTo(200);
+            assertThat(own.send("POST", work.legacyEndpoint(), Wire.ping(1)).statusCode())
+                    .isEqualTo(202);
         }
     }
 
     private void assertShowsWhatTheyMaySee(Member member, String text) {
         for (Work work : works) {
-            assertThat(text.contains(work.name())).as("%s reads of %s in %s", member, work.name(), text).isEqualTo(member.sees(work));
+            assertThat(text.contains(work.name()))
+                    .as("%s reads of %s in %s", member, work.name(), text)
+                    .isEqualTo(member.sees(work));
         }
         assertThat(text).doesNotContain("\"seq\"");
     }
 
     private static void assertConsoleKeepsThemOut(Member member, Web web, Work work) {
         if (!member.sees(work)) {
-            HttpResponse<String> asked = web.get("/api/events?tenant=" + work.owner().tenant() + "&user=" + work.owner().user() + "&sandbox=" + work.name());
+            HttpResponse<String> asked = web.get("/api/events?tenant="
+                    + work.owner().tenant() + "&user=" + work.owner().user() + "&sandbox=" + work.name());
             assertThat(asked.statusCode()).isIn(200, 403);
             assertThat(asked.body()).doesNotContain(work.name());
         }
         if (member.role() != Role.OPERATOR || !member.sees(work)) {
             for (String action : List.of("pause", "delete")) {
-                assertThat(web.send("POST", act(action, work) + "&tenant=" + work.owner().tenant(), "").statusCode())
+                assertThat(web.send(
+                                        "POST",
+                                        act(action, work) + "&tenant="
+                                                + work.owner().tenant(),
+                                        "")
+                                .statusCode())
                         .isEqualTo(member.role() == Role.OPERATOR ? 404 : 403);
             }
         }
@@ -236,7 +276,8 @@ class TeamIT {
                         web.send("POST", work.legacyEndpoint(), Wire.ping(1))))
                 .allMatch(response -> response.statusCode() == (member.role() == Role.AUDITOR ? 403 : 404));
         if (member.role() == Role.AUDITOR) {
-            assertThat(web.send("POST", "/mcp", Wire.initialize("2025-11-25")).body()).contains("may not call tools");
+            assertThat(web.send("POST", "/mcp", Wire.initialize("2025-11-25")).body())
+                    .contains("may not call tools");
             assertThat(web.get("/sse").statusCode()).isEqualTo(403);
         }
     }
@@ -245,7 +286,8 @@ class TeamIT {
     @Test
     @Order(Integer.MAX_VALUE - 2)
     void noToolReachesAnothersSandboxJobOrSnapshotNotEvenForAnOperator() {
-        for (Member member : members.stream().filter(each -> each.role() != Role.AUDITOR).toList()) {
+        for (Member member :
+                members.stream().filter(each -> each.role() != Role.AUDITOR).toList()) {
             for (Work work : works.stream().filter(each -> !member.owns(each)).toList()) {
                 List<TestClient.Answer> answers = new ArrayList<>();
                 for (String action : List.of("wait", "kill")) {
@@ -260,11 +302,16 @@ class TeamIT {
                         List.of("snapshot", "snapshot", "copy"),
                         List.of("restore", "snapshot", work.name()),
                         List.of("delete_snapshot", "snapshot", work.name()))) {
-                    Map<String, Object> given = arguments(more.subList(1, more.size()).toArray());
+                    Map<String, Object> given =
+                            arguments(more.subList(1, more.size()).toArray());
                     given.putAll(Map.of("action", more.get(0), "sandbox", work.name()));
                     answers.add(member.client().call("sandbox", given));
                 }
-                assertThat(answers).allSatisfy(answer -> assertThat(answer.structured().path("error").asText()).as(answer.text()).isEqualTo("not_found"));
+                assertThat(answers)
+                        .allSatisfy(answer -> assertThat(
+                                        answer.structured().path("error").asText())
+                                .as(answer.text())
+                                .isEqualTo("not_found"));
             }
         }
         works.forEach(work -> assertThat(status(work).path("jobs")).hasSize(1));
@@ -272,12 +319,21 @@ class TeamIT {
 
     @Test
     void withoutACredentialThereIsOnlyThePageAndTheProbes() {
-        Stream.concat(READING.stream(), Stream.of("/", "/metrics", "/api/me", "/api/reach", "/api/events/live", "/console/../api/me"))
-                .forEach(path -> assertThat(anonymous.get(path).statusCode()).as(path).isEqualTo(401));
+        Stream.concat(
+                        READING.stream(),
+                        Stream.of("/", "/metrics", "/api/me", "/api/reach", "/api/events/live", "/console/../api/me"))
+                .forEach(path ->
+                        assertThat(anonymous.get(path).statusCode()).as(path).isEqualTo(401));
         Stream.of("/api/login", "/api/logout", act("pause", works.get(0)), act("delete", works.get(0)))
-                .forEach(path -> assertThat(anonymous.send("POST", path, "").statusCode()).as(path).isEqualTo(401));
+                .forEach(path -> assertThat(anonymous.send("POST", path, "").statusCode())
+                        .as(path)
+                        .isEqualTo(401));
 
-        assertThat(anonymous.get("/console/main.js").headers().firstValue("Content-Security-Policy").orElseThrow())
+        assertThat(anonymous
+                        .get("/console/main.js")
+                        .headers()
+                        .firstValue("Content-Security-Policy")
+                        .orElseThrow())
                 .contains("default-src 'none'")
                 .doesNotContain("unsafe");
         assertThat(anonymous.get("/console/Asset.class").statusCode()).isEqualTo(404);
@@ -289,12 +345,17 @@ class TeamIT {
         Web console = logIn(member("red/chief").web());
         Transcript live = console.stream("GET", "/api/events/live", "");
 
-        assertThat(console.send("POST", "/mcp", Wire.initialize("2025-11-25")).statusCode()).isEqualTo(401);
+        assertThat(console.send("POST", "/mcp", Wire.initialize("2025-11-25")).statusCode())
+                .isEqualTo(401);
         assertThat(console.get("/api/../metrics").statusCode()).isEqualTo(401);
         assertThat(console.send("POST", "/api/login", "").statusCode()).isEqualTo(403);
-        assertThat(console.send("POST", act("delete", works.get(0)), "", "Origin", "http://127.0.0.1:1").statusCode()).isEqualTo(403);
+        assertThat(console.send("POST", act("delete", works.get(0)), "", "Origin", "http://127.0.0.1:1")
+                        .statusCode())
+                .isEqualTo(403);
         assertThat(console.get("/api/usage?span=year").body()).contains("day, week or month");
-        assertThat(console.send("POST", "/api/sandboxes/pause?user=one&sandbox=..", "").statusCode()).isEqualTo(400);
+        assertThat(console.send("POST", "/api/sandboxes/pause?user=one&sandbox=..", "")
+                        .statusCode())
+                .isEqualTo(400);
 
         console.send("POST", "/api/logout", "");
         live.awaitEnd();
@@ -313,7 +374,8 @@ class TeamIT {
         live.await("(?s)\"action\":\"created\".*\"action\":\"revoked\".*\"route\":\"/sse\",\"reason\":\"revoked\"");
         assertThat(member("red/reader").web().json("/api/events").toString()).doesNotContain("leaver");
         for (Path file : Rig.files(rig.state.resolve("audit"), 1)) {
-            assertThat(new String(Files.readAllBytes(file), UTF_8)).doesNotContain(token.substring(token.length() - 43));
+            assertThat(new String(Files.readAllBytes(file), UTF_8))
+                    .doesNotContain(token.substring(token.length() - 43));
         }
     }
 
@@ -352,7 +414,12 @@ class TeamIT {
     void sigtermLetsACallFinishAndItsVariableAndAJobOutliveTheServer() throws Exception {
         Work work = works.get(0);
         CompletableFuture<JsonNode> call = Rig.meanwhile(() -> ok(
-                work.owner().client(), "execute", "sandbox", work.name(), "code", "touch /data/begun; sleep 1; LAST=set; echo done"));
+                work.owner().client(),
+                "execute",
+                "sandbox",
+                work.name(),
+                "code",
+                "touch /data/begun; sleep 1; LAST=set; echo done"));
         Rig.eventually("the call has begun", () -> Files.exists(mounted.resolve("begun")));
 
         rig.stop();
@@ -361,8 +428,12 @@ class TeamIT {
         rig.start(Transport.HTTP);
 
         TestClient again = rig.server().connectAs(work.owner().web().token());
-        assertThat(ok(again, "execute", "sandbox", work.name(), "code", "echo $KEPT $LAST").path("stdout").asText())
+        assertThat(ok(again, "execute", "sandbox", work.name(), "code", "echo $KEPT $LAST")
+                        .path("stdout")
+                        .asText())
                 .isEqualTo(work.name() + " set\n");
-        assertThat(ok(again, "sandbox", "action", "status", "sandbox", work.name()).path("jobs")).hasSize(1);
+        assertThat(ok(again, "sandbox", "action", "status", "sandbox", work.name())
+                        .path("jobs"))
+                .hasSize(1);
     }
 }

@@ -1,7 +1,5 @@
 package dev.bulkhead.runtime.audit;
 
-import java.nio.file.Files;
-
 import dev.bulkhead.policy.AuditSettings;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.LockFile;
@@ -10,6 +8,7 @@ import dev.bulkhead.runtime.host.Threads;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.nio.file.FileSystemException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Duration;
