@@ -10,6 +10,7 @@ import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.io.PrintWriter;
+import java.util.List;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ParameterException;
@@ -23,8 +24,9 @@ import picocli.CommandLine.UnmatchedArgumentException;
         description = "An MCP server that runs each tool in its own microVM.",
         scope = ScopeType.INHERIT,
         mixinStandardHelpOptions = true,
-        versionProvider = Main.Version.class,
-        subcommands = {
+        versionProvider = Main.Version.class)
+public final class Main {
+    private static final List<Class<?>> COMMANDS = List.of(
             ServeCommand.class,
             StdioCommand.class,
             ExecCommand.class,
@@ -37,9 +39,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             SandboxCommand.class,
             TokenCommand.class,
             AuditCommand.class,
-            UsageCommand.class
-        })
-public final class Main {
+            UsageCommand.class);
+
     final Wiring wiring;
 
     private Main(Wiring wiring) {
@@ -55,14 +56,22 @@ public final class Main {
         System.setErr(new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8));
         System.setOut(System.err);
         Logging.toStderr();
-        return commandLine(wiring)
+        return commandLine(wiring, arguments)
                 .setOut(new PrintWriter(new FileOutputStream(FileDescriptor.out), true, UTF_8))
                 .setErr(new PrintWriter(System.err, true, UTF_8))
                 .execute(arguments);
     }
 
-    static CommandLine commandLine(Wiring wiring) {
+    /** Has only the command that the arguments name, if they do, since reading all the others' flags slows each start. */
+    static CommandLine commandLine(Wiring wiring, String... arguments) {
         CommandLine command = new CommandLine(new Main(wiring));
+        List<Class<?>> named = COMMANDS.stream()
+                .filter(type -> arguments.length > 0
+                        && type.getAnnotation(Command.class).name().equals(arguments[0]))
+                .toList();
+        for (Class<?> type : named.isEmpty() ? COMMANDS : named) {
+            command.addSubcommand(type);
+        }
         // Set here, since subcommands would inherit it from the annotation. The launcher runs these two by itself.
         command.getCommandSpec().usageMessage().footer("In a checkout, also: test [--fuzz [SECONDS]], bench");
         return command
