@@ -24,10 +24,10 @@ const (
 	scratchDevice   = "/dev/vdb"
 	layersDevice    = "/dev/vdc"
 	additionsDevice = "/dev/vdd"
-
-	// With these off, an upper folder is a plain layer that can be mounted anywhere.
-	overlayOptions = "index=off,metacopy=off,redirect_dir=off,xino=on"
 )
+
+// With these off, an upper folder is a plain layer that can be mounted anywhere.
+var overlayOptions = "index=off,metacopy=off,redirect_dir=off,xino=on"
 
 type mountSpec struct {
 	kind, source, target string
@@ -131,11 +131,15 @@ func mountTemplate() (system string, lowers []string, err error) {
 	if err != nil {
 		return "", nil, fmt.Errorf("mount the template: %w", err)
 	}
+	return systemRoot, lowers, showTemplate(lowers)
+}
+
+func showTemplate(lowers []string) error {
 	// An overlay that cannot be written needs two lower folders.
 	if len(lowers) == 1 {
-		return systemRoot, lowers, mountAll(mountSpec{"", lowers[0], templateRoot, syscall.MS_BIND, ""})
+		return mountAll(mountSpec{"", lowers[0], templateRoot, syscall.MS_BIND, ""})
 	}
-	return systemRoot, lowers, mountAll(mountSpec{"overlay", "overlay", templateRoot, syscall.MS_RDONLY,
+	return mountAll(mountSpec{"overlay", "overlay", templateRoot, syscall.MS_RDONLY,
 		"lowerdir=" + strings.Join(lowers, ":") + "," + overlayOptions})
 }
 
@@ -176,10 +180,15 @@ func mountRoot() error {
 	if err := mountOverlay("/root", strings.Join(lowers, ":"), ownDisk+"/root"); err != nil {
 		return err
 	}
-	if err := mountAll(
-		mountSpec{"", "/dev", "/root/dev", syscall.MS_MOVE, ""},
-		mountSpec{"", "/run", "/root/run", syscall.MS_MOVE, ""}); err != nil {
-		return err
+	return moveIntoRoot("/dev", "/run")
+}
+
+// moveIntoRoot makes /root the root, and takes some mounts along.
+func moveIntoRoot(mounts ...string) error {
+	for _, path := range mounts {
+		if err := mountAll(mountSpec{"", path, "/root" + path, syscall.MS_MOVE, ""}); err != nil {
+			return err
+		}
 	}
 	if err := os.Chdir("/root"); err != nil {
 		return err
@@ -210,10 +219,8 @@ func finishRoot() error {
 		mountSpec{"tmpfs", "shm", "/dev/shm", plain, "mode=1777"}); err != nil {
 		return err
 	}
-	for name, target := range map[string]string{"fd": "", "stdin": "/0", "stdout": "/1", "stderr": "/2"} {
-		if err := os.Symlink("/proc/self/fd"+target, "/dev/"+name); err != nil {
-			return err
-		}
+	if err := linkDescriptors(); err != nil {
+		return err
 	}
 	for name, value := range map[string]string{
 		"kernel/hostname": "sandbox",
@@ -229,6 +236,15 @@ func finishRoot() error {
 		return err
 	}
 	return os.Chmod(private, 0o700)
+}
+
+func linkDescriptors() error {
+	for name, target := range map[string]string{"fd": "", "stdin": "/0", "stdout": "/1", "stderr": "/2"} {
+		if err := os.Symlink("/proc/self/fd"+target, "/dev/"+name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func writeSetting(path, value string) error {

@@ -32,7 +32,8 @@ func mountFuse() error {
 	if err != nil {
 		return fmt.Errorf("open /dev/fuse: %w", err)
 	}
-	options := fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other,default_permissions,max_read=131072", fd)
+	options := fmt.Sprintf("fd=%d,rootmode=40000,user_id=%d,group_id=%d,allow_other,default_permissions,max_read=131072",
+		fd, os.Getuid(), os.Getgid())
 	if err := mountAll(mountSpec{"fuse", "bulkhead", sharedRoot, fuseMountFlags, options}); err != nil {
 		return err
 	}

@@ -51,12 +51,9 @@ func addLayers(_ *stream, request layersRequest) (any, error) {
 	var roots []string
 	for _, layer := range request.Layers {
 		layers.count++
-		root := fmt.Sprintf("%s/%d", private, layers.count)
-		if err := addPartition(layersDevice, layers.count, layer); err != nil {
+		root, err := mountLayer(layers.count, layer)
+		if err != nil {
 			return nil, fmt.Errorf("add layer %d: %w", layers.count, err)
-		}
-		if err := mountAll(mountSpec{"erofs", fmt.Sprint(layersDevice, layers.count), root, syscall.MS_RDONLY, ""}); err != nil {
-			return nil, err
 		}
 		roots = append(roots, root)
 	}
@@ -78,6 +75,17 @@ func addLayers(_ *stream, request layersRequest) (any, error) {
 		}
 	}
 	return nil, nil
+}
+
+func mountLayer(number int, layer extent) (string, error) {
+	if onHostKernel {
+		return fmt.Sprint(unpackedLayers, "/", number), nil
+	}
+	if err := addPartition(layersDevice, number, layer); err != nil {
+		return "", err
+	}
+	root := fmt.Sprint(private, "/", number)
+	return root, mountImage(fmt.Sprint(layersDevice, number), root)
 }
 
 func addPartition(device string, number int, layer extent) error {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"syscall"
 )
@@ -30,9 +31,19 @@ var operations = map[string]operation{
 	"layers":    typed(addLayers),
 }
 
+// withoutVM holds what the agent does on the host's kernel, by its first argument.
+var withoutVM = map[string]func([]string) error{"--process": runHosted, "--unpack": runUnpack}
+
 func main() {
 	// One thread must stay free to relay FUSE while another waits in a call on a FUSE file.
 	runtime.GOMAXPROCS(2)
+	if len(os.Args) > 1 && withoutVM[os.Args[1]] != nil {
+		if err := withoutVM[os.Args[1]](os.Args[2:]); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
+	}
 	port, err := boot()
 	if err == nil {
 		host := newChannel(port, serve)

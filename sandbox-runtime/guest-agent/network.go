@@ -18,14 +18,11 @@ func startNetwork(host *channel) error {
 	if err := routeEverythingLocally(); err != nil {
 		return fmt.Errorf("set up routes: %w", err)
 	}
-	resolver, err := listen(syscall.AF_INET, syscall.SOCK_DGRAM, &syscall.SockaddrInet4{Addr: agentAddress, Port: 53})
-	if err != nil {
-		return fmt.Errorf("listen for DNS: %w", err)
+	if err := startResolver(host); err != nil {
+		return err
 	}
 	// Bound to an IPv4-mapped address, the socket takes connections of both families.
-	mapped := &syscall.SockaddrInet6{Addr: [16]byte{10: 0xff, 11: 0xff}}
-	copy(mapped.Addr[12:], agentAddress[:])
-	catcher, err := listen(syscall.AF_INET6, syscall.SOCK_STREAM, mapped)
+	catcher, err := listen(syscall.AF_INET6, syscall.SOCK_STREAM, &syscall.SockaddrInet6{Addr: mapped(agentAddress[:])})
 	if err == nil {
 		err = syscall.Listen(catcher, 1024)
 	}
@@ -35,8 +32,32 @@ func startNetwork(host *channel) error {
 	if err != nil {
 		return fmt.Errorf("catch connections: %w", err)
 	}
+	go whenReadable(catcher, func() error { return acceptConnection(host, catcher, steeredDestination) })
+	return nil
+}
+
+func startResolver(host *channel) error {
+	resolver, err := listen(syscall.AF_INET, syscall.SOCK_DGRAM, &syscall.SockaddrInet4{Addr: agentAddress, Port: 53})
+	if err != nil {
+		return fmt.Errorf("listen for DNS: %w", err)
+	}
 	go whenReadable(resolver, func() error { return forwardQuery(host, resolver) })
-	go whenReadable(catcher, func() error { return acceptConnection(host, catcher) })
+	return nil
+}
+
+// mapped gives an IPv4 address in IPv6's form.
+func mapped(four []byte) [16]byte {
+	address := [16]byte{10: 0xff, 11: 0xff}
+	copy(address[12:], four)
+	return address
+}
+
+// steeredDestination is the accepted socket's own address, which is the one that the program asked for.
+func steeredDestination(fd int, _ syscall.Sockaddr) []byte {
+	local, _ := syscall.Getsockname(fd)
+	if destination, ok := local.(*syscall.SockaddrInet6); ok {
+		return binary.BigEndian.AppendUint16(destination.Addr[:], uint16(destination.Port))
+	}
 	return nil
 }
 
@@ -78,17 +99,15 @@ func forwardQuery(host *channel, resolver int) error {
 	return nil
 }
 
-func acceptConnection(host *channel, catcher int) error {
-	fd, _, err := syscall.Accept4(catcher, syscall.SOCK_CLOEXEC|syscall.SOCK_NONBLOCK)
+func acceptConnection(host *channel, catcher int, destinationOf func(fd int, peer syscall.Sockaddr) []byte) error {
+	fd, peer, err := syscall.Accept4(catcher, syscall.SOCK_CLOEXEC|syscall.SOCK_NONBLOCK)
 	if err != nil {
 		return err
 	}
 	_ = syscall.SetsockoptInt(fd, syscall.IPPROTO_TCP, syscall.TCP_NODELAY, 1)
-	// The accepted socket's own address is the one that the program asked for.
-	local, _ := syscall.Getsockname(fd)
 	var s *stream
-	if destination, ok := local.(*syscall.SockaddrInet6); ok {
-		s, err = host.open("tcp", binary.BigEndian.AppendUint16(destination.Addr[:], uint16(destination.Port)))
+	if destination := destinationOf(fd, peer); destination != nil {
+		s, err = host.open("tcp", destination)
 	}
 	if s == nil || err != nil {
 		return syscall.Close(fd)

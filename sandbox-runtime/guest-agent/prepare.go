@@ -38,7 +38,7 @@ func prepare(_ *stream, request prepareRequest) (any, error) {
 	if err := setClock(request.Now, 0); err != nil {
 		return nil, fmt.Errorf("set the clock: %w", err)
 	}
-	if err := limitProcesses(request.Processes); err != nil {
+	if err := grouping.limit(request.Processes); err != nil {
 		return nil, err
 	}
 	// A resumed VM keeps its mounts up to the first that today's policy has changed.
@@ -59,6 +59,9 @@ func prepare(_ *stream, request prepareRequest) (any, error) {
 }
 
 func reseed(entropy []byte) error {
+	if onHostKernel {
+		return nil
+	}
 	random, err := openPlain("/dev/urandom", syscall.O_WRONLY, 0)
 	if err != nil {
 		return err
@@ -74,7 +77,7 @@ func reseed(entropy []byte) error {
 
 // setClock steps the clock to the host's, given in microseconds, if it is off by the tolerance or more.
 func setClock(now int64, tolerance time.Duration) error {
-	if time.Since(time.UnixMicro(now)).Abs() < tolerance {
+	if onHostKernel || time.Since(time.UnixMicro(now)).Abs() < tolerance {
 		return nil
 	}
 	value := syscall.NsecToTimeval(now * 1000)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"sync"
 	"syscall"
 )
@@ -43,21 +42,16 @@ func reapChildren() {
 //
 // It starts in /: Go's fork holds up the runtime until exec, so a child that touched a shared folder
 // before then would wait for a FUSE relay that cannot run.
-func spawn(p *process, request runRequest, fds []uintptr) error {
+func spawn(p *process, request runRequest, fds []uintptr) (err error) {
 	children.Lock()
 	defer children.Unlock()
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	pid, err := syscall.ForkExec(request.Argv[0], request.Argv, &syscall.ProcAttr{
-		Dir:   "/",
-		Env:   request.Env,
-		Files: fds,
-		Sys: &syscall.SysProcAttr{
-			Setsid:     true,
-			Ptrace:     true,
-			Credential: &syscall.Credential{Uid: request.User, Gid: request.User},
-		},
-	})
+	grouping.start(request.User, func(attributes syscall.SysProcAttr) { err = spawnWith(attributes, p, request, fds) })
+	return err
+}
+
+func spawnWith(attributes syscall.SysProcAttr, p *process, request runRequest, fds []uintptr) error {
+	attributes.Setsid, attributes.Ptrace = true, true
+	pid, err := syscall.ForkExec(request.Argv[0], request.Argv, &syscall.ProcAttr{Dir: "/", Env: request.Env, Files: fds, Sys: &attributes})
 	if err != nil {
 		return fmt.Errorf("start %s: %w", request.Argv[0], err)
 	}
@@ -66,7 +60,7 @@ func spawn(p *process, request runRequest, fds []uintptr) error {
 		_, err = syscall.Wait4(pid, &status, 0, nil)
 	}
 	if err == nil {
-		err = joinNewGroup(request.Group, pid)
+		err = grouping.join(request.Group, pid)
 	}
 	if err == nil {
 		err = syscall.PtraceDetach(pid)

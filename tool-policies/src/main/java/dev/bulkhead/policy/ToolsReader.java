@@ -110,6 +110,14 @@ final class ToolsReader {
     private ToolPolicy layer(ToolName name, ToolKind kind, Section own, ToolPolicy below, Given given) {
         Access ceiling = ToolPolicy.ceiling(name);
         boolean builtIn = kind == ToolKind.BUILT_IN;
+        Isolation isolation = isolation(name, own, below);
+        GuestUser user =
+                own.find("user").map(node -> node.choice(GuestUser.class)).orElse(below.user());
+        if (isolation == Isolation.PROCESS && user == GuestUser.ROOT) {
+            throw own.find("user")
+                    .orElseGet(() -> own.get("isolation"))
+                    .error("'isolation: process' has no root user. Write 'user: sandbox', or 'isolation: microvm'");
+        }
         return new ToolPolicy(
                 name,
                 kind,
@@ -118,12 +126,12 @@ final class ToolsReader {
                 own.find("template")
                         .map(node -> node.as(text -> TemplateLoader.reference(text, folder)))
                         .orElse(given.template()),
-                isolation(name, own, below),
+                isolation,
                 own.find("vmm").map(node -> node.choice(Vmm.class)).orElse(below.vmm()),
                 own.find("accelerator")
                         .map(node -> node.choice(Accelerator.class))
                         .orElse(below.accelerator()),
-                own.find("user").map(node -> node.choice(GuestUser.class)).orElse(below.user()),
+                user,
                 builtIn ? own.flag("ephemeral", below.ephemeral()) : kind == ToolKind.CUSTOM,
                 LimitsReader.over(below.limits(), own.get("limits")),
                 own.find("workspace").map(node -> access(node, ceiling)).orElse(given.workspace()),

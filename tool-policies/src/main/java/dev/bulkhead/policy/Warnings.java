@@ -19,6 +19,7 @@ final class Warnings {
         all.ofServer();
         for (ToolPolicy tool : policy.tools().values()) {
             if (tool.enabled()) {
+                all.ofIsolation(tool);
                 all.ofNetwork(tool);
                 policy.program(tool.name()).ifPresent(program -> all.ofProgram(tool, program));
             }
@@ -40,6 +41,13 @@ final class Warnings {
                                 && rules.allow().isEmpty())) {
             warnings.add(
                     "tools.execute.packages is cache: code can put data in the package names that it asks a registry for. Allow lists under 'packages' close that.");
+        }
+    }
+
+    private void ofIsolation(ToolPolicy tool) {
+        if (tool.isolation() == Isolation.PROCESS) {
+            warnings.add(tool.name()
+                    + " has 'isolation: process': it shares the host's kernel, so a fault in that lets its code out.");
         }
     }
 

@@ -166,6 +166,7 @@ class PolicyLoaderTest {
             packages: {pip: {registry: @}}                               | "https://r.test" | r.test | http:// or https://
             tools: {install_package: {isolation: @}}                     | microvm | process | always has a microVM
             defaults: {template: @}                                      | base | Big | neither a template's name
+            defaults: {isolation: process, user: @}                      | sandbox | root | has no root user
             defaults: {accelerator: @}                                   | kvm | kmv | The nearest is 'kvm'
             defaults: {@: []}                                            | mounts | secrets | Move it under tools.execute
             defaults: {limits: {memory: @}}                              | 128MiB | 512 | has no unit

@@ -1,6 +1,7 @@
 package dev.bulkhead.server.tools;
 
 import dev.bulkhead.policy.Access;
+import dev.bulkhead.policy.Backend;
 import dev.bulkhead.policy.Durations;
 import dev.bulkhead.policy.GuestPath;
 import dev.bulkhead.policy.GuestUser;
@@ -10,6 +11,7 @@ import dev.bulkhead.policy.Mount;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.Secret;
 import dev.bulkhead.policy.ToolPolicy;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,7 +22,14 @@ final class Descriptions {
     private Descriptions() {}
 
     static String instructions(Policy policy) {
-        return "Bulkhead runs each tool in its own Linux microVM. The tools of one sandbox share only the folders that"
+        return "Bulkhead runs each tool in its own Linux "
+                + policy.tools().values().stream()
+                        .filter(ToolPolicy::enabled)
+                        .map(Descriptions::place)
+                        .distinct()
+                        .sorted(Comparator.reverseOrder())
+                        .collect(Collectors.joining(" or "))
+                + ". The tools of one sandbox share only the folders that"
                 + " their descriptions name, and relative paths start at /workspace. The operator sets folders, network"
                 + " and limits, and no call can widen them. A sandbox is deleted "
                 + Durations.format(policy.lifecycle().expireAfter()) + " after its last use."
@@ -34,6 +43,10 @@ final class Descriptions {
                 ? "\nThe tools " + server.prefix() + "* come from another MCP server, in a microVM of its own. "
                         + folders(rights) + " " + network(rights)
                 : "";
+    }
+
+    static String place(ToolPolicy tool) {
+        return tool.backend() == Backend.PROCESS ? "container" : "microVM";
     }
 
     static String folders(ToolPolicy tool) {

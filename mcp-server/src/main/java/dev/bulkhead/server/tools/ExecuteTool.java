@@ -54,7 +54,7 @@ final class ExecuteTool implements Handler {
         String state = tool.ephemeral()
                 ? "Each call gets a fresh VM."
                 : "Variables, functions and the working folder last between calls of the same language.";
-        String description = "Runs " + languages + " in a Linux microVM. " + state
+        String description = "Runs " + languages + " in a Linux " + Descriptions.place(tool) + ". " + state
                 + " Python and JavaScript show their last expression and allow top-level await. matplotlib figures and"
                 + " PIL images come back as images. Code that runs for over 40 s goes on as a job. "
                 + Descriptions.folders(tool) + " " + Descriptions.network(tool) + Descriptions.secrets(tool)

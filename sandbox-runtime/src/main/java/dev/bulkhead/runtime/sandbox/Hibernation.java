@@ -4,6 +4,7 @@ import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.policy.Backend;
 import dev.bulkhead.policy.Secret;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.policy.ToolPolicy;
@@ -44,6 +45,16 @@ final class Hibernation {
         return tool.secrets().stream().anyMatch(secret -> secret.inject() != Secret.Injection.PLACEHOLDER);
     }
 
+    /** Why the tool's memory is never written to disk, if it is not. */
+    static Optional<String> whyNeverSaved(ToolPolicy tool) {
+        if (tool.backend() == Backend.PROCESS) {
+            return Optional.of("`isolation: process` cannot save memory");
+        }
+        return holdsSecrets(tool)
+                ? Optional.of("a VM that holds a secret's real value is never saved")
+                : Optional.empty();
+    }
+
     /** The jobs that wait in a paused sandbox. A copy's get new ids when it is resumed. */
     static List<String> pausedJobs(Layout layout, Manifest manifest) throws IOException {
         Path file = layout.paused().resolve(FILE);
@@ -57,14 +68,15 @@ final class Hibernation {
     /** If this fails, the sandbox runs on as it did. Otherwise it is ready to be closed. */
     void save(Sandbox sandbox) throws IOException, InterruptedException {
         Optional<Workbench> bench = sandbox.sessions.bench();
+        Optional<String> neverSaved =
+                bench.flatMap(found -> whyNeverSaved(found.session().tool()));
         if (bench.isEmpty()) {
             sandbox.sessions
                     .lostExecuteVm()
                     .ifPresent(why -> sandbox.note("The execute VM had ended (" + why + ")." + LOST));
-        } else if (holdsSecrets(bench.get().session().tool())) {
+        } else if (neverSaved.isPresent()) {
             jobs.stopAll(sandbox.address);
-            sandbox.note(
-                    "The sandbox was paused. Its VM held a secret's real value, and such a VM is never saved." + LOST);
+            sandbox.note("The sandbox was paused, and " + neverSaved.get() + "." + LOST);
         } else {
             // A saved VM always looks lost until its folder is in place.
             write(sandbox, bench.get());
@@ -150,7 +162,8 @@ final class Hibernation {
         }
         return saved.path("machine").asText().equals(platform.driver(tool).fingerprint(plan.template(), tool, progress))
                 ? Optional.empty()
-                : Optional.of("QEMU, the host's processor, or the VM's cpus, memory or disk have changed");
+                : Optional.of(
+                        "the back end, QEMU, the host's processor, or the VM's cpus, memory or disk have changed");
     }
 
     private Optional<String> load(Sandbox sandbox, ToolSession.Plan plan, JsonNode saved, Path images)

@@ -139,17 +139,16 @@ public final class Keeper {
                 Draft draft = store.draft()) {
             Optional<Sandbox> open = hold.open();
             // A VM that cannot be saved is not paused either, which would end it. Its files alone are copied.
-            boolean filesOnly = open.flatMap(sandbox -> sandbox.sessions.bench())
-                    .filter(bench -> Hibernation.holdsSecrets(bench.session().tool()))
-                    .isPresent();
-            if (filesOnly) {
+            Optional<String> filesOnly = open.flatMap(sandbox -> sandbox.sessions.bench())
+                    .flatMap(bench -> Hibernation.whyNeverSaved(bench.session().tool()));
+            if (filesOnly.isPresent()) {
                 open.get().measure();
                 prepare(
                         kind,
                         source,
                         draft,
-                        List.of("This copy has the original's files and packages, but no processes or"
-                                + " variables: a VM that holds a secret's real value is never saved."));
+                        List.of("This copy has the original's files and packages, but no processes or" + " variables: "
+                                + filesOnly.get() + "."));
             } else {
                 try (FolderLock unused = custody.pause(hold, call, "to be copied")) {
                     custody.readUnexpired(source);

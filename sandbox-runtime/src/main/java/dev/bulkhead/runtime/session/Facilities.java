@@ -7,6 +7,7 @@ import dev.bulkhead.runtime.audit.Scope;
 import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.mounts.GitFolders;
+import dev.bulkhead.runtime.process.Namespaces;
 import dev.bulkhead.runtime.templates.TemplateStore;
 import dev.bulkhead.runtime.usage.UsageLog;
 import dev.bulkhead.runtime.vm.Driver;
@@ -16,6 +17,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** What all the tenants of one server share. Making this is quick, and looks for no QEMU yet. */
 public final class Facilities implements AutoCloseable {
@@ -30,6 +32,7 @@ public final class Facilities implements AutoCloseable {
     /** By whether it does without the jail, which each policy decides for itself. */
     private final Map<Boolean, Hypervisor> hypervisors = new HashMap<>();
 
+    private @Nullable Namespaces namespaces;
     private boolean closed;
 
     Facilities(Supplier<Policy> server, Locations locations, MemoryBudget.Relief relief) {
@@ -75,10 +78,18 @@ public final class Facilities implements AutoCloseable {
             case QEMU -> hypervisor(noJail);
             case FIRECRACKER ->
                 throw new Fault(Fault.Code.HOST_NOT_READY, "This version cannot run Firecracker. Write `vmm: qemu`.");
-            case PROCESS ->
-                throw new Fault(
-                        Fault.Code.HOST_NOT_READY, "This version has no process mode. Write `isolation: microvm`.");
+            case PROCESS -> namespaces();
         };
+    }
+
+    private synchronized Namespaces namespaces() throws IOException {
+        if (closed) {
+            throw new IOException("the server is stopping");
+        }
+        if (namespaces == null) {
+            namespaces = new Namespaces(locations.cache(), locations.state());
+        }
+        return namespaces;
     }
 
     /** A failure is not remembered, so mending the host needs no restart. */
@@ -101,6 +112,9 @@ public final class Facilities implements AutoCloseable {
             trail.close();
             gitFolders.close();
             templates.close();
+            if (namespaces != null) {
+                namespaces.close();
+            }
             for (Hypervisor hypervisor : hypervisors.values()) {
                 hypervisor.close();
             }

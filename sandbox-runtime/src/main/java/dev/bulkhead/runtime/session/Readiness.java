@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.session;
 
+import dev.bulkhead.policy.Backend;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.policy.ToolPolicy;
 import dev.bulkhead.runtime.audit.Scope;
@@ -36,6 +37,11 @@ public final class Readiness {
             if (session.agent().run(Command.bash("uname -sr", List.of(), Map.of(), Command.SANDBOX_USER), output)
                     != 0) {
                 throw new Fault(Fault.Code.VM_FAILED, "A microVM started, but could not run a command: " + output);
+            }
+            if (tool.backend() == Backend.PROCESS) {
+                return ("A process ran `uname -sr` on the host's own kernel: " + output + ". "
+                                + String.join(" ", session.vm().unenforced()))
+                        .strip();
             }
             String how = session.vm().accelerator().equals("kvm")
                     ? "with KVM"

@@ -23,6 +23,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 
 /** One tool's VM, with just the files and the network that the policy gives that tool. */
@@ -49,6 +50,7 @@ public final class ToolSession implements AutoCloseable {
     private final VmRecord record;
     private final Object refreshing = new Object();
     private final Object closing = new Object();
+    private final AtomicBoolean toldOfLimits = new AtomicBoolean();
     private boolean closed;
     private int layerCount;
 
@@ -210,9 +212,12 @@ public final class ToolSession implements AutoCloseable {
         return layerCount;
     }
 
-    /** What the host has refused this VM since the last call, as sentences for a result. */
+    /** What the host has refused this VM since the last call, as sentences for a result. The first also names the limits that do not hold. */
     public List<String> drainRefusals() {
         List<String> refusals = new ArrayList<>(files.drainNotes());
+        if (!toldOfLimits.getAndSet(true)) {
+            refusals.addAll(vm.unenforced());
+        }
         refusals.addAll(network.drainDenials());
         packageCache().ifPresent(cache -> refusals.addAll(cache.drainProblems()));
         return refusals;
