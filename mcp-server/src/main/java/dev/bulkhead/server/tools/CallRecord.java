@@ -63,7 +63,7 @@ final class CallRecord {
                 code(
                         event.with("action", fact(arguments, "action").orElse("wait"))
                                 .withAny("job", fact(arguments, "id")),
-                        "input",
+                        "code",
                         arguments.get("input"));
             case "sandbox" ->
                 event.withAny("action", fact(arguments, "action"))

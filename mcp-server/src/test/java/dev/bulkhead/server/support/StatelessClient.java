@@ -19,7 +19,7 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /** The SDK's client for revision 2026-07-28. */
-final class StatelessClient implements TestClient {
+public final class StatelessClient implements TestClient {
     private final McpSyncClient client;
     private final Runnable onClose;
     private final List<McpSyncClient.Listening> subscriptions = new CopyOnWriteArrayList<>();
@@ -48,7 +48,7 @@ final class StatelessClient implements TestClient {
         return new StatelessClient(transport, person, transport::close);
     }
 
-    static TestClient overHttp(URI url, String token, Predicate<String> person) {
+    public static TestClient overHttp(URI url, String token, Predicate<String> person) {
         return new StatelessClient(
                 HttpClientMcpTransport.builder(url)
                         .jsonMapper(ClientJson.MAPPER)
