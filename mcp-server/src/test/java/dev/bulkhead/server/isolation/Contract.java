@@ -51,6 +51,10 @@ abstract class Contract extends SharedRig {
         return true;
     }
 
+    String tooLargeForOwnDisk() {
+        return "4GiB (limits.disk)";
+    }
+
     @Override
     protected void configure() throws Exception {
         TestCa ca = new TestCa();
@@ -183,7 +187,7 @@ abstract class Contract extends SharedRig {
     void eachLimitHoldsAndIsNamedOrElseIsSaidNotToHold() {
         assertThat(rig.out("truncate -s 1G fits && echo fits")).isEqualTo("fits");
         assertThat(run("truncate -s 5G large").text()).contains("No space left", "4GiB (limits.disk)");
-        assertLimit("disk", "fallocate -l 5G $TMPDIR/fill", "4GiB (limits.disk)");
+        assertLimit("disk", "fallocate -l 5G $TMPDIR/fill", tooLargeForOwnDisk());
         rig.out("rm -f $TMPDIR/fill; dd if=/dev/zero of=/dev/null bs=20M count=1");
         assertLimit("memory", "dd if=/dev/zero of=/dev/null bs=400M count=1", "256MiB (limits.memory)");
         assertLimit("processes", "sh -c 'for i in $(seq 80); do (read x <&3) & done' 3<> <(:)", "limits.processes");
