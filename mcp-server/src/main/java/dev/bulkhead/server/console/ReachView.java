@@ -38,7 +38,16 @@ public final class ReachView {
     private static void keepOnlyTheGuestsSide(ObjectNode facts) {
         for (JsonNode node : facts.retain("tools").path("tools")) {
             ObjectNode tool = ((ObjectNode) node)
-                    .retain("enabled", "approve", "template", "limits", "workspace", "mounts", "secrets", "egress");
+                    .retain(
+                            "enabled",
+                            "approve",
+                            "template",
+                            "isolation",
+                            "limits",
+                            "workspace",
+                            "mounts",
+                            "secrets",
+                            "egress");
             if (tool.has("template")) {
                 String template = tool.path("template").asText();
                 tool.put("template", template.substring(template.lastIndexOf('/') + 1));

@@ -16,7 +16,11 @@ const FORMS = new Map(
     "sandbox.pause": (data) => ["paused", "", data.reason],
     "sandbox.copy": (data) => [data.action, words(data.from, "→", data.to)],
     "sandbox.end": (data) => [data.reason, data.snapshot === true ? "snapshot" : "", `clean-up: ${data.cleanup}`],
-    "vm.start": (data) => ["VM started", data.template, `${data.how}, ${data.accelerator}, ${bytes(data.memory_bytes)}`],
+    "vm.start": (data) => [
+      "started",
+      data.template,
+      [data.how, data.isolation, data.accelerator, bytes(data.memory_bytes)].filter(Boolean).join(", "),
+    ],
     "vm.end": (data) => ["VM ended", "", `${data.reason}; clean-up: ${data.cleanup}`],
     package: (data) => [data.result, words(data.manager, data.name, data.version), data.rule],
     "net.lookup": (data) => ["look up", data.name, data.rule],

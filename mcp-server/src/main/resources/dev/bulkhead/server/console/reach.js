@@ -50,7 +50,12 @@ function row([name, tool]) {
     files(tool),
     network(tool.egress),
     lines(tool.secrets.map(secret)),
-    [code(tool.template), remark(`${cpus} vCPU, ${memory} of memory`), remark(`${disk} of disk, ${timeout} a call`)],
+    [
+      code(tool.template),
+      tool.isolation === "process" && [" ", badge("a process, no VM", "bad")],
+      remark(`${cpus} vCPU, ${memory} of memory`),
+      remark(`${disk} of disk, ${timeout} a call`),
+    ],
   ];
 }
 

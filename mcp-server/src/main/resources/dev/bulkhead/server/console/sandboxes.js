@@ -81,7 +81,8 @@ export function sandboxList(me, signal, onChoose) {
     const state = STATES[row.state] ?? {};
     const action = (name) =>
       button(row, ACTIONS[name].verb, { class: name, "aria-disabled": busy.has(id), click: () => act(name, row) });
-    const vm = (each) => html("li", {}, code(each.tool), quiet(`${each.accelerator} · pid ${each.pid}`));
+    const wall = (each) => (each.isolation === "process" ? "a process, no VM" : each.accelerator);
+    const vm = (each) => html("li", {}, code(each.tool), quiet(`${wall(each)} · pid ${each.pid}`));
     const facts = [
       `used ${relative(row.last_used)}`,
       `expires ${relative(row.expires)}`,
