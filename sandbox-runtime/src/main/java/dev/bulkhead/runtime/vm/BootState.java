@@ -27,7 +27,7 @@ import java.util.function.Consumer;
  * A template booted once on one machine and saved, from which VMs are restored. Its name is a hash of
  * all that it depends on, so a change to any of that makes a new one.
  */
-final class BootState implements AutoCloseable {
+public final class BootState implements AutoCloseable {
     private static final Duration UNUSED_LIFE = Duration.ofDays(14);
 
     /** Brings the common programs into the page cache, which all restored VMs then share. An image may lack some. */
@@ -100,7 +100,17 @@ final class BootState implements AutoCloseable {
         }
     }
 
-    Vm restore() throws IOException, InterruptedException {
+    /** What {@link Vm#fingerprint} is for its VMs. */
+    public String fingerprint() {
+        return launcher.machine().fingerprint();
+    }
+
+    /** Starts a VM that was restored from such a state and then saved. */
+    public Vm resume(Path images, List<Path> layers) throws IOException, InterruptedException {
+        return launcher.resume(images, layers);
+    }
+
+    public Vm restore() throws IOException, InterruptedException {
         SavedMemory memory = memory();
         return launcher.restore(folder, memory.file().path(), memory.sealed().map(Descriptor::path));
     }
@@ -112,10 +122,10 @@ final class BootState implements AutoCloseable {
     private record SavedMemory(FileTime saved, Descriptor file, Optional<Descriptor> sealed) {}
 
     private synchronized SavedMemory memory() throws IOException {
-        Path file = folder.resolve(Machine.MEMORY);
+        Path file = folder.resolve(Launch.MEMORY);
         FileTime saved = Files.getLastModifiedTime(file);
         if (memories.isEmpty() || !memories.element().saved().equals(saved)) {
-            Optional<Descriptor> sealed = launcher.machine().qemu().mapsReadOnlyMemory()
+            Optional<Descriptor> sealed = launcher.machine().mapsReadOnlyMemory()
                     ? Optional.empty()
                     : Optional.of(SparseFiles.sealedCopy(file));
             memories.push(new SavedMemory(saved, Descriptor.of(file), sealed));

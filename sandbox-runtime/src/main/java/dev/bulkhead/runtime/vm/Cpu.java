@@ -8,8 +8,8 @@ import java.util.List;
 import java.util.Map;
 
 /** The host's processor, as /proc/cpuinfo describes it. */
-record Cpu(String model, List<String> flags, long tscKilohertz) {
-    static Cpu ofHost() throws IOException {
+public record Cpu(String model, List<String> flags, long tscKilohertz) {
+    public static Cpu ofHost() throws IOException {
         return parse(Files.readString(Path.of("/proc/cpuinfo")));
     }
 

@@ -12,19 +12,14 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
-/** Starts one server's VMs. */
+/** Starts one server's VMs under QEMU. */
 public final class Hypervisor implements Driver, AutoCloseable {
     private final Qemu qemu;
     private final Cpu cpu;
-    private final Jail jail;
-    private final ScratchFolder runFolder;
-    private final Path bootStates;
-    private final Map<List<Object>, BootState> known = new ConcurrentHashMap<>();
+    private final BootStates bootStates;
     private volatile Optional<String> kvmObstacle;
     private volatile boolean kvmProved;
 
@@ -32,19 +27,13 @@ public final class Hypervisor implements Driver, AutoCloseable {
     public Hypervisor(Path cacheFolder, Path stateFolder, boolean noJail) throws IOException, InterruptedException {
         qemu = Qemu.find();
         cpu = Cpu.ofHost();
-        jail = Jail.verified(noJail);
         kvmObstacle = kvmObstacle(cpu);
-        bootStates = cacheFolder.resolve("boot-states");
-        runFolder = ScratchFolder.create(runFolders(stateFolder));
+        bootStates = new BootStates(cacheFolder, stateFolder, Jail.verified(noJail));
     }
 
     /** Removes the sockets and scratch disks of servers that were killed. */
     public static void sweep(Path stateFolder) throws IOException {
-        ScratchFolder.sweep(runFolders(stateFolder));
-    }
-
-    private static Path runFolders(Path stateFolder) {
-        return stateFolder.resolve("run");
+        ScratchFolder.sweep(BootStates.runFolders(stateFolder));
     }
 
     /** Without the processor's flag the device is left alone, since whatever provides it is not hardware. */
@@ -81,24 +70,24 @@ public final class Hypervisor implements Driver, AutoCloseable {
     @Override
     public String fingerprint(Template template, ToolPolicy tool, Consumer<String> progress)
             throws IOException, InterruptedException {
-        return bootState(template, tool, progress).launcher().machine().fingerprint();
+        return bootState(template, tool, progress).fingerprint();
     }
 
     @Override
     public Vm resume(Template template, ToolPolicy tool, Path images, List<Path> layers)
             throws IOException, InterruptedException {
-        return bootState(template, tool, step -> {}).launcher().resume(images, layers);
+        return bootState(template, tool, step -> {}).resume(images, layers);
     }
 
     /** A folder that is removed when this server ends, however it ends. */
     public Path newScratchFolder() throws IOException {
-        return runFolder.newFolder();
+        return bootStates.newScratchFolder();
     }
 
     /** How long the same VM takes to boot from nothing until its agent answers. */
     public Duration timeColdBoot(Template template, ToolPolicy tool) throws IOException, InterruptedException {
         BootState state = bootState(template, tool, step -> {});
-        Path images = runFolder.newFolder();
+        Path images = bootStates.newScratchFolder();
         long start = System.nanoTime();
         try (Vm unused = state.launcher().boot(images)) {
             return Duration.ofNanos(System.nanoTime() - start);
@@ -143,16 +132,11 @@ public final class Hypervisor implements Driver, AutoCloseable {
                 limits.cpus(),
                 limits.memory().bytes() >> 20,
                 limits.disk().bytes() >> 20 << 20);
-        BootState state = known.computeIfAbsent(
-                List.of(template.id(), template.folder(), machine),
-                key -> new BootState(new Launcher(template, machine, jail, runFolder), bootStates));
-        state.makeIfMissing(progress);
-        return state;
+        return bootStates.of(template, machine, progress);
     }
 
     @Override
     public void close() throws IOException {
-        known.values().forEach(BootState::close);
-        runFolder.close();
+        bootStates.close();
     }
 }

@@ -7,6 +7,7 @@ import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.apache.commons.compress.archivers.cpio.CpioArchiveEntry;
 import org.apache.commons.compress.archivers.cpio.CpioArchiveOutputStream;
 import org.apache.commons.compress.archivers.cpio.CpioConstants;
@@ -24,7 +25,7 @@ final class Initramfs {
 
     private Initramfs() {}
 
-    static void write(Template template, Path file) throws IOException {
+    static void write(Template template, List<String> modules, Path file) throws IOException {
         try (CpioArchiveOutputStream archive = new CpioArchiveOutputStream(
                 new BufferedOutputStream(Files.newOutputStream(file)), CpioConstants.FORMAT_NEW, PAGE)) {
             add(archive, "init", CpioConstants.C_ISREG, agent());
@@ -37,7 +38,7 @@ final class Initramfs {
                         Files.readAllBytes(template.layout().get()));
             }
             int order = 10;
-            for (String module : Template.ROOT_MODULES) {
+            for (String module : modules) {
                 if (Files.exists(template.module(module))) {
                     add(
                             archive,

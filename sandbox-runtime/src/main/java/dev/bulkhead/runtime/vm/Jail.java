@@ -10,15 +10,15 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Confines QEMU, whose emulation is not meant to withstand a hostile guest. It gets no network, no
- * other process and no file but the system's programs and its own VM's, and it dies with the server.
+ * Confines a monitor, such as QEMU, whose emulation is not meant to withstand a hostile guest. It gets no network,
+ * no other process and no file but the system's programs and its own VM's, and it dies with the server.
  *
  * @param bubblewrap empty if the policy has given the jail up
  * @param fromRoot whether the server is root, so that QEMU must become another user
  */
-record Jail(Optional<Path> bubblewrap, Path setpriv, boolean fromRoot) {
+public record Jail(Optional<Path> bubblewrap, Path setpriv, boolean fromRoot) {
     /** In a range that Debian reserves, so that no other process shares it. */
-    static final int USER = 65533;
+    public static final int USER = 65533;
 
     static final Path KVM = Path.of("/dev/kvm");
 
@@ -37,10 +37,15 @@ record Jail(Optional<Path> bubblewrap, Path setpriv, boolean fromRoot) {
             "/etc/alternatives");
 
     /** A file that QEMU finds under {@code name} in its working folder. */
-    record File(String name, Path path, boolean writable) {}
+    public record File(String name, Path path, boolean writable) {
+        /** bubblewrap's arguments that show it in a folder of the jail. */
+        public List<String> bindIn(String folder) {
+            return List.of(writable ? "--bind" : "--ro-bind", path.toString(), folder + "/" + name);
+        }
+    }
 
     /** Checks by a trivial run that the jail works here. */
-    static Jail verified(boolean givenUp) throws IOException, InterruptedException {
+    public static Jail verified(boolean givenUp) throws IOException, InterruptedException {
         // bubblewrap alone confines an ordinary user's QEMU, so only then may the host lack setpriv.
         Path setpriv = givenUp || Programs.runningAsRoot()
                 ? Programs.require("setpriv", "util-linux").toRealPath()
@@ -71,7 +76,7 @@ record Jail(Optional<Path> bubblewrap, Path setpriv, boolean fromRoot) {
                 + " kernel.unprivileged_userns_clone=1`; in a container, a profile that allows them.";
     }
 
-    List<String> around(List<String> program, List<File> files, boolean kvm) throws IOException {
+    public List<String> around(List<String> program, List<File> files, boolean kvm) throws IOException {
         List<String> command = new ArrayList<>();
         if (bubblewrap.isPresent()) {
             command.add(bubblewrap.get().toString());
@@ -89,32 +94,36 @@ record Jail(Optional<Path> bubblewrap, Path setpriv, boolean fromRoot) {
         return command;
     }
 
-    private List<String> walls(List<File> files, boolean kvm) {
+    /** bubblewrap's arguments for new namespaces in which there is nothing but the system's programs. */
+    public static List<String> bareWalls() {
         List<String> walls = new ArrayList<>(List.of("--die-with-parent", "--new-session", "--cap-drop", "ALL"));
         walls.addAll(
                 List.of("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"));
+        // bubblewrap would make these parents private.
+        List.of("/usr", "/usr/local", "/etc", "/dev").forEach(folder -> walls.addAll(List.of("--dir", folder)));
+        SYSTEM.forEach(path -> walls.addAll(List.of("--ro-bind-try", path, path)));
+        return walls;
+    }
+
+    private List<String> walls(List<File> files, boolean kvm) {
+        List<String> walls = new ArrayList<>(bareWalls());
         // Root needs no user namespace, and keeps just what setpriv takes to give up the rest.
         walls.addAll(
                 fromRoot
                         ? List.of("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP")
                         : List.of("--unshare-user"));
-        // bubblewrap would make these parents private.
-        List.of("/usr", "/usr/local", "/etc", "/dev", "/vm").forEach(folder -> walls.addAll(List.of("--dir", folder)));
-        SYSTEM.forEach(path -> walls.addAll(List.of("--ro-bind-try", path, path)));
+        walls.addAll(List.of("--dir", "/vm"));
         for (String device :
                 kvm ? List.of("/dev/null", "/dev/urandom", KVM.toString()) : List.of("/dev/null", "/dev/urandom")) {
             walls.addAll(List.of("--dev-bind", device, device));
         }
-        for (File file : files) {
-            walls.addAll(List.of(
-                    file.writable() ? "--bind" : "--ro-bind", file.path().toString(), "/vm/" + file.name()));
-        }
+        files.forEach(file -> walls.addAll(file.bindIn("/vm")));
         walls.addAll(List.of("--proc", "/proc", "--remount-ro", "/", "--chdir", "/vm"));
         return walls;
     }
 
     /** Makes the files usable to QEMU's user, and without a jail, reachable from {@code folder}. */
-    void admit(List<File> files, Path folder) throws IOException {
+    public void admit(List<File> files, Path folder) throws IOException {
         for (File file : files) {
             if (fromRoot && file.writable()) {
                 Files.setAttribute(file.path(), "unix:uid", USER);

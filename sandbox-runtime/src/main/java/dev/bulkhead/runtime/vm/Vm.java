@@ -3,17 +3,13 @@ package dev.bulkhead.runtime.vm;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.host.Folders;
-import dev.bulkhead.runtime.host.Sockets;
-import dev.bulkhead.runtime.host.SparseFiles;
 import dev.bulkhead.runtime.host.Threads;
 import java.io.IOException;
-import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.Future;
 import java.util.stream.Stream;
 
@@ -23,51 +19,41 @@ public final class Vm implements Guest {
 
     private static final int MAX_STATE = 16 << 20;
 
-    private final QemuProcess qemu;
+    private final Monitor monitor;
     private final Agent agent;
     private final Path folder;
-    private final Machine machine;
-    private final Path mappedMemory;
+    private final Hardware machine;
     private final LayersDisk layers;
     private boolean closed;
 
-    private Vm(QemuProcess qemu, Agent agent, Path folder, Machine machine, Path mappedMemory, LayersDisk layers) {
+    private Vm(Monitor monitor, Agent agent, Path folder, Hardware machine, LayersDisk layers) {
         this.layers = layers;
-        this.qemu = qemu;
+        this.monitor = monitor;
         this.agent = agent;
         this.folder = folder;
         this.machine = machine;
-        this.mappedMemory = mappedMemory;
     }
 
-    /**
-     * Takes over a new QEMU, loads a saved state if there
-     * is one, and waits for the agent.
-     */
-    static Vm start(
-            QemuProcess qemu, Path folder, Machine machine, Path mappedMemory, LayersDisk layers, Optional<Path> state)
-            throws InterruptedException {
-        Future<?> deadline = Threads.after(START_PATIENCE, qemu::kill);
+    /** Takes over a new monitor, and waits for the agent. */
+    static Vm start(Monitor monitor, Path folder, Hardware machine, LayersDisk layers) throws InterruptedException {
+        Future<?> deadline = Threads.after(START_PATIENCE, monitor.process()::kill);
         try {
-            SocketChannel channel = qemu.connect();
-            if (state.isPresent()) {
-                qemu.load(state.get());
-            }
-            Agent agent = new Agent(Sockets.input(channel), Sockets.output(channel));
+            Agent agent = monitor.connect();
             agent.awaitGreeting(START_PATIENCE);
-            return new Vm(qemu, agent, folder, machine, mappedMemory, layers);
+            return new Vm(monitor, agent, folder, machine, layers);
         } catch (IOException e) {
-            qemu.close();
+            monitor.close();
             String cause = deadline.isDone()
                     ? "it did not answer within " + START_PATIENCE.toSeconds() + " s"
                     : e.getMessage();
             throw new Fault(
                     Fault.Code.VM_FAILED,
-                    ("The VM did not start: " + cause + ". Run `bulkhead doctor` on the host.\n" + qemu.output())
+                    ("The VM did not start: " + cause + ". Run `bulkhead doctor` on the host.\n"
+                                    + monitor.process().output())
                             .strip(),
                     e);
         } catch (InterruptedException | RuntimeException e) {
-            qemu.close();
+            monitor.close();
             throw e;
         } finally {
             deadline.cancel(false);
@@ -81,7 +67,7 @@ public final class Vm implements Guest {
 
     @Override
     public long pid() {
-        return qemu.pid();
+        return monitor.process().pid();
     }
 
     @Override
@@ -91,13 +77,13 @@ public final class Vm implements Guest {
 
     @Override
     public long diskBytes() {
-        return Folders.allocated(folder.resolve(Machine.DISK));
+        return Folders.allocated(folder.resolve(Launch.DISK));
     }
 
     @Override
     public List<String> leftovers() {
         List<String> left = new ArrayList<>();
-        if (qemu.isAlive()) {
+        if (monitor.process().isAlive()) {
             left.add("its process");
         }
         if (Files.exists(folder)) {
@@ -122,28 +108,26 @@ public final class Vm implements Guest {
     @Override
     public void save(Path images) throws IOException {
         saveState(images);
-        SparseFiles.copy(mappedMemory, images.resolve(Machine.MEMORY));
-        GuestMemory.writeChanges(pid(), images.resolve(Machine.MEMORY));
-        Files.createLink(images.resolve(Machine.DISK), folder.resolve(Machine.DISK));
+        monitor.keepMemory(images.resolve(Launch.MEMORY));
+        Files.createLink(images.resolve(Launch.DISK), folder.resolve(Launch.DISK));
     }
 
     /** Whether a folder that {@link #save} wrote still has all that a resume needs. */
     public static boolean isWhole(Path images) {
-        return Stream.of(Machine.STATE, Machine.MEMORY, Machine.DISK)
-                .allMatch(name -> Files.exists(images.resolve(name)));
+        return Stream.of(Launch.STATE, Launch.MEMORY, Launch.DISK).allMatch(name -> Files.exists(images.resolve(name)));
     }
 
     void saveState(Path images) throws IOException {
-        withDeadline(qemu::stopAndSave);
-        if (Files.size(folder.resolve(Machine.STATE)) > MAX_STATE) {
-            throw new IOException("QEMU wrote a state of over " + MAX_STATE + " bytes");
+        withDeadline(monitor::stopAndSave);
+        if (Files.size(folder.resolve(Launch.STATE)) > MAX_STATE) {
+            throw new IOException("its monitor wrote a state of over " + MAX_STATE + " bytes");
         }
-        Files.copy(folder.resolve(Machine.STATE), images.resolve(Machine.STATE));
+        Files.copy(folder.resolve(Launch.STATE), images.resolve(Launch.STATE));
     }
 
     @Override
     public void proceed() throws IOException {
-        withDeadline(qemu::proceed);
+        withDeadline(monitor::proceed);
     }
 
     private interface Step {
@@ -151,7 +135,7 @@ public final class Vm implements Guest {
     }
 
     private void withDeadline(Step step) throws IOException {
-        Future<?> deadline = Threads.after(START_PATIENCE, qemu::kill);
+        Future<?> deadline = Threads.after(START_PATIENCE, monitor.process()::kill);
         try {
             step.run();
         } finally {
@@ -166,7 +150,7 @@ public final class Vm implements Guest {
         }
         closed = true;
         agent.end("it was stopped");
-        qemu.close();
+        monitor.close();
         try {
             Folders.delete(folder);
         } catch (IOException e) {

@@ -1,5 +1,5 @@
 /**
- * Starts jailed QEMU microVMs, from a cold boot once and from its saved state after that.
+ * Starts jailed microVMs, from a cold boot once and from its saved state after that. QEMU's part is here too.
  */
 @NullMarked
 package dev.bulkhead.runtime.vm;

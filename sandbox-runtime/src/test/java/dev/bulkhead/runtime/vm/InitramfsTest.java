@@ -21,7 +21,7 @@ class InitramfsTest {
         URI registry = URI.create("http://registry.test");
         Template template = new Template("id", "test", folder, Instant.EPOCH, registry, registry, Map.of());
         Files.write(template.module("erofs"), new byte[moduleSize]);
-        Initramfs.write(template, folder.resolve("initramfs"));
+        Initramfs.write(template, Template.ROOT_MODULES, folder.resolve("initramfs"));
         assertThat(Files.size(folder.resolve("initramfs")) % 4096).isZero();
     }
 }

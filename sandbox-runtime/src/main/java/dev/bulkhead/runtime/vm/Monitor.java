@@ -1,0 +1,24 @@
+package dev.bulkhead.runtime.vm;
+
+import dev.bulkhead.runtime.guest.Agent;
+import java.io.IOException;
+import java.nio.file.Path;
+
+/** The program that runs one VM. Its steps have no deadline of their own: killing the process ends them. */
+public interface Monitor extends AutoCloseable {
+    JailedProcess process();
+
+    /** Boots the guest or loads its state, lets it run, and returns its agent, which may not have answered yet. */
+    Agent connect() throws IOException, InterruptedException;
+
+    /** Stops the guest and writes the state of its processors and devices to {@link Launch#STATE} in its folder. */
+    void stopAndSave() throws IOException;
+
+    /** Makes a file of the memory that a restored or resumed guest had at {@link #stopAndSave}. */
+    void keepMemory(Path file) throws IOException;
+
+    void proceed() throws IOException;
+
+    @Override
+    void close();
+}
