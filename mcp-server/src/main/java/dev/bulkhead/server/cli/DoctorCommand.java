@@ -1,9 +1,12 @@
 package dev.bulkhead.server.cli;
 
 import dev.bulkhead.policy.Accelerator;
+import dev.bulkhead.policy.Backend;
 import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.policy.ToolPolicy;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.firecracker.Firecracker;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.Programs;
 import dev.bulkhead.runtime.host.Threads;
@@ -22,6 +25,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
@@ -58,7 +62,13 @@ final class DoctorCommand implements Callable<Integer> {
         Policy policy = flags.policy();
         try (Sandboxes sandboxes = Wiring.sandboxes(policy, flags.stateDir())) {
             Platform platform = sandboxes.platform();
+            Map<Backend, List<String>> backends = backends(policy);
+            backends.forEach((backend, tools) -> findings.add(
+                    new Finding(Verdict.OK, "back end", backend.id() + " for " + String.join(", ", tools))));
             check("QEMU", HostChecks::qemu);
+            if (backends.containsKey(Backend.FIRECRACKER)) {
+                check("Firecracker", () -> Firecracker.check(policy.unsafe().noJail()));
+            }
             check("jail", () -> HostChecks.jail(policy.unsafe().noJail()));
             checkKvm(policy);
             check("state folder", () -> room(platform.locations().state()));
@@ -68,7 +78,8 @@ final class DoctorCommand implements Callable<Integer> {
                     .problems()
                     .forEach(problem -> findings.add(new Finding(Verdict.FAIL, "secrets", problem)));
             if (checkTemplates(platform) && isHealthy()) {
-                check("microVM", () -> Readiness.prove(platform, step -> {}));
+                boolean process = policy.tool(ToolName.EXECUTE).backend() == Backend.PROCESS;
+                check(process ? "process" : "microVM", () -> Readiness.prove(platform, step -> {}));
             }
         }
         json.print(
@@ -82,9 +93,20 @@ final class DoctorCommand implements Callable<Integer> {
         return isHealthy() ? 0 : 1;
     }
 
+    /** The enabled tools of each back end in use. */
+    private static Map<Backend, List<String>> backends(Policy policy) {
+        return policy.tools().values().stream()
+                .filter(ToolPolicy::enabled)
+                .collect(Collectors.groupingBy(
+                        ToolPolicy::backend,
+                        TreeMap::new,
+                        Collectors.mapping(tool -> tool.name().id(), Collectors.toList())));
+    }
+
     private void checkKvm(Policy policy) throws IOException {
         boolean required = policy.tools().values().stream()
-                .anyMatch(tool -> tool.enabled() && tool.accelerator() == Accelerator.KVM);
+                .filter(tool -> tool.enabled() && tool.backend() != Backend.PROCESS)
+                .anyMatch(tool -> tool.accelerator() == Accelerator.KVM || tool.backend() == Backend.FIRECRACKER);
         findings.add(HostChecks.kvmObstacle()
                 .map(why -> new Finding(
                         required ? Verdict.FAIL : Verdict.NOTE,

@@ -163,7 +163,7 @@ final class Hibernation {
         return saved.path("machine").asText().equals(platform.driver(tool).fingerprint(plan.template(), tool, progress))
                 ? Optional.empty()
                 : Optional.of(
-                        "the back end, QEMU, the host's processor, or the VM's cpus, memory or disk have changed");
+                        "the back end, QEMU or Firecracker, the host's processor, or the VM's cpus, memory or disk have changed");
     }
 
     private Optional<String> load(Sandbox sandbox, ToolSession.Plan plan, JsonNode saved, Path images)

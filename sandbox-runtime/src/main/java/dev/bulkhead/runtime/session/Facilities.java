@@ -5,7 +5,7 @@ import dev.bulkhead.policy.Policy;
 import dev.bulkhead.runtime.audit.AuditLog;
 import dev.bulkhead.runtime.audit.Scope;
 import dev.bulkhead.runtime.audit.Trail;
-import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.firecracker.Firecracker;
 import dev.bulkhead.runtime.mounts.GitFolders;
 import dev.bulkhead.runtime.process.Namespaces;
 import dev.bulkhead.runtime.templates.TemplateStore;
@@ -31,6 +31,8 @@ public final class Facilities implements AutoCloseable {
 
     /** By whether it does without the jail, which each policy decides for itself. */
     private final Map<Boolean, Hypervisor> hypervisors = new HashMap<>();
+
+    private final Map<Boolean, Firecracker> firecrackers = new HashMap<>();
 
     private @Nullable Namespaces namespaces;
     private boolean closed;
@@ -76,8 +78,7 @@ public final class Facilities implements AutoCloseable {
     Driver driver(Backend backend, boolean noJail) throws IOException, InterruptedException {
         return switch (backend) {
             case QEMU -> hypervisor(noJail);
-            case FIRECRACKER ->
-                throw new Fault(Fault.Code.HOST_NOT_READY, "This version cannot run Firecracker. Write `vmm: qemu`.");
+            case FIRECRACKER -> firecracker(noJail);
             case PROCESS -> namespaces();
         };
     }
@@ -105,6 +106,18 @@ public final class Facilities implements AutoCloseable {
         return hypervisor;
     }
 
+    private synchronized Firecracker firecracker(boolean noJail) throws IOException, InterruptedException {
+        if (closed) {
+            throw new IOException("the server is stopping");
+        }
+        Firecracker firecracker = firecrackers.get(noJail);
+        if (firecracker == null) {
+            firecracker = new Firecracker(locations.cache(), locations.state(), noJail);
+            firecrackers.put(noJail, firecracker);
+        }
+        return firecracker;
+    }
+
     @Override
     public synchronized void close() throws IOException {
         closed = true;
@@ -117,6 +130,9 @@ public final class Facilities implements AutoCloseable {
             }
             for (Hypervisor hypervisor : hypervisors.values()) {
                 hypervisor.close();
+            }
+            for (Firecracker firecracker : firecrackers.values()) {
+                firecracker.close();
             }
         }
     }
