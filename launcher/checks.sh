@@ -25,8 +25,10 @@ run_tests() {
   elif [ "$1" = --fuzz ] && (($# <= 2)) && [[ ${2:-60} =~ ^[1-9][0-9]*$ ]]; then
     prepare_checks
     fuzz "${2:-60}"
+  elif [ "$1" = --kvm-lab ]; then
+    test_kvm "${@:2}"
   else
-    fail "usage: bulkhead test [--fuzz [SECONDS]]"
+    fail "usage: bulkhead test [--fuzz [SECONDS] | --kvm-lab]"
   fi
 }
 

@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 
 /** A real server with a real client and real VMs. Closing it fails if a process or a scratch file is left. */
 public final class Rig implements AutoCloseable {
-    private static boolean templateBuilt;
+    private static boolean templateBuilt = Boolean.getBoolean("bulkhead.template-built");
 
     /** Holds the state folder, the policy and whatever a test mounts. */
     public final Path home;
@@ -31,6 +31,7 @@ public final class Rig implements AutoCloseable {
 
     private final Map<String, String> environment = new HashMap<>();
     private final List<String> flags = new ArrayList<>();
+    private List<String> wrapper = List.of();
     private ServerProcess server;
     private TestClient client;
 
@@ -46,6 +47,12 @@ public final class Rig implements AutoCloseable {
 
     public Rig flags(String... more) {
         flags.addAll(List.of(more));
+        return this;
+    }
+
+    /** As {@link ServerProcess.Builder#through}. */
+    public Rig through(String... command) {
+        wrapper = List.of(command);
         return this;
     }
 
@@ -76,7 +83,8 @@ public final class Rig implements AutoCloseable {
     }
 
     public ServerProcess.Builder builder() {
-        ServerProcess.Builder builder = ServerProcess.builder(state).flags(flags.toArray(String[]::new));
+        ServerProcess.Builder builder =
+                ServerProcess.builder(state).through(wrapper).flags(flags.toArray(String[]::new));
         environment.forEach(builder::env);
         return builder;
     }

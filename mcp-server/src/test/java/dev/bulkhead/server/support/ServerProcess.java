@@ -132,6 +132,7 @@ public final class ServerProcess implements AutoCloseable {
     public static final class Builder {
         private final Path stateDir;
         private final List<String> flags = new ArrayList<>();
+        private final List<String> wrapper = new ArrayList<>();
         private final List<String> jvmFlags = new ArrayList<>();
         private final Map<String, String> environment = new HashMap<>();
         private String mainClass = "dev.bulkhead.server.cli.Main";
@@ -143,6 +144,12 @@ public final class ServerProcess implements AutoCloseable {
 
         public Builder flags(String... more) {
             flags.addAll(List.of(more));
+            return this;
+        }
+
+        /** A command that ends by becoming the server's, whose words follow these. */
+        public Builder through(List<String> command) {
+            wrapper.addAll(command);
             return this;
         }
 
@@ -201,6 +208,7 @@ public final class ServerProcess implements AutoCloseable {
                     "--enable-native-access=ALL-UNNAMED",
                     "--add-opens=java.base/java.lang=ALL-UNNAMED",
                     "-Dbulkhead.home=" + checkout()));
+            line.addAll(0, wrapper);
             line.addAll(jvmFlags);
             Path jar = testClasses().resolveSibling("quarkus-app/quarkus-run.jar");
             line.addAll(List.of("-cp", jar + ":" + testClasses(), mainClass));
