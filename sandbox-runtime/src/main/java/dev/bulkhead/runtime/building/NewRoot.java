@@ -41,7 +41,10 @@ public final class NewRoot {
         variables.put("UV_CACHE_DIR", "/tmp/uv");
         variables.put("UV_HTTP_RETRIES", "0");
         variables.put("npm_config_cache", "/tmp/npm");
-        variables.put("npm_config_fetch_retries", "0");
+        // A slow guest's npm can time a pooled connection out just as it uses it again, whatever fetch_timeout says.
+        variables.put("npm_config_fetch_retries", "2");
+        variables.put("npm_config_fetch_retry_mintimeout", "100");
+        variables.put("npm_config_fetch_retry_maxtimeout", "100");
         variables.put("npm_config_update_notifier", "false");
         if (image) {
             variables.put("APT_CONFIG", "/run/apt/apt.conf");
