@@ -35,9 +35,11 @@ public record Program(
             "LD_PRELOAD",
             "BASH_ENV");
 
-    /** Whether an interpreter is given a file to run, and so looks for modules beside it and not in {@code cwd}. */
-    public boolean runsScript() {
-        return CommandLine.of(run).script().isPresent();
+    /** Whether Python is given a file to run, and so looks for modules beside it and not in {@code cwd}. */
+    public boolean runsPythonScript() {
+        CommandLine line = CommandLine.of(run);
+        return line.script().isPresent()
+                && line.programs().get(line.programs().size() - 1).matches("(.*/)?(python|pypy)[0-9.]*");
     }
 
     /** The places that code is known to be loaded from: the program, its script, and the search paths of {@code env}. */

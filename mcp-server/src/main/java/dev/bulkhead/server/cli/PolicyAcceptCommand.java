@@ -78,6 +78,16 @@ final class PolicyAcceptCommand implements Callable<Integer> {
                 }
             }
             changes.values().removeIf(List::isEmpty);
+            for (String tool : tools) {
+                if (changes.values().stream()
+                        .flatMap(List::stream)
+                        .noneMatch(change -> change.tool().equals(tool))) {
+                    throw new Fault(
+                            Fault.Code.NOT_FOUND,
+                            "No change to a tool " + tool
+                                    + " waits, and nothing was accepted. --tool takes the server's own name for it, as --dry-run shows.");
+                }
+            }
             return decide(changes) && !failed ? 0 : 1;
         }
     }

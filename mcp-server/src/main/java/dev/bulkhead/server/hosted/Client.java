@@ -43,16 +43,15 @@ final class Client {
     private volatile boolean blameless;
     private volatile long endedAt;
 
-    /** {@code onListChanged} is called once for each time that the list goes out of date, and must not block. */
+    /** {@code onListChanged} must not block. */
     Client(HostedServer server, ToolSession session, Cleaner cleaner, Consumer<Client> onListChanged) {
         this.server = server;
         this.cleaner = cleaner;
         service = new Service(session);
         tools = new Listing(server, cleaner);
         connection = new Connection(service::send, () -> {
-            if (stale.compareAndSet(false, true)) {
-                onListChanged.accept(this);
-            }
+            stale.set(true);
+            onListChanged.accept(this);
         });
         var unused = connection.ended().thenAccept(reason -> {
             endedAt = System.nanoTime();

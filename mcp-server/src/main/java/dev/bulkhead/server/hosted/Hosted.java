@@ -9,7 +9,6 @@ import dev.bulkhead.runtime.audit.Scope;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Chores;
 import dev.bulkhead.runtime.host.Hashes;
-import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.mounts.Ledger;
 import dev.bulkhead.runtime.sandbox.Berth;
 import dev.bulkhead.runtime.session.Platform;
@@ -21,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -68,10 +68,16 @@ public final class Hosted {
     }
 
     private Instance newInstance() {
+        // One at a time, or a server that announces a change with every list would breed threads.
+        AtomicBoolean due = new AtomicBoolean();
         return new Instance(platform, server, client -> {
-            var unused = Threads.after(RELIST_AFTER, () -> {
-                var unusedToo = chores.submit(() -> pin(client));
-            });
+            if (!due.getAndSet(true)) {
+                var unused = chores.submit(() -> {
+                            Thread.sleep(RELIST_AFTER.toMillis());
+                            return pin(client);
+                        })
+                        .whenComplete((offered, failure) -> due.set(false));
+            }
         });
     }
 

@@ -3,6 +3,7 @@ package dev.bulkhead.server.hosted;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.runtime.host.Resources;
 import dev.bulkhead.server.support.Rig;
 import dev.bulkhead.server.support.ServerProcess;
@@ -13,6 +14,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
@@ -20,11 +22,15 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.TestMethodOrder;
 
 /** One small server that misbehaves on request, under several entries. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class HostedServersIT {
     private static final String KEY = "hosted-key-93b1e07d";
     private static final String TOOLS = """
@@ -34,6 +40,7 @@ class HostedServersIT {
             "run: [python3, -S, /code/unruly.py%s], mounts: [{host: code, at: /code}, {host: %s, at: /conf}]";
 
     private Rig rig;
+    private CompletableFuture<Answer> longCall;
     private final Semaphore changes = new Semaphore(0);
 
     @BeforeAll
@@ -50,8 +57,9 @@ class HostedServersIT {
                 secrets: {KEY: {from-env: KEY, inject: env}}
                 servers:
                   main: {%s, env: {MY_KEY: {secret: KEY}}, deny: [hidden], approve: [announce]}
-                  pinned: {%s, allow: [remember, shell, announce, added]}
+                  pinned: {%s, allow: [remember, shell, announce, added, wait]}
                   boxed: {%s, allow: [shell, fail], workspace: read-write, limits: {timeout: 3s}}
+                  mute: {run: [sleep, 600], start-timeout: 1s}
                   broken: {run: [no-such-program]}
                 """.formatted(
                                 ENTRY.formatted("", "conf"),
@@ -60,6 +68,8 @@ class HostedServersIT {
                 .start();
         rig.client().onToolsChanged(changes::release);
         awaitTools(names -> names.containsAll(List.of("main_fail", "pinned_shell", "boxed_shell")));
+        // It takes a call's whole time to become a job, so it runs beside the other tests.
+        longCall = Rig.meanwhile(() -> rig.call("pinned_wait"));
     }
 
     @AfterAll
@@ -90,6 +100,7 @@ class HostedServersIT {
         assertThatThrownBy(() -> rig.call("main_hidden")).hasMessageContaining("Unknown tool");
         assertThat(rig.refused("main_announce")).contains("approv");
         rig.server().stderr().await("(?s)server broken could not be listed.*exit code 127.*no-such-program");
+        rig.server().stderr().await("server mute stopped: it did not answer initialize within 1s");
     }
 
     @Test
@@ -180,6 +191,16 @@ class HostedServersIT {
                 .isZero();
         awaitTools(names -> names.containsAll(List.of("pinned_shell", "pinned_added")));
         assertThat(text("pinned_shell", "value", "echo again")).startsWith("again");
+    }
+
+    @Test
+    @Order(Integer.MAX_VALUE)
+    void aLongCallGoesOnAsAJobThatCanBeKilled() {
+        JsonNode answer = longCall.join().structured();
+        assertThat(answer.path("progress").asText()).isEqualTo("1/2 waiting");
+        assertThat(rig.refused("job", "id", answer.path("job").asText(), "action", "kill"))
+                .contains("was told to stop");
+        assertThat(text("pinned_remember")).contains("The caller cancelled it.");
     }
 
     @Test

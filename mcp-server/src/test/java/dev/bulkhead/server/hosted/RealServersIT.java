@@ -1,5 +1,6 @@
 package dev.bulkhead.server.hosted;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bulkhead.runtime.fixtures.WebFixture;
@@ -25,24 +26,33 @@ class RealServersIT {
     @BeforeAll
     void start() throws Exception {
         rig = new Rig();
-        web = WebFixture.http();
+        web = WebFixture.http().route("/page", exchange -> {
+            try (exchange) {
+                exchange.getResponseHeaders().set("Content-Type", "text/html");
+                exchange.sendResponseHeaders(200, 0);
+                exchange.getResponseBody().write("<html><body><h1>hello</h1><p>text</p></body></html>".getBytes(UTF_8));
+            }
+        });
         Files.writeString(Files.createDirectory(rig.home.resolve("notes")).resolve("todo.txt"), "write tests");
         // Both npm servers list the same packages, so that one install serves them.
         String both = "\"@modelcontextprotocol/server-filesystem\", \"@modelcontextprotocol/server-everything\"";
         rig.policy(Manual.example("servers")
+                                .replace("    run:", "    start-timeout: 5m\n    run:")
                                 .replace("docs.example.org", "'docs.example.org:" + web.port() + "'")
                                 .replace("\"@modelcontextprotocol/server-filesystem\"", both)
                         + """
-                  all: {packages: {npm: [%s]}, run: [mcp-server-everything]}
+                  all: {packages: {npm: [%s]}, run: [mcp-server-everything], start-timeout: 5m}
+                defaults: {limits: {timeout: 30m}}
                 network: {hosts: {docs.example.org: 127.0.0.1, other.example.org: 127.0.0.1}}
                 """.formatted(both))
                 .start();
         Semaphore changes = new Semaphore(0);
         rig.client().onToolsChanged(changes::release);
         while (!Manual.toolNames(rig.client()).containsAll(List.of("files_write_file", "web_fetch", "all_echo"))) {
-            assertThat(changes.tryAcquire(10, TimeUnit.MINUTES))
-                    .as(rig.server().stderr().text())
-                    .isTrue();
+            while (!changes.tryAcquire(1, TimeUnit.SECONDS)) {
+                assertThat(rig.server().process().isAlive()).isTrue();
+                assertThat(rig.server().stderr().text()).doesNotContain("could not be listed");
+            }
         }
     }
 
@@ -69,9 +79,9 @@ class RealServersIT {
 
     @Test
     void theFetchServerReachesOnlyTheAllowedHost() {
-        assertThat(call("web_fetch", "url", "http://docs.example.org:" + web.port() + "/page", "raw", true)
+        assertThat(call("web_fetch", "url", "http://docs.example.org:" + web.port() + "/page")
                         .text())
-                .contains("hello");
+                .contains("# hello");
         int requests = web.received().size();
         Answer refused = call("web_fetch", "url", "http://other.example.org:" + web.port() + "/page");
         assertThat(refused.isError()).isTrue();

@@ -29,7 +29,7 @@ public record Launch(ToolName tool, Program program, List<String> argv) {
         // A call may be able to make the program write at home, so no code is looked for there.
         variables.computeIfPresent("PATH", (name, path) -> path.replace(home + "/.local/bin:", ""));
         variables.put("PYTHONNOUSERSITE", "1");
-        if (!program.runsScript()) {
+        if (program.cwd().isPresent() && !program.runsPythonScript()) {
             variables.put("PYTHONSAFEPATH", "1");
         }
         variables.putAll(program.environment());
