@@ -13,6 +13,17 @@ public final class PolicyException extends RuntimeException {
         this.line = line;
     }
 
+    private PolicyException(PolicyException cause, String key) {
+        super(cause.getMessage() + " (the file is named by " + key + ")", cause);
+        file = cause.file;
+        line = cause.line;
+    }
+
+    /** For a fault in a file that another policy names. */
+    PolicyException namedBy(String key) {
+        return new PolicyException(this, key);
+    }
+
     public String file() {
         return file;
     }

@@ -17,12 +17,17 @@ public record PolicySet(Policy server, Map<String, Policy> tenants) {
                 .tenants()
                 .forEach((name, tenant) -> tenant.policy()
                         .ifPresent(source ->
-                                tenants.put(name, bySource.computeIfAbsent(source, PolicySet::loadForTenant))));
+                                tenants.put(name, bySource.computeIfAbsent(source, key -> loadForTenant(name, key)))));
         return new PolicySet(server, Collections.unmodifiableMap(tenants));
     }
 
-    private static Policy loadForTenant(String source) {
-        Policy policy = PolicyLoader.load(source);
+    private static Policy loadForTenant(String tenant, String source) {
+        Policy policy;
+        try {
+            policy = PolicyLoader.load(source);
+        } catch (PolicyException e) {
+            throw e.namedBy("tenants." + tenant + ".policy");
+        }
         Policy plain = PolicyLoader.builtIn();
         if (!policy.operations().equals(plain.operations())
                 || !policy.lifecycle().maxMemory().equals(plain.lifecycle().maxMemory())) {

@@ -48,6 +48,20 @@ class PolicySetTest {
         assertThat(set.of("unlisted")).isSameAs(set.server());
     }
 
+    @Test
+    void aMissingFileNamesTheTenantThatNeedsIt() throws IOException {
+        Policy server = write("p.yaml", "tenants: {red: {policy: Offline}}");
+        assertThatThrownBy(() -> PolicySet.load(server))
+                .hasMessageContaining("no such file")
+                .hasMessageContaining("tenants.red.policy");
+    }
+
+    @Test
+    void aCommaInANumberIsNamedAsTheCause() {
+        assertThatThrownBy(() -> write("p.yaml", "quotas: {calls-per-minute: 1,200}"))
+                .hasMessageContaining("a comma ends a value");
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"quotas: {sandboxes: 9}", "audit: {enabled: false}", "lifecycle: {max-memory: 3GiB}"})
     void aTenantsPolicyCannotHoldTheServersKeys(String yaml) throws IOException {

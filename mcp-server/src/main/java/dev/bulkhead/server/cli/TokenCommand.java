@@ -19,6 +19,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -90,6 +91,7 @@ final class TokenCommand {
             Role chosen = Role.fromId(role)
                     .orElseThrow(
                             () -> new Fault(Fault.Code.INVALID_ARGUMENT, "--role takes user, auditor or operator."));
+            warnIfUnlisted();
             TokenStore.Issued issued = store().create(new Caller(tenant, user), chosen, lifetime(), this::record);
             Map<String, Object> fields = fields(issued.token());
             fields.put("token", issued.value());
@@ -101,6 +103,17 @@ final class TokenCommand {
             }
             json.print(spec.commandLine().getOut(), issued.value(), fields);
             return 0;
+        }
+
+        /** A slip in the name would otherwise give the server's policy unnoticed. */
+        private void warnIfUnlisted() {
+            Set<String> listed = flags.policy().operations().tenants().keySet();
+            if (!listed.isEmpty() && !listed.contains(tenant)) {
+                spec.commandLine()
+                        .getErr()
+                        .println("Warning: the policy's tenants do not include " + tenant
+                                + " (case matters), so it gets the server's own policy and quotas.");
+            }
         }
 
         private Optional<Duration> lifetime() {

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -62,6 +63,14 @@ class AccessCommandsTest {
                 .containsPattern("red +one +auditor +revoked")
                 .containsPattern("default +two +user +active .* never")
                 .doesNotContain("bh_");
+    }
+
+    @Test
+    void aTokenForATenantThatThePolicyDoesNotListComesWithAWarning() throws IOException {
+        Path policy = Files.writeString(state.resolve("p.yaml"), "tenants: {Red: {policy: offline}}");
+        String create = "token create --user one --policy " + policy + " --tenant ";
+        assertThat(run(create + "red").err()).contains("gets the server's own policy");
+        assertThat(run(create + "Red").err()).doesNotContain("Warning");
     }
 
     @ParameterizedTest

@@ -38,6 +38,9 @@ public record Keys(List<String> valid, Map<String, String> refused) {
         if (reason != null) {
             throw value.error(reason);
         }
+        if (key.matches("[0-9]+")) {
+            throw value.error("unknown key. Inside { } a comma ends a value, so write numbers without one: 1200, 0.05");
+        }
         String hint = key.contains(":") ? " Put a space after the colon." : Spelling.hint(key, valid);
         throw value.error("unknown key." + hint + " Valid keys: " + String.join(", ", valid));
     }
