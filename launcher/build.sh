@@ -7,7 +7,6 @@
 
 store=$root/.bulkhead
 builds=$store/builds
-main_class=dev.bulkhead.server.cli.Main
 
 # Lists the sources under the current folder, each ended by NUL.
 list_sources() {
@@ -42,21 +41,6 @@ compile() (
   rm -rf "$work"
 )
 
-# Records the classes that a start loads, which makes later starts much quicker. Without it they still work.
-make_archive() (
-  local state record=-XX:ArchiveClassesAtExit
-  ((jdk_version < 25)) || record=-XX:AOTCacheOutput
-  state=$(mktemp -d)
-  trap 'rm -rf "$state" "$archive".new*' EXIT
-  if timeout 120 "$jdk/bin/java" "${jvm_flags[@]}" "$record=$archive.new" -cp "$build/quarkus-run.jar" "$main_class" \
-    stdio --state-dir "$state" <"$root/launcher/training.jsonl" >"$archive.log" 2>&1 && [ -s "$archive.new" ]; then
-    mv "$archive.new" "$archive"
-  else
-    say "Starts will be slower: the JVM's class archive could not be made. See $archive.log"
-    : >"$archive"
-  fi
-)
-
 prune_builds() {
   local old
   for old in "$builds"/*; do
@@ -70,11 +54,6 @@ prune_builds() {
 # hold_build STAMP: makes the build if need be, sets build and archive_flags, and leaves the lock on descriptor 9.
 hold_build() {
   build=$builds/$1
-  # An archive fits one JVM and one place. An upgrade of the JDK changes its modules file.
-  local key
-  key=$(stat -L -c '%n %s %Y' "$jdk/lib/modules" "$root/launcher/toolchain.sh" | sha256sum)
-  archive=$build/classes-${key:0:16}
-
   if [ ! -d "$builds" ]; then
     mkdir -p "$builds" || fail "cannot write to $root, where the build is kept."
     echo '*' >"$store/.gitignore"
@@ -85,18 +64,9 @@ hold_build() {
     flock -w 1800 8 || fail "another launcher has been building for 30 minutes. End it, then try again."
   fi
   [ -d "$build" ] || compile "$1" </dev/null >&2
-  [ -e "$archive" ] || make_archive >&2
+  use_archive "$build"
   exec 9<"$build"
   flock -s 9
   prune_builds
   exec 8<&-
-
-  archive_flags=()
-  if [ ! -s "$archive" ]; then
-    return
-  elif ((jdk_version < 25)); then
-    archive_flags=("-XX:SharedArchiveFile=$archive")
-  else
-    archive_flags=("-XX:AOTCache=$archive")
-  fi
 }

@@ -22,13 +22,15 @@ run_tests() {
   if (($# == 0)); then
     prepare_checks
     test_everything
+  elif [ "$1" = --soak ]; then
+    run_soak "${@:2}"
   elif [ "$1" = --fuzz ] && (($# <= 2)) && [[ ${2:-60} =~ ^[1-9][0-9]*$ ]]; then
     prepare_checks
     fuzz "${2:-60}"
   elif [ "$1" = --kvm-lab ]; then
     test_kvm "${@:2}"
   else
-    fail "usage: bulkhead test [--fuzz [SECONDS] | --kvm-lab]"
+    fail "usage: bulkhead test [--fuzz [SECONDS] | --kvm-lab | --soak]"
   fi
 }
 

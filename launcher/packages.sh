@@ -15,12 +15,14 @@ is_jammy() {
 }
 
 need_jdk() {
+  local kind=jdk
+  ! is_release || kind=jre
   if [ -n "$jdk" ]; then
     return
   elif is_jammy; then
-    needed+=(openjdk-17-jdk-headless)
+    needed+=("openjdk-17-$kind-headless")
   else
-    needed+=(default-jdk-headless)
+    needed+=("default-$kind-headless")
   fi
 }
 
@@ -106,5 +108,5 @@ install_needed() {
     fail "the packages could not be installed. Run this, then try again:"$'\n'"  $mend"
   needed=()
   find_jdk
-  [ -n "$jdk" ] || fail "there is still no JDK of version 17 or later. Install one, and set BULKHEAD_JDK to its folder."
+  [ -n "$jdk" ] || fail "there is still no Java of version 17 or later. Install one, and set BULKHEAD_JDK to its folder."
 }

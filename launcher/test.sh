@@ -20,7 +20,7 @@ new_machine() {
   cp -r "$root/bulkhead" "$root/launcher" "$checkout"
   touch "$machine/log" "$checkout/templates/base"
   local program
-  for program in bash cat cp env find flock grep mkdir mktemp mv readlink rm sha256sum sort stat timeout xargs; do
+  for program in bash cat cp env find flock grep mkdir mkfifo mktemp mv readlink rm sha256sum sort stat timeout xargs; do
     ln -s "$(command -v "$program")" "$machine/bin"
   done
   for program in mvn qemu-system-x86_64 bwrap setpriv mmdebstrap mkfs.erofs newuidmap; do
@@ -180,14 +180,68 @@ test_in_a_terminal_the_user_is_asked_but_never_by_stdio() {
   expect "$log" "sudo env *install -y --no-install-recommends maven*built"
 }
 
+# Packs the made-up checkout, unpacks the tarball, and takes away all that only a build needs.
+use_release() {
+  local program
+  for program in chmod dpkg-deb du gzip install ln sed tar; do
+    ln -s "$(command -v "$program")" "$machine/bin"
+  done
+  mkdir -p "$checkout"/{docs,tool-policies/policies}
+  touch "$checkout"/{LICENSE,README.md,docs/install.md,tool-policies/policies/offline.yaml}
+  stub "$machine/jdk-17/bin/java" <<<'echo bulkhead 1.2.3'
+  launch package "$machine/out"
+  expect "$status:$out" "0:$machine/out/bulkhead-1.2.3-linux-x86_64.tar.gz"$'\n'"$machine/out/bulkhead_1.2.3_amd64.deb"
+  tar -xf "$machine"/out/*.tar.gz -C "$machine"
+  rm -r "$checkout" "$machine"/bin/{mvn,go} "$machine/jdk-17"
+  new_jdk 17
+  rm "$machine/jdk-17/bin/javac"
+  checkout=$machine/bulkhead-1.2.3
+  settings=("HOME=$machine/home")
+}
+
+test_a_release_needs_only_a_jre_and_writes_only_to_the_cache() {
+  use_release
+  local before
+  before=$(find "$checkout")
+  launch serve
+  expect "$out" "java 17 *-cp $checkout/app/quarkus-run.jar *serve*"
+  expect "$(find "$checkout")" "$before"
+  expect "$(stat -c %a "$machine/home/.cache/bulkhead" && ls "$machine/home/.cache/bulkhead/classes")" "700*classes-*"
+  settings=(HOME=/dev/null)
+  launch serve
+  expect "$out:$err" "java 17 *serve*:*Starts will be slower*"
+  launch test
+  expect "$status:$err" "1:*only in a checkout*"
+}
+
+test_the_deb_starts_through_its_link_and_its_unit_names_that() {
+  use_release
+  dpkg-deb -x "$machine"/out/*.deb "$machine/root"
+  checkout=$machine/root/usr/bin
+  launch doctor
+  expect "$out" "java 17 *-Dbulkhead.home=$machine/root/usr/lib/bulkhead *doctor*"
+  expect "$(<"$machine/root/usr/lib/systemd/system/bulkhead.service")" "*ExecStart=/usr/bin/bulkhead serve*"
+}
+
+test_the_real_completion_script_knows_commands_and_flags() {
+  # shellcheck disable=SC2016 # The inner shell expands these.
+  out=$("$root/bulkhead" completion | bash -c '. /dev/stdin && compopt() { :; }
+    COMP_WORDS=(bulkhead token cr) COMP_CWORD=2 COMP_LINE="bulkhead token cr" && _complete_bulkhead && echo "${COMPREPLY[*]}"
+    COMP_WORDS=(bulkhead serve --pol) COMP_LINE="bulkhead serve --pol" && _complete_bulkhead && echo "${COMPREPLY[*]}"')
+  expect "$out" $'create*\n--policy*'
+}
+
 test_the_real_server_starts_through_a_link_in_any_folder_and_locale() {
   mkdir "$machine/snö"
   cd "$machine/snö"
   ln -s "$root/bulkhead" link
   out=$(LC_ALL=C LANG=C ./link client-config cursor --mount "☃:/data")
   expect "$out" "*\"$root/bulkhead\"*/snö/☃:/data:ro*"
-  out=$(./link stdio --state-dir state <"$root/launcher/training.jsonl")
+  out=$(head -n 5 "$root/launcher/training.jsonl" | ./link stdio --state-dir state)
   expect "$(grep -c '^{"jsonrpc":"2.0","id":[1-4],"result":' <<<"$out")/$(wc -l <<<"$out")" 4/4
+  # The run that made the class archive got as far as each call could without a template.
+  out=$(cat "$root/.bulkhead/builds"/*/classes-*.log)
+  expect "$out" '*No sandboxes yet*no template named no-such-template*'
 }
 
 for name in $(compgen -A function test_); do

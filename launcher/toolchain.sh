@@ -2,21 +2,23 @@
 # Finds the JDK and Go.
 
 # Sets jdk to the newest JDK from 17 on, or to nothing, and jvm_flags to suit it. BULKHEAD_JDK overrides the search.
+# For a release, a JRE will do.
 find_jdk() {
-  local candidates home line javac
+  local candidates home line found program=javac kind=JDK
+  ! is_release || program=java kind="Java runtime"
   if [ -n "${BULKHEAD_JDK:-}" ]; then
     candidates=("$BULKHEAD_JDK")
   else
     candidates=("${JAVA_HOME:-}" /usr/lib/jvm/*)
-    if javac=$(command -v javac); then
-      javac=$(readlink -f "$javac")
-      candidates+=("${javac%/bin/javac}")
+    if found=$(command -v "$program"); then
+      found=$(readlink -f "$found")
+      candidates+=("${found%/bin/*}")
     fi
   fi
   jdk='' jdk_version=16
   for home in "${candidates[@]}"; do
     # Reading the release file is much quicker than asking each JVM.
-    if [ -x "$home/bin/javac" ] && [ -r "$home/release" ]; then
+    if [ -x "$home/bin/$program" ] && [ -r "$home/release" ]; then
       while read -r line; do
         if [[ $line =~ ^JAVA_VERSION=\"([0-9]+) ]] && ((BASH_REMATCH[1] > jdk_version)); then
           jdk=$home jdk_version=${BASH_REMATCH[1]}
@@ -25,7 +27,7 @@ find_jdk() {
     fi
   done
   if [ -n "${BULKHEAD_JDK:-}" ] && [ -z "$jdk" ]; then
-    fail "BULKHEAD_JDK is $BULKHEAD_JDK, which is not a JDK of version 17 or later."
+    fail "BULKHEAD_JDK is $BULKHEAD_JDK, which is not a $kind of version 17 or later."
   fi
 
   # C1 alone would start about 0.1 s sooner, but it lacks the intrinsics that hashing and TLS need to be quick.

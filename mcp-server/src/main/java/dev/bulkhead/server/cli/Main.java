@@ -39,7 +39,8 @@ public final class Main {
             SandboxCommand.class,
             TokenCommand.class,
             AuditCommand.class,
-            UsageCommand.class);
+            UsageCommand.class,
+            CompletionCommand.class);
 
     final Wiring wiring;
 
@@ -72,8 +73,8 @@ public final class Main {
         for (Class<?> type : named.isEmpty() ? COMMANDS : named) {
             command.addSubcommand(type);
         }
-        // Set here, since subcommands would inherit it from the annotation. The launcher runs these two by itself.
-        command.getCommandSpec().usageMessage().footer("In a checkout, also: test [--fuzz [SECONDS]], bench");
+        // Set here, since subcommands would inherit it from the annotation. The launcher runs these by itself.
+        command.getCommandSpec().usageMessage().footer("In a checkout, also: test, bench, package");
         return command
                 // An argument that starts with @ is text, not the name of a file of arguments.
                 .setExpandAtFiles(false)
