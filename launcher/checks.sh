@@ -96,7 +96,11 @@ fuzz() {
 }
 
 run_bench() {
+  # The first two are for sandbox-runtime, which is a reference.
+  need socat socat
+  need ripgrep rg
   prepare_checks
+  (cd mcp-server/src/test/references && npm ci --ignore-scripts --loglevel=error >&2)
   say "Building the benchmarks."
   maven -q -Pbench -DskipTests package </dev/null >&2
   local target=$root/mcp-server/target

@@ -1,55 +1,57 @@
 package dev.bulkhead.server.bench;
 
+import java.io.PrintStream;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 
 /** Measurements, each beside its reference from the same run, since only a ratio means much on a shared machine. */
 final class Figures {
-    /** {@code most} is the highest ratio that meets the target, or NaN where there is none. */
-    record Row(
-            String what,
-            double value,
-            String unit,
-            String reference,
-            double referenceValue,
-            double ratio,
-            double most) {}
+    static final double NO_TARGET = Double.NaN;
 
-    interface Action {
-        void run() throws Exception;
+    private final List<Map<String, Object>> rows = new ArrayList<>();
+    private final PrintStream lines;
+
+    Figures(PrintStream lines) {
+        this.lines = lines;
     }
 
-    final List<Row> rows = new ArrayList<>();
-
-    static double millis(Action action) throws Exception {
-        long start = System.nanoTime();
-        action.run();
-        return (System.nanoTime() - start) / 1e6;
-    }
-
-    static double median(List<Double> samples) {
-        return samples.stream().sorted().toList().get(samples.size() / 2);
-    }
-
-    static double medianMillis(int runs, Action action) throws Exception {
-        List<Double> samples = new ArrayList<>();
-        for (int run = 0; run < runs; run++) {
-            samples.add(millis(action));
+    /** {@code most} is the highest ratio of the medians that meets the target. */
+    void add(String what, String unit, Samples ours, String reference, Samples theirs, double most) {
+        double ratio = ours.median() / theirs.median();
+        Map<String, Object> row = new LinkedHashMap<>();
+        row.put("what", what);
+        row.put("unit", unit);
+        row.put("runs", ours.values().size());
+        row.put("median", ours.median());
+        row.put("p99", ours.p99());
+        row.put("reference", reference);
+        row.put("reference_median", theirs.median());
+        row.put("reference_p99", theirs.p99());
+        row.put("ratio", ratio);
+        String verdict = "";
+        if (!Double.isNaN(most)) {
+            row.put("target", most);
+            row.put("met", ratio <= most);
+            verdict = "  target %s: %s".formatted(most, ratio <= most ? "met" : "MISSED");
         }
-        return median(samples);
+        rows.add(row);
+        lines.printf(
+                "%-48s %8.1f %-3s p99 %8.1f  |  %-34s %8.1f  |  ratio %6.3f%s%n",
+                what, ours.median(), unit, ours.p99(), reference, theirs.median(), ratio, verdict);
     }
 
-    void add(String what, double value, String unit, String reference, double referenceValue, double most) {
-        Row row = new Row(what, value, unit, reference, referenceValue, value / referenceValue, most);
-        rows.add(row);
-        String verdict =
-                Double.isNaN(most) ? "" : "  target %.2f: %s".formatted(most, row.ratio() <= most ? "met" : "MISSED");
-        System.out.printf(
-                "%-38s %8.1f %-3s  %-28s %8.1f %-3s  ratio %.3f%s%n",
-                what, value, unit, reference, referenceValue, unit, row.ratio(), verdict);
+    /** For a target that is an amount, and no ratio. */
+    void addBounded(String what, String unit, Samples ours, double most) {
+        add(what, unit, ours, "the bound", Samples.of(most), 1);
+    }
+
+    List<Map<String, Object>> rows() {
+        return rows;
     }
 
     boolean allMet() {
-        return rows.stream().noneMatch(row -> row.ratio() > row.most());
+        return rows.stream().noneMatch(row -> Boolean.FALSE.equals(row.get("met")));
     }
 }
