@@ -43,6 +43,7 @@ func boot() (io.ReadWriter, error) {
 		}
 	}
 	go reapChildren()
+	calmMonitor()
 	if hasVsock() {
 		return openVsock()
 	}
@@ -51,6 +52,19 @@ func boot() (io.ReadWriter, error) {
 		return nil, err
 	}
 	return os.OpenFile(port, os.O_RDWR|syscall.O_NONBLOCK, 0)
+}
+
+// calmMonitor lets the Go runtime's monitor, which is the first thread that it starts, oversleep. It asks to
+// be woken every 20 microseconds while the agent works, and under emulation each wake-up costs more than that.
+func calmMonitor() {
+	folder, err := os.Open("/proc/self/task")
+	if err != nil {
+		return
+	}
+	defer folder.Close()
+	if threads, _ := folder.Readdirnames(2); len(threads) == 2 {
+		_ = writeSetting("/proc/"+threads[1]+"/timerslack_ns", "2000000")
+	}
 }
 
 func mountAll(specs ...mountSpec) error {

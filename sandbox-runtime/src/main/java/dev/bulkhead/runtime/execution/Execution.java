@@ -133,7 +133,7 @@ public final class Execution implements Task {
             Run started;
             try {
                 bench.session.refresh();
-                if (bench.limits.othersRunning()) {
+                if (bench.hasOthers(bench.limits.lastGroups())) {
                     bench.limits.explain(bench.session.agent().usage()).forEach(this::note);
                 }
                 started = begin(Run.start(bench, code, this::note), output);

@@ -16,22 +16,22 @@ final class LimitWatch {
     private final ToolSession session;
     private long memoryKills;
     private long refusedForks;
-    private volatile boolean othersRunning;
+    private volatile Map<String, Integer> groups = Map.of();
 
     LimitWatch(ToolSession session) {
         this.session = session;
     }
 
-    /** Whether something was still running when the guest was last heard from. */
-    boolean othersRunning() {
-        return othersRunning;
+    /** The processes in each group when the guest was last heard from. */
+    Map<String, Integer> lastGroups() {
+        return groups;
     }
 
     /** Takes note of the counters without explaining them. */
     synchronized void skip(Usage usage) {
         memoryKills = usage.memoryKills();
         refusedForks = usage.refusedForks();
-        othersRunning = !usage.groups().isEmpty();
+        groups = usage.groups();
     }
 
     /** Also kills a group that has taken most of the processes, since nothing else could start while it lives. */

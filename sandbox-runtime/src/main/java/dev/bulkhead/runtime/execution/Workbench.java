@@ -10,6 +10,7 @@ import dev.bulkhead.runtime.session.ToolSession;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -56,9 +57,12 @@ public final class Workbench {
 
     /** Whether any process of the user's runs. An interpreter that waits for code does not count. */
     public boolean hasProcesses() throws IOException, InterruptedException {
-        return !running.isEmpty()
-                || session.agent().usage().groups().entrySet().stream()
-                        .anyMatch(group -> group.getValue() > (interpreters.isInterpreter(group.getKey()) ? 1 : 0));
+        return !running.isEmpty() || hasOthers(session.agent().usage().groups());
+    }
+
+    boolean hasOthers(Map<String, Integer> groups) {
+        return groups.entrySet().stream()
+                .anyMatch(group -> group.getValue() > (interpreters.isInterpreter(group.getKey()) ? 1 : 0));
     }
 
     /** Suspends the agent, and describes this bench with the code that was running on it. */

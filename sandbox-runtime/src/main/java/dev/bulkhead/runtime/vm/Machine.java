@@ -11,6 +11,12 @@ record Machine(Qemu qemu, Cpu host, boolean kvm, int cpus, long memoryMebibytes,
     static final String CHANNEL = "channel.sock";
     static final String CONTROL = "control.sock";
 
+    /**
+     * Told that string instructions are quick, a guest copies memory with them, and an emulator does that a byte at a
+     * time. The other features cost at each entry to the guest's kernel, which is not a wall.
+     */
+    private static final String EMULATED_PROCESSOR = "max,la57=off,erms=off,fsrm=off,smap=off,pku=off,pks=off";
+
     /** Where the guest's memory comes from. */
     enum Memory {
         /** A file that the guest writes through to, for a boot that will be saved. */
@@ -38,7 +44,7 @@ record Machine(Qemu qemu, Cpu host, boolean kvm, int cpus, long memoryMebibytes,
         option(command, "-machine", "microvm,acpi=on,rtc=on,memory-backend=ram,suppress-vmdesc=on");
         option(command, "-global", "migration.send-configuration=off");
         option(command, "-accel", kvm ? "kvm" : "tcg,tb-size=256");
-        option(command, "-cpu", kvm ? "host,vmx=off,svm=off" : "max,la57=off");
+        option(command, "-cpu", kvm ? "host,vmx=off,svm=off" : EMULATED_PROCESSOR);
         option(command, "-smp", Integer.toString(cpus));
         option(command, "-m", memoryMebibytes + "M");
         option(command, "-object", "memory-backend-file,id=ram,size=" + memoryMebibytes + "M," + memory.options);
@@ -89,7 +95,8 @@ record Machine(Qemu qemu, Cpu host, boolean kvm, int cpus, long memoryMebibytes,
         // Emulation has no speculation to guard against, and translates code again at each new address.
         return kvm
                 ? common
-                : common + " tsc=reliable tsc_early_khz=" + host.tscKilohertz() + " mitigations=off norandmaps";
+                : common + " tsc=reliable tsc_early_khz=" + host.tscKilohertz()
+                        + " mitigations=off norandmaps psi=0 randomize_kstack_offset=off hardened_usercopy=off";
     }
 
     private static void disk(List<String> command, String name, String options) {
