@@ -1,6 +1,6 @@
 version: 1
 unsafe: {no-jail: true, broad-mounts: false}
-lifecycle: {pause-after: 1m, expire-after: 2h, max-age: 7d, max-sandboxes: 5, max-snapshots: 2, max-memory: 8GiB}
+lifecycle: {warm-pool: 2, pause-after: 1m, expire-after: 2h, max-age: 7d, max-sandboxes: 5, max-snapshots: 2, max-memory: 8GiB}
 defaults:
   template: base
   isolation: microvm

@@ -9,6 +9,7 @@ import java.util.Optional;
  *
  * @param maxSandboxes for each owner, as is {@code maxSnapshots}
  * @param maxMemory the sum of the memory limits of one server's running VMs
+ * @param warmPool how many unused VMs are kept ready, for each template and size of machine
  * @param actions none if the {@code sandbox} tool is switched off
  * @param approveActions whether a person is asked before each call of that tool
  */
@@ -19,5 +20,6 @@ public record Lifecycle(
         int maxSandboxes,
         int maxSnapshots,
         ByteSize maxMemory,
+        int warmPool,
         List<SandboxAction> actions,
         boolean approveActions) {}

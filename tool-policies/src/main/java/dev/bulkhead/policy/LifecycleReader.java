@@ -9,8 +9,8 @@ import java.util.List;
 
 /** Reads {@code lifecycle} and {@code tools.sandbox}. */
 final class LifecycleReader {
-    private static final Keys LIFECYCLE =
-            Keys.of("pause-after", "expire-after", "max-age", "max-sandboxes", "max-snapshots", "max-memory");
+    private static final Keys LIFECYCLE = Keys.of(
+            "pause-after", "expire-after", "max-age", "max-sandboxes", "max-snapshots", "max-memory", "warm-pool");
     private static final Keys SANDBOX_TOOL = Keys.of("enabled", "approve", "actions");
     private static final int MOST = 100_000;
 
@@ -31,6 +31,7 @@ final class LifecycleReader {
                 section.find("max-sandboxes").map(node -> node.integer(1, MOST)).orElse(200),
                 section.find("max-snapshots").map(node -> node.integer(0, MOST)).orElse(50),
                 section.find("max-memory").map(node -> node.as(ByteSize::parse)).orElse(ByteSize.parse("256GiB")),
+                section.find("warm-pool").map(node -> node.integer(0, 64)).orElse(0),
                 tool.flag("enabled", true)
                         ? actions.stream().distinct().sorted().toList()
                         : List.of(),

@@ -57,9 +57,11 @@ class Wiring {
             for (String tenant : sandboxes.policies().tenants().keySet()) {
                 warnOfSecrets(sandboxes.platform(tenant), progress);
                 Readiness.prepare(sandboxes.platform(tenant), progress::println);
+                Readiness.fillPool(sandboxes.platform(tenant));
             }
             warnOfSecrets(sandboxes.platform(), progress);
             progress.println(Readiness.prove(sandboxes.platform(), progress::println));
+            Readiness.fillPool(sandboxes.platform());
             return getOwnToolsReady(sandboxes, progress);
         } catch (IOException e) {
             throw Fault.storage(e);

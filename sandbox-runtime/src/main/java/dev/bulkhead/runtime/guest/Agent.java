@@ -173,6 +173,14 @@ public final class Agent {
         return Usage.parse(call("usage", Request.arguments()));
     }
 
+    /** Halts a guest in which no program is left, until the host next has something to say to it. */
+    public void haltIfIdle(Processors processors) throws IOException, InterruptedException {
+        int opened = channel.streamsOpened();
+        if (channel.isQuiet() && usage().groups().isEmpty()) {
+            channel.halt(processors, opened + 1);
+        }
+    }
+
     public GuestFiles files() {
         return new GuestFiles(channel);
     }

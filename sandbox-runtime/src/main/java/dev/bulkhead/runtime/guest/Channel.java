@@ -24,6 +24,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /** Carries many streams over one VM's serial port. A guest that breaks a rule loses the channel. */
 final class Channel {
@@ -48,6 +49,11 @@ final class Channel {
     private volatile CompletableFuture<Void> suspended = new CompletableFuture<>();
     private final CompletableFuture<String> ended = new CompletableFuture<>();
     private volatile boolean suspending;
+
+    /** Held while the guest's processors are halted or woken. */
+    private final Object waking = new Object();
+
+    private volatile @Nullable Processors halted;
 
     Channel(Acceptor acceptor) {
         this.acceptor = acceptor;
@@ -89,6 +95,35 @@ final class Channel {
     /** Completes with the reason when the channel has ended. */
     CompletableFuture<String> ended() {
         return ended;
+    }
+
+    /** Grows with each stream that the host opens. */
+    int streamsOpened() {
+        return nextId.get() / 2;
+    }
+
+    /** Whether the guest is not halted, and no stream is open but FUSE's. */
+    boolean isQuiet() {
+        return halted == null && streams.size() <= 1 && !suspending && !ended.isDone();
+    }
+
+    /** Halts the guest until the next frame is sent, unless more than so many streams have been opened. */
+    void halt(Processors processors, int opened) throws IOException {
+        synchronized (waking) {
+            if (isQuiet() && streamsOpened() == opened && processors.halt()) {
+                halted = processors;
+            }
+        }
+    }
+
+    private void wake() throws IOException {
+        synchronized (waking) {
+            Processors processors = halted;
+            halted = null;
+            if (processors != null) {
+                processors.proceed();
+            }
+        }
     }
 
     Stream open(String name, byte[] request) throws IOException {
@@ -212,6 +247,10 @@ final class Channel {
         try {
             DataOutputStream out = new DataOutputStream(new BufferedOutputStream(target, 2 * Frame.MAX_PAYLOAD));
             for (Frame frame = outbox.take(); !ended.isDone(); frame = outbox.take()) {
+                // The end of the stream that found the guest idle can wait for whatever wakes it.
+                if (frame.kind() != Frame.CLOSE) {
+                    wake();
+                }
                 frame.write(out);
                 unsent.addAndGet(-cost(frame));
                 if (outbox.isEmpty()) {

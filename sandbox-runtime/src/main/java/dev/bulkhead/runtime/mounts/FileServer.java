@@ -60,6 +60,15 @@ public final class FileServer implements AutoCloseable {
         }
     }
 
+    /** Its numbers are none that a later server of the same guest will use, so what the guest remembers of it is harmless. */
+    public static FileServer apart(Share share) {
+        FileServer server = new FileServer(List.of());
+        server.nodes.continueAfter(1L << 60);
+        server.openFiles.continueAfter(1L << 60);
+        server.nodes.addRoot(share, server.nodes.nextId());
+        return server;
+    }
+
     /** Continues from what {@link #save} wrote. Remove the folder afterwards: it holds files that have no name. */
     public static FileServer load(List<Share> shares, Path folder, Trail trail) throws IOException {
         FileServer server = new FileServer(List.of(), trail);

@@ -24,6 +24,7 @@ import java.util.stream.Stream;
 /** Pauses idle sandboxes, removes expired ones, and sweeps up after killed servers. */
 final class Reaper implements AutoCloseable {
     private static final System.Logger LOG = System.getLogger(Reaper.class.getName());
+    private static final Duration HALT_AFTER = Duration.ofSeconds(3);
     private static final Duration LONGEST_ROUND = Duration.ofSeconds(15);
 
     private final Path state;
@@ -86,6 +87,9 @@ final class Reaper implements AutoCloseable {
         if (sandbox.expires().isBefore(Instant.now())) {
             custody.expire(sandbox.address, Duration.ofSeconds(1));
             return true;
+        }
+        if (!working && sandbox.lastUsed().plus(HALT_AFTER).isBefore(Instant.now())) {
+            sandbox.sessions.haltIdle();
         }
         if (working || !isUnused(sandbox)) {
             return false;

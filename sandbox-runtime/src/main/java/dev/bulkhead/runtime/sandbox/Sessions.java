@@ -3,6 +3,7 @@ package dev.bulkhead.runtime.sandbox;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.runtime.execution.Workbench;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.session.Platform;
 import dev.bulkhead.runtime.session.ToolSession;
 import java.io.IOException;
@@ -123,6 +124,16 @@ final class Sessions {
                         session.vm().unenforced()))
                 .sorted(Comparator.comparing(Status.Vm::tool))
                 .toList();
+    }
+
+    /** An idle guest that is slow to answer loses its VM, so each is asked on a thread of its own. */
+    void haltIdle() {
+        for (ToolSession session : lasting.values()) {
+            var unused = Threads.submit(() -> {
+                session.agent().haltIfIdle(session.vm());
+                return true;
+            });
+        }
     }
 
     /** What the running VMs' own disks take on the host. */

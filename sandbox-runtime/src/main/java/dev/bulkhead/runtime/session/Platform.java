@@ -51,6 +51,7 @@ public final class Platform implements AutoCloseable {
     private final TemplateBuilds builds;
     private final HostMounts mounts;
     private final Trail trail;
+    private final WarmPool pool;
     private final Set<AutoCloseable> attached = new LinkedHashSet<>();
     private final Map<Class<?>, AutoCloseable> parts = new HashMap<>();
     private boolean closed;
@@ -67,6 +68,7 @@ public final class Platform implements AutoCloseable {
         builds = new TemplateBuilds(facilities.templates(), builder);
         mounts = hostMounts(policy, policies, locations);
         trail = newTrail(Scope.SERVER);
+        pool = new WarmPool(this, policy.lifecycle().warmPool());
     }
 
     public static HostMounts hostMounts(Policy policy, PolicySet policies, Locations locations) {
@@ -155,6 +157,10 @@ public final class Platform implements AutoCloseable {
         return facilities.hypervisor(policy.unsafe().noJail());
     }
 
+    WarmPool pool() {
+        return pool;
+    }
+
     public Driver driver(ToolPolicy tool) throws IOException, InterruptedException {
         return facilities.driver(tool.backend(), policy.unsafe().noJail());
     }
@@ -206,6 +212,7 @@ public final class Platform implements AutoCloseable {
                 LOG.log(System.Logger.Level.WARNING, "Could not stop something that ran under " + policy.source(), e);
             }
         }
+        pool.close();
         packageCache.close();
         egress.close();
         trail.close();

@@ -26,6 +26,15 @@ public final class Readiness {
         }
     }
 
+    /** Returns at once. The templates must have been built. */
+    public static void fillPool(Platform platform) throws IOException, InterruptedException {
+        for (ToolPolicy tool : platform.policy().tools().values()) {
+            if (tool.enabled() && !tool.name().equals(ToolName.INSTALL_PACKAGE)) {
+                platform.pool().refill(platform.template(tool.template(), step -> {}), tool);
+            }
+        }
+    }
+
     /** As {@link #prepare}, and then runs one command in a VM and says what it ran on. */
     public static String prove(Platform platform, Consumer<String> progress) throws IOException, InterruptedException {
         prepare(platform, progress);

@@ -74,7 +74,7 @@ public final class ToolSession implements AutoCloseable {
                 trail,
                 OptionalInt.empty(),
                 () -> new FileServer(plan.shares(), trail),
-                () -> platform.driver(plan.tool()).restore(plan.template(), plan.tool(), progress));
+                () -> platform.pool().take(plan.template(), plan.tool(), progress));
     }
 
     /** Continues from what {@link #save} wrote, with the layers that the VM had then. */

@@ -1,12 +1,13 @@
 package dev.bulkhead.runtime.vm;
 
 import dev.bulkhead.runtime.guest.Agent;
+import dev.bulkhead.runtime.guest.Processors;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 
 /** Where one tool runs, whatever the back end. It owns its processes and its scratch folder. */
-public interface Guest extends AutoCloseable {
+public interface Guest extends Processors, AutoCloseable {
     Agent agent();
 
     /** The process that stands for it, as the host numbers it. */
@@ -28,9 +29,6 @@ public interface Guest extends AutoCloseable {
 
     /** Stops the guest, whose agent must be suspended, and writes its state, memory and disk to a folder. */
     void save(Path images) throws IOException;
-
-    /** Lets the guest run again after a {@link #save} that is not going to be used. */
-    void proceed() throws IOException;
 
     /** What its own disk takes on the host. */
     long diskBytes();

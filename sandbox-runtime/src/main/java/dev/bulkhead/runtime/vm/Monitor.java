@@ -11,6 +11,15 @@ public interface Monitor extends AutoCloseable {
     /** Boots the guest or loads its state, lets it run, and returns its agent, which may not have answered yet. */
     Agent connect() throws IOException, InterruptedException;
 
+    default boolean canHalt() {
+        return false;
+    }
+
+    /** Stops the guest until {@link #proceed}, and leaves its channel as it is. */
+    default void halt() throws IOException {
+        throw new IOException("this monitor cannot halt a guest");
+    }
+
     /** Stops the guest and writes the state of its processors and devices to {@link Launch#STATE} in its folder. */
     void stopAndSave() throws IOException;
 

@@ -100,10 +100,20 @@ final class QemuMonitor implements Monitor {
         proceed();
     }
 
+    @Override
+    public boolean canHalt() {
+ return true;
+ }
+
+ @Override
+    public void halt() throws IOException {
+        control().execute("stop", Map.of());
+    }
+
     /** For all its name the command needs no Xen, and it alone leaves out memory that is mapped privately. */
     @Override
     public void stopAndSave() throws IOException {
-        control().execute("stop", Map.of());
+        halt();
         control().execute("xen-save-devices-state", Map.of("filename", Launch.STATE, "live", false));
     }
 

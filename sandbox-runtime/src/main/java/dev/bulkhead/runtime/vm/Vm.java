@@ -130,6 +130,14 @@ public final class Vm implements Guest {
         withDeadline(monitor::proceed);
     }
 
+    @Override
+    public boolean halt() throws IOException {
+        if (monitor.canHalt()) {
+            withDeadline(monitor::halt);
+        }
+        return monitor.canHalt();
+    }
+
     private interface Step {
         void run() throws IOException;
     }
