@@ -20,6 +20,7 @@ import org.apache.commons.io.input.ProxyInputStream;
 import org.apache.hc.client5.http.classic.methods.HttpGet;
 import org.apache.hc.core5.http.ClassicHttpResponse;
 import org.apache.hc.core5.http.Header;
+import org.apache.hc.core5.http.NoHttpResponseException;
 
 /** An image in a registry that speaks the OCI distribution protocol. */
 final class RegistrySource implements Source {
@@ -156,7 +157,16 @@ final class RegistrySource implements Source {
                     && uri.getRawAuthority().equals(first.getRawAuthority())) {
                 request.setHeader("Authorization", credentials.get());
             }
-            Reply reply = new Reply(uri, request, origin.send(uri, request));
+            Reply reply;
+            try {
+                reply = new Reply(uri, request, origin.send(uri, request));
+            } catch (NoHttpResponseException closed) {
+                // A registry may close a kept connection just as it is used again.
+                if (attempts++ == MOST_ATTEMPTS) {
+                    throw closed;
+                }
+                continue;
+            }
             if (REDIRECTS.contains(reply.status())) {
                 reply.drop();
                 uri = link(uri, reply.header("Location"));
