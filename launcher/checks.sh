@@ -27,10 +27,13 @@ run_tests() {
   elif [ "$1" = --fuzz ] && (($# <= 2)) && [[ ${2:-60} =~ ^[1-9][0-9]*$ ]]; then
     prepare_checks
     fuzz "${2:-60}"
+  elif [ "$1" = --real-servers ] && (($# == 1)); then
+    prepare_checks
+    maven verify -Dtest=none -Dit.test=RealServers -Dsurefire.failIfNoSpecifiedTests=false -Dfailsafe.failIfNoSpecifiedTests=false
   elif [ "$1" = --kvm-lab ]; then
     test_kvm "${@:2}"
   else
-    fail "usage: bulkhead test [--fuzz [SECONDS] | --kvm-lab | --soak]"
+    fail "usage: bulkhead test [--fuzz [SECONDS] | --real-servers | --kvm-lab | --soak]"
   fi
 }
 

@@ -102,10 +102,10 @@ final class QemuMonitor implements Monitor {
 
     @Override
     public boolean canHalt() {
- return true;
- }
+        return true;
+    }
 
- @Override
+    @Override
     public void halt() throws IOException {
         control().execute("stop", Map.of());
     }

@@ -17,9 +17,12 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 
-/** Three published servers, from the registries that this host's own settings name. */
+/**
+ * Three published servers, from the registries that this host's own settings name. Installing them takes minutes under
+ * emulation, so they have a command of their own: {@code bulkhead test --real-servers}.
+ */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class RealServersIT {
+class RealServers {
     private Rig rig;
     private WebFixture web;
 
