@@ -26,13 +26,14 @@ make_archive() (
   # shellcheck disable=SC2094 # It is a pipe.
   if {
     { play_training && exec >&- && cat <&3 >&2; } 3<"$scratch/answers" |
-      XDG_CACHE_HOME=$scratch/cache timeout 120 "$jdk/bin/java" "${jvm_flags[@]}" "$record=$archive.new" \
-        -cp "$build/quarkus-run.jar" "$main_class" \
+      XDG_CACHE_HOME=$scratch/cache timeout -k 10 120 "$jdk/bin/java" "${jvm_flags[@]}" \
+        "$record=$archive.new" -cp "$build/quarkus-run.jar" "$main_class" \
         stdio --policy "$root/launcher/training.yaml" --state-dir "$scratch/state" >"$scratch/answers"
   } 2>"$archive.log" && [ -s "$archive.new" ]; then
     mv "$archive.new" "$archive"
   else
     say "Starts will be slower: the JVM's class archive could not be made. See $archive.log"
+    say "To try again, delete $archive"
     : >"$archive"
   fi
 )
