@@ -135,8 +135,8 @@ class AuditTrailIT extends SharedRig {
                 / 1000.0;
         JsonNode usage =
                 new ObjectMapper().readTree(rig.command("usage", "--json").out());
-        JsonNode row = usage.findParents("sandbox").stream()
-                .filter(found -> found.path("sandbox").asText().equals("life"))
+        JsonNode row = usage.findParents("name").stream()
+                .filter(found -> found.path("name").asText().equals("life"))
                 .findFirst()
                 .orElseThrow();
         assertThat(row.path("vcpu_seconds").asDouble()).isPositive().isCloseTo(ran, within(0.5));
