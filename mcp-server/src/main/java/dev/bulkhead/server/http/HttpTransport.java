@@ -84,7 +84,12 @@ public final class HttpTransport {
         // project that a model can write to, so Quarkus is shown a place that can hold no files.
         System.setProperty("user.dir", "/dev/null");
         AtomicInteger exitCode = new AtomicInteger();
-        Quarkus.run(Application.class, (code, cause) -> exitCode.set(code));
+        Quarkus.run(Application.class, (code, cause) -> {
+            exitCode.set(code);
+            if (cause != null) {
+                System.err.println("The HTTP server could not start: " + cause);
+            }
+        });
         return exitCode.get();
     }
 
