@@ -140,7 +140,7 @@
                 <argument>-buildvcs=false</argument>
                 <argument>-ldflags=-s -w</argument>
                 <argument>-o</argument>
-                <argument>${project.build.outputDirectory}/dev/bulkhead/runtime/vm/agent</argument>
+                <argument>${project.build.outputDirectory}/dev/bulkhead/runtime/guest/agent</argument>
               </arguments>
             </configuration>
           </execution>

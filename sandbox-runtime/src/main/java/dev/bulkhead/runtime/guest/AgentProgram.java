@@ -10,6 +10,6 @@ public final class AgentProgram {
     private AgentProgram() {}
 
     public static byte[] bytes() {
-        return Resources.bytes(AgentProgram.class, "/dev/bulkhead/runtime/vm/agent");
+        return Resources.bytes(AgentProgram.class, "agent");
     }
 }

@@ -1,6 +1,7 @@
 package dev.bulkhead.runtime.vm;
 
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.guest.AgentProgram;
 import dev.bulkhead.runtime.guest.Command;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.FolderLock;
@@ -44,7 +45,7 @@ public final class BootState implements AutoCloseable {
         // Pruning finds a template's boot states by the id in front.
         folder = all.resolve(launcher.template().id() + "-"
                 + Hashes.name(List.of(
-                        launcher.machine().fingerprint(), launcher.template().id(), Initramfs.AGENT_HASH, WARM_UP)));
+                        launcher.machine().fingerprint(), launcher.template().id(), AgentProgram.HASH, WARM_UP)));
     }
 
     Launcher launcher() {

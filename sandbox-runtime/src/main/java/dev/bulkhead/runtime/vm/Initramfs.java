@@ -1,7 +1,6 @@
 package dev.bulkhead.runtime.vm;
 
-import dev.bulkhead.runtime.host.Hashes;
-import dev.bulkhead.runtime.host.Resources;
+import dev.bulkhead.runtime.guest.AgentProgram;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
@@ -14,8 +13,6 @@ import org.apache.commons.compress.archivers.cpio.CpioConstants;
 
 /** The agent, the modules and the layers' layout. The agent is no part of a template, so a new one costs only a boot. */
 final class Initramfs {
-    static final String AGENT_HASH = Hashes.of(agent());
-
     /**
      * QEMU loads the archive as high in memory as a page boundary allows, and the firmware keeps its ACPI tables
      * at the very top. Only an archive of whole pages leaves the last page free. Any other may overwrite the
@@ -28,7 +25,7 @@ final class Initramfs {
     static void write(Template template, List<String> modules, Path file) throws IOException {
         try (CpioArchiveOutputStream archive = new CpioArchiveOutputStream(
                 new BufferedOutputStream(Files.newOutputStream(file)), CpioConstants.FORMAT_NEW, PAGE)) {
-            add(archive, "init", CpioConstants.C_ISREG, agent());
+            add(archive, "init", CpioConstants.C_ISREG, AgentProgram.bytes());
             add(archive, "modules", CpioConstants.C_ISDIR, new byte[0]);
             if (template.layout().isPresent()) {
                 add(
@@ -56,9 +53,5 @@ final class Initramfs {
         archive.putArchiveEntry(entry);
         archive.write(content);
         archive.closeArchiveEntry();
-    }
-
-    private static byte[] agent() {
-        return Resources.bytes(Initramfs.class, "agent");
     }
 }
