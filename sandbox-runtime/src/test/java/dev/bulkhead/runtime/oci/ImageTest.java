@@ -220,12 +220,28 @@ class ImageTest {
         parts.put("blobs/" + firstLayer, exchange -> {
             exchange.sendResponseHeaders(200, layer.length);
             exchange.getResponseBody().write(layer, 0, cuts.getAndDecrement() > 0 ? 10 : layer.length);
+            exchange.getResponseBody().flush();
             exchange.getResponseBody().close();
         });
         assertWhole(pull(":1"));
 
         cuts.set(3);
         assertThatThrownBy(() -> pull(":1")).hasMessageContaining("Premature end");
+    }
+
+    @Test
+    void aConnectionThatEndsWithNoAnswerIsTriedThreeTimes() throws Exception {
+        AtomicInteger silences = new AtomicInteger(2);
+        parts.put("manifests/1", exchange -> {
+            if (silences.getAndDecrement() > 0) {
+                throw new IOException("the server drops the connection");
+            }
+            page("a/b", image.manifest).handle(exchange);
+        });
+        assertWhole(pull(":1"));
+
+        silences.set(3);
+        assertThatThrownBy(() -> pull(":1")).hasMessageContaining("failed to respond");
     }
 
     @Test
