@@ -55,7 +55,10 @@ func (c *call) send(tag byte, payload []byte) {
 // follow ties the call to a stream, which brings its input. Closing the stream kills the process's group.
 func (c *call) follow(s *stream, p *process) error {
 	c.mu.Lock()
-	c.stream = s
+	// After a suspension, the stream that began the call can get here later than the one that follows it.
+	if c.stream == nil || s.reason() != errSuspended {
+		c.stream = s
+	}
 	c.changed.Broadcast()
 	c.mu.Unlock()
 	go c.feed(s)

@@ -69,6 +69,9 @@ func startProcess(s *stream, request runRequest, first *call) (*process, error) 
 		}
 		return nil, err
 	}
+	if first != nil {
+		first.stdin = ours[0]
+	}
 	p.call.Store(first)
 	p.input, p.reply = ours[0], newOutput(ours[3], p.collectReply)
 	p.stdout, p.stderr = newOutput(ours[1], p.forwardAs(tagData)), newOutput(ours[2], p.forwardAs(tagStderr))

@@ -34,7 +34,6 @@ func run(s *stream, request runRequest) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.stdin = p.input
 	go c.complete(p, false)
 	return nil, c.follow(s, p)
 }
