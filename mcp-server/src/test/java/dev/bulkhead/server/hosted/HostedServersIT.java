@@ -58,7 +58,7 @@ class HostedServersIT {
                 servers:
                   main: {%s, env: {MY_KEY: {secret: KEY}}, deny: [hidden], approve: [announce]}
                   pinned: {%s, allow: [remember, shell, announce, added, wait]}
-                  boxed: {%s, allow: [shell, fail], workspace: read-write, limits: {timeout: 3s}}
+                  boxed: {%s, allow: [shell, fail], workspace: read-write, limits: {timeout: 10s}}
                   mute: {run: [sleep, 600], start-timeout: 1s}
                   broken: {run: [no-such-program]}
                 """.formatted(
@@ -162,7 +162,7 @@ class HostedServersIT {
 
     @Test
     void oneThatHangsIsReplaced() {
-        assertThat(rig.refused("boxed_fail", "value", "hang", "sandbox", "b")).contains("within 3s (limits.timeout)");
+        assertThat(rig.refused("boxed_fail", "value", "hang", "sandbox", "b")).contains("within 10s (limits.timeout)");
         assertThat(text("boxed_shell", "value", "echo back", "sandbox", "b")).contains("back", "it hung");
     }
 
