@@ -149,7 +149,7 @@ class PauseIT extends SharedRig {
         Path session = rig.folder("work").resolve("paused/session.json");
         Files.writeString(session, Files.readString(session).replaceFirst("(\"machine\" : \")", "$1older"));
         assertThat(rig.execute("cat file; echo \"[$X]\"", "sandbox", "work").text())
-                .contains("kept\n[]", "could not be resumed: QEMU");
+                .contains("kept\n[]", "could not be resumed: the back end, QEMU");
     }
 
     @Test
