@@ -7,13 +7,14 @@ import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolResult;
 import io.modelcontextprotocol.modern.McpException;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.logging.Level;
 import java.util.logging.Logger;
@@ -21,16 +22,15 @@ import reactor.core.publisher.Mono;
 
 /** Gives each tool call a thread of its own. There is no queue, so a short call never waits for a long one. */
 final class CallThreads implements AutoCloseable {
+    /** Of one tenant, which so cannot take every call of the server's. */
     static final int MAX_CALLS = 256;
+
+    private static final int MAX_CALLS_IN_ALL = 4 * MAX_CALLS;
     private static final int STOP_SECONDS = 5;
     private static final Logger LOG = Logger.getLogger(CallThreads.class.getName());
-    private static final ToolResult BUSY = new ToolResult(
-            "The server is already running " + MAX_CALLS + " calls. Try again when one has ended.",
-            Map.of(),
-            List.of(),
-            true);
 
-    private final Semaphore slots = new Semaphore(MAX_CALLS);
+    private final Map<String, Integer> runningByTenant = new HashMap<>();
+    private int runningInAll;
     private final ExecutorService pool = Executors.newCachedThreadPool(task -> {
         Thread thread = new Thread(task, "tool-call");
         thread.setDaemon(true);
@@ -66,14 +66,33 @@ final class CallThreads implements AutoCloseable {
 
     // The slot is free before the reply leaves, so a client that stays within the bound is never refused.
     private ToolResult callInSlot(Tool tool, ToolCall call) throws InterruptedException {
-        if (!slots.tryAcquire()) {
-            return BUSY;
+        String tenant = call.caller().tenant();
+        Optional<String> full = takeSlot(tenant);
+        if (full.isPresent()) {
+            return new ToolResult(full.get() + " calls. Try again when one has ended.", Map.of(), List.of(), true);
         }
         try {
             return tool.call(call);
         } finally {
-            slots.release();
+            count(tenant, -1);
         }
+    }
+
+    private synchronized Optional<String> takeSlot(String tenant) {
+        if (runningByTenant.getOrDefault(tenant, 0) == MAX_CALLS) {
+            return Optional.of("Your tenant is already running " + MAX_CALLS);
+        }
+        if (runningInAll == MAX_CALLS_IN_ALL) {
+            return Optional.of("The server is already running " + MAX_CALLS_IN_ALL);
+        }
+        count(tenant, 1);
+        return Optional.empty();
+    }
+
+    private synchronized void count(String tenant, int more) {
+        runningInAll += more;
+        runningByTenant.merge(tenant, more, Integer::sum);
+        runningByTenant.remove(tenant, 0);
     }
 
     private static Mono<ToolResult> stopping() {

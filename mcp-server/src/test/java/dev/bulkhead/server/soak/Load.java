@@ -27,7 +27,7 @@ import java.util.function.Consumer;
 final class Load {
     private static final int ROUNDS = 4;
     private static final int AT_ONCE = 8;
-    private static final int SERVERS_MOST_CALLS = 256;
+    private static final int TENANTS_MOST_CALLS = 256;
     private static final int EXCESS = 32;
 
     private Load() {}
@@ -104,7 +104,7 @@ final class Load {
         try {
             CompletionService<Answer> answers = new ExecutorCompletionService<>(threads);
             Callable<Answer> wait = () -> rig.client().call("job", Map.of("id", job));
-            for (int i = 0; i < SERVERS_MOST_CALLS + EXCESS; i++) {
+            for (int i = 0; i < TENANTS_MOST_CALLS + EXCESS; i++) {
                 var unused = answers.submit(wait);
             }
             for (int i = 0; i < EXCESS; i++) {
@@ -114,7 +114,7 @@ final class Load {
             assertThat(rig.execute("true").text()).contains("already running");
             Soak.say(
                     "With %d calls open, another was refused in %d ms",
-                    SERVERS_MOST_CALLS, (System.nanoTime() - start) / 1_000_000);
+                    TENANTS_MOST_CALLS, (System.nanoTime() - start) / 1_000_000);
         } finally {
             threads.shutdownNow();
         }
