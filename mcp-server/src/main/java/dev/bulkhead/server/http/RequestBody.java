@@ -1,20 +1,21 @@
 package dev.bulkhead.server.http;
 
+import dev.bulkhead.runtime.host.Allowance;
 import dev.bulkhead.server.rpc.Incoming;
 import dev.bulkhead.server.rpc.Json;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.ext.web.RoutingContext;
 import java.io.ByteArrayOutputStream;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 
-/** Reads the message in a POST, within a limit for each message and one for all that are being served. */
+/** Reads the message in a POST, within limits for each message, each tenant and the server. */
 final class RequestBody {
-    private static final long MAX_HELD_BYTES = 256 << 20;
+    private static final long MAX_HELD_BY_TENANT = 128 << 20;
+    private static final long MAX_HELD = 512 << 20;
     private static final Pattern JSON = Pattern.compile("(?i)application/json\\s*(;.*)?");
 
-    private final AtomicLong held = new AtomicLong();
+    private final Allowance held = new Allowance(MAX_HELD_BY_TENANT, MAX_HELD);
 
     /** Hands a well-formed message on, on the request's event loop. {@code then} may throw a {@link Refusal}. */
     void read(RoutingContext http, Consumer<Incoming> then) {
@@ -22,32 +23,33 @@ final class RequestBody {
             throw new Refusal(415, "Send the message with \"Content-Type: application/json\".");
         }
         Upload upload = new Upload(http);
-        http.addEndHandler(ended -> held.addAndGet(-upload.size));
+        http.addEndHandler(ended -> held.giveBack(upload.tenant, upload.size));
         http.request().handler(upload::add).endHandler(end -> upload.parse(then));
         http.request().resume();
     }
 
     private final class Upload {
         private final RoutingContext http;
+        private final String tenant;
         private ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         private long size;
         private boolean refused;
 
         Upload(RoutingContext http) {
             this.http = http;
+            tenant = Guard.caller(http).tenant();
         }
 
         void add(Buffer chunk) {
             if (refused || http.response().closed()) {
                 return;
             }
-            size += chunk.length();
-            long all = held.addAndGet(chunk.length());
-            if (size > Json.MAX_MESSAGE_BYTES) {
+            if (size + chunk.length() > Json.MAX_MESSAGE_BYTES) {
                 refuse(new Refusal(413, Json.tooLarge(null)));
-            } else if (all > MAX_HELD_BYTES) {
+            } else if (held.take(tenant, chunk.length()).isPresent()) {
                 refuse(new Refusal(503, "The server is busy with other large messages. Try again soon."));
             } else {
+                size += chunk.length();
                 bytes.writeBytes(chunk.getBytes());
             }
         }

@@ -2,12 +2,12 @@ package dev.bulkhead.server.rpc;
 
 import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.INTERNAL_ERROR;
 
+import dev.bulkhead.runtime.host.Allowance;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolResult;
 import io.modelcontextprotocol.modern.McpException;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -29,8 +29,7 @@ final class CallThreads implements AutoCloseable {
     private static final int STOP_SECONDS = 5;
     private static final Logger LOG = Logger.getLogger(CallThreads.class.getName());
 
-    private final Map<String, Integer> runningByTenant = new HashMap<>();
-    private int runningInAll;
+    private final Allowance running = new Allowance(MAX_CALLS, MAX_CALLS_IN_ALL);
     private final ExecutorService pool = Executors.newCachedThreadPool(task -> {
         Thread thread = new Thread(task, "tool-call");
         thread.setDaemon(true);
@@ -42,8 +41,8 @@ final class CallThreads implements AutoCloseable {
         // Failures travel as values, since Reactor logs an error that arrives after a cancellation.
         return Mono.<Mono<ToolResult>>create(sink -> {
                     try {
-                        Future<?> running = pool.submit(() -> sink.success(outcome(tool, call)));
-                        sink.onCancel(() -> running.cancel(true));
+                        Future<?> started = pool.submit(() -> sink.success(outcome(tool, call)));
+                        sink.onCancel(() -> started.cancel(true));
                     } catch (RejectedExecutionException e) {
                         sink.success(stopping());
                     }
@@ -67,32 +66,18 @@ final class CallThreads implements AutoCloseable {
     // The slot is free before the reply leaves, so a client that stays within the bound is never refused.
     private ToolResult callInSlot(Tool tool, ToolCall call) throws InterruptedException {
         String tenant = call.caller().tenant();
-        Optional<String> full = takeSlot(tenant);
+        Optional<String> full = running.take(tenant, 1)
+                .map(bound -> bound == Allowance.Bound.TENANT
+                        ? "Your tenant is already running " + MAX_CALLS
+                        : "The server is already running " + MAX_CALLS_IN_ALL);
         if (full.isPresent()) {
             return new ToolResult(full.get() + " calls. Try again when one has ended.", Map.of(), List.of(), true);
         }
         try {
             return tool.call(call);
         } finally {
-            count(tenant, -1);
+            running.giveBack(tenant, 1);
         }
-    }
-
-    private synchronized Optional<String> takeSlot(String tenant) {
-        if (runningByTenant.getOrDefault(tenant, 0) == MAX_CALLS) {
-            return Optional.of("Your tenant is already running " + MAX_CALLS);
-        }
-        if (runningInAll == MAX_CALLS_IN_ALL) {
-            return Optional.of("The server is already running " + MAX_CALLS_IN_ALL);
-        }
-        count(tenant, 1);
-        return Optional.empty();
-    }
-
-    private synchronized void count(String tenant, int more) {
-        runningInAll += more;
-        runningByTenant.merge(tenant, more, Integer::sum);
-        runningByTenant.remove(tenant, 0);
     }
 
     private static Mono<ToolResult> stopping() {

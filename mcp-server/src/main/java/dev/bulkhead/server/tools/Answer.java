@@ -47,6 +47,10 @@ final class Answer {
         return answer;
     }
 
+    boolean isFault() {
+        return error;
+    }
+
     Answer put(String field, Object value) {
         fields.put(field, value);
         return this;

@@ -45,7 +45,7 @@ final class Gate implements AutoCloseable {
                 owner.tenant(), operations.quotasOf(owner.tenant()).callsPerMinute());
         if (tooMany.isPresent()) {
             recordOverRate(owner, scope);
-            return Answer.of(tooMany.get()).finish(platform::redact);
+            return finish(Answer.of(tooMany.get()), platform);
         }
         Handler handler = item.handler();
         Supplier<Call> call = () -> new Call(
@@ -58,22 +58,27 @@ final class Gate implements AutoCloseable {
         try {
             record.start(request.arguments(), request.approval());
         } catch (Fault unwritable) {
-            return Answer.of(unwritable).finish(platform::redact);
+            return finish(Answer.of(unwritable), platform);
         }
         try {
-            ToolResult result = Answer.of(() -> {
-                        if (item.needsApproval()) {
-                            Questions.requireApproval(item.spec().name(), request.approval());
-                        }
-                        return handler.handle(call.get());
-                    })
-                    .finish(platform::redact);
+            Answer answer = Answer.of(() -> {
+                if (item.needsApproval()) {
+                    Questions.requireApproval(item.spec().name(), request.approval());
+                }
+                return handler.handle(call.get());
+            });
+            ToolResult result = finish(answer, platform);
             record.end(result);
             return result;
         } catch (InterruptedException | RuntimeException e) {
             record.abandon(e instanceof InterruptedException);
             throw e;
         }
+    }
+
+    private static ToolResult finish(Answer answer, Platform platform) {
+        return answer.finish(
+                text -> platform.redact(answer.isFault() ? platform.locations().hiddenIn(text) : text));
     }
 
     private static String sandboxOf(Handler handler, Supplier<Call> call) {

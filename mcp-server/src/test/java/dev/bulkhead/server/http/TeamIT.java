@@ -392,7 +392,9 @@ class TeamIT {
         Rig.eventually("not ready", () -> anonymous.get("/ready").statusCode() == 503);
         assertThat(anonymous.get("/ready").body()).isEqualTo("{\"status\":\"DOWN\"}");
         assertThat(anonymous.get("/health").statusCode()).isEqualTo(200);
-        assertThat(rig.refused("sandbox", "action", "list")).contains("audit log");
+        assertThat(rig.refused("sandbox", "action", "list"))
+                .contains("audit log", "STATE/audit")
+                .doesNotContain(rig.home.toString());
 
         Files.move(Files.createSymbolicLink(rig.home.resolve("link"), aside), log, StandardCopyOption.ATOMIC_MOVE);
         Rig.eventually("ready", () -> anonymous.get("/ready").statusCode() == 200);

@@ -43,7 +43,7 @@ public final class Sandboxes implements AutoCloseable {
         AutoCloseable listen(Keeper keeper, Address address, Path socket) throws IOException;
     }
 
-    private final Jobs<Address> jobs = new Jobs<>();
+    private final Jobs<Address> jobs = new Jobs<>(address -> address.owner().tenant());
     private final List<MemoryBudget.Relief> reliefs = new CopyOnWriteArrayList<>();
     private final Tenancy tenancy;
     private final Store store;

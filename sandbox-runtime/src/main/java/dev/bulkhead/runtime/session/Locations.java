@@ -2,6 +2,7 @@ package dev.bulkhead.runtime.session;
 
 import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.Pattern;
 
 /**
  * Where Bulkhead keeps things on the host.
@@ -10,4 +11,13 @@ import java.util.List;
  * @param cache what can be built or fetched again
  * @param installation the folders that Bulkhead runs from, which no mount may change
  */
-public record Locations(Path state, Path cache, List<Path> installation) {}
+public record Locations(Path state, Path cache, List<Path> installation) {
+    /** A message for a caller, who is not to learn where the host keeps things. */
+    public String hiddenIn(String message) {
+        return hide(hide(message, state, "STATE"), cache, "CACHE");
+    }
+
+    private static String hide(String message, Path folder, String name) {
+        return message.replaceAll("(?<![\\w./-])" + Pattern.quote(folder.toString()) + "(?![\\w-])", name);
+    }
+}

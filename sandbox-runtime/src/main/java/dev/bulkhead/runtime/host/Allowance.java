@@ -1,0 +1,46 @@
+package dev.bulkhead.runtime.host;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+
+/** Something of the server's of which each tenant may hold only a part, so that one cannot take it all. */
+public final class Allowance {
+    /** Whose bound is in the way. */
+    public enum Bound {
+        TENANT,
+        SERVER
+    }
+
+    private final long forEach;
+    private final long inAll;
+    private final Map<String, Long> byTenant = new HashMap<>();
+    private long taken;
+
+    public Allowance(long forEach, long inAll) {
+        this.forEach = forEach;
+        this.inAll = inAll;
+    }
+
+    /** Takes all of the amount, or takes nothing and says why. */
+    public synchronized Optional<Bound> take(String tenant, long amount) {
+        if (byTenant.getOrDefault(tenant, 0L) + amount > forEach) {
+            return Optional.of(Bound.TENANT);
+        }
+        if (taken + amount > inAll) {
+            return Optional.of(Bound.SERVER);
+        }
+        add(tenant, amount);
+        return Optional.empty();
+    }
+
+    public synchronized void giveBack(String tenant, long amount) {
+        add(tenant, -amount);
+    }
+
+    private void add(String tenant, long amount) {
+        taken += amount;
+        byTenant.merge(tenant, amount, Long::sum);
+        byTenant.remove(tenant, 0L);
+    }
+}
