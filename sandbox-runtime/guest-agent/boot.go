@@ -44,6 +44,7 @@ func boot() (io.ReadWriter, error) {
 	}
 	go reapChildren()
 	calmMonitor()
+	calmScheduler()
 	if hasVsock() {
 		return openVsock()
 	}
@@ -64,6 +65,16 @@ func calmMonitor() {
 	defer folder.Close()
 	if threads, _ := folder.Readdirnames(2); len(threads) == 2 {
 		_ = writeSetting("/proc/"+threads[1]+"/timerslack_ns", "2000000")
+	}
+}
+
+// calmScheduler lets a program run on when it wakes another, until it waits or its turn is over. An emulator
+// forgets what it knows of addresses at each switch between programs.
+func calmScheduler() {
+	const place = private + "/debug"
+	if mountAll(mountSpec{"debugfs", "debug", place, 0, ""}) == nil {
+		_ = writeSetting(place+"/sched/features", "NO_WAKEUP_PREEMPTION")
+		_ = syscall.Unmount(place, 0)
 	}
 }
 

@@ -31,7 +31,7 @@ type exit struct {
 }
 
 func newCall() *call {
-	c := &call{finished: make(chan struct{})}
+	c := &call{finished: make(chan struct{}), stdin: noInput{}}
 	c.changed.L = &c.mu
 	return c
 }
@@ -61,7 +61,9 @@ func (c *call) follow(s *stream, p *process) error {
 	}
 	c.changed.Broadcast()
 	c.mu.Unlock()
-	go c.feed(s)
+	if c.stdin != (noInput{}) {
+		go c.feed(s)
+	}
 	select {
 	case <-c.finished:
 	case <-s.ended:

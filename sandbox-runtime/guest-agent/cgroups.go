@@ -16,8 +16,12 @@ const groupRoot = "/sys/fs/cgroup/work"
 // What programs leave to the agent and the kernel, so that the VM answers when they run out.
 const memoryReserve = 24 << 20
 
-// The lock keeps a new, still empty group from being swept.
-type controlGroups struct{ sync.Mutex }
+// The lock keeps a new, still empty group from being swept. Files stay open, since every call reads them.
+type controlGroups struct {
+	sync.Mutex
+	memoryEvents, forkEvents *os.File
+	members                  map[string]*os.File
+}
 
 func startGroups() error {
 	if err := writeSetting("/sys/fs/cgroup/cgroup.subtree_control", "+cpu +memory +pids"); err != nil {
@@ -30,6 +34,15 @@ func startGroups() error {
 	if err := writeSetting(groupRoot+"/memory.max", strconv.Itoa(available-memoryReserve)); err != nil {
 		return err
 	}
+	groups := &controlGroups{members: map[string]*os.File{}}
+	var err error
+	if groups.memoryEvents, err = openPlain(groupRoot+"/memory.events", syscall.O_RDONLY, 0); err != nil {
+		return err
+	}
+	if groups.forkEvents, err = openPlain(groupRoot+"/pids.events", syscall.O_RDONLY, 0); err != nil {
+		return err
+	}
+	grouping = groups
 	// However many programs spin, the agent gets the processor when it needs it.
 	return writeSetting(groupRoot+"/cpu.weight", "20")
 }
@@ -50,7 +63,14 @@ func (g *controlGroups) join(name string, pid int) error {
 	if err := os.Mkdir(groupRoot+"/"+name, 0o755); err != nil {
 		return err
 	}
-	return writeSetting(groupRoot+"/"+name+"/cgroup.procs", strconv.Itoa(pid))
+	members, err := openPlain(groupRoot+"/"+name+"/cgroup.procs", syscall.O_RDWR, 0)
+	if err != nil {
+		_ = syscall.Rmdir(groupRoot + "/" + name)
+		return err
+	}
+	g.members[name] = members
+	_, err = members.WriteString(strconv.Itoa(pid))
+	return err
 }
 
 func (*controlGroups) kill(name string) error {
@@ -67,17 +87,19 @@ func (*controlGroups) kill(name string) error {
 }
 
 func (g *controlGroups) measure() usage {
-	found := usage{
-		MemoryKills:  counter(groupRoot+"/memory.events", "oom_kill"),
-		RefusedForks: counter(groupRoot+"/pids.events", "max"),
-		Groups:       map[string]int{},
-	}
 	g.Lock()
 	defer g.Unlock()
-	entries, _ := os.ReadDir(groupRoot)
-	for _, entry := range entries {
-		if folder := groupRoot + "/" + entry.Name(); entry.IsDir() && syscall.Rmdir(folder) != nil {
-			found.Groups[entry.Name()] = bytes.Count(readSetting(folder+"/cgroup.procs"), []byte{'\n'})
+	found := usage{
+		MemoryKills:  numberAfter(bytes.Fields(reread(g.memoryEvents)), "oom_kill"),
+		RefusedForks: numberAfter(bytes.Fields(reread(g.forkEvents)), "max"),
+		Groups:       map[string]int{},
+	}
+	for name, members := range g.members {
+		if count := bytes.Count(reread(members), []byte{'\n'}); count > 0 || syscall.Rmdir(groupRoot+"/"+name) == syscall.EBUSY {
+			found.Groups[name] = count
+		} else {
+			members.Close()
+			delete(g.members, name)
 		}
 	}
 	return found

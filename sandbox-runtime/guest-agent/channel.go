@@ -15,6 +15,7 @@ const (
 	headerSize      = 10
 	maxPayload      = 132 << 10
 	window          = 512 << 10
+	smallFrame      = 8 << 10
 	messageCost     = 64
 )
 
@@ -33,7 +34,8 @@ type channel struct {
 	serve func(s *stream, name string, request []byte)
 
 	writing sync.Mutex
-	frame   []byte
+	// unsent holds frames that wait to share a write with the next.
+	unsent []byte
 
 	mu      sync.Mutex
 	greeted bool
@@ -135,14 +137,36 @@ func (c *channel) send(s *stream, kind, tag byte, payload []byte) error {
 	if !current {
 		return s.reason()
 	}
+	// Each write costs an interrupt. A stream is closed soon after these, unless it flushes them.
+	if kind == frameMessage && len(payload) < smallFrame && (tag == tagReply || tag == tagResult || tag == tagFailure) {
+		c.add(kind, tag, s.id, payload)
+		return nil
+	}
 	return c.write(kind, tag, s.id, payload)
 }
 
+func (c *channel) add(kind, tag byte, id uint32, payload []byte) {
+	c.unsent = append(c.unsent, kind, tag)
+	c.unsent = binary.BigEndian.AppendUint32(c.unsent, id)
+	c.unsent = binary.BigEndian.AppendUint32(c.unsent, uint32(len(payload)))
+	c.unsent = append(c.unsent, payload...)
+}
+
 func (c *channel) write(kind, tag byte, id uint32, payload []byte) error {
-	c.frame = append(c.frame[:0], kind, tag)
-	c.frame = binary.BigEndian.AppendUint32(c.frame, id)
-	c.frame = binary.BigEndian.AppendUint32(c.frame, uint32(len(payload)))
-	c.frame = append(c.frame, payload...)
-	_, err := c.port.Write(c.frame)
+	c.add(kind, tag, id, payload)
+	return c.writeUnsent()
+}
+
+func (c *channel) flush() error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	return c.writeUnsent()
+}
+
+func (c *channel) writeUnsent() (err error) {
+	if len(c.unsent) > 0 {
+		_, err = c.port.Write(c.unsent)
+		c.unsent = c.unsent[:0]
+	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -19,12 +20,13 @@ var fuse struct {
 	device *os.File
 
 	relaying sync.Mutex
-	buffer   []byte
 	// unanswered holds, by number, the requests that have no reply yet. The host drops the ones that it
 	// has not served when it suspends the VM, so they are sent again on the next stream.
 	mu         sync.Mutex
 	unanswered map[uint64][]byte
 }
+
+var requestBuffers = sync.Pool{New: func() any { return new([maxPayload]byte) }}
 
 // mountFuse mounts the one file system that holds all shared folders. The host serves it.
 func mountFuse() error {
@@ -38,7 +40,7 @@ func mountFuse() error {
 		return err
 	}
 	// The device can be polled only once it is mounted.
-	fuse.fd, fuse.device, fuse.buffer = fd, os.NewFile(uintptr(fd), "/dev/fuse"), make([]byte, maxPayload)
+	fuse.fd, fuse.device = fd, os.NewFile(uintptr(fd), "/dev/fuse")
 	return nil
 }
 
@@ -56,9 +58,7 @@ func relayFuse(s *stream, _ struct{}) (any, error) {
 				_ = fuse.device.SetReadDeadline(time.Unix(1, 0))
 				return
 			}
-			fuse.mu.Lock()
-			delete(fuse.unanswered, binary.LittleEndian.Uint64(reply.payload[8:]))
-			fuse.mu.Unlock()
+			markAnswered(binary.LittleEndian.Uint64(reply.payload[8:]))
 			// This fails for a request whose caller has been killed.
 			_, _ = syscall.Write(fuse.fd, reply.payload)
 		}
@@ -71,14 +71,34 @@ func relayFuse(s *stream, _ struct{}) (any, error) {
 		_ = forwardRequest(s, request)
 	}
 	for {
-		size, err := fuse.device.Read(fuse.buffer)
+		request, err := nextFuseRequest()
 		if err == nil {
-			err = forwardRequest(s, append([]byte(nil), fuse.buffer[:size]...))
+			err = forwardRequest(s, request)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
+}
+
+// nextFuseRequest leaves a large request in its buffer, which is used again once that has been answered.
+func nextFuseRequest() ([]byte, error) {
+	buffer := requestBuffers.Get().(*[maxPayload]byte)
+	size, err := fuse.device.Read(buffer[:])
+	if size >= smallFrame {
+		return buffer[:size], err
+	}
+	defer requestBuffers.Put(buffer)
+	return append([]byte(nil), buffer[:size]...), err
+}
+
+func markAnswered(number uint64) {
+	fuse.mu.Lock()
+	defer fuse.mu.Unlock()
+	if request := fuse.unanswered[number]; cap(request) == maxPayload {
+		requestBuffers.Put((*[maxPayload]byte)(request[:maxPayload]))
+	}
+	delete(fuse.unanswered, number)
 }
 
 func takeUnanswered() map[uint64][]byte {
@@ -114,6 +134,12 @@ func refreshFuse(s *stream, _ struct{}) (any, error) {
 			notices = notices[size:]
 		}
 	}
+}
+
+// useSharedFiles keeps a thread free to relay FUSE while another waits in a call on a shared file. Without
+// one, each such call would wait for the runtime's monitor to notice.
+func useSharedFiles() {
+	runtime.GOMAXPROCS(2)
 }
 
 func isShared(path string) bool {

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"io"
+	"os"
 	"strconv"
 	"syscall"
 )
@@ -21,7 +22,7 @@ type grouper interface {
 	measure() usage
 }
 
-var grouping grouper = &controlGroups{}
+var grouping grouper
 
 type groupRequest struct {
 	Group string `json:"group"`
@@ -70,6 +71,20 @@ func numberAfter(fields [][]byte, key string) int {
 		}
 	}
 	return 0
+}
+
+// reread returns what one of the kernel's tables holds now. A short table comes whole from one read.
+func reread(table *os.File) []byte {
+	content := make([]byte, 512)
+	size, err := syscall.Pread(int(table.Fd()), content, 0)
+	if err != nil {
+		return nil
+	}
+	if size < len(content) {
+		return content[:size]
+	}
+	content, _ = io.ReadAll(io.NewSectionReader(table, 0, 1<<30))
+	return content
 }
 
 func readSetting(path string) []byte {

@@ -21,6 +21,7 @@ var operations = map[string]operation{
 	"run":       typed(run),
 	"ask":       typed(ask),
 	"alive":     typed(isAlive),
+	"watch":     typed(watch),
 	"follow":    typed(followCall),
 	"interrupt": typed(interruptGroup),
 	"dial":      typed(dial),
@@ -35,7 +36,6 @@ var operations = map[string]operation{
 var withoutVM = map[string]func([]string) error{"--process": runHosted, "--unpack": runUnpack}
 
 func main() {
-	// One thread must stay free to relay FUSE while another waits in a call on a FUSE file.
 	runtime.GOMAXPROCS(2)
 	if len(os.Args) > 1 && withoutVM[os.Args[1]] != nil {
 		if err := withoutVM[os.Args[1]](os.Args[2:]); err != nil {
@@ -46,6 +46,8 @@ func main() {
 	}
 	port, err := boot()
 	if err == nil {
+		// A second thread would only be woken to find nothing to do, which under emulation is dear.
+		runtime.GOMAXPROCS(1)
 		host := newChannel(port, serve)
 		if err = startNetwork(host); err == nil {
 			err = host.run()

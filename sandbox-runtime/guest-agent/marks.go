@@ -173,9 +173,7 @@ func (m *marks) measure() usage {
 	}
 	found.RefusedForks = m.refused
 	if m.events != nil {
-		table := make([]byte, 1024)
-		size, _ := m.events.ReadAt(table, 0)
-		found.MemoryKills = numberAfter(bytes.Fields(table[:size]), "oom_kill")
+		found.MemoryKills = numberAfter(bytes.Fields(reread(m.events)), "oom_kill")
 	}
 	return found
 }

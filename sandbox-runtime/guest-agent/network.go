@@ -130,6 +130,7 @@ func dial(s *stream, request dialRequest) (any, error) {
 		return nil, err
 	}
 	_ = s.send(tagResult, []byte("null"))
+	_ = s.channel.flush()
 	relayConnection(s, fd)
 	return nil, errAnswered
 }

@@ -65,6 +65,11 @@ func (o *output) flush() {
 	<-o.flushed
 }
 
+func openNull() (uintptr, error) {
+	fd, err := syscall.Open("/dev/null", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	return uintptr(fd), err
+}
+
 // newPipe returns the agent's end and the program's end. The program's end blocks, and belongs to its
 // user so that /dev/stdout can be opened.
 func newPipe(user uint32, programReads bool) (*os.File, uintptr, error) {

@@ -54,7 +54,12 @@ func startProcess(s *stream, request runRequest, first *call) (*process, error) 
 	for i := 0; i < 4 && err == nil; i++ {
 		var our *os.File
 		var their uintptr
-		if our, their, err = newPipe(request.User, i == 0); err == nil {
+		if i == 0 && request.NoInput {
+			their, err = openNull()
+		} else {
+			our, their, err = newPipe(request.User, i == 0)
+		}
+		if err == nil {
 			defer syscall.Close(int(their))
 			ours, theirs = append(ours, our), append(theirs, their)
 		}
@@ -69,7 +74,7 @@ func startProcess(s *stream, request runRequest, first *call) (*process, error) 
 		}
 		return nil, err
 	}
-	if first != nil {
+	if first != nil && !request.NoInput {
 		first.stdin = ours[0]
 	}
 	p.call.Store(first)

@@ -32,6 +32,7 @@ var errSpecialFile = errors.New("not a regular file or a folder")
 
 // readPath sends part of a file as data, or part of a folder as one JSON entry to a message.
 func readPath(s *stream, request readRequest) (any, error) {
+	useSharedFiles()
 	info, err := os.Stat(request.Path)
 	if err != nil {
 		return nil, err

@@ -16,6 +16,8 @@ type runRequest struct {
 	User     uint32   `json:"user"`
 	Now      int64    `json:"now"`
 	Resident bool     `json:"resident"`
+	// NoInput gives the program /dev/null to read.
+	NoInput bool `json:"noInput"`
 }
 
 // run starts a program. The stream brings its script and then its input. A resident program is only
@@ -39,8 +41,27 @@ func run(s *stream, request runRequest) (any, error) {
 }
 
 func isAlive(_ *stream, request groupRequest) (any, error) {
-	_, err := findProcess(request.Group)
-	return err == nil, nil
+	p, err := findProcess(request.Group)
+	if err != nil {
+		return false, nil
+	}
+	select {
+	case <-p.ended:
+		return false, nil
+	default:
+		return true, nil
+	}
+}
+
+// watch answers when a program has ended, which spares the host asking before each call.
+func watch(s *stream, request groupRequest) (any, error) {
+	if p, err := findProcess(request.Group); err == nil {
+		select {
+		case <-p.ended:
+		case <-s.ended:
+		}
+	}
+	return nil, nil
 }
 
 type askRequest struct {
@@ -82,13 +103,14 @@ type fifo struct {
 	remove sync.Once
 }
 
-type noInput struct{ io.Writer }
+type noInput struct{}
 
-func (noInput) Close() error { return nil }
+func (noInput) Write(data []byte) (int, error) { return len(data), nil }
+func (noInput) Close() error                   { return nil }
 
 func newFifo(path string, user uint32) (io.WriteCloser, error) {
 	if path == "" {
-		return noInput{io.Discard}, nil
+		return noInput{}, nil
 	}
 	if err := syscall.Mkfifo(path, 0o600); err != nil {
 		return nil, err

@@ -30,6 +30,9 @@ func writePath(s *stream, request writeRequest) (any, error) {
 	if err := s.copyTo(&content); err != nil {
 		return nil, err
 	}
+	if request.SharedOnly {
+		useSharedFiles()
+	}
 	writing.Lock()
 	defer writing.Unlock()
 	size, err := store(request, content.Bytes())

@@ -18,6 +18,10 @@ public record Code(
         return new Code("", Language.BASH, stdin, Optional.empty(), timeout, false, Optional.of(launch));
     }
 
+    boolean takesInput() {
+        return stdin.isPresent() || background;
+    }
+
     public ToolName tool() {
         return launch.map(Launch::tool).orElse(ToolName.EXECUTE);
     }

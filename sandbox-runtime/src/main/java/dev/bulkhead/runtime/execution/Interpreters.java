@@ -83,9 +83,8 @@ final class Interpreters {
     /** A lasting interpreter lives on after the code. Any other ends with it. */
     GuestProcess ask(String group, Code code, Map<String, String> granted, boolean lasting)
             throws IOException, InterruptedException {
-        Optional<String> stdin = code.stdin().isPresent() || code.background()
-                ? Optional.of("/run/bulkhead/stdin-" + UUID.randomUUID())
-                : Optional.empty();
+        Optional<String> stdin =
+                code.takesInput() ? Optional.of("/run/bulkhead/stdin-" + UUID.randomUUID()) : Optional.empty();
         ObjectNode request = JsonNodeFactory.instance
                 .objectNode()
                 .put("code", code.source())

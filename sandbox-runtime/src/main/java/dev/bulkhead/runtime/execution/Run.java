@@ -36,7 +36,7 @@ record Run(Workbench bench, GuestProcess process, Language language, boolean las
     static Run start(Workbench bench, Code code, Consumer<String> notes) throws IOException, InterruptedException {
         if (code.launch().isPresent()) {
             Command command = code.launch().get().command(bench.environment, bench.session.tool());
-            return new Run(bench, bench.session.agent().start(command), code.language(), false, "");
+            return new Run(bench, bench.session.agent().start(command, code.takesInput()), code.language(), false, "");
         }
         Map<String, String> granted = bench.environment.granted();
         int user = GuestEnvironment.user(bench.session.tool());
@@ -45,7 +45,7 @@ record Run(Workbench bench, GuestProcess process, Language language, boolean las
             Shell.Launch launch = bench.shell.launch(code, bench.environment.defaults(), granted, user);
             return new Run(
                     bench,
-                    bench.session.agent().start(launch.command()),
+                    bench.session.agent().start(launch.command(), code.takesInput()),
                     language,
                     !code.background(),
                     launch.version());

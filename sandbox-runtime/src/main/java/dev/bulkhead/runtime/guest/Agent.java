@@ -17,8 +17,10 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +36,7 @@ public final class Agent {
 
     private final NetworkAcceptor acceptor = new NetworkAcceptor();
     private final Channel channel = new Channel(acceptor);
+    private final Map<String, Request> watches = new ConcurrentHashMap<>();
     private volatile @Nullable FuseRelay fuse;
 
     /** Puts the entry {@code name} of the FUSE server's root at a place in the guest. */
@@ -83,8 +86,14 @@ public final class Agent {
     }
 
     public GuestProcess start(Command command) throws IOException, InterruptedException {
+        return start(command, true);
+    }
+
+    /** Without {@code input}, the program reads /dev/null. */
+    public GuestProcess start(Command command, boolean input) throws IOException, InterruptedException {
         String group = newGroup();
-        return new GuestProcess(send("run", describe(command, group), command.script()), group);
+        return new GuestProcess(
+                send("run", describe(command, group).put("noInput", !input), command.script()), group, input);
     }
 
     /** Starts a program that serves many requests, and returns its group. */
@@ -101,17 +110,27 @@ public final class Agent {
             throws IOException, InterruptedException {
         ObjectNode arguments =
                 Request.arguments().put("group", group).put("now", now()).put("stdin", stdin.orElse(""));
-        return new GuestProcess(send("ask", arguments, request), group);
+        return new GuestProcess(send("ask", arguments, request), group, stdin.isPresent());
     }
 
+    /** The guest is asked once, and from then on tells of the program's end by itself. */
     public boolean isAlive(String residentGroup) throws IOException, InterruptedException {
-        return call("alive", Request.arguments().put("group", residentGroup)).asBoolean();
+        watches.values().removeIf(watch -> !watch.stream().isSilent());
+        if (watches.containsKey(residentGroup)) {
+            return true;
+        }
+        ObjectNode arguments = Request.arguments().put("group", residentGroup);
+        boolean alive = call("alive", arguments).asBoolean();
+        if (alive) {
+            watches.put(residentGroup, new Request(channel, "watch", arguments));
+        }
+        return alive;
     }
 
     /** Takes up work that was in progress when the VM was suspended. */
     public GuestProcess follow(String group) throws IOException {
         return new GuestProcess(
-                new Request(channel, "follow", Request.arguments().put("group", group)), group);
+                new Request(channel, "follow", Request.arguments().put("group", group)), group, true);
     }
 
     private static String newGroup() {
@@ -143,8 +162,7 @@ public final class Agent {
 
     /** Runs a short command of Bulkhead's own, with no input, and returns its exit code. */
     public int run(Command command, OutputStream output) throws IOException, InterruptedException {
-        try (GuestProcess process = start(command)) {
-            process.closeInput();
+        try (GuestProcess process = start(command, false)) {
             return process.awaitBriefly(output, output).code();
         }
     }

@@ -14,6 +14,7 @@ public final class GuestProcess implements AutoCloseable {
 
     private final Request request;
     private final String group;
+    private final boolean takesInput;
     private final ByteArrayOutputStream reply = new ByteArrayOutputStream();
 
     /**
@@ -25,7 +26,8 @@ public final class GuestProcess implements AutoCloseable {
      */
     public record Exit(boolean running, int code, int signal, String reply, Usage usage) {}
 
-    GuestProcess(Request request, String group) {
+    GuestProcess(Request request, String group, boolean takesInput) {
+        this.takesInput = takesInput;
         this.request = request;
         this.group = group;
     }
@@ -43,7 +45,9 @@ public final class GuestProcess implements AutoCloseable {
     /** Does nothing if the program has ended. */
     public void closeInput() throws InterruptedException {
         try {
-            request.stream().send(Message.END, Frame.EMPTY, Stream.UNTIL_CLOSED);
+            if (takesInput) {
+                request.stream().send(Message.END, Frame.EMPTY, Stream.UNTIL_CLOSED);
+            }
         } catch (IOException e) {
             // await reports how it ended.
         }

@@ -22,6 +22,7 @@ final class Request implements AutoCloseable {
 
     private final Channel channel;
     private final Stream stream;
+    private volatile boolean answered;
 
     Request(Channel channel, String operation, ObjectNode arguments) throws IOException {
         this.channel = channel;
@@ -68,6 +69,7 @@ final class Request implements AutoCloseable {
         try {
             while (true) {
                 Message message = stream.receive(patience);
+                answered = message.tag() == Message.RESULT || message.tag() == Message.FAILURE;
                 if (message.tag() == Message.RESULT) {
                     return parse(message.payload());
                 }
@@ -90,6 +92,10 @@ final class Request implements AutoCloseable {
 
     @Override
     public void close() {
-        stream.close();
+        if (answered) {
+            stream.leave();
+        } else {
+            stream.close();
+        }
     }
 }

@@ -106,6 +106,17 @@ final class Stream implements AutoCloseable {
         notifyAll();
     }
 
+    /** Whether it is open, with nothing to receive. */
+    synchronized boolean isSilent() {
+        return ended == null && inbox.isEmpty();
+    }
+
+    /** For a stream that the guest is closing, and so need not be told about. */
+    void leave() {
+        end("the stream is closed");
+        close();
+    }
+
     /** Returns whether the stream was still open. */
     synchronized boolean end(String reason) {
         if (ended != null) {

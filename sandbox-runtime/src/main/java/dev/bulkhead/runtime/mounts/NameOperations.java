@@ -86,7 +86,7 @@ final class NameOperations {
                 try {
                     Stat stat = adopt(folder, name, file, Stat.FILE | mode);
                     Node node = nodes.lookedUp(parent, name, stat);
-                    return openFiles.opened(new FuseReply().entry(node.id, stat), node, file, true);
+                    return openFiles.opened(new FuseReply().entry(node.id, stat), node, file, true, flags);
                 } catch (IOException e) {
                     file.close();
                     throw e;

@@ -18,6 +18,7 @@ final class OpenFiles implements AutoCloseable {
     private static final int O_TRUNC = 01000;
     private static final int O_APPEND = 02000;
     private static final int WRITE_FROM_CACHE = 1;
+    private static final int DIRECT_IO = 1;
     private static final int KEEP_CACHE = 2;
     private static final int CACHE_LISTING = 8;
 
@@ -90,7 +91,7 @@ final class OpenFiles implements AutoCloseable {
                 if (truncate) {
                     resize(node.share, file, 0);
                 }
-                return opened(new FuseReply(), node, file, writable);
+                return opened(new FuseReply(), node, file, writable, flags);
             } catch (IOException e) {
                 file.close();
                 throw e;
@@ -120,13 +121,16 @@ final class OpenFiles implements AutoCloseable {
     }
 
     /** Takes over an open file, and adds its handle to the reply. */
-    FuseReply opened(FuseReply reply, Node node, Descriptor file, boolean writable) throws Errno {
+    FuseReply opened(FuseReply reply, Node node, Descriptor file, boolean writable, int flags) throws Errno {
         Stat stat = file.stat();
         Node.Stamp stamp = Node.Stamp.of(stat);
         boolean unchanged = stamp != null && stamp.equals(node.cached);
         node.cached = stamp;
         adopt(++lastId, new Handle(node, file, stat.identity(), writable));
-        return reply.longs(lastId).ints((unchanged ? KEEP_CACHE : 0) | (stat.isFolder() ? CACHE_LISTING : 0), 0);
+        // What is only written need not pass through the guest's cache, which the next open would drop.
+        int direct = (flags & O_ACCMODE) == Descriptor.WRITE ? DIRECT_IO : 0;
+        return reply.longs(lastId)
+                .ints(direct | (unchanged ? KEEP_CACHE : 0) | (stat.isFolder() ? CACHE_LISTING : 0), 0);
     }
 
     FuseReply read(FuseRequest request) throws IOException {

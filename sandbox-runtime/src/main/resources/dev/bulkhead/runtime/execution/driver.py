@@ -95,7 +95,8 @@ def run(source):
     linecache.cache[name] = (len(source), None, source.splitlines(True), name)
     tree = compile(source, name, "exec", ast.PyCF_ONLY_AST | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
-    evaluate(tree, name, "exec")
+    if tree.body:
+        evaluate(tree, name, "exec")
     value = last and evaluate(ast.Expression(last.value), name, "eval")
     if value is not None and not source.rstrip().endswith(";"):
         user_globals["_"] = value
@@ -133,6 +134,22 @@ def attempt(step):
     return 0
 
 
+def forget_folders():
+    """Packages may have been installed since the last call."""
+    if "importlib.metadata" in sys.modules:
+        importlib.invalidate_caches()
+    else:
+        # That function would import the module, which takes longer than starting Python.
+        for path, finder in list(sys.path_importer_cache.items()):
+            if finder is None or path[:1] != "/":
+                del sys.path_importer_cache[path]
+            elif hasattr(finder, "invalidate_caches"):
+                finder.invalidate_caches()
+        namespace = getattr(importlib._bootstrap_external, "_NamespacePath", None)
+        if hasattr(namespace, "_epoch"):
+            namespace._epoch += 1
+
+
 def prepare(request):
     stdin = os.open(request["stdin"], os.O_RDONLY)
     if stdin != 0:
@@ -143,8 +160,7 @@ def prepare(request):
     os.environ.update(request["env"])
     if request["cwd"]:
         os.chdir(request["cwd"])
-    # Packages may have been installed since the last call.
-    importlib.invalidate_caches()
+    forget_folders()
     if request["reseed"]:
         for module in ("random", "numpy.random"):
             if module in sys.modules:

@@ -47,7 +47,7 @@ class ChannelFuzzTest {
             public void close() {}
         });
         Channel channel = new Channel(acceptor);
-        try (GuestProcess process = new GuestProcess(new Request(channel, "run", Request.arguments()), "group")) {
+        try (GuestProcess process = new GuestProcess(new Request(channel, "run", Request.arguments()), "group", true)) {
             channel.readAll(new ByteArrayInputStream(bytes == null ? new byte[0] : bytes));
             assertThat(channel.ended()).isCompletedWithValueMatching(reason -> !reason.isEmpty());
             try {
