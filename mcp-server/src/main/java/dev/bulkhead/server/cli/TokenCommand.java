@@ -14,7 +14,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.time.temporal.ChronoUnit;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -191,21 +190,11 @@ final class TokenCommand {
     }
 
     private static String table(List<Map<String, Object>> tokens) {
-        StringBuilder format = new StringBuilder();
-        for (String column : COLUMNS) {
-            int width = tokens.stream()
-                    .mapToInt(token -> String.valueOf(token.get(column)).length())
-                    .max()
-                    .orElse(0);
-            format.append("%-").append(Math.max(width, column.length()) + 2).append('s');
-        }
-        List<Object[]> rows = new ArrayList<>();
-        rows.add(COLUMNS.toArray());
-        tokens.forEach(token -> rows.add(COLUMNS.stream().map(token::get).toArray()));
-        return String.join(
-                "\n",
-                rows.stream()
-                        .map(row -> format.toString().formatted(row).stripTrailing())
-                        .toList());
+        List<List<Object>> rows = tokens.stream()
+                .map(token -> COLUMNS.stream()
+                        .map(column -> token.getOrDefault(column, ""))
+                        .toList())
+                .toList();
+        return new Table(COLUMNS, rows).text();
     }
 }
