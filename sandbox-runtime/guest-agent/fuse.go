@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -18,6 +19,8 @@ const (
 var fuse struct {
 	fd     int
 	device *os.File
+	// number is the mounted file system's device number, once that is known.
+	number atomic.Uint64
 
 	relaying sync.Mutex
 	// unanswered holds, by number, the requests that have no reply yet. The host drops the ones that it
@@ -143,6 +146,14 @@ func useSharedFiles() {
 }
 
 func isShared(path string) bool {
+	var file syscall.Stat_t
+	if syscall.Stat(path, &file) != nil {
+		return false
+	}
+	// Unlike a file's attributes, its file system's are never cached, so they are asked for only once.
 	var stats syscall.Statfs_t
-	return syscall.Statfs(path, &stats) == nil && stats.Type == fuseMagic
+	if file.Dev != fuse.number.Load() && syscall.Statfs(path, &stats) == nil && stats.Type == fuseMagic {
+		fuse.number.Store(file.Dev)
+	}
+	return file.Dev == fuse.number.Load()
 }

@@ -32,6 +32,26 @@ final class CommonFlags {
             description = "Shows a host folder to the tools, read-only unless rw is given. May be repeated.")
     private List<String> mounts = new ArrayList<>();
 
+    /** Reads words that are nothing but pairs of one of these flags and its value. Any other form is left to picocli. */
+    static Optional<CommonFlags> ofPairs(List<String> words) {
+        CommonFlags flags = new CommonFlags();
+        for (int i = 0; i < words.size(); i += 2) {
+            String flag = words.get(i);
+            if (i + 1 == words.size() || words.get(i + 1).startsWith("-")) {
+                return Optional.empty();
+            } else if (flag.equals("--policy") && flags.policy == null) {
+                flags.policy = words.get(i + 1);
+            } else if (flag.equals("--state-dir") && flags.stateDir == null) {
+                flags.stateDir = words.get(i + 1);
+            } else if (flag.equals("--mount")) {
+                flags.mounts.add(words.get(i + 1));
+            } else {
+                return Optional.empty();
+            }
+        }
+        return Optional.of(flags);
+    }
+
     /** The policy, with the mounts of the flags. */
     Policy policy() {
         return policy(Optional.empty());

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.util.List;
+import java.util.Optional;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ParameterException;
@@ -48,15 +49,28 @@ public final class Main {
         this.wiring = wiring;
     }
 
-    public static void main(String[] arguments) {
+    public static void main(String[] arguments) throws InterruptedException {
         System.exit(run(new Wiring(), arguments));
     }
 
-    static int run(Wiring wiring, String... arguments) {
+    static int run(Wiring wiring, String... arguments) throws InterruptedException {
         // Stdout is for a command's result, by its CommandLine's writer. A library's stray print must not reach it.
         System.setErr(new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8));
         System.setOut(System.err);
         Logging.toStderr();
+        // picocli's classes are too old for the JVM's class archive, and would take half of the time that a client
+        // waits.
+        Optional<CommonFlags> ofClient = arguments.length > 0 && arguments[0].equals("stdio")
+                ? CommonFlags.ofPairs(List.of(arguments).subList(1, arguments.length))
+                : Optional.empty();
+        if (ofClient.isPresent()) {
+            try {
+                return StdioCommand.serve(wiring, ofClient.get());
+            } catch (Fault | PolicyException e) {
+                System.err.println("bulkhead: " + e.getMessage());
+                return CommandLine.ExitCode.SOFTWARE;
+            }
+        }
         return commandLine(wiring, arguments)
                 .setOut(new PrintWriter(new FileOutputStream(FileDescriptor.out), true, UTF_8))
                 .setErr(new PrintWriter(System.err, true, UTF_8))

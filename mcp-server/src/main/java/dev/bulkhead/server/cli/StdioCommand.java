@@ -21,7 +21,11 @@ final class StdioCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws InterruptedException {
-        try (McpService service = new McpService(main.wiring.toolbox(flags, Wiring.Use.STDIO))) {
+        return serve(main.wiring, flags);
+    }
+
+    static int serve(Wiring wiring, CommonFlags flags) throws InterruptedException {
+        try (McpService service = new McpService(wiring.toolbox(flags, Wiring.Use.STDIO))) {
             Runtime.getRuntime().addShutdownHook(new Thread(service::close, "stop"));
             StdioTransport.run(
                     service.open(flags.localCaller()),

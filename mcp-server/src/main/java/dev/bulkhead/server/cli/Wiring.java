@@ -4,6 +4,7 @@ import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.PolicySet;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.packages.Kits;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.session.Locations;
@@ -16,6 +17,7 @@ import dev.bulkhead.server.tools.Tools;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -24,6 +26,8 @@ import java.util.Set;
 
 /** The one place where commands get their tools. Tests of the transports put in their own by a subclass. */
 class Wiring {
+    private static final Duration AFTER_TOOL_LIST = Duration.ofMillis(500);
+
     /** Which command a toolbox is for. */
     enum Use {
         STDIO,
@@ -47,6 +51,9 @@ class Wiring {
                 tools);
         tools.beforeClose(watcher::close);
         watcher.start();
+        if (use == Use.STDIO) {
+            var unused = Threads.after(AFTER_TOOL_LIST, () -> Readiness.checkHostAhead(sandboxes.platform()));
+        }
         return tools;
     }
 

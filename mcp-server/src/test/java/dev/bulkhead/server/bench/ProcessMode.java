@@ -10,7 +10,7 @@ import java.util.ArrayList;
 
 /** {@code isolation: process}. The loop is the same static program inside and outside. */
 final class ProcessMode {
-    private static final int RUNS = 5;
+    private static final int RUNS = 15;
     private static final String LOOP = "awk 'BEGIN { for (i = 0; i < 3000000; i++) sum += i }'";
 
     private ProcessMode() {}

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bulkhead.server.protocol.Caller;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import picocli.CommandLine;
@@ -27,6 +28,21 @@ class CommonFlagsTest {
                         caller("--mount", "b:/a"),
                         caller("--mount", "a:/a:rw"),
                         caller("--mount", "a:/a", "--policy", "offline"));
+    }
+
+    @Test
+    void aClientsFlagsMeanTheSameWithoutPicocliAndOtherFormsAreLeftToIt() {
+        List<String> words =
+                List.of("--mount", "a:/a", "--policy", "my p.yaml", "--state-dir", "@s", "--mount", "b=c:/b:rw");
+        assertThat(CommonFlags.ofPairs(words).orElseThrow().asArguments())
+                .isEqualTo(CommandLine.populateCommand(new CommonFlags(), words.toArray(String[]::new))
+                        .asArguments());
+        for (String other :
+                List.of("--help", "--policy", "--policy=a", "--policy --help", "--policy a --policy b", "--polcy a")) {
+            assertThat(CommonFlags.ofPairs(List.of(other.split(" ", -1))))
+                    .as(other)
+                    .isEmpty();
+        }
     }
 
     @Test

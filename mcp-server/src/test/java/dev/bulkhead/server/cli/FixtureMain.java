@@ -8,7 +8,7 @@ import java.io.PrintWriter;
 public final class FixtureMain {
     private FixtureMain() {}
 
-    public static void main(String[] arguments) {
+    public static void main(String[] arguments) throws InterruptedException {
         Wiring fixtures = new Wiring() {
             @Override
             Toolbox toolbox(CommonFlags flags, Use use) {

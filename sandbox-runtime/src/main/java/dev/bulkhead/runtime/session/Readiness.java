@@ -8,6 +8,7 @@ import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Command;
 import dev.bulkhead.runtime.host.Tail;
 import dev.bulkhead.runtime.templates.Template;
+import dev.bulkhead.runtime.vm.Hypervisor;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -16,6 +17,16 @@ import java.util.function.Consumer;
 /** Does ahead of time what first calls would otherwise wait for. */
 public final class Readiness {
     private Readiness() {}
+
+    /** Builds and starts nothing, and takes no memory to speak of. */
+    public static void checkHostAhead(Platform platform) {
+        try {
+            Hypervisor.linkSystemCalls();
+            platform.hypervisor();
+        } catch (IOException | InterruptedException | Fault e) {
+            // The first call tries again, and says what is wrong.
+        }
+    }
 
     /** Builds and boots what each tool needs. */
     public static void prepare(Platform platform, Consumer<String> progress) throws IOException, InterruptedException {

@@ -4,6 +4,7 @@ import dev.bulkhead.policy.Accelerator;
 import dev.bulkhead.policy.Limits;
 import dev.bulkhead.policy.ToolPolicy;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.ScratchFolder;
 import dev.bulkhead.runtime.templates.Template;
@@ -14,6 +15,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import jnr.unixsocket.UnixSocketChannel;
+import jnr.unixsocket.UnixSocketOptions;
 
 /** Starts one server's VMs under QEMU. */
 public final class Hypervisor implements Driver, AutoCloseable {
@@ -29,6 +32,16 @@ public final class Hypervisor implements Driver, AutoCloseable {
         cpu = Cpu.ofHost();
         kvmObstacle = kvmObstacle(cpu);
         bootStates = new BootStates(cacheFolder, stateFolder, Jail.verified(noJail));
+    }
+
+    /** jnr writes a class for each set of calls on first use, which takes as long as starting a VM. */
+    public static void linkSystemCalls() throws IOException {
+        Descriptor.of(Path.of("/")).close();
+        for (UnixSocketChannel end : UnixSocketChannel.pair()) {
+            try (end) {
+                var unused = end.getOption(UnixSocketOptions.SO_PEERCRED);
+            }
+        }
     }
 
     /** Removes the sockets and scratch disks of servers that were killed. */
