@@ -8,12 +8,10 @@ import org.jspecify.annotations.Nullable;
 public final class HideGlob {
     private final String text;
     private final PathGlob glob;
-    private final boolean anchored;
 
     private HideGlob(String text, List<String> names) {
         this.text = text;
         this.glob = new PathGlob(names);
-        this.anchored = names.size() != 2 || !names.get(0).equals("**");
     }
 
     public static HideGlob parse(String text) {
@@ -39,11 +37,6 @@ public final class HideGlob {
             names.set(names.size() - 1, "*");
         }
         return new HideGlob(text, names);
-    }
-
-    /** Whether it depends on where a file is, and not only on its name. */
-    boolean anchored() {
-        return anchored;
     }
 
     boolean hides(List<String> foldedNames) {

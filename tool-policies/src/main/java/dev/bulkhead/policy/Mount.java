@@ -81,11 +81,6 @@ public record Mount(Path host, GuestPath at, Access access, List<HideGlob> hide,
         return Optional.empty();
     }
 
-    /** Whether renaming a folder could change what is hidden under it. */
-    public boolean hasAnchoredHide() {
-        return hide.stream().anyMatch(HideGlob::anchored);
-    }
-
     Mount atMost(Access ceiling) {
         return new Mount(host, at, access.atMost(ceiling), hide, unprotected);
     }

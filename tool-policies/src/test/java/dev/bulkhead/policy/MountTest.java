@@ -18,30 +18,29 @@ class MountTest {
 
     @ParameterizedTest
     @CsvSource(textBlock = """
-            .env,           a/b/.env,              a/b/.envs,      false
-            .env,           .ENV/inside,           env,            false
-            .env,           .env.,                 .env.x,         false
-            .env,           .e\u200Cnv,            .e-nv,          false
-            *.pem,          a/.pem,                a.pem2,         false
-            secrets/,       a/secrets/k,           a/secret/k,     false
-            **/k?y,         a/key,                 a/ky,           false
-            id_[!a-c]*,     id_rsa,                id_bsa,         false
-            caf\u00e9,      CAFE\u0301,            cafe,           false
-            key,            \u212Aey,              hey,            false
-            stra\u00dfe,    STRASSE,               strase,         false
-            /top,           top/x,                 a/top,          true
-            conf/prod.yml,  conf/prod.yml,         a/conf/prod.yml, true
-            a/**/z,         a/z,                   b/a/z,          true
-            a/**/z,         a/b/c/z/d,             a/b/c,          true
-            **/a/b,         x/a/b,                 x/a/c/b,        true
-            logs/**,        logs/a/b,              logs,           true
+            .env,           a/b/.env,              a/b/.envs
+            .env,           .ENV/inside,           env
+            .env,           .env.,                 .env.x
+            .env,           .e\u200Cnv,            .e-nv
+            *.pem,          a/.pem,                a.pem2
+            secrets/,       a/secrets/k,           a/secret/k
+            **/k?y,         a/key,                 a/ky
+            id_[!a-c]*,     id_rsa,                id_bsa
+            caf\u00e9,      CAFE\u0301,            cafe
+            key,            \u212Aey,              hey
+            stra\u00dfe,    STRASSE,               strase
+            /top,           top/x,                 a/top
+            conf/prod.yml,  conf/prod.yml,         a/conf/prod.yml
+            a/**/z,         a/z,                   b/a/z
+            a/**/z,         a/b/c/z/d,             a/b/c
+            **/a/b,         x/a/b,                 x/a/c/b
+            logs/**,        logs/a/b,              logs
             """)
-    void aGlobHidesItsPathsOnly(String glob, String hidden, String visible, boolean anchored) {
+    void aGlobHidesItsPathsOnly(String glob, String hidden, String visible) {
         Mount mount = hiding(glob);
         assertThat(mount.hiddenBy(List.of(hidden.split("/")))).contains(glob);
         assertThat(mount.hiddenBy(List.of(visible.split("/")))).isEmpty();
         assertThat(mount.hiddenBy(List.of())).isEmpty();
-        assertThat(mount.hasAnchoredHide()).isEqualTo(anchored);
     }
 
     @Test

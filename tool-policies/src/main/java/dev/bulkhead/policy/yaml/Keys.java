@@ -25,11 +25,6 @@ public record Keys(List<String> valid, Map<String, String> refused) {
         return new Keys(valid, Map.copyOf(all));
     }
 
-    /** Keys that nothing enforces. To ignore one would promise a protection that is not there. */
-    public Keys unsupported(String... keys) {
-        return refusing("is not supported by this version. Remove it", keys);
-    }
-
     void check(String key, Node value) {
         if (valid.contains(key)) {
             return;
