@@ -130,9 +130,15 @@ abstract class Contract extends SharedRig {
         assertThat(result.path("timed_out").asBoolean()).isTrue();
         assertThat(result.path("stdout").asText()).isEqualTo("a\n");
         assertThat(rig.out("pgrep -c sleep; true")).isEqualTo("0");
-        assertThat(rig.finish(rig.call("job", "id", job, "action", "input", "input", "on\n"))
-                        .text())
-                .isEqualTo("got on\n[exit code 0]");
+        // On a slow host the output and the end come in separate results.
+        JsonNode next = rig.ok("job", "id", job, "action", "input", "input", "on\n");
+        StringBuilder output = new StringBuilder(next.path("stdout").asText());
+        while (next.has("job")) {
+            next = rig.ok("job", "id", job);
+            output.append(next.path("stdout").asText());
+        }
+        assertThat(output).hasToString("got on\n");
+        assertThat(next.path("exit_code").asInt(-1)).isZero();
     }
 
     @Test
