@@ -115,7 +115,8 @@ pack_lab_disk() {
 # The lab is told that its time-stamp counter runs at 12 GHz, and has no other clock to check that by. So its time passes
 # several times slower, and the server's deadlines suit its speed. QEMU's -icount would do that too, but makes the
 # emulator deliver some of a nested guest's interrupts twice.
-# Firecracker needs a processor that describes its caches, as EPYC does. Each process dies with its parent.
+# Firecracker needs a processor that describes its caches, as EPYC does. QEMU before 8.0 emulates cmpxchg16b wrongly.
+# Each process dies with its parent.
 boot_lab() {
   setpriv --pdeathsig KILL timeout --foreground --signal KILL "${lab_minutes}m" setpriv --pdeathsig KILL \
     env "TMPDIR=$work" qemu-system-x86_64 -nodefaults -no-user-config -no-reboot -display none \
@@ -126,5 +127,6 @@ boot_lab() {
     -device nvme,serial=lab -device nvme-ns,drive=root -device nvme-ns,drive=lab \
     -chardev stdio,id=console,signal=on -serial chardev:console -serial "file:$work/verdict" -kernel "$image/kernel" \
     -append "root=/dev/nvme0n1 rw rootwait init=/init console=ttyS0 quiet loglevel=3 panic=-1 cryptomgr.notests \
-      mitigations=off norandmaps init_on_alloc=0 nowatchdog tsc=reliable tsc_early_khz=12000000 pmtmr=0" </dev/null
+      mitigations=off norandmaps init_on_alloc=0 nowatchdog tsc=reliable tsc_early_khz=12000000 pmtmr=0 \
+      clearcpuid=cx16" </dev/null
 }

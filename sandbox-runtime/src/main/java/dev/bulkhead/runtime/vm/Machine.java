@@ -96,7 +96,8 @@ record Machine(Qemu qemu, Cpu host, boolean kvm, int cpus, long memoryMebibytes,
         return kvm
                 ? common
                 : common + " tsc=reliable tsc_early_khz=" + host.tscKilohertz()
-                        + " mitigations=off norandmaps psi=0 randomize_kstack_offset=off hardened_usercopy=off";
+                        + " mitigations=off norandmaps psi=0 randomize_kstack_offset=off hardened_usercopy=off"
+                        + (qemu.emulatesWideExchange() ? "" : " clearcpuid=cx16");
     }
 
     private static void disk(List<String> command, String name, String options) {

@@ -35,6 +35,14 @@ record Qemu(Path program, String version, int major, int minor) {
         return isAtLeast(8, 2);
     }
 
+    /**
+     * Older ones can leave an address in the flags after cmpxchg16b, and an interrupt just then is a double fault. The
+     * kernel's allocator uses it all the time. Programs must still be offered it, since x86-64-v2 includes it.
+     */
+    boolean emulatesWideExchange() {
+        return isAtLeast(8, 0);
+    }
+
     private boolean isAtLeast(int wantedMajor, int wantedMinor) {
         return major > wantedMajor || (major == wantedMajor && minor >= wantedMinor);
     }

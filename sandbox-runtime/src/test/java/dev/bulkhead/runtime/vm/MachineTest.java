@@ -37,6 +37,15 @@ class MachineTest {
     }
 
     @Test
+    void theKernelDoesWithoutCmpxchg16bOnlyWhereThatIsEmulatedWrongly() {
+        Qemu mended = new Qemu(QEMU.program(), "8.0.0", 8, 0);
+        assertThat(List.of(machine(QEMU, false, 512, 1), machine(QEMU, true, 512, 1), machine(mended, false, 512, 1)))
+                .map(machine -> String.join(" ", machine.command(Machine.Memory.SHARED_FILE))
+                        .contains("clearcpuid=cx16"))
+                .containsExactly(true, false, false);
+    }
+
+    @Test
     void onlyEmulationGivesUpMitigationsAndNoVmHasANetworkCard() {
         String emulated = String.join(" ", machine(QEMU, false, 512, 1).command(Machine.Memory.SHARED_FILE));
         String accelerated = String.join(" ", machine(QEMU, true, 512, 1).command(Machine.Memory.SHARED_FILE));
