@@ -23,8 +23,15 @@ record Footprint(long heap, long threads, long descriptors) {
     private static final int SLACK = 8;
 
     static Footprint of(ServerProcess server) throws IOException, InterruptedException {
-        Matcher total = Pattern.compile("Total +\\d+ +(\\d+)").matcher(ask(server, "GC.class_histogram"));
+        String histogram = ask(server, "GC.class_histogram");
+        Matcher total = Pattern.compile("Total +\\d+ +(\\d+)").matcher(histogram);
         assertThat(total.find()).isTrue();
+        // Most collections leave some dead objects in place, which the histogram lists as filler.
+        long filler = Pattern.compile("(\\d+) +\\S*jdk\\.internal\\.vm\\.Filler")
+                .matcher(histogram)
+                .results()
+                .mapToLong(row -> Long.parseLong(row.group(1)))
+                .sum();
         long threads = Pattern.compile("\n\n")
                 .splitAsStream(ask(server, "Thread.print"))
                 .filter(stack -> stack.contains("\tat ") && !stack.contains("ThreadPoolExecutor.getTask"))
@@ -43,7 +50,7 @@ record Footprint(long heap, long threads, long descriptors) {
             }
         }
         return new Footprint(
-                Long.parseLong(total.group(1)),
+                Long.parseLong(total.group(1)) - filler,
                 threads,
                 Folders.list(process.resolve("fd")).size() - connections);
     }

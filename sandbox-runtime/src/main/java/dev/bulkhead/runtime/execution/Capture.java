@@ -20,9 +20,9 @@ final class Capture extends OutputStream {
     private final OutputFolder folder;
     private final String fileName;
     private final int limit;
-    private final ByteArrayOutputStream head = new ByteArrayOutputStream();
-    private final ByteArrayOutputStream tail = new ByteArrayOutputStream();
-    private final ByteArrayOutputStream unfiled = new ByteArrayOutputStream();
+    private ByteArrayOutputStream head = new ByteArrayOutputStream();
+    private ByteArrayOutputStream tail = new ByteArrayOutputStream();
+    private ByteArrayOutputStream unfiled = new ByteArrayOutputStream();
     private @Nullable OutputStream file;
     private long filed;
     private Optional<String> fileProblem = Optional.empty();
@@ -84,7 +84,7 @@ final class Capture extends OutputStream {
         } catch (IOException e) {
             fileProblem = Optional.of(String.valueOf(e.getMessage()));
         }
-        unfiled.reset();
+        unfiled = new ByteArrayOutputStream();
     }
 
     synchronized long unreported() {
@@ -99,8 +99,9 @@ final class Capture extends OutputStream {
                 .array();
         int end = last ? kept.length : boundaryAtOrBefore(kept, kept.length);
         long size = unreported - (kept.length - end);
-        head.reset();
-        tail.reset();
+        // A reset would keep their room for as long as the job is remembered.
+        head = new ByteArrayOutputStream();
+        tail = new ByteArrayOutputStream();
         unreported = 0;
         keep(kept, end, kept.length - end);
         if (size <= budget) {

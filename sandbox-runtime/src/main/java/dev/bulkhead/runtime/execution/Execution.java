@@ -61,6 +61,8 @@ public final class Execution implements Task {
     private Body body = progress -> {};
     private volatile @Nullable Run run;
     private volatile @Nullable Transcript transcript;
+    private volatile boolean begun;
+    private volatile boolean pausable;
     private volatile boolean timedOut;
     private Run.@Nullable Outcome outcome;
     private Optional<String> signal = Optional.empty();
@@ -111,17 +113,35 @@ public final class Execution implements Task {
 
     /** Whether the code has been started. */
     public boolean hasStarted() {
-        return run != null;
+        return begun;
     }
 
     public boolean canBePaused() {
-        Run started = run;
-        return started != null && !started.bench().session.tool().ephemeral();
+        return pausable;
     }
 
     @Override
     public void run(Consumer<String> progress) throws IOException, InterruptedException {
-        body.run(progress);
+        try {
+            body.run(progress);
+        } finally {
+            letGo();
+        }
+    }
+
+    /** An ended job is kept for its report, and must not keep its request or its VM's session with it. */
+    private synchronized void letGo() {
+        takeRefusals();
+        body = progress -> {};
+        run = null;
+        input.discard();
+    }
+
+    private void takeRefusals() {
+        Run started = run;
+        if (started != null) {
+            notes.addAll(started.bench().session.drainRefusals());
+        }
     }
 
     private void start(Code code, Lender lender, Consumer<String> progress) throws IOException, InterruptedException {
@@ -163,6 +183,8 @@ public final class Execution implements Task {
     private Run begin(Run started, Transcript output) {
         transcript = output;
         run = started;
+        pausable = !started.bench().session.tool().ephemeral();
+        begun = true;
         started.bench().running.add(this);
         input.connect(started.process());
         return started;
@@ -284,12 +306,10 @@ public final class Execution implements Task {
 
     @Override
     public synchronized Executed report(Optional<String> job, String status) {
-        Run started = run;
         Transcript output = transcript;
         List<Executed.Output> streams = output == null ? List.of(NOTHING, NOTHING) : output.take(job.isEmpty());
-        if (started != null) {
-            notes.addAll(started.bench().session.drainRefusals());
-        } else if (!status.isEmpty()) {
+        takeRefusals();
+        if (!begun && !status.isEmpty()) {
             notes.add("The code has not started yet. " + status + ".");
         }
         List<String> told = List.copyOf(notes);

@@ -24,6 +24,11 @@ final class Input {
         send();
     }
 
+    synchronized void discard() {
+        process = null;
+        waiting.clear();
+    }
+
     synchronized boolean isOpen() {
         return open;
     }

@@ -20,7 +20,7 @@ final class RedactingBuffer extends OutputStream {
 
     private final Optional<Redactor> redactor;
     private final Capture target;
-    private final ByteArrayOutputStream waiting = new ByteArrayOutputStream();
+    private ByteArrayOutputStream waiting = new ByteArrayOutputStream();
     private long lastWrite;
 
     /** {@code redactor} is empty for a policy with no secrets. */
@@ -58,7 +58,7 @@ final class RedactingBuffer extends OutputStream {
         if (redactor.isPresent() && end > 0) {
             byte[] cleared = redactor.get().redact(Arrays.copyOf(bytes, end));
             target.write(cleared, 0, cleared.length);
-            waiting.reset();
+            waiting = new ByteArrayOutputStream();
             waiting.write(bytes, end, bytes.length - end);
         }
     }
