@@ -68,7 +68,7 @@ final class Faults {
             Files.createSymbolicLink(rig.state, Files.createDirectory(smallDisk.resolve("state")));
             rig.policy("""
                             defaults: {limits: {memory: 256MiB}}
-                            tools: {install_package: {limits: {memory: 256MiB}}}
+                            tools: {install_package: {limits: {memory: 256MiB, timeout: 1m}}}
                             packages: {pip: {registry: "%s"}}
                             """.formatted(registry.url())).start(Transport.HTTP);
             new Faults(rig, registry, disk, seed).cause(faults);
