@@ -49,6 +49,7 @@ need_vm_packages() {
   fi
   need mmdebstrap mmdebstrap
   need erofs-utils mkfs.erofs
+  need mount mount
   compgen -G '/usr/share/keyrings/debian-archive-keyring.*' >/dev/null || needed+=(debian-archive-keyring)
   is_root || need uidmap newuidmap
 }

@@ -68,7 +68,7 @@ Architecture: amd64
 Maintainer: ${DEBFULLNAME:-Bulkhead} <${DEBEMAIL:-root@localhost}>
 Installed-Size: $size
 Depends: default-jre-headless (>= 2:1.17) | openjdk-17-jre-headless | java17-runtime-headless, bubblewrap, ca-certificates, qemu-system-x86
-Recommends: debian-archive-keyring, erofs-utils, mmdebstrap, uidmap
+Recommends: debian-archive-keyring, erofs-utils, mmdebstrap, mount, uidmap
 Section: devel
 Priority: optional
 Description: MCP server that runs each tool in its own microVM

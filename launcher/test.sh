@@ -23,7 +23,7 @@ new_machine() {
   for program in bash cat cp env find flock grep mkdir mkfifo mktemp mv readlink rm sha256sum sort stat timeout xargs; do
     ln -s "$(command -v "$program")" "$machine/bin"
   done
-  for program in mvn qemu-system-x86_64 bwrap setpriv mmdebstrap mkfs.erofs newuidmap; do
+  for program in mvn qemu-system-x86_64 bwrap setpriv mmdebstrap mkfs.erofs mount newuidmap; do
     stub "$machine/bin/$program" </dev/null
   done
   stub "$machine/bin/id" <<<'echo 1000'

@@ -145,6 +145,7 @@ final class DoctorCommand implements Callable<Integer> {
     private static String buildTools() throws InterruptedException {
         Programs.require("mmdebstrap", "mmdebstrap");
         Programs.require("mkfs.erofs", "erofs-utils");
+        Programs.require("mount", "mount");
         if (!Programs.runningAsRoot()) {
             Programs.require("newuidmap", "uidmap");
             Programs.Output trial = Programs.run(List.of("mmdebstrap", "--unshare-helper", "/bin/true"), true);

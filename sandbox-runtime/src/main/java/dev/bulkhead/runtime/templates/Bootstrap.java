@@ -60,6 +60,7 @@ final class Bootstrap {
     Path run(Consumer<String> progress) throws IOException, InterruptedException {
         Programs.require("mmdebstrap", "mmdebstrap");
         Programs.require("mkfs.erofs", "erofs-utils");
+        Programs.require("mount", "mount");
         if (!Programs.runningAsRoot()) {
             Programs.require("newuidmap", "uidmap");
         }
