@@ -291,13 +291,15 @@ class SecretsOnTheWireTest {
                         socket.getOutputStream().write(new byte[1 << 16]);
                         widestLead.accumulateAndGet(sent - read.get(), Math::max);
                     }
+                    // The kernel may reset a closed socket that still holds data for a slow reader.
+                    socket.getInputStream().transferTo(OutputStream.nullOutputStream());
                 });
                 Socket socket = bench.connectTls("api.test", server.port(), "api.test")) {
             send(socket, request("GET /", "api.test"));
             TcpFixture.readHead(socket.getInputStream());
             byte[] small = new byte[64];
-            for (int count = 0; count >= 0; count = socket.getInputStream().read(small)) {
-                read.addAndGet(count);
+            for (int count = 0; count >= 0 && read.addAndGet(count) < total; ) {
+                count = socket.getInputStream().read(small);
             }
             assertThat(read).hasValue(total);
             assertThat(widestLead).as("bytes in the kernel's socket buffers").hasValueLessThan(total * 3L / 4);
