@@ -94,11 +94,18 @@ class TemplatesIT {
 
     private static String output(TestClient client, String sandbox, String language, String code) {
         TestClient.Answer answer =
-                finish(client, "execute", Map.of("sandbox", sandbox, "language", language, "code", code));
+                client.call("execute", Map.of("sandbox", sandbox, "language", language, "code", code));
+        StringBuilder output =
+                new StringBuilder(answer.structured().path("stdout").asText());
+        while (answer.structured().has("job")) {
+            answer = client.call(
+                    "job", Map.of("id", answer.structured().path("job").asText()));
+            output.append(answer.structured().path("stdout").asText());
+        }
         assertThat(answer.structured().path("exit_code").asInt(-1))
                 .as(answer.text())
                 .isZero();
-        return answer.structured().path("stdout").asText().strip();
+        return output.toString().strip();
     }
 
     @Test

@@ -58,7 +58,8 @@ class LimitsIT extends SharedRig {
 
     @Test
     void aFullOwnDiskIsNamedAndTheNextCallCanFreeIt() {
-        assertThat(rig.execute("head -c 100M /dev/zero >$TMPDIR/fill").text())
+        assertThat(rig.finish(rig.execute("head -c 100M /dev/zero >$TMPDIR/fill"))
+                        .text())
                 .contains("own disk", "64MiB (limits.disk)");
         assertThat(rig.execute("rm $TMPDIR/fill; echo freed").text()).isEqualTo("freed\n[exit code 0]");
     }
