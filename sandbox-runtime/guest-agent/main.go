@@ -33,7 +33,11 @@ var operations = map[string]operation{
 }
 
 // withoutVM holds what the agent does on the host's kernel, by its first argument.
-var withoutVM = map[string]func([]string) error{"--process": runHosted, "--unpack": runUnpack}
+var withoutVM = map[string]func([]string) error{
+	"--process":   runHosted,
+	"--unpack":    runUnpack,
+	"--fuse-node": runWithFuseNode,
+}
 
 func main() {
 	runtime.GOMAXPROCS(2)

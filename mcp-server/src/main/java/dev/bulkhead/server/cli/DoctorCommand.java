@@ -10,6 +10,7 @@ import dev.bulkhead.runtime.firecracker.Firecracker;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.Programs;
 import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.process.Namespaces;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.session.Platform;
 import dev.bulkhead.runtime.session.Readiness;
@@ -70,6 +71,9 @@ final class DoctorCommand implements Callable<Integer> {
                 check("Firecracker", () -> Firecracker.check(policy.unsafe().noJail()));
             }
             check("jail", () -> HostChecks.jail(policy.unsafe().noJail()));
+            if (backends.containsKey(Backend.PROCESS)) {
+                check("process mode", Namespaces::check);
+            }
             checkKvm(policy);
             check("state folder", () -> room(platform.locations().state()));
             check("cache folder", () -> room(platform.locations().cache()));
@@ -173,8 +177,9 @@ final class DoctorCommand implements Callable<Integer> {
         try {
             findings.add(new Finding(Verdict.OK, subject, step.run()));
         } catch (Fault | IOException e) {
+            Fault fault = e instanceof IOException io ? Fault.storage(io) : (Fault) e;
             findings.add(new Finding(
-                    Verdict.FAIL, subject, (e instanceof IOException io ? Fault.storage(io) : (Fault) e).getMessage()));
+                    Verdict.FAIL, subject, String.valueOf(fault.getMessage()).replace(HostChecks.ADVICE, "")));
         }
     }
 

@@ -14,13 +14,14 @@ import java.util.Optional;
  *
  * @param setpriv present if the server is root. A user namespace that root made would hold the host's root user
  */
-record Bubblewrap(Path program, Optional<Path> setpriv) {
+record Bubblewrap(Path program, Optional<Path> setpriv, FuseDevice fuse) {
     /** In a range that Debian reserves. It is not QEMU's, so that neither could signal or trace the other. */
     static final int USER = 65532;
 
-    static final Path FUSE = Path.of("/dev/fuse");
+    /** In the mount namespace that root makes for one guest, so no other process of that user can reach it. */
+    private static final String PRIVATE_DEVICES = "/run/devices";
 
-    private static final List<String> DEVICES = List.of("null", "zero", "full", "random", "urandom", "tty", "fuse");
+    private static final List<String> DEVICES = List.of("null", "zero", "full", "random", "urandom", "tty");
 
     /** What the agent needs, in its own namespaces, to mount, to relay the network and to tend its children. */
     private static final List<String> CAPABILITIES = List.of(
@@ -37,10 +38,11 @@ record Bubblewrap(Path program, Optional<Path> setpriv) {
 
     record Given(Path host, String at, boolean writable) {}
 
-    static Bubblewrap find() {
+    static Bubblewrap find() throws IOException {
         return new Bubblewrap(
                 Programs.require("bwrap", "bubblewrap"),
-                Programs.runningAsRoot() ? Optional.of(Programs.require("setpriv", "util-linux")) : Optional.empty());
+                Programs.runningAsRoot() ? Optional.of(Programs.require("setpriv", "util-linux")) : Optional.empty(),
+                FuseDevice.ofHost());
     }
 
     /**
@@ -51,19 +53,25 @@ record Bubblewrap(Path program, Optional<Path> setpriv) {
         List<String> walls = new ArrayList<>(List.of("--as-pid-1", "--hostname", "sandbox", "--proc", "/proc"));
         CAPABILITIES.forEach(capability -> walls.addAll(List.of("--cap-add", "CAP_" + capability)));
         DEVICES.forEach(device -> walls.addAll(List.of("--dev-bind", "/dev/" + device, "/dev/" + device)));
-        return command(agent, given, walls, arguments);
+        boolean privateFuse = setpriv.isPresent() && !fuse.openToAll();
+        walls.addAll(List.of("--dev-bind", (privateFuse ? PRIVATE_DEVICES : "/dev") + "/fuse", "/dev/fuse"));
+        List<String> asRoot =
+                privateFuse ? List.of("/run/agent", "--fuse-node", PRIVATE_DEVICES, Integer.toString(USER)) : List.of();
+        return command(agent, given, asRoot, walls, arguments);
     }
 
     /** For the agent as a plain program, with no capabilities. */
     List<String> tool(Path agent, List<Given> given, List<String> arguments) {
-        return command(agent, given, List.of("--die-with-parent"), arguments);
+        return command(agent, given, List.of(), List.of("--die-with-parent"), arguments);
     }
 
-    private List<String> command(Path agent, List<Given> more, List<String> walls, List<String> arguments) {
+    /** {@code asRoot} is a command that runs the rest of its line, as the last thing before root is given up. */
+    private List<String> command(
+            Path agent, List<Given> more, List<String> asRoot, List<String> walls, List<String> arguments) {
         List<Given> given = new ArrayList<>(List.of(new Given(agent, "/agent", false)));
         given.addAll(more);
         List<String> command = new ArrayList<>();
-        setpriv.ifPresent(path -> command.addAll(leaveRoot(path, given, walls.contains("--die-with-parent"))));
+        setpriv.ifPresent(path -> command.addAll(leaveRoot(path, given, asRoot, walls.contains("--die-with-parent"))));
         String user = Integer.toString(Command.SANDBOX_USER);
         command.addAll(List.of(
                 program.toString(),
@@ -85,17 +93,15 @@ record Bubblewrap(Path program, Optional<Path> setpriv) {
     }
 
     /** Root's folders are closed to the other user, so what it is given is first mounted where it can reach that. */
-    private List<String> leaveRoot(Path setprivProgram, List<Given> given, boolean diesWithParent) {
+    private List<String> leaveRoot(
+            Path setprivProgram, List<Given> given, List<String> asRoot, boolean diesWithParent) {
         List<String> command = new ArrayList<>(List.of(program.toString(), "--dev-bind", "/", "/", "--tmpfs", "/run"));
         command.addAll(diesWithParent ? List.of("--die-with-parent", "--unshare-pid") : List.of());
         given.forEach(file -> bind(command, file, file.host().toString(), staged(file)));
+        command.addAll(List.of("--dir", PRIVATE_DEVICES, "--"));
+        command.addAll(asRoot);
         command.addAll(List.of(
-                "--",
-                setprivProgram.toString(),
-                "--reuid=" + USER,
-                "--regid=" + USER,
-                "--clear-groups",
-                "--inh-caps=-all"));
+                setprivProgram.toString(), "--reuid=" + USER, "--regid=" + USER, "--clear-groups", "--inh-caps=-all"));
         return command;
     }
 

@@ -9,6 +9,7 @@ import dev.bulkhead.runtime.host.Programs;
 import dev.bulkhead.runtime.host.Tail;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.vm.Guest;
+import dev.bulkhead.runtime.vm.UserNamespaces;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.file.Files;
@@ -88,9 +89,11 @@ final class HostedGuest implements Guest {
             var unused = printed.completeOnTimeout(0L, 1, TimeUnit.SECONDS)
                     .exceptionally(failure -> 0L)
                     .join();
-            throw Namespaces.notReady(
-                    "its namespaces could not be set up (" + (errors.toString().isEmpty() ? e.getMessage() : errors)
-                            + "). It needs user namespaces, with overlay and FUSE mounts in them, and `bulkhead doctor` on the host may name the mend");
+            String cause = errors.toString().isEmpty() ? String.valueOf(e.getMessage()) : errors.toString();
+            throw Namespaces.notReady("its namespaces could not be set up (" + cause + "). "
+                    + (cause.contains("private node")
+                            ? "Root may not make devices here, so run `chmod 666 /dev/fuse` on the host"
+                            : UserNamespaces.mend()));
         }
         processes = lineOf(started.toHandle());
     }

@@ -7,9 +7,9 @@ import dev.bulkhead.runtime.templates.Template;
 import dev.bulkhead.runtime.vm.Driver;
 import dev.bulkhead.runtime.vm.Guest;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -26,15 +26,26 @@ public final class Namespaces implements Driver, AutoCloseable {
 
     /** Fails, with the mend, if this host lacks what can be checked without a template. */
     public Namespaces(Path cacheFolder, Path stateFolder) throws IOException {
-        requireKernel(System.getProperty("os.version"));
-        bubblewrap = Bubblewrap.find();
-        if (!Files.isWritable(Bubblewrap.FUSE)) {
-            throw notReady(
-                    "this user cannot open /dev/fuse. Run `sudo modprobe fuse`, or give the container that device");
-        }
+        bubblewrap = usable();
         trees = new Trees(bubblewrap, cacheFolder);
         groups = ControlGroups.claim();
         runFolder = ScratchFolder.create(stateFolder.resolve("run"));
+    }
+
+    /** Says how guests would run, or throws a fault that gives the mend. */
+    public static String check() throws IOException {
+        return "this user can open /dev/fuse"
+                + (usable().setpriv().isPresent() ? ", and code runs as user " + Bubblewrap.USER : "");
+    }
+
+    private static Bubblewrap usable() throws IOException {
+        requireKernel(System.getProperty("os.version"));
+        Bubblewrap found = Bubblewrap.find();
+        Optional<String> obstacle = found.fuse().obstacle(found.setpriv().isPresent());
+        if (obstacle.isPresent()) {
+            throw notReady(obstacle.get());
+        }
+        return found;
     }
 
     static void requireKernel(String version) {

@@ -7,6 +7,7 @@ import dev.bulkhead.runtime.host.Programs;
 import dev.bulkhead.runtime.host.Tail;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.templates.Template;
+import dev.bulkhead.runtime.vm.UserNamespaces;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -113,6 +114,11 @@ final class Trees {
             Tail output = new Tail(500);
             printed.transferTo(output);
             if (process.waitFor() != 0) {
+                // These programs put their names before their own errors.
+                if (output.toString().startsWith("bwrap:") || output.toString().startsWith("setpriv:")) {
+                    throw Namespaces.notReady(
+                            "its namespaces could not be set up (" + output + "). " + UserNamespaces.mend());
+                }
                 throw new IOException("an image could not be unpacked: " + output);
             }
         } finally {

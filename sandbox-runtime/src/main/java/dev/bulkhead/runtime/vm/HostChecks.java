@@ -5,6 +5,9 @@ import java.util.Optional;
 
 /** What {@link Hypervisor} needs of the host, one thing at a time. Each throws a fault that gives the mend. */
 public final class HostChecks {
+    /** Ends the first line of a VM's failure. The command that it names leaves it out. */
+    public static final String ADVICE = " Run `bulkhead doctor` on the host.";
+
     private HostChecks() {}
 
     public static String qemu() throws IOException, InterruptedException {

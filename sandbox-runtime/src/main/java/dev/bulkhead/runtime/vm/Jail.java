@@ -58,22 +58,11 @@ public record Jail(Optional<Path> bubblewrap, Path setpriv, boolean fromRoot) {
         if (!trial.succeeded()) {
             throw new Fault(
                     Fault.Code.HOST_NOT_READY,
-                    "QEMU's jail cannot start (" + trial.text() + "). " + mend()
-                            + " To run QEMU with no jail, at the risk that a guest breaks out of it, set"
+                    "QEMU's jail cannot start (" + trial.text() + "). " + UserNamespaces.mend()
+                            + ". To run QEMU with no jail, at the risk that a guest breaks out of it, set"
                             + " `unsafe: {no-jail: true}` in the policy.");
         }
         return jail;
-    }
-
-    private static String mend() throws IOException {
-        Path restriction = Path.of("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
-        if (Files.exists(restriction) && Files.readAllLines(restriction).contains("1")) {
-            return "AppArmor restricts user namespaces here. Allow them for bubblewrap: `echo 'profile bwrap"
-                    + " /usr/bin/bwrap flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/bwrap && sudo"
-                    + " apparmor_parser -r /etc/apparmor.d/bwrap`.";
-        }
-        return "It needs namespaces: on a host, `sudo sysctl user.max_user_namespaces=15000"
-                + " kernel.unprivileged_userns_clone=1`; in a container, a profile that allows them.";
     }
 
     public List<String> around(List<String> program, List<File> files, boolean kvm) throws IOException {

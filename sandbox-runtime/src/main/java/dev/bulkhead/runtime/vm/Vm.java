@@ -48,7 +48,7 @@ public final class Vm implements Guest {
                     : e.getMessage();
             throw new Fault(
                     Fault.Code.VM_FAILED,
-                    ("The VM did not start: " + cause + ". Run `bulkhead doctor` on the host.\n"
+                    ("The VM did not start: " + cause + "." + HostChecks.ADVICE + "\n"
                                     + monitor.process().output())
                             .strip(),
                     e);
