@@ -19,10 +19,15 @@ final class HostImage {
     private HostImage() {}
 
     /** Has /data/MARK, and a whiteout beside it. */
-    static FixtureImage busybox(String mark) throws IOException {
+    static FixtureImage busybox(String mark) throws IOException, InterruptedException {
+        Path busybox = Programs.require("busybox", "busybox-static");
         ImageLayer system = new ImageLayer()
-                .program("bin/busybox", Files.readAllBytes(Programs.require("busybox", "busybox-static")))
+                .program("bin/busybox", Files.readAllBytes(busybox))
                 .file("data/removed", "");
+        // Debian's installer leaves a busybox that is linked dynamically.
+        for (String library : librariesOf(Set.of(busybox.toString()))) {
+            system.program(library, Files.readAllBytes(Path.of(library)));
+        }
         for (String applet : List.of("sh", "ls", "id", "touch")) {
             system.hardLink("bin/" + applet, "bin/busybox");
         }
@@ -33,6 +38,16 @@ final class HostImage {
                 new ImageLayer().file("data/.wh.removed", "").file("data/" + mark, ""));
     }
 
+    private static List<String> librariesOf(Set<String> programs) throws InterruptedException {
+        List<String> ldd = new ArrayList<>(List.of("ldd"));
+        ldd.addAll(programs);
+        return Pattern.compile("(/\\S+) \\(")
+                .matcher(Programs.run(ldd, false).text())
+                .results()
+                .map(needed -> needed.group(1))
+                .toList();
+    }
+
     /** bash and Python on glibc, and no other program. */
     static FixtureImage glibc() throws IOException, InterruptedException {
         ImageLayer system = new ImageLayer().folder("usr/bin").link("bin", "/usr/bin");
@@ -40,12 +55,7 @@ final class HostImage {
                 .resolve(Path.of("/usr/bin/python3").toRealPath().getFileName());
         Set<String> programs = new TreeSet<>(List.of("/bin/bash", "/usr/bin/python3"));
         Folders.list(library.resolve("lib-dynload")).forEach(module -> programs.add(module.toString()));
-        List<String> ldd = new ArrayList<>(List.of("ldd"));
-        ldd.addAll(programs);
-        Pattern.compile("(/\\S+) \\(")
-                .matcher(Programs.run(ldd, false).text())
-                .results()
-                .forEach(needed -> programs.add(needed.group(1)));
+        programs.addAll(librariesOf(programs));
         for (String file : programs) {
             system.program(file, Files.readAllBytes(Path.of(file)));
         }
