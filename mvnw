@@ -23,8 +23,10 @@ fetch() (
   work=$(mktemp -d "$dists/fetch.XXXXXX")
   trap 'rm -rf "$work"' EXIT
   cd "$work"
-  mvn -B -q org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy \
-    "-Dartifact=org.apache.maven:apache-maven:$version:tar.gz:bin" -DoutputDirectory=. >&2 </dev/null
+  # An old Maven on a new JDK prints warnings that are of no use unless it fails.
+  said=$(mvn -B -q org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy \
+    "-Dartifact=org.apache.maven:apache-maven:$version:tar.gz:bin" -DoutputDirectory=. 2>&1 </dev/null) ||
+    fail "Maven $version could not be fetched."$'\n'"$said"
   archive=apache-maven-$version-bin.tar.gz
   echo "$(setting distributionSha512Sum)  $archive" | sha512sum --check --status ||
     fail "$archive does not have the pinned checksum. Delete it from the local Maven repository and try again."

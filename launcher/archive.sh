@@ -50,6 +50,7 @@ use_archive() {
     # A launcher that finds another at work starts without.
     if flock -n "$lock" && [ ! -e "$archive" ]; then
       find "$1" -maxdepth 1 -name 'classes-*' -mtime +30 -delete
+      say "Recording the classes that a start loads, to make later starts quicker."
       make_archive "$archive" >&2
     fi
     exec {lock}<&-

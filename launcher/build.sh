@@ -36,7 +36,7 @@ compile() (
   list_sources | xargs -0 cp -p --parents -t "$work"
   cd "$work" || exit
   [ "$(stamp_of .)" = "$1" ] || fail "the sources are being changed. Try again."
-  maven -q -Dmaven.test.skip=true package || fail "the build failed."
+  logged describe_maven maven -Dmaven.test.skip=true package || fail "the build failed."
   mv -T mcp-server/target/quarkus-app "$builds/$1"
   rm -rf "$work"
 )

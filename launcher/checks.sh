@@ -18,9 +18,16 @@ prepare_checks() {
   cd "$root" || exit
 }
 
+build_with_tests() {
+  step "Building the server and its tests"
+  logged describe_maven maven -Pbench -DskipTests package || fail "the build failed."
+}
+
 run_tests() {
   if (($# == 0)); then
+    require_fuse
     prepare_checks
+    require_namespaces
     test_everything
   elif [ "$1" = --soak ]; then
     run_soak "${@:2}"
@@ -104,8 +111,7 @@ run_bench() {
   need ripgrep rg
   prepare_checks
   (cd mcp-server/src/test/references && npm ci --ignore-scripts --loglevel=error >&2)
-  say "Building the benchmarks."
-  maven -q -Pbench -DskipTests package </dev/null >&2
+  build_with_tests
   local target=$root/mcp-server/target
   cd "$OLDPWD" || exit
   exec "$jdk/bin/java" "${jvm_flags[@]}" -cp "$target/test-classes:$target/classes:$(<"$target/test-classpath")" \

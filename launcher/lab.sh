@@ -21,8 +21,7 @@ test_kvm() {
   done
   need e2fsprogs /sbin/mke2fs
   prepare_checks
-  step "Building the server and its tests"
-  maven -q -Pbench -DskipTests package </dev/null >&2
+  build_with_tests
   local target=$root/mcp-server/target
   if [ -z "$chosen" ] && has_hardware_kvm; then
     step "The contract suite, on this host's KVM"

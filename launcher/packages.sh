@@ -94,6 +94,12 @@ get_consent() {
   fi
 }
 
+update_and_install() {
+  # One broken source fails the update, yet the others may have all that is needed.
+  "${apt[@]}" update || true
+  "${apt[@]}" install -y --no-install-recommends "${needed[@]}"
+}
+
 install_needed() {
   ((${#needed[@]})) || return 0
   say "Bulkhead needs these packages: ${needed[*]}"
@@ -103,9 +109,8 @@ install_needed() {
   get_consent || fail "nothing was installed. Run this, or set BULKHEAD_YES=1, then try again:"$'\n'"  $mend"
 
   local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
-  # One broken source fails the update, yet the others may have all that is needed.
-  "${apt[@]}" update </dev/null >&2 || true
-  "${apt[@]}" install -y --no-install-recommends "${needed[@]}" </dev/null >&2 ||
+  say "Installing them."
+  logged describe_apt update_and_install ||
     fail "the packages could not be installed. Run this, then try again:"$'\n'"  $mend"
   needed=()
   find_jdk

@@ -41,7 +41,7 @@ run_build() {
 gather_release() {
   mkdir -p "$1"/{app,launcher}
   find "$build" -mindepth 1 -maxdepth 1 ! -name 'classes-*' -exec cp -r -t "$1/app" {} +
-  cp "$root"/launcher/{toolchain.sh,packages.sh,archive.sh,training.*,bulkhead.service} "$1/launcher"
+  cp "$root"/launcher/{{toolchain,progress,host,packages,archive,allow-bubblewrap}.sh,training.*,bulkhead.service} "$1/launcher"
   cp -r "$root"/{bulkhead,LICENSE,README.md,docs,templates,tool-policies/policies} "$1"
   run_build completion >"$1/launcher/completion.bash"
   chmod -R u=rwX,go=rX "$1"

@@ -4,8 +4,7 @@
 
 run_soak() {
   prepare_checks
-  step "Building the server and its tests"
-  maven -q -Pbench -DskipTests package </dev/null >&2
+  build_with_tests
   local target=$root/mcp-server/target
   # A template cannot be built inside bubblewrap.
   "$jdk/bin/java" "${jvm_flags[@]}" -cp "$target/quarkus-app/quarkus-run.jar" "$main_class" setup \

@@ -16,11 +16,11 @@ stub() {
 new_machine() {
   machine=$(mktemp -d -p "$scratch")
   checkout="$machine/my checkout"
-  mkdir -p "$machine/bin" "$checkout"/{templates,mcp-server/src/test}
+  mkdir -p "$machine"/{bin,tmp} "$checkout"/{templates,mcp-server/src/test}
   cp -r "$root/bulkhead" "$root/launcher" "$checkout"
   touch "$machine/log" "$checkout/templates/base"
   local program
-  for program in bash cat cp env find flock grep mkdir mkfifo mktemp mv readlink rm sha256sum sort stat timeout xargs; do
+  for program in bash cat cp env find flock grep mkdir mkfifo mktemp mv readlink rm sha256sum sort stat tail tee timeout xargs; do
     ln -s "$(command -v "$program")" "$machine/bin"
   done
   for program in mvn qemu-system-x86_64 bwrap setpriv mmdebstrap mkfs.erofs mount newuidmap; do
@@ -32,7 +32,9 @@ new_machine() {
   stub "$machine/bin/apt-get" <<<"echo \"apt-get \$*\" >>'$machine/log'; echo noise; cat"
   stub "$checkout/mvnw" <<EOF
 echo built >>'$machine/log'; echo noise; cat
-[ ! -e '$machine/broken' ] && mkdir -p mcp-server/target/quarkus-app && : >mcp-server/target/quarkus-app/quarkus-run.jar
+echo '[INFO] Building Tool policies 0.1.0        [2/4]'
+[ ! -e '$machine/broken' ] || { echo '[ERROR] the cause' && exit 1; }
+mkdir -p mcp-server/target/quarkus-app && : >mcp-server/target/quarkus-app/quarkus-run.jar
 EOF
   new_jdk 17
 }
@@ -49,7 +51,7 @@ new_jdk() {
 
 # on_machine [NAME=VALUE]... COMMAND...: runs without a terminal.
 on_machine() {
-  setsid -w env -i "PATH=$machine/bin" "BULKHEAD_JDK=$machine/jdk-17" "$@"
+  setsid -w env -i "PATH=$machine/bin" "TMPDIR=$machine/tmp" "BULKHEAD_JDK=$machine/jdk-17" "$@"
 }
 
 # Runs the launcher, and sets out, err, log and status. Settings for it come from the array settings.
@@ -76,7 +78,77 @@ count_builds() {
 test_the_build_touches_neither_stdin_nor_stdout() {
   launch stdio --policy "a b"
   expect "$out" "java 17 *-Dbulkhead.home=$checkout *Main stdio --policy a b"$'\n'"the input"
-  expect "$err" "*noise*"
+}
+
+test_set_up_shows_its_progress_and_not_the_tools_own_output() {
+  rm "$machine/bin/bwrap"
+  stub "$machine/bin/id" <<<'echo 0'
+  stub "$machine/bin/apt-get" <<<"printf '%s\n' 'W: noise' '0 upgraded, 2 newly installed' 'Need to get 17.4 MB of archives.' \\
+    'Unpacking a' 'Unpacking b'"
+  launch setup
+  expect "$err" "*packages: bubblewrap*downloading 17.4 MB*unpacked 2 of 2 packages*Building*module 2 of 4: Tool policies*"
+  expect "$(grep -c noise <<<"$err")" 0
+  expect "$(find "$machine/tmp" -type f)" ""
+}
+
+test_a_failed_step_shows_its_cause_and_keeps_the_whole_log() {
+  touch "$machine/broken"
+  launch doctor
+  expect "$err" "*ERROR] the cause*The whole log is in $machine/tmp/*.log*the build failed*"
+  expect "$(grep -c noise <<<"$err"):$(cat "$machine"/tmp/*.log)" "0:noise*the cause"
+  rm "$machine/bin/bwrap"
+  stub "$machine/bin/id" <<<'echo 0'
+  stub "$machine/bin/apt-get" <<<'echo noise; echo E: Unable to locate bubblewrap >&2; exit 100'
+  launch setup
+  expect "$status:$err" "1:*E: Unable to locate bubblewrap*The whole log is in *could not be installed*"
+}
+
+# with_files PATH...: of the host's devices and AppArmor's files, the launcher finds only these. It can open none of them.
+with_files() {
+  stub "$machine/files.bash" <<EOF
+test() { case \$1:\$2 in -e:*) [[ " $* " == *" \$2 "* ]] ;; *) false ;; esac; }
+EOF
+  settings+=("BASH_ENV=$machine/files.bash")
+}
+
+test_tests_stop_at_once_with_the_mend_if_the_user_cannot_open_the_fuse_device() {
+  rm "$machine/bin/mvn"
+  settings=(BULKHEAD_YES=1)
+  with_files /dev/fuse
+  launch test
+  expect "$status:$log:$err" "1::*try again:"$'\n'"  sudo chmod 666 /dev/fuse"
+  with_files
+  launch test
+  expect "$status:$log:$err" "1::*modprobe fuse && chmod 666 /dev/fuse'"
+}
+
+test_the_apparmor_profile_is_offered_only_if_needed_and_installed_only_on_a_yes() {
+  stub "$machine/jdk-17/bin/java" </dev/null
+  settings=(BULKHEAD_YES=1)
+  with_files /etc/apparmor.d/bwrap-userns-restrict
+  in_terminal y serve
+  expect "$log" built
+  stub "$machine/bin/bwrap" <<<'exit 1'
+  launch serve
+  expect "$log:$err" "built:*run: sudo '$checkout/launcher/allow-bubblewrap.sh'"
+  in_terminal n serve
+  expect "$log:$out" "built:*Install the profile?*"
+  in_terminal y serve
+  expect "$log" "built"$'\n'"sudo $checkout/launcher/allow-bubblewrap.sh"
+}
+
+test_the_apparmor_profile_takes_the_place_of_the_stock_one_once_it_has_loaded() {
+  local profiles=$machine/profiles
+  mkdir "$profiles"
+  touch "$profiles/bwrap-userns-restrict"
+  ln -s "$(command -v ln)" "$machine/bin"
+  stub "$machine/bin/apparmor_parser" <<<'exit 1'
+  on_machine "$checkout/launcher/allow-bubblewrap.sh" "$profiles" || true
+  expect "$(ls "$profiles")" bwrap-userns-restrict
+  stub "$machine/bin/apparmor_parser" <<<"cat \"\${!#}\" >'$machine/loaded'"
+  on_machine "$checkout/launcher/allow-bubblewrap.sh" "$profiles" 2>/dev/null
+  cmp "$machine/loaded" "$profiles/bulkhead-bwrap"
+  expect "$(readlink "$profiles/disable/bwrap-userns-restrict")" "$profiles/bwrap-userns-restrict"
 }
 
 test_only_a_changed_source_causes_a_build() {
@@ -164,7 +236,7 @@ test_root_installs_without_sudo_and_needs_no_uidmap() {
 # in_terminal ANSWER COMMAND
 in_terminal() {
   # shellcheck disable=SC2016 # The shell in the terminal expands these.
-  out=$(on_machine SHELL=/bin/bash "launcher=$checkout/bulkhead" "word=$2" \
+  out=$(on_machine "${settings[@]}" SHELL=/bin/bash "launcher=$checkout/bulkhead" "word=$2" \
     "$(command -v script)" -qec '"$launcher" "$word"' /dev/null <<<"$1") || true
   log=$(<"$machine/log")
 }
