@@ -53,7 +53,7 @@ export function withEveryClient(title, program, declare) {
     for (const [name, library, transport, options] of pairs) {
       describe(`${name} over ${transport}`, { timeout: 300_000 }, () => {
         const connection = new library.Client({ name: "interop", version: "1" }, { ...options, capabilities });
-        library.onQuestion(connection, ({ params }) => ({ action: params.message === "Allow this?" ? "accept" : "decline" }));
+        library.onQuestion(connection, ({ params }) => ({ action: "accept", content: { approve: params.message === "Allow this?" } }));
         const errors = [];
         connection.onerror = (error) => errors.push(error);
         before(() => connection.connect(transports[transport](library, program, server.url)));

@@ -8,6 +8,6 @@ public enum Approval {
     DECLINED,
     /** No answer came in time. */
     UNANSWERED,
-    /** The client has no way to ask. */
+    /** The client has no way to ask, or sent the form back without an answer in it. */
     UNAVAILABLE
 }

@@ -51,7 +51,7 @@ final class Approvals {
         Questions.Question question = questions.open(exchange.caller(), exchange.conversation());
         CompletableFuture<Approval> outcome = question.outcome();
         Outlet outlet = exchange.outlet();
-        Map<String, Object> form = Map.of("message", message, "requestedSchema", Elicitation.NO_FIELDS);
+        Map<String, Object> form = Map.of("message", message, "requestedSchema", Elicitation.FORM);
         if (!outlet.send(new JSONRPCRequest(Elicitation.METHOD, question.id(), form))) {
             outcome.complete(Approval.UNAVAILABLE);
         }
@@ -99,7 +99,7 @@ final class Approvals {
         return Mono.just(McpSchema.InputRequiredResult.builder()
                 .elicit(
                         INPUT,
-                        McpSchema.ElicitFormRequest.builder(message, Elicitation.NO_FIELDS)
+                        McpSchema.ElicitFormRequest.builder(message, Elicitation.FORM)
                                 .build())
                 .requestState(questions.open(caller, call).id())
                 .build());

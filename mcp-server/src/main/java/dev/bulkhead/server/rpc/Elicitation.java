@@ -1,13 +1,21 @@
 package dev.bulkhead.server.rpc;
 
 import dev.bulkhead.server.protocol.Approval;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A yes-or-no question in MCP's words: a form with no fields, which the person accepts or declines. */
+/**
+ * A yes-or-no question in MCP's words. The form has a field, since Codex accepts one without fields by itself when it
+ * runs with full access.
+ */
 final class Elicitation {
     static final String METHOD = "elicitation/create";
-    static final Map<String, Object> NO_FIELDS = Map.of("type", "object", "properties", Map.of());
+    private static final String FIELD = "approve";
+    static final Map<String, Object> FORM = Map.of(
+            "type", "object",
+            "properties", Map.of(FIELD, Map.of("type", "boolean", "title", "Allow this call", "default", false)),
+            "required", List.of(FIELD));
 
     private Elicitation() {}
 
@@ -19,10 +27,19 @@ final class Elicitation {
 
     /** Whatever is not one of the three actions, such as an error, means that the client could not ask. */
     static Approval outcome(@Nullable Object result) {
-        return switch (String.valueOf(Json.objectOrEmpty(result).get("action"))) {
-            case "accept" -> Approval.GRANTED;
+        Map<String, Object> response = Json.objectOrEmpty(result);
+        return switch (String.valueOf(response.get("action"))) {
+            case "accept" -> ofField(Json.objectOrEmpty(response.get("content")).get(FIELD));
             case "decline", "cancel" -> Approval.DECLINED;
             default -> Approval.UNAVAILABLE;
         };
+    }
+
+    /** A form that comes back without its required field was not filled in by a person. */
+    private static Approval ofField(@Nullable Object value) {
+        if (value instanceof Boolean yes) {
+            return yes ? Approval.GRANTED : Approval.DECLINED;
+        }
+        return Approval.UNAVAILABLE;
     }
 }

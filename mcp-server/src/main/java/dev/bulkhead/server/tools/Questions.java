@@ -46,7 +46,8 @@ final class Questions {
                     case DECLINED -> "The person did not approve this call. Do not repeat it unless they ask you to.";
                     case UNANSWERED -> "The person did not answer in time. Ask them whether to try again.";
                     case UNAVAILABLE ->
-                        "This client cannot ask them: it does not offer MCP elicitation. Use a client that does.";
+                        "This client cannot ask them: it does not offer MCP elicitation, or it sent the form back"
+                                + " without an answer. Use a client that shows forms.";
                     case NOT_ASKED ->
                         "They were not asked, since the arguments have over " + LONGEST
                                 + " characters or the policy has just changed. Try again, with shorter arguments if they were long.";

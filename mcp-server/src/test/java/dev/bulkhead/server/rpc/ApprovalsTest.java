@@ -21,7 +21,8 @@ class ApprovalsTest {
     private static final Caller ME = new Caller("red", "one");
     private static final List<Caller> OTHERS = List.of(new Caller("red", "two"), new Caller("blue", "one"));
     private static final String FORMS = "\"elicitation\":{}";
-    private static final String ACCEPT = "\"result\":{\"action\":\"accept\"}";
+    private static final String YES = "{\"action\":\"accept\",\"content\":{\"approve\":true}}";
+    private static final String ACCEPT = "\"result\":" + YES;
     private static final String ARGUMENTS = "\"name\":\"this\",\"size\":1";
 
     private McpService service = new McpService(new FixtureTools());
@@ -62,19 +63,24 @@ class ApprovalsTest {
     }
 
     private static String accepted(String state) {
-        return state + "\"inputResponses\":{\"approval\":{\"action\":\"accept\"}},";
+        return state + "\"inputResponses\":{\"approval\":" + YES + "},";
     }
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            "result":{"action":"accept"}                      | GRANTED
+            "result":{"action":"accept","content":{"approve":true}}   | GRANTED
+            "result":{"action":"accept","content":{"approve":false}}  | DECLINED
+            "result":{"action":"decline","content":{"approve":true}}  | DECLINED
+            "result":{"action":"accept","content":{"approve":"no"}}   | UNAVAILABLE
+            "result":{"action":"accept","content":{}}         | UNAVAILABLE
+            "result":{"action":"accept"}                      | UNAVAILABLE
             "result":{"action":"decline"}                     | DECLINED
             "result":{"action":"cancel"}                      | DECLINED
             "result":{"action":"yes"}                         | UNAVAILABLE
             "error":{"code":-32601,"message":"no"}            | UNAVAILABLE
-            "error":{"code":1},"result":{"action":"accept"}   | UNAVAILABLE
+            "error":{"code":1},"result":{"action":"accept","content":{"approve":true}} | UNAVAILABLE
             """)
-    void onlyAcceptingGrants(String response, String outcome) throws Exception {
+    void onlyAFieldThatSaysYesGrants(String response, String outcome) throws Exception {
         Conversation session = session(ME);
         Answers call = call(session, 1);
         JsonNode question = call.notifications.take();
@@ -195,5 +201,31 @@ class ApprovalsTest {
             assertThat(stateless(ME, ARGUMENTS, half).at("/result/resultType").asText())
                     .isEqualTo("input_required");
         }
+    }
+
+    @Test
+    void aFormThatAClientAcceptsEmptyGrantsNothingInAnyRevision() throws Exception {
+        String empty = "{\"action\":\"accept\",\"content\":{}}";
+        for (String revision : Revisions.WITH_HANDSHAKE) {
+            Conversation session = service.open(ME);
+            Answers.to(session, Wire.initialize(revision, FORMS));
+            Answers call = call(session, 1);
+            JsonNode question = call.notifications.take();
+            assertRequiresAYes(question.at("/params/requestedSchema"));
+
+            respond(session, question, "\"result\":" + empty);
+
+            assertThat(text(call.end.get())).as(revision).isEqualTo("UNAVAILABLE");
+        }
+        JsonNode asked = stateless(ME, ARGUMENTS, "");
+        assertRequiresAYes(asked.at("/result/inputRequests/approval/params/requestedSchema"));
+        assertThat(text(stateless(ME, ARGUMENTS, accepted(state(asked)).replace(YES, empty))))
+                .isEqualTo("UNAVAILABLE");
+    }
+
+    private static void assertRequiresAYes(JsonNode form) {
+        assertThat(form.path("required")).map(JsonNode::asText).containsExactly("approve");
+        assertThat(form.at("/properties/approve/type").asText()).isEqualTo("boolean");
+        assertThat(form.at("/properties/approve/default").asText()).isEqualTo("false");
     }
 }

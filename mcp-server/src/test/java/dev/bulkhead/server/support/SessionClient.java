@@ -37,8 +37,8 @@ final class SessionClient implements TestClient {
                             person.test(question.message())
                                     ? McpSchema.ElicitResult.Action.ACCEPT
                                     : McpSchema.ElicitResult.Action.DECLINE,
-                            Map.of(),
-                            null));
+                            Map.of("approve", true),
+ null));
         }
         client = spec.build();
         client.initialize();

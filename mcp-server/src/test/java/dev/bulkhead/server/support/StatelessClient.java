@@ -32,7 +32,7 @@ public final class StatelessClient implements TestClient {
                 .callTimeout(TIMEOUT);
         if (person != null) {
             builder.formElicitation(question -> person.test(question.message())
-                    ? McpSchema.ElicitResult.accept(Map.of())
+                    ? McpSchema.ElicitResult.accept(Map.of("approve", true))
                     : McpSchema.ElicitResult.decline());
         }
         this.client = builder.build();
