@@ -72,7 +72,7 @@ final class CallCommand implements Callable<Integer> {
             json.print(
                     result.isError() && !json.wanted() ? command.getErr() : command.getOut(),
                     result.text(),
-                    result.structured());
+                    result.structuredValue());
         }
     }
 }

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.Durations;
 import dev.bulkhead.policy.HostedServer;
+import dev.bulkhead.runtime.audit.TraceParent;
 import dev.bulkhead.runtime.execution.Launch;
 import dev.bulkhead.runtime.execution.Service;
 import dev.bulkhead.runtime.fault.Fault;
@@ -27,7 +28,7 @@ import java.util.stream.Collectors;
 /** MCP with one run of a server, in a VM that ends with it. */
 final class Client {
     private static final Duration PROBE_PATIENCE = Duration.ofSeconds(10);
-    private static final int MAX_PAGES = Listing.MAX_TOOLS;
+
     private static final int MAX_RELISTS = 3;
     private static final int MAX_STEP = 200;
 
@@ -49,10 +50,13 @@ final class Client {
         this.cleaner = cleaner;
         service = new Service(session);
         tools = new Listing(server, cleaner);
-        connection = new Connection(service::send, () -> {
-            stale.set(true);
-            onListChanged.accept(this);
-        });
+        connection = new Connection(
+                service::send,
+                () -> {
+                    stale.set(true);
+                    onListChanged.accept(this);
+                },
+                () -> stale.set(true));
         var unused = connection.ended().thenAccept(reason -> {
             endedAt = System.nanoTime();
             Threads.start(() -> session.close(reason));
@@ -88,6 +92,10 @@ final class Client {
     private void list(long deadline) throws InterruptedException {
         listing.lockInterruptibly();
         try {
+            if (stateless && connection.subscribeToTools(params())) {
+                // A change may have come while there was no subscription.
+                stale.set(true);
+            }
             for (int round = 0; round < MAX_RELISTS && stale.getAndSet(false); round++) {
                 tools = readPages(deadline);
             }
@@ -101,20 +109,18 @@ final class Client {
 
     private Listing readPages(long deadline) throws InterruptedException {
         Listing all = new Listing(server, cleaner);
-        String cursor = "";
-        for (int page = 0; page < MAX_PAGES; page++) {
-            JsonNode reply = ask("tools/list", cursor.isEmpty() ? params() : params().put("cursor", cursor), deadline);
-            if (!reply.at("/result/tools").isArray()) {
-                throw fail("it gave no list of tools ("
-                        + cleaner.line(reply.at("/error/message").asText("no error either"), MAX_STEP) + ")");
-            }
-            reply.at("/result/tools").forEach(all::add);
-            cursor = reply.at("/result/nextCursor").asText("");
-            if (cursor.isEmpty()) {
-                return all;
-            }
+        try {
+            ToolPages.read(
+                    cursor -> {
+                        ObjectNode params = params();
+                        cursor.ifPresent(given -> params.put("cursor", given));
+                        return ask("tools/list", params, deadline);
+                    },
+                    all::add);
+        } catch (ToolPages.Unreadable e) {
+            throw fail(cleaner.line(e.reason, MAX_STEP));
         }
-        throw fail("its list of tools has more than " + MAX_PAGES + " pages");
+        return all;
     }
 
     private JsonNode ask(String method, ObjectNode params, long deadline) throws InterruptedException {
@@ -128,9 +134,11 @@ final class Client {
     }
 
     /** Returns the server's whole reply. An interrupt cancels the call. */
-    JsonNode call(String tool, Map<String, Object> arguments, Consumer<String> progress) throws InterruptedException {
+    JsonNode call(String tool, Map<String, Object> arguments, Optional<TraceParent> trace, Consumer<String> progress)
+            throws InterruptedException {
         service.refresh();
         ObjectNode params = params().put("name", tool).set("arguments", Connection.JSON.valueToTree(arguments));
+        trace.ifPresent(parent -> params.withObjectProperty("_meta").put(TraceParent.NAME, parent.toString()));
         Connection.Pending request =
                 connection.request("tools/call", params, Optional.of(step -> progress.accept(describe(step))));
         Duration timeout = session().tool().limits().timeout();

@@ -45,25 +45,37 @@ final class Connection extends OutputStream {
 
     private final Consumer<String> input;
     private final Runnable onListChanged;
+    private final Runnable onSubscribed;
     private final Map<Long, Pending> pending = new ConcurrentHashMap<>();
     private final AtomicLong ids = new AtomicLong();
     private final CompletableFuture<String> ended = new CompletableFuture<>();
+    private volatile Optional<Pending> subscription = Optional.empty();
     private ByteArrayOutputStream line = new ByteArrayOutputStream();
     private long strayUntil = System.nanoTime();
     private int stray;
 
     /** {@code input} takes lines for the server, and throws a {@link Fault} if that has too many unread. */
-    Connection(Consumer<String> input, Runnable onListChanged) {
+    Connection(Consumer<String> input, Runnable onListChanged, Runnable onSubscribed) {
         this.input = input;
         this.onListChanged = onListChanged;
+        this.onSubscribed = onSubscribed;
     }
 
     /** Progress is asked for under the request's id. */
     Pending request(String method, ObjectNode params, Optional<Consumer<JsonNode>> progress) {
-        Pending request = new Pending(ids.incrementAndGet(), new CompletableFuture<>(), progress.orElse(step -> {}));
+        Pending request = open(progress);
         if (progress.isPresent()) {
             params.withObjectProperty("_meta").put("progressToken", request.id());
         }
+        send(request, method, params);
+        return request;
+    }
+
+    private Pending open(Optional<Consumer<JsonNode>> progress) {
+        return new Pending(ids.incrementAndGet(), new CompletableFuture<>(), progress.orElse(step -> {}));
+    }
+
+    private void send(Pending request, String method, ObjectNode params) {
         pending.put(request.id(), request);
         // Checked after the put, so that either this thread or end() sees the other.
         if (ended.isDone()) {
@@ -71,7 +83,31 @@ final class Connection extends OutputStream {
         } else {
             send(message().put("id", request.id()).put("method", method).set("params", params));
         }
-        return request;
+    }
+
+    /**
+     * Asks to hear of changes to the tools, which a server without a handshake tells only on request. Returns false if
+     * that request is open already, or if the server has refused it. One thread calls this at a time.
+     */
+    boolean subscribeToTools(ObjectNode params) {
+        if (subscription
+                .map(Pending::reply)
+                .filter(reply -> !hasEndedInOrder(reply))
+                .isPresent()) {
+            return false;
+        }
+        params.putObject("notifications").put("toolsListChanged", true);
+        Pending request = open(Optional.empty());
+        // Set before it is sent, since the server may end it at once.
+        subscription = Optional.of(request);
+        send(request, "subscriptions/listen", params);
+        return true;
+    }
+
+    private static boolean hasEndedInOrder(CompletableFuture<JsonNode> reply) {
+        return reply.isDone()
+                && !reply.isCompletedExceptionally()
+                && !reply.join().has("error");
     }
 
     void tell(String method, ObjectNode params) {
@@ -86,8 +122,11 @@ final class Connection extends OutputStream {
         }
     }
 
-    int inFlight() {
-        return pending.size();
+    /** How many requests wait for the server's work, which a subscription does not. */
+    long inFlight() {
+        return pending.values().stream()
+                .filter(request -> !subscription.equals(Optional.of(request)))
+                .count();
     }
 
     /** Completes with the first reason that {@link #end} was given. */
@@ -176,6 +215,14 @@ final class Connection extends OutputStream {
     private void notice(String method, JsonNode params) {
         if (method.equals("notifications/tools/list_changed")) {
             onListChanged.run();
+        } else if (method.equals("notifications/subscriptions/acknowledged")) {
+            onSubscribed.run();
+        } else if (method.equals("notifications/cancelled")) {
+            // A server may cancel nothing but a subscription.
+            subscription
+                    .filter(request ->
+                            request.id() == params.path("requestId").asLong() && pending.remove(request.id(), request))
+                    .ifPresent(request -> request.reply().complete(params));
         } else if (method.equals("notifications/progress")) {
             Optional.ofNullable(pending.get(params.path("progressToken").asLong()))
                     .ifPresent(request -> request.progress().accept(params));

@@ -4,12 +4,14 @@ import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.runtime.audit.TraceParent;
 import dev.bulkhead.runtime.sandbox.Errand;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * One of a server's tools, as it was accepted.
@@ -52,10 +54,11 @@ public record HostedTool(Hosted hosted, String name, JsonNode definition) {
     }
 
     /** The errand's sandbox is entered only if the server {@linkplain #livesInSandboxes lives in it}. */
-    public Relayed call(Sandboxes sandboxes, Errand errand, Map<String, Object> arguments) throws InterruptedException {
+    public Relayed call(Sandboxes sandboxes, Errand errand, Map<String, Object> arguments, Optional<TraceParent> trace)
+            throws InterruptedException {
         Map<String, Object> typed = new LinkedHashMap<>(arguments);
         typed.replaceAll(this::typed);
-        return (Relayed) sandboxes.perform(errand, offeredName(), new Relay(sandboxes, this, errand, typed));
+        return (Relayed) sandboxes.perform(errand, offeredName(), new Relay(sandboxes, this, errand, typed, trace));
     }
 
     /** A terminal and some clients send every value as a string. The server checks what comes of it. */

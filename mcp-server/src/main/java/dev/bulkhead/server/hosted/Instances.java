@@ -1,9 +1,11 @@
 package dev.bulkhead.server.hosted;
 
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.sandbox.Address;
 import java.time.Duration;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -12,6 +14,8 @@ import java.util.function.Supplier;
 
 /** The running copies of one server. One that nothing uses for {@code stop-after} is stopped. */
 final class Instances {
+    static final int MAX_FOR_EACH_TENANT = 256;
+
     /** {@code sandbox} is present for a server that is granted the workspace. */
     record Key(String tenant, Optional<Address> sandbox) {}
 
@@ -43,7 +47,30 @@ final class Instances {
         this.stopAfter = stopAfter;
     }
 
-    synchronized Use use(Key key) {
+    /** A tenant that has its most gives up the idle one that it used longest ago, and never another tenant's. */
+    Use use(Key key) {
+        while (true) {
+            Map.Entry<Key, Entry> idle;
+            synchronized (this) {
+                List<Map.Entry<Key, Entry>> own = entries.entrySet().stream()
+                        .filter(each -> each.getKey().tenant().equals(key.tenant()))
+                        .toList();
+                if (own.size() < MAX_FOR_EACH_TENANT || entries.containsKey(key)) {
+                    return take(key);
+                }
+                idle = own.stream()
+                        .filter(each -> each.getValue().users == 0)
+                        .findFirst()
+                        .orElseThrow(() -> new Fault(
+                                Fault.Code.LIMIT_REACHED,
+                                "Your tenant is using this server in " + MAX_FOR_EACH_TENANT
+                                        + " sandboxes at once. Try again when a call has ended."));
+            }
+            stop(idle.getKey(), idle.getValue(), "to make room for another instance");
+        }
+    }
+
+    private synchronized Use take(Key key) {
         Entry entry = entries.computeIfAbsent(key, unused -> new Entry(maker.get()));
         entry.users++;
         entry.timer.cancel(false);

@@ -2,6 +2,7 @@ package dev.bulkhead.server.hosted;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.TraceParent;
 import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.jobs.Task;
@@ -24,14 +25,21 @@ final class Relay implements Task {
     private final Hosted hosted;
     private final Errand errand;
     private final Map<String, Object> arguments;
+    private final Optional<TraceParent> trace;
     private volatile Optional<ToolResult> result = Optional.empty();
 
-    Relay(Sandboxes sandboxes, HostedTool tool, Errand errand, Map<String, Object> arguments) {
+    Relay(
+            Sandboxes sandboxes,
+            HostedTool tool,
+            Errand errand,
+            Map<String, Object> arguments,
+            Optional<TraceParent> trace) {
         this.sandboxes = sandboxes;
         this.tool = tool;
         this.hosted = tool.hosted();
         this.errand = errand;
         this.arguments = arguments;
+        this.trace = trace;
     }
 
     @Override
@@ -66,7 +74,7 @@ final class Relay implements Task {
 
     private JsonNode call(Client client, Consumer<String> progress) {
         try (Trail.Stay unused = client.session().trail().enter(errand.call())) {
-            return client.call(tool.name(), arguments, progress);
+            return client.call(tool.name(), arguments, trace, progress);
         } catch (InterruptedException e) {
             throw new Fault(
                     Fault.Code.STOPPED, "The server was told to stop the call. It may have done part of the work.", e);

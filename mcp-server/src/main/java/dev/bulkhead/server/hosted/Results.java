@@ -63,7 +63,10 @@ final class Results {
         if (blocks.isEmpty()) {
             addText(given.isMissingNode() ? "" : cut(cleaner.json(given).toString()));
         }
-        Map<String, Object> structured = structured(given);
+        JsonNode value = bounded(given);
+        Map<String, Object> structured = value.isObject()
+                ? Connection.JSON.convertValue(value, new TypeReference<LinkedHashMap<String, Object>>() {})
+                : new LinkedHashMap<>();
         if (!notes.isEmpty()) {
             List<String> told = notes.stream().map(cleaner::text).toList();
             addText(told.stream().map(note -> "[" + note + "]").collect(Collectors.joining("\n")));
@@ -76,16 +79,19 @@ final class Results {
                 structured,
                 List.of(),
                 !complete || result.path("isError").asBoolean(),
-                blocks);
+                blocks,
+                value.isObject() || value.isMissingNode() || value.isNull()
+                        ? Optional.empty()
+                        : Optional.of(Connection.JSON.convertValue(value, Object.class)));
     }
 
-    private Map<String, Object> structured(JsonNode given) {
-        JsonNode clear = given.isObject() ? cleaner.json(given) : Connection.JSON.createObjectNode();
+    private JsonNode bounded(JsonNode given) {
+        JsonNode clear = cleaner.json(given);
         if (clear.toString().getBytes(UTF_8).length > limit.bytes()) {
             notes.add("The structured content is left out: it is larger than " + limit + " (limits.output).");
-            return new LinkedHashMap<>();
+            return Connection.JSON.missingNode();
         }
-        return Connection.JSON.convertValue(clear, new TypeReference<LinkedHashMap<String, Object>>() {});
+        return clear;
     }
 
     private void add(JsonNode block) {

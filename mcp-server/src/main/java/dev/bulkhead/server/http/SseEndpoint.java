@@ -44,7 +44,7 @@ final class SseEndpoint {
         if (session.stream().isFull()) {
             throw new Refusal(429, "Too many replies wait on this session's stream. Read them, then try again.");
         }
-        session.conversation().receive(message, session);
+        session.conversation().receive(TraceHeader.addedTo(message, http), session);
         http.response().setStatusCode(202).end();
     }
 

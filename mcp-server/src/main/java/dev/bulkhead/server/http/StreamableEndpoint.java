@@ -41,7 +41,7 @@ final class StreamableEndpoint {
             stateless(http, message);
         } else {
             // In these revisions a dropped connection does not cancel: only a notification does.
-            session(http).receive(message, PostOutlet.inSession(http, keepAlive));
+            session(http).receive(TraceHeader.addedTo(message, http), PostOutlet.inSession(http, keepAlive));
         }
     }
 
@@ -107,12 +107,17 @@ final class StreamableEndpoint {
             requireMirrored(http, request, MCP_METHOD, request.method());
             if (request.method().equals("tools/call") && request.params().get("name") instanceof String name) {
                 requireMirrored(http, request, MCP_NAME, name);
+                service.mismatchedHeader(
+                                Guard.caller(http), request, http.request().headers()::getAll)
+                        .ifPresent(header -> {
+                            throw mismatch(request, header);
+                        });
             }
         }
         Conversation conversation = service.open(Guard.caller(http));
         // In this revision, closing the response is how a client cancels.
         http.addEndHandler(ended -> conversation.close());
-        conversation.receive(message, PostOutlet.stateless(http, keepAlive));
+        conversation.receive(TraceHeader.addedTo(message, http), PostOutlet.stateless(http, keepAlive));
     }
 
     // A gateway in front may decide by these headers, so they must say what the body says.
@@ -121,12 +126,16 @@ final class StreamableEndpoint {
         String sent = Guard.single(http.request(), header);
         String value = header.equals(MCP_NAME) ? McpHeaderDecoder.decodeValue(sent) : sent;
         if (value == null || !value.equals(inBody)) {
-            throw new Refusal(
-                    400,
-                    new Incoming.Invalid(
-                            request.id(),
-                            HEADER_MISMATCH,
-                            "The " + header + " header must be sent once and match the request's body."));
+            throw mismatch(request, header);
         }
+    }
+
+    private static Refusal mismatch(Incoming.Request request, String header) {
+        return new Refusal(
+                400,
+                new Incoming.Invalid(
+                        request.id(),
+                        HEADER_MISMATCH,
+                        "The " + header + " header must be sent once and match the request's body."));
     }
 }

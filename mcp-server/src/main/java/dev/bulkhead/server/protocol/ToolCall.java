@@ -1,6 +1,8 @@
 package dev.bulkhead.server.protocol;
 
+import dev.bulkhead.runtime.audit.TraceParent;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /**
@@ -8,9 +10,15 @@ import java.util.function.Consumer;
  *
  * @param arguments as the client sent them; a JSON null is a null value
  * @param progress sends a line of progress if the client asked for that. Any thread may use it, and it never blocks
+ * @param trace the span of the client's that made the call
  */
-public record ToolCall(Caller caller, Map<String, Object> arguments, Consumer<String> progress, Approval approval) {
+public record ToolCall(
+        Caller caller,
+        Map<String, Object> arguments,
+        Consumer<String> progress,
+        Approval approval,
+        Optional<TraceParent> trace) {
     public ToolCall(Caller caller, Map<String, Object> arguments, Consumer<String> progress) {
-        this(caller, arguments, progress, Approval.NOT_ASKED);
+        this(caller, arguments, progress, Approval.NOT_ASKED, Optional.empty());
     }
 }

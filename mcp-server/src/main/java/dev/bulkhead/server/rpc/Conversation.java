@@ -15,11 +15,14 @@ import org.jspecify.annotations.Nullable;
  * connection, an HTTP session, or a single stateless HTTP request.
  */
 public final class Conversation implements AutoCloseable {
+    private static final int MAX_NAME = 200;
+
     private final McpService service;
     private final Caller caller;
     private final Map<Object, Exchange> inFlight = new ConcurrentHashMap<>();
     private volatile @Nullable String agreed;
     private volatile boolean canElicit;
+    private volatile String clientName = "";
     private volatile boolean closed;
     private @Nullable Outlet announcements;
     private boolean missedChange;
@@ -43,6 +46,16 @@ public final class Conversation implements AutoCloseable {
 
     boolean canElicit() {
         return canElicit;
+    }
+
+    String clientName() {
+        return clientName;
+    }
+
+    static String nameIn(@Nullable Object clientInfo) {
+        return Json.objectOrEmpty(clientInfo).get("name") instanceof String name && name.length() <= MAX_NAME
+                ? name
+                : "";
     }
 
     /** Sets where messages go that belong to no request. The outlet that this replaces is ended. */
@@ -138,6 +151,7 @@ public final class Conversation implements AutoCloseable {
         String revision = Revisions.negotiate(requested);
         // Whatever the revision: over legacy SSE, the Java client names 2024-11-05 and yet offers elicitation.
         canElicit = Elicitation.isOffered(request.params().get("capabilities"));
+        clientName = nameIn(request.params().get("clientInfo"));
         agreed = revision;
         if (!closed) {
             service.changes().add(this);

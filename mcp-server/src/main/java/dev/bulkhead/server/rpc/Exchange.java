@@ -51,6 +51,13 @@ final class Exchange {
                 : Elicitation.isOffered(request.meta().get(MetaKeys.CLIENT_CAPABILITIES));
     }
 
+    /** What the client calls itself, or nothing. It is the client's own word, and must decide no access. */
+    String clientName() {
+        return request.revision() == null
+                ? conversation.clientName()
+                : Conversation.nameIn(request.meta().get(MetaKeys.CLIENT_INFO));
+    }
+
     /** As {@link Outlet#send}, until the request has ended. */
     synchronized boolean send(Object message) {
         return !ended && outlet.send(message);

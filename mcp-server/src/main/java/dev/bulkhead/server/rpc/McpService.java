@@ -1,6 +1,7 @@
 package dev.bulkhead.server.rpc;
 
 import dev.bulkhead.server.protocol.Caller;
+import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.Toolbox;
 import io.modelcontextprotocol.common.McpTransportContext;
 import io.modelcontextprotocol.json.jackson2.JacksonMcpJsonMapper;
@@ -15,9 +16,12 @@ import io.modelcontextprotocol.modern.server.RequestStateCodec;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import reactor.core.publisher.Mono;
 
 /**
@@ -63,6 +67,17 @@ public final class McpService implements AutoCloseable {
 
     public Conversation open(Caller caller) {
         return new Conversation(this, caller);
+    }
+
+    /** Of a call's {@code Mcp-Param} headers, the first that is missing or says something else than its arguments. */
+    public Optional<String> mismatchedHeader(
+            Caller caller, Incoming.Request call, Function<String, List<String>> headers) {
+        return toolbox.tools(caller).stream()
+                .map(Tool::spec)
+                .filter(spec -> spec.name().equals(call.params().get("name")))
+                .findFirst()
+                .flatMap(spec ->
+                        ArgumentHeaders.firstMismatch(spec, call.params().get("arguments"), headers));
     }
 
     /** The result of {@code initialize}. */

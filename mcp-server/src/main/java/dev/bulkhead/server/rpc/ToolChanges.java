@@ -13,6 +13,7 @@ import io.modelcontextprotocol.modern.server.McpRequestContext;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
 
@@ -23,6 +24,7 @@ import reactor.core.publisher.Sinks;
 final class ToolChanges implements McpFeature, AutoCloseable {
     static final String NOTIFICATION = "notifications/tools/list_changed";
     static final int MAX_SUBSCRIPTIONS_FOR_EACH_CALLER = 1024;
+    static final int MAX_SUBSCRIPTIONS_FOR_EACH_TENANT = 2048;
     private static final String FILTER = "toolsListChanged";
 
     private final Set<Conversation> conversations = ConcurrentHashMap.newKeySet();
@@ -68,10 +70,15 @@ final class ToolChanges implements McpFeature, AutoCloseable {
         if (!(Json.objectOrEmpty(params).get("notifications") instanceof Map<?, ?> filter)) {
             throw McpException.invalidParams("subscriptions/listen needs \"notifications\", an object.");
         }
-        if (count(exchange.caller()) >= MAX_SUBSCRIPTIONS_FOR_EACH_CALLER) {
+        if (count(exchange.caller()::equals) >= MAX_SUBSCRIPTIONS_FOR_EACH_CALLER) {
             throw new McpException(
                     McpSchema.ErrorCodes.INTERNAL_ERROR,
                     "You have " + MAX_SUBSCRIPTIONS_FOR_EACH_CALLER + " subscriptions. End one and try again.");
+        }
+        if (count(caller -> caller.tenant().equals(exchange.caller().tenant())) >= MAX_SUBSCRIPTIONS_FOR_EACH_TENANT) {
+            throw new McpException(
+                    McpSchema.ErrorCodes.INTERNAL_ERROR,
+                    "Your tenant has " + MAX_SUBSCRIPTIONS_FOR_EACH_TENANT + " subscriptions. End one and try again.");
         }
         boolean wanted = filter.get(FILTER) instanceof Boolean asked && asked;
         if (!exchange.send(new JSONRPCNotification(
@@ -86,9 +93,9 @@ final class ToolChanges implements McpFeature, AutoCloseable {
                 .doFinally(signal -> subscriptions.remove(exchange));
     }
 
-    private long count(Caller caller) {
+    private long count(Predicate<Caller> whose) {
         return subscriptions.keySet().stream()
-                .filter(exchange -> exchange.caller().equals(caller))
+                .filter(exchange -> whose.test(exchange.caller()))
                 .count();
     }
 

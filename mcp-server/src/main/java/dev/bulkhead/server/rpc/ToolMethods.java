@@ -7,7 +7,6 @@ import dev.bulkhead.server.protocol.Approval;
 import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
-import dev.bulkhead.server.protocol.ToolResult;
 import dev.bulkhead.server.protocol.ToolSpec;
 import dev.bulkhead.server.protocol.Toolbox;
 import io.modelcontextprotocol.modern.McpException;
@@ -74,7 +73,7 @@ final class ToolMethods implements McpFeature {
                 .build();
     }
 
-    private static McpSchema.Tool describe(ToolSpec spec) {
+    static McpSchema.Tool describe(ToolSpec spec) {
         return McpSchema.Tool.builder(spec.name(), spec.inputSchema())
                 .title(spec.title())
                 .description(spec.description())
@@ -106,8 +105,13 @@ final class ToolMethods implements McpFeature {
     }
 
     private Mono<McpSchema.Result> run(Exchange exchange, Tool tool, Map<String, Object> arguments, Approval approval) {
-        return threads.call(tool, new ToolCall(exchange.caller(), arguments, exchange::progress, approval))
-                .map(ToolMethods::present);
+        ToolCall call = new ToolCall(
+                exchange.caller(),
+                arguments,
+                exchange::progress,
+                approval,
+                exchange.request().traceParent());
+        return threads.call(tool, call).map(result -> CallResults.present(result, exchange));
     }
 
     private Tool find(Caller caller, @Nullable Object name) {
@@ -119,22 +123,5 @@ final class ToolMethods implements McpFeature {
         }
         throw McpException.invalidParams("Unknown tool: %.200s. The tools are: %s."
                 .formatted(name, tools.stream().map(tool -> tool.spec().name()).collect(joining(", "))));
-    }
-
-    private static McpSchema.Result present(ToolResult result) {
-        McpSchema.CallToolResult.Builder reply =
-                McpSchema.CallToolResult.builder().isError(result.isError());
-        if (result.relayed().isEmpty()) {
-            reply.addContent(McpSchema.TextContent.builder(result.text()).build());
-        }
-        result.relayed().forEach(block -> reply.addContent(Json.MAPPER.convertValue(block, McpSchema.Content.class)));
-        for (ToolResult.Image image : result.images()) {
-            reply.addContent(McpSchema.ImageContent.builder(image.base64(), image.mimeType())
-                    .build());
-        }
-        if (!result.structured().isEmpty()) {
-            reply.structuredContent(result.structured());
-        }
-        return reply.build();
     }
 }

@@ -1,9 +1,11 @@
 package dev.bulkhead.server.tools;
 
+import dev.bulkhead.runtime.audit.TraceParent;
 import dev.bulkhead.runtime.sandbox.Address;
 import dev.bulkhead.runtime.sandbox.Errand;
 import dev.bulkhead.runtime.sandbox.Name;
 import dev.bulkhead.runtime.sandbox.Owner;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /**
@@ -11,7 +13,13 @@ import java.util.function.Consumer;
  *
  * @param id ties the call's events together in the audit log
  */
-record Call(String id, Owner owner, Arguments arguments, Naming naming, Consumer<String> progress) {
+record Call(
+        String id,
+        Owner owner,
+        Arguments arguments,
+        Naming naming,
+        Consumer<String> progress,
+        Optional<TraceParent> trace) {
     Address sandbox() {
         return new Address(
                 owner,

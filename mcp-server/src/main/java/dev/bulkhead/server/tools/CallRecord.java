@@ -7,6 +7,7 @@ import dev.bulkhead.policy.AuditSettings.Content;
 import dev.bulkhead.runtime.audit.Event;
 import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.TraceParent;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.session.Platform;
 import dev.bulkhead.server.protocol.Approval;
@@ -28,17 +29,19 @@ final class CallRecord {
     private final Platform platform;
     private final Set<Content> include;
     private final Scope scope;
+    private final Optional<TraceParent> trace;
     private final long started = System.nanoTime();
 
-    CallRecord(Platform platform, AuditSettings settings, Scope scope) {
+    CallRecord(Platform platform, AuditSettings settings, Scope scope, Optional<TraceParent> trace) {
         this.platform = platform;
         this.include = settings.include();
         this.scope = scope;
+        this.trace = trace;
     }
 
     /** Throws a {@link Fault} if the log cannot be written, and then the call must not run. */
     void start(Map<String, Object> arguments, Approval approval) {
-        Event event = new Event(EventType.CALL_START, scope);
+        Event event = event(EventType.CALL_START);
         event = switch (scope.tool()) {
             case "execute" ->
                 code(
@@ -107,8 +110,12 @@ final class CallRecord {
         platform.trail().keep(cancelled ? ending("cancelled") : ending("error").with("error", "internal"));
     }
 
+    private Event event(EventType type) {
+        return new Event(type, scope).withAny(TraceParent.NAME, trace.map(TraceParent::toString));
+    }
+
     private Event ending(String outcome) {
-        return new Event(EventType.CALL_END, scope)
+        return event(EventType.CALL_END)
                 .with("outcome", outcome)
                 .with("millis", (System.nanoTime() - started) / 1_000_000);
     }

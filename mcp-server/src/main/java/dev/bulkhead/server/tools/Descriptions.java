@@ -22,7 +22,8 @@ final class Descriptions {
     private Descriptions() {}
 
     static String instructions(Policy policy) {
-        return "Bulkhead runs each tool in its own Linux "
+        return "Use these tools to run code and work with files apart from the user's machine."
+                + " Bulkhead runs each tool in its own Linux "
                 + policy.tools().values().stream()
                         .filter(ToolPolicy::enabled)
                         .map(Descriptions::place)

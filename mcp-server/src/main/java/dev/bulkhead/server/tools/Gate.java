@@ -1,10 +1,7 @@
 package dev.bulkhead.server.tools;
 
 import dev.bulkhead.policy.Operations;
-import dev.bulkhead.runtime.audit.Event;
-import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.Scope;
-import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.sandbox.Owner;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
@@ -13,12 +10,9 @@ import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolResult;
 import java.io.IOException;
 import java.util.HexFormat;
-import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Supplier;
-import java.util.function.UnaryOperator;
 
 /** What every call passes: the tenant's call rate, the audit log, the person's approval, and redaction. */
 final class Gate implements AutoCloseable {
@@ -26,12 +20,12 @@ final class Gate implements AutoCloseable {
     private final Naming naming;
     private final CallRates rates = new CallRates(System::nanoTime);
 
-    /** Calls over the rate can come as a flood, so theirs are summed up. */
-    private final Map<Owner, Trail> overRate = new ConcurrentHashMap<>();
+    private final OverRateRecords overRate;
 
     Gate(Sandboxes sandboxes, Naming naming) {
         this.sandboxes = sandboxes;
         this.naming = naming;
+        overRate = new OverRateRecords(event -> sandboxes.audit().record(event));
     }
 
     ToolResult pass(Platform platform, Menu.Item item, Owner owner, ToolCall request) throws InterruptedException {
@@ -44,7 +38,7 @@ final class Gate implements AutoCloseable {
         Optional<Fault> tooMany = rates.refusal(
                 owner.tenant(), operations.quotasOf(owner.tenant()).callsPerMinute());
         if (tooMany.isPresent()) {
-            recordOverRate(owner, scope);
+            overRate.record(owner, scope, request.trace());
             return finish(Answer.of(tooMany.get()), platform);
         }
         Handler handler = item.handler();
@@ -53,8 +47,10 @@ final class Gate implements AutoCloseable {
                 owner,
                 handler.arguments(request.arguments()),
                 naming,
-                step -> request.progress().accept(platform.redact(step)));
-        CallRecord record = new CallRecord(platform, operations.audit(), scope.inSandbox(sandboxOf(handler, call)));
+                step -> request.progress().accept(platform.redact(step)),
+                request.trace());
+        CallRecord record = new CallRecord(
+                platform, operations.audit(), scope.inSandbox(sandboxOf(handler, call)), request.trace());
         try {
             record.start(request.arguments(), request.approval());
         } catch (Fault unwritable) {
@@ -92,21 +88,8 @@ final class Gate implements AutoCloseable {
         }
     }
 
-    private void recordOverRate(Owner owner, Scope scope) {
-        overRate.computeIfAbsent(
-                        owner,
-                        key -> new Trail(
-                                sandboxes.audit(), Scope.of(owner.tenant(), owner.user()), UnaryOperator.identity()))
-                .note(new Event(EventType.CALL_END, scope)
-                        .with("outcome", "error")
-                        .with("error", Fault.Code.LIMIT_REACHED.id())
-                        .with("allowed", false)
-                        .with("rule", "quotas.calls-per-minute")
-                        .with("millis", 0L));
-    }
-
     @Override
     public void close() {
-        overRate.values().forEach(Trail::close);
+        overRate.close();
     }
 }

@@ -47,7 +47,7 @@ final class HostedToolHandler implements Handler {
         Errand errand = parameters().isEmpty()
                 ? new Errand(new Address(call.owner(), call.naming().forDefault()), call.id(), call.progress())
                 : call.errand();
-        return answer(tool.call(sandboxes, errand, arguments));
+        return answer(tool.call(sandboxes, errand, arguments, call.trace()));
     }
 
     static Answer answer(Relayed report) {

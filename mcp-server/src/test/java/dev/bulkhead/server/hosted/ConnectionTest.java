@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 
 class ConnectionTest {
     private final List<String> sent = new ArrayList<>();
-    private final Connection connection = new Connection(sent::add, () -> {});
+    private final Connection connection = new Connection(sent::add, () -> {}, () -> {});
     private final Connection.Pending request =
             connection.request("m", Connection.JSON.createObjectNode(), Optional.empty());
 
@@ -72,5 +72,28 @@ class ConnectionTest {
         assertThat(backoff.left(Duration.ofSeconds(9).toNanos())).isZero();
         backoff.succeeded();
         assertThat(backoff.left(0)).isZero();
+    }
+
+    private boolean subscribe() {
+        return connection.subscribeToTools(Connection.JSON.createObjectNode());
+    }
+
+    @Test
+    void aSubscriptionIsRenewedWhenTheServerEndsItButNotWhenItIsRefused() throws IOException {
+        assertThat(subscribe()).isTrue();
+        assertThat(sent.get(1)).contains("subscriptions/listen", "\"notifications\":{\"toolsListChanged\":true}");
+        assertThat(subscribe()).isFalse();
+        assertThat(connection.inFlight()).as("it is no work of the server's").isEqualTo(1);
+
+        print("{\"id\":2,\"result\":{}}\n");
+        assertThat(subscribe()).isTrue();
+        print("{\"method\":\"notifications/cancelled\",\"params\":{\"requestId\":1}}\n");
+        assertThat(subscribe()).isFalse();
+        assertThat(request.reply()).isNotDone();
+        print("{\"method\":\"notifications/cancelled\",\"params\":{\"requestId\":3}}\n");
+        assertThat(subscribe()).isTrue();
+
+        print("{\"id\":4,\"error\":{\"code\":-32601}}\n");
+        assertThat(subscribe()).isFalse();
     }
 }

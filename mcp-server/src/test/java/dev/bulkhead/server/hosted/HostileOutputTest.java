@@ -171,4 +171,17 @@ class HostileOutputTest {
                         "+ description: \"a\\u001B[2K\\r\\u{9B}\\u{202E}\\u{E0041}\u00e9\"",
                         "+ x.\"a\\nb\": 1");
     }
+
+    @Test
+    void structuredContentThatIsNoObjectIsKeptClearedAndBounded() throws IOException {
+        String result = "{'result': {'content': [{'type': 'text', 'text': 'ok'}], 'structuredContent': %s}}";
+
+        assertThat(reply(result.formatted("[1, '" + SECRET + "']")).otherValue())
+                .contains(List.of(1, "[redacted KEY]"));
+        assertThat(reply(result.formatted("false")).otherValue()).contains(false);
+        assertThat(reply(result.formatted("null")).otherValue()).isEmpty();
+        ToolResult large = reply(result.formatted("'" + "x".repeat(2000) + "'"));
+        assertThat(large.otherValue()).isEmpty();
+        assertThat(large.text()).contains("structured content is left out");
+    }
 }

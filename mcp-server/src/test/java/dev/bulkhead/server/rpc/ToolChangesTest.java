@@ -103,4 +103,19 @@ class ToolChangesTest {
             assertThat(result.at("/capabilities/tools/listChanged").asBoolean()).isTrue();
         }
     }
+
+    @Test
+    void aTenantCannotPassTheBoundWithManyUsers() throws Exception {
+        for (int user = 0; user < ToolChanges.MAX_SUBSCRIPTIONS_FOR_EACH_TENANT; user++) {
+            listen(service.open(new Caller("red", "user" + user)), TOOLS);
+        }
+
+        assertThat(listen(service.open(RED), TOOLS)
+                        .end
+                        .get()
+                        .at("/error/message")
+                        .asText())
+                .contains("Your tenant has 2048 subscriptions");
+        assertThat(listen(service.open(BLUE), TOOLS).notifications).hasSize(1);
+    }
 }

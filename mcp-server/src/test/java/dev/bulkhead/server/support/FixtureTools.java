@@ -21,6 +21,18 @@ import java.util.function.Consumer;
  */
 public final class FixtureTools implements Toolbox {
     private static final Map<String, Object> ANY = Map.of("type", "object");
+    private static final Map<String, Object> ROUTED = Map.of(
+            "type",
+            "object",
+            "properties",
+            Map.of(
+                    "region", Map.of("type", "string", "x-mcp-header", "Region"),
+                    "options",
+                            Map.of(
+                                    "type",
+                                    "object",
+                                    "properties",
+                                    Map.of("shard", Map.of("type", "integer", "x-mcp-header", "Shard")))));
     private static final ToolResult.Image PIXEL = new ToolResult.Image(
             "image/png",
             "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==");
@@ -58,6 +70,10 @@ public final class FixtureTools implements Toolbox {
             tool("crash", ANY, call -> {
                 throw new IllegalStateException("a detail for the operator");
             }),
+            tool("plot", ANY, call -> new ToolResult("[exit code 0]", Map.of("exit_code", 0), List.of(PIXEL), false)),
+            tool("relayed", ANY, FixtureTools::relayed),
+            tool("trace", ANY, call -> text(call.trace().map(Object::toString).orElse("none"))),
+            tool("routed", ROUTED, call -> text("routed")),
             tool("test_simple_text", ANY, call -> text("Some text.")),
             tool("test_image_content", ANY, call -> new ToolResult("A pixel.", Map.of(), List.of(PIXEL), false)),
             tool("test_error_handling", ANY, call -> new ToolResult("It failed.", Map.of(), List.of(), true)),
@@ -111,6 +127,19 @@ public final class FixtureTools implements Toolbox {
 
     private CountDownLatch event(String name) {
         return events.computeIfAbsent(name, key -> new CountDownLatch(1));
+    }
+
+    /** As a hosted server's result, with the arguments {@code text} and {@code value}. An object comes with an image. */
+    private static ToolResult relayed(ToolCall call) {
+        Object value = call.arguments().get("value");
+        Map<String, Object> text =
+                Map.of("type", "text", "text", call.arguments().get("text"));
+        if (value instanceof Map<?, ?> fields) {
+            Map<String, Object> image = Map.of("type", "image", "mimeType", PIXEL.mimeType(), "data", PIXEL.base64());
+            return new ToolResult(
+                    "", Map.of("n", fields.get("n")), List.of(), false, List.of(text, image), Optional.empty());
+        }
+        return new ToolResult("", Map.of(), List.of(), false, List.of(text), Optional.of(value));
     }
 
     private static String name(ToolCall call) {

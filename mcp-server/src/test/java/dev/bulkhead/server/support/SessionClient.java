@@ -38,7 +38,7 @@ final class SessionClient implements TestClient {
                                     ? McpSchema.ElicitResult.Action.ACCEPT
                                     : McpSchema.ElicitResult.Action.DECLINE,
                             Map.of("approve", true),
- null));
+                            null));
         }
         client = spec.build();
         client.initialize();

@@ -2,7 +2,7 @@
 import base64, json, os, sys, time
 
 stateless = "stateless" in sys.argv
-memory, cancelled = [], []
+memory, cancelled, subscriptions = [], [], []
 
 
 def send(**message):
@@ -20,11 +20,11 @@ def tools():
     return [{"name": name, "description": about, "inputSchema": schema} for name, about in described.items()]
 
 
-def call(name, arguments, token):
+def call(name, arguments, meta):
     value = arguments.get("value", "")
     if name == "remember":
         memory.append(arguments)
-        return text({"memory": memory, "cancelled": cancelled})
+        return text({"memory": memory, "cancelled": cancelled, "traceparent": meta.get("traceparent")})
     if name == "shell":
         return text(os.popen(value + " 2>&1").read())
     if name == "leak":
@@ -36,10 +36,13 @@ def call(name, arguments, token):
         send(id="own", method=value, params={})
         return text(json.loads(sys.stdin.readline()))
     if name == "announce":
-        send(method="notifications/tools/list_changed")
+        if not stateless:
+            send(method="notifications/tools/list_changed")
+        for subscription in subscriptions:
+            send(method="notifications/tools/list_changed", params=subscription)
         return text("announced")
     if name == "wait":
-        send(method="notifications/progress", params={"progressToken": token, "progress": 1, "total": 2, "message": "waiting"})
+        send(method="notifications/progress", params={"progressToken": meta["progressToken"], "progress": 1, "total": 2, "message": "waiting"})
         return None
     if value == "crash":
         sys.exit("giving up with " + os.environ.get("MY_KEY", ""))
@@ -58,12 +61,16 @@ for line in iter(sys.stdin.readline, ""):
         continue
     if stateless and "io.modelcontextprotocol/protocolVersion" not in params.get("_meta", {}):
         send(id=request["id"], error={"code": -32602, "message": "name a revision"})
+    elif method == "subscriptions/listen":
+        subscriptions.append({"_meta": {"io.modelcontextprotocol/subscriptionId": request["id"]}})
+        send(method="notifications/subscriptions/acknowledged", params={**subscriptions[-1], "notifications": params["notifications"]})
     elif method == "tools/list":
-        first = int(params.get("cursor", 0))
-        more = {"nextCursor": str(first + 4)} if tools()[first + 4:] else {}
+        # The second page's cursor is the empty string.
+        first = 4 + len(params["cursor"]) if "cursor" in params else 0
+        more = {"nextCursor": "x" * first} if tools()[first + 4:] else {}
         send(id=request["id"], result={"tools": tools()[first:first + 4], **more})
     elif method == "tools/call":
-        result = call(params["name"], params["arguments"], params["_meta"]["progressToken"])
+        result = call(params["name"], params["arguments"], params["_meta"])
         if result:
             send(id=request["id"], result=result)
     else:
