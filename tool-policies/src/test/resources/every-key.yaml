@@ -46,6 +46,7 @@ tools:
   execute:
     packages: none
     enabled: true
+    env: {TZ: Europe/Paris}
     secrets: [API_TOKEN, STRANDED]
     egress:
       allow:

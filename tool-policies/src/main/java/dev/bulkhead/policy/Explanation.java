@@ -40,12 +40,20 @@ public final class Explanation {
 
     private final Policy policy;
 
-    private Explanation(Policy policy) {
+    private final List<String> hostWarnings;
+
+    private Explanation(Policy policy, List<String> hostWarnings) {
         this.policy = policy;
+        this.hostWarnings = hostWarnings;
+    }
+
+    /** Adds warnings that depend on the host. */
+    public Explanation warningOf(List<String> more) {
+        return new Explanation(policy, more);
     }
 
     public static Explanation of(Policy policy) {
-        return new Explanation(policy);
+        return new Explanation(policy, List.of());
     }
 
     /** Lines for a terminal, each ended by a newline. */
@@ -230,7 +238,9 @@ public final class Explanation {
 
     /** Settings that are valid, and weaker or less useful than they may look. */
     public List<String> warnings() {
-        return Warnings.of(policy);
+        List<String> warnings = new ArrayList<>(Warnings.of(policy));
+        warnings.addAll(hostWarnings);
+        return warnings;
     }
 
     private static List<String> texts(List<InetAddress> addresses) {

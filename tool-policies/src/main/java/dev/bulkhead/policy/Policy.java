@@ -17,6 +17,7 @@ import java.util.Optional;
  *     what they name. Some may not exist
  * @param tools the rights of the built-in tools, the custom tools and the hosted servers, disabled ones too
  * @param secrets every secret that is defined, whether or not a tool lists it
+ * @param hostSecrets those with which the host itself logs in, at a proxy or a registry
  */
 public record Policy(
         String source,
@@ -27,6 +28,7 @@ public record Policy(
         Map<ToolName, HostedServer> servers,
         Network network,
         List<Secret> secrets,
+        List<Secret> hostSecrets,
         Packages packageSettings,
         Unsafe unsafe,
         Lifecycle lifecycle,
@@ -46,6 +48,7 @@ public record Policy(
                 servers,
                 network,
                 secrets,
+                hostSecrets,
                 packageSettings,
                 unsafe,
                 lifecycle,
@@ -101,6 +104,7 @@ public record Policy(
                     servers,
                     network,
                     secrets,
+                    hostSecrets,
                     packageSettings,
                     unsafe,
                     lifecycle,

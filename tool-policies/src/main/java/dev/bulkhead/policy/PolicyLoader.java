@@ -58,7 +58,10 @@ public final class PolicyLoader {
         try {
             return PolicyReader.read(YamlReader.read(bytes), source, file);
         } catch (DocumentException e) {
-            throw new PolicyException(source, e.line(), e.problem());
+            throw new PolicyException(
+                    source,
+                    e.line(),
+                    e.unknownKey().flatMap(MisplacedKey::problem).orElse(e.problem()));
         }
     }
 

@@ -60,6 +60,7 @@ final class PolicyReader {
                 .map(ToolPolicy::template)
                 .distinct()
                 .forEach(template -> named.addAll(TemplateLoader.namedFiles(template)));
+        Packages packages = PackagesReader.read(top.get("packages"), secrets);
         Policy policy = new Policy(
                 source,
                 file,
@@ -69,7 +70,8 @@ final class PolicyReader {
                 Collections.unmodifiableMap(own.servers),
                 network,
                 secrets.all(),
-                PackagesReader.read(top.get("packages"), secrets),
+                secrets.usedByHost(),
+                packages,
                 new Unsafe(unsafe.flag("no-jail", false), unsafe.flag("broad-mounts", false)),
                 LifecycleReader.read(
                         top.get("lifecycle"), top.get("tools").entries().getOrDefault("sandbox", Node.empty())),

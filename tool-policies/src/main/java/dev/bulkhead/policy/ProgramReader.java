@@ -17,7 +17,7 @@ import java.util.Map;
 final class ProgramReader {
     private static final Keys PACKAGES = Keys.of("pip", "npm", "apt");
     private static final Keys FROM_SECRET = Keys.of("secret");
-    private static final int MOST = 100;
+    static final int MOST = 100;
     private static final int MAX_ITEMS = 256;
     private static final int MAX_BYTES = 64 << 10;
 
@@ -67,14 +67,14 @@ final class ProgramReader {
         return List.copyOf(run);
     }
 
-    private static String withoutNul(Node node) {
+    static String withoutNul(Node node) {
         if (node.textOrEmpty().indexOf('\0') >= 0) {
             throw node.error("holds a NUL character, which no program can be given");
         }
         return node.textOrEmpty();
     }
 
-    private static void checkSize(Node node, Collection<String> texts, int count, int most) {
+    static void checkSize(Node node, Collection<String> texts, int count, int most) {
         if (count > most
                 || texts.stream().mapToInt(text -> text.getBytes(UTF_8).length).sum() > MAX_BYTES) {
             throw node.error("takes at most " + most + " items and " + ByteSize.ofBytes(MAX_BYTES)

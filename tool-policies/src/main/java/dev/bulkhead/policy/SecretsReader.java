@@ -6,6 +6,7 @@ import dev.bulkhead.policy.yaml.Section;
 import dev.bulkhead.policy.yaml.Spelling;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -25,6 +26,7 @@ final class SecretsReader {
 
     private final Path folder;
     private final Map<String, Secret> secrets = new LinkedHashMap<>();
+    private final Set<Secret> usedByHost = new LinkedHashSet<>();
 
     SecretsReader(Node node, Path folder) {
         this.folder = folder;
@@ -40,7 +42,7 @@ final class SecretsReader {
 
     /** A secret that a tool is given. */
     Secret named(Node reference) {
-        Secret secret = forHost(reference);
+        Secret secret = find(reference);
         if (secret.inject() == Secret.Injection.PLACEHOLDER && secret.hosts().isEmpty()) {
             throw reference.error(
                     "secrets." + secret.name() + " has no hosts, so its placeholder would never be replaced."
@@ -51,6 +53,17 @@ final class SecretsReader {
 
     /** A secret that only the host uses. */
     Secret forHost(Node reference) {
+        Secret secret = find(reference);
+        usedByHost.add(secret);
+        return secret;
+    }
+
+    /** Those that {@link #forHost} has been asked for so far. */
+    List<Secret> usedByHost() {
+        return List.copyOf(usedByHost);
+    }
+
+    private Secret find(Node reference) {
         Secret secret = secrets.get(reference.text());
         if (secret == null) {
             throw reference.error(

@@ -3,6 +3,7 @@ package dev.bulkhead.policy;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -14,6 +15,7 @@ import java.util.stream.Stream;
  * @param workspace covers /workspace and /tmp
  * @param hide patterns that every one of the mounts already has, and that later mounts get
  * @param packageCache whether the tool's own package managers may use the host's cache
+ * @param environment execute's plain variables. Those of a custom tool or a hosted server are its {@link Program}'s
  */
 public record ToolPolicy(
         ToolName name,
@@ -32,7 +34,8 @@ public record ToolPolicy(
         List<HideGlob> hide,
         List<Secret> secrets,
         EgressPolicy egress,
-        boolean packageCache) {
+        boolean packageCache,
+        Map<String, String> environment) {
     public ToolPolicy {
         Access ceiling = ceiling(name);
         workspace = workspace.atMost(ceiling);
@@ -98,6 +101,7 @@ public record ToolPolicy(
                 hide,
                 secrets,
                 egress,
-                packageCache);
+                packageCache,
+                environment);
     }
 }

@@ -45,6 +45,15 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
                                                 volume + " " + tool.workspace().id()),
                                 tool.mounts().stream().map(ToolSummary::line))
                         .toList());
+        if (!environment().isEmpty()) {
+            rows(
+                    lines,
+                    "env",
+                    environment().entrySet().stream()
+                            .map(variable -> variable.getKey() + "="
+                                    + variable.getValue().replace("\n", "\\n"))
+                            .toList());
+        }
         rows(lines, "secrets", tool.secrets().stream().map(ToolSummary::line).toList());
         rows(lines, "egress", egressLines());
         return lines;
@@ -91,7 +100,16 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
                 "egress",
                 egress);
         map.putAll(program());
+        map.put("env", environment());
         return map;
+    }
+
+    /** Of a custom tool or a hosted server only the names, since a client's settings often have a key among them. */
+    private Map<String, String> environment() {
+        Map<String, String> shown = new LinkedHashMap<>(tool.environment());
+        policy.program(tool.name())
+                .ifPresent(program -> program.environment().keySet().forEach(name -> shown.put(name, "...")));
+        return shown;
     }
 
     /** True, false, or the patterns of a server's tools. */

@@ -21,15 +21,17 @@ final class ToolsReader {
             "cannot be a default: it is granted to one tool at a time. Move it under tools.execute",
             "secrets",
             "egress",
-            "packages");
-    private static final Keys EXECUTE = WITH_FILES.and("enabled", "approve", "secrets", "egress", "packages");
+            "packages",
+            "env");
+    private static final Keys EXECUTE = WITH_FILES.and("enabled", "approve", "secrets", "egress", "packages", "env");
     private static final Keys FILE_TOOL = WITH_FILES
             .and("enabled", "approve")
             .refusing(
                     "this tool runs no programs, so it has no use for this. Move it under tools.execute",
                     "secrets",
                     "egress",
-                    "packages");
+                    "packages",
+                    "env");
     private static final Keys INSTALLER = VM.and("enabled", "approve")
             .refusing("packages are installed on the template of execute. Remove this key", "template")
             .refusing(
@@ -76,7 +78,8 @@ final class ToolsReader {
                 List.of(),
                 List.of(),
                 EgressPolicy.none(ToolName.EXECUTE, ToolKind.BUILT_IN),
-                false);
+                false,
+                Map.of());
         this.defaultSection = defaults.section(DEFAULTS);
         this.defaults = layer(ToolName.EXECUTE, defaultSection, builtIn, builtIn.template(), List.of());
     }
@@ -118,6 +121,13 @@ final class ToolsReader {
                     .orElseGet(() -> own.get("isolation"))
                     .error("'isolation: process' has no root user. Write 'user: sandbox', or 'isolation: microvm'");
         }
+        List<Secret> granted = Stream.concat(
+                        own.find("secrets").stream()
+                                .flatMap(node -> node.items().stream())
+                                .map(secrets::named),
+                        given.secrets().stream())
+                .distinct()
+                .toList();
         return new ToolPolicy(
                 name,
                 kind,
@@ -137,20 +147,18 @@ final class ToolsReader {
                 own.find("workspace").map(node -> access(node, ceiling)).orElse(given.workspace()),
                 own.find("mounts").map(node -> mounts(node, ceiling)).orElse(given.mounts()),
                 own.find("hide").map(ToolsReader::hide).orElse(below.hide()),
-                Stream.concat(
-                                own.find("secrets").stream()
-                                        .flatMap(node -> node.items().stream())
-                                        .map(secrets::named),
-                                given.secrets().stream())
-                        .distinct()
-                        .toList(),
+                granted,
                 own.find("egress")
                         .map(node -> NetworkReader.egress(name, kind, node))
                         .orElseGet(() -> EgressPolicy.none(name, kind)),
                 builtIn
                         && own.find("packages")
                                 .map(node -> node.choice(PackageAccess.class))
-                                .equals(Optional.of(PackageAccess.CACHE)));
+                                .equals(Optional.of(PackageAccess.CACHE)),
+                own.find("env")
+                        .filter(node -> builtIn)
+                        .map(node -> EnvironmentReader.read(node, granted))
+                        .orElse(Map.of()));
     }
 
     private static Isolation isolation(ToolName name, Section own, ToolPolicy below) {

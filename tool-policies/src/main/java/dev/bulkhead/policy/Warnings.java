@@ -24,6 +24,7 @@ final class Warnings {
                 policy.program(tool.name()).ifPresent(program -> all.ofProgram(tool, program));
             }
         }
+        all.warnings.addAll(SecretWarnings.unused(policy));
         return all.warnings;
     }
 
@@ -74,6 +75,14 @@ final class Warnings {
     }
 
     private void ofProgram(ToolPolicy tool, Program program) {
+        for (String name : program.environment().keySet()) {
+            if (tool.secrets().stream().anyMatch(secret -> secret.name().equals(name))) {
+                warnings.add(tool.key() + ".env." + name + " has no effect: the secret of that name takes its place.");
+            } else if (EnvironmentReader.CERTIFICATE_VARIABLES.contains(name)) {
+                warnings.add(tool.key() + ".env." + name + " gives way to Bulkhead's own value wherever the host reads"
+                        + " requests. To trust one more authority, name its file in network.extra-ca.");
+            }
+        }
         program.packages().forEach((manager, packages) -> {
             for (String text : packages) {
                 Decision decision = policy.packages(manager).decide(Specifier.parse(manager.dialect(), text));

@@ -8,6 +8,7 @@ import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.PolicyException;
 import dev.bulkhead.policy.PolicyLoader;
 import dev.bulkhead.policy.PolicySet;
+import dev.bulkhead.policy.SecretWarnings;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.session.Platform;
@@ -55,7 +56,13 @@ final class PolicyCommand {
             throws IOException {
         try {
             Policy policy = flags.policy(Optional.ofNullable(file));
-            List<String> warnings = new ArrayList<>(Explanation.of(policy).warnings());
+            List<String> warnings = new ArrayList<>(explanationHere(policy).warnings());
+            PolicySet.load(policy).all().stream()
+                    .filter(tenants -> !tenants.source().equals(policy.source()))
+                    .distinct()
+                    .forEach(tenants -> explanationHere(tenants)
+                            .warnings()
+                            .forEach(warning -> warnings.add("In " + tenants.source() + ": " + warning)));
             warnings.addAll(Wiring.checkMounts(policy, flags.stateDir()));
             StringBuilder text = new StringBuilder("The policy " + policy.source() + " is valid.");
             warnings.forEach(warning -> text.append("\nWarning: ").append(warning));
@@ -88,7 +95,7 @@ final class PolicyCommand {
             @ArgGroup @Nullable Question question)
             throws IOException {
         Policy policy = flags.policy();
-        Explanation explanation = Explanation.of(policy);
+        Explanation explanation = explanationHere(policy);
         if (question == null) {
             json.print(out(), explanation.text(), explanation.toMap());
             return 0;
@@ -118,6 +125,10 @@ final class PolicyCommand {
         }
         json.print(out(), answer.text(), answer.toMap());
         return answer.allowed() ? 0 : 1;
+    }
+
+    private static Explanation explanationHere(Policy policy) {
+        return Explanation.of(policy).warningOf(SecretWarnings.unsetIn(System.getenv(), policy));
     }
 
     /** What a mount protects depends on the host's files as well as on the policy. */

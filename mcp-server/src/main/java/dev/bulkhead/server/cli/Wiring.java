@@ -2,6 +2,7 @@ package dev.bulkhead.server.cli;
 
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.PolicySet;
+import dev.bulkhead.policy.SecretWarnings;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
@@ -52,6 +53,9 @@ class Wiring {
         tools.beforeClose(watcher::close);
         watcher.start();
         if (use == Use.STDIO) {
+            SecretWarnings.unsetIn(
+                            System.getenv(), policies.of(flags.localCaller().tenant()))
+                    .forEach(warning -> System.err.println("Warning: " + warning));
             var unused = Threads.after(AFTER_TOOL_LIST, () -> Readiness.checkHostAhead(sandboxes.platform()));
         }
         return tools;

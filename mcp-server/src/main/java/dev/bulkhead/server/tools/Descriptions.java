@@ -81,6 +81,13 @@ final class Descriptions {
         return tool.secrets().stream().map(Descriptions::secret).collect(Collectors.joining());
     }
 
+    static String variables(ToolPolicy tool) {
+        return tool.environment().isEmpty()
+                ? ""
+                : " The operator has set $"
+                        + String.join(", $", tool.environment().keySet()) + ".";
+    }
+
     private static String secret(Secret secret) {
         return " $" + secret.name()
                 + switch (secret.inject()) {

@@ -58,6 +58,7 @@ final class ExecuteTool implements Handler {
                 + " Python and JavaScript show their last expression and allow top-level await. matplotlib figures and"
                 + " PIL images come back as images. Code that runs for over 40 s goes on as a job. "
                 + Descriptions.folders(tool) + " " + Descriptions.network(tool) + Descriptions.secrets(tool)
+                + Descriptions.variables(tool)
                 + (tool.packageCache()
                         ? " pip, uv and npm reach their registries through a cache, as in npm ci or pip install -r."
                         : "")

@@ -58,7 +58,9 @@ final class GuestEnvironment {
         variables.put("npm_config_fetch_retries", "0");
         variables.put("npm_config_update_notifier", "false");
         session.packageCache().ifPresent(cache -> variables.putAll(cache.clientSettings()));
-        return session.template().environmentOver(variables);
+        Map<String, String> all = new LinkedHashMap<>(session.template().environmentOver(variables));
+        all.putAll(session.tool().environment());
+        return all;
     }
 
     /** Brings secret files and certificates up to date, and returns the variables that every call gets afresh. */

@@ -25,7 +25,7 @@ public record Keys(List<String> valid, Map<String, String> refused) {
         return new Keys(valid, Map.copyOf(all));
     }
 
-    void check(String key, Node value) {
+    void check(List<String> map, String key, Node value) {
         if (valid.contains(key)) {
             return;
         }
@@ -37,6 +37,13 @@ public record Keys(List<String> valid, Map<String, String> refused) {
             throw value.error("unknown key. Inside { } a comma ends a value, so write numbers without one: 1200, 0.05");
         }
         String hint = key.contains(":") ? " Put a space after the colon." : Spelling.hint(key, valid);
-        throw value.error("unknown key." + hint + " Valid keys: " + String.join(", ", valid));
+        String choices = " Valid keys: " + String.join(", ", valid);
+        throw value.error("unknown key." + hint + choices)
+                .about(new DocumentException.UnknownKey(
+                        map,
+                        key,
+                        advice -> value.error("unknown key here. " + advice + (Spelling.isSlip(key, valid) ? hint : "")
+                                        + choices)
+                                .problem()));
     }
 }

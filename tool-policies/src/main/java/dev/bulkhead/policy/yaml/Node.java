@@ -144,7 +144,10 @@ public final class Node {
 
     /** A map that has only the given keys. */
     public Section section(Keys keys) {
-        entries().forEach(keys::check);
+        List<String> place = path.isEmpty()
+                ? List.of()
+                : List.of(path.replaceAll("\\[[0-9]+]", "[]").split("\\.", -1));
+        entries().forEach((key, value) -> keys.check(place, key, value));
         return new Section(this, keys);
     }
 

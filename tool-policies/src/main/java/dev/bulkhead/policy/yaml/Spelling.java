@@ -21,6 +21,15 @@ public final class Spelling {
                 .orElse("");
     }
 
+    /** Whether a word differs from the typed one by no more than a slip of one letter. */
+    static boolean isSlip(String typed, Collection<String> words) {
+        return typed.length() <= LONGEST_COMPARED
+                && words.stream()
+                        .anyMatch(word ->
+                                distance(typed.toLowerCase(Locale.ROOT).replace('_', '-'), word.replace('_', '-'))
+                                        <= 1);
+    }
+
     /** Edit distance in which a changed letter costs two, so that a shortened word finds its whole. */
     private static int distance(String a, String b) {
         int[] row = IntStream.rangeClosed(0, b.length()).toArray();
