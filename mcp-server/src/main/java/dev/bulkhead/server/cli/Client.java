@@ -9,8 +9,11 @@ import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.auth.ServerToken;
 import dev.bulkhead.server.rpc.Product;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** The MCP clients whose settings Bulkhead can write. */
 enum Client {
@@ -42,16 +45,52 @@ enum Client {
                                         .collect(joining(", ")) + "."));
     }
 
-    String overStdio(String command, List<String> arguments) {
+    String overStdio(String command, List<String> arguments, ServerVariables variables) {
         if (this == CODEX) {
             // Codex waits 10 s by default, and the launcher may have to build first.
             return CODEX_TABLE + "command = " + quoted(command) + "\nargs = "
-                    + arguments.stream().map(Client::quoted).collect(joining(", ", "[", "]"))
+                    + array(arguments.stream())
+                    + "\nenv_vars = "
+                    + array(Stream.concat(variables.secrets().stream(), variables.settings().stream()))
                     + "\nstartup_timeout_sec = 120";
         }
         ObjectNode server = server("stdio").put("command", command);
         arguments.forEach(server.putArray("args")::add);
+        environment(variables)
+                .forEach((name, value) -> server.withObjectProperty("env").put(name, value));
         return document(server);
+    }
+
+    private Map<String, String> environment(ServerVariables variables) {
+        Map<String, String> entries = new LinkedHashMap<>();
+        switch (this) {
+            // It passes on all of its own unless it is told not to. Without a default, an unset one stays as text.
+            case CLAUDE_CODE -> variables.secrets().forEach(name -> entries.put(name, "${" + name + ":-}"));
+            case CURSOR ->
+                Stream.concat(variables.secrets().stream(), variables.values().keySet().stream())
+                        .forEach(name -> entries.put(name, "${env:" + name + "}"));
+            case CLAUDE_DESKTOP -> entries.putAll(variables.values());
+            // VS Code passes on all of its own, and Codex has a list of names.
+            case VSCODE, CODEX -> {}
+        }
+        return entries;
+    }
+
+    /** What the settings cannot do about the secrets' variables. */
+    Optional<String> adviceOn(ServerVariables variables) {
+        if (variables.secrets().isEmpty()) {
+            return Optional.empty();
+        }
+        String names = String.join(", ", variables.secrets());
+        return Optional.of(
+                this == CLAUDE_DESKTOP
+                        ? "Warning: Claude Desktop does not pass on " + names + ". Use from-file or from-command in the"
+                                + " policy, or write the values into \"env\" yourself."
+                        : "Start the client with these variables set: " + names + ".");
+    }
+
+    private static String array(Stream<String> items) {
+        return items.map(Client::quoted).collect(joining(", ", "[", "]"));
     }
 
     /** Without a token, the settings tell the client to read it from its own environment. */

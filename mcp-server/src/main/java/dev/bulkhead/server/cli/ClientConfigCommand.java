@@ -1,5 +1,7 @@
 package dev.bulkhead.server.cli;
 
+import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.PolicySet;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.auth.ServerToken;
 import dev.bulkhead.server.http.WebAddress;
@@ -56,12 +58,14 @@ final class ClientConfigCommand implements Runnable {
 
     private String overStdio(Client client) {
         // A mistake is easier to see here than in a client's log.
-        flags.policy();
+        Policy policy = PolicySet.load(flags.policy()).of(flags.localCaller().tenant());
+        ServerVariables variables = ServerVariables.of(policy, System.getenv());
+        client.adviceOn(variables).ifPresent(spec.commandLine().getErr()::println);
         List<String> arguments = new ArrayList<>(List.of("stdio"));
         arguments.addAll(flags.asArguments());
         String home = System.getProperty("bulkhead.home");
         return client.overStdio(
-                home == null ? Product.NAME : Path.of(home, Product.NAME).toString(), arguments);
+                home == null ? Product.NAME : Path.of(home, Product.NAME).toString(), arguments, variables);
     }
 
     private String overHttp(Client client) {

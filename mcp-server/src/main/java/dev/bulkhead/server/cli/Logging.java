@@ -13,6 +13,8 @@ final class Logging {
 
     /** Must run before anything asks for a logger. */
     static void toStderr() {
+        // ConsoleOutput would spell Quarkus's colours out.
+        System.setProperty("quarkus.console.color", "false");
         System.setProperty("java.util.logging.manager", "org.jboss.logmanager.LogManager");
         Logger.getLogger("").setLevel(Level.INFO);
         InitialConfigurator.DELAYED_HANDLER.setHandlers(new Handler[] {

@@ -5,10 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.bulkhead.policy.PolicyException;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.rpc.Product;
-import java.io.FileDescriptor;
-import java.io.FileOutputStream;
 import java.io.IOException;
-import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.util.List;
 import java.util.Optional;
@@ -55,7 +52,7 @@ public final class Main {
 
     static int run(Wiring wiring, String... arguments) throws InterruptedException {
         // Stdout is for a command's result, by its CommandLine's writer. A library's stray print must not reach it.
-        System.setErr(new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8));
+        System.setErr(ConsoleOutput.err());
         System.setOut(System.err);
         Logging.toStderr();
         // picocli's classes are too old for the JVM's class archive, and would take half of the time that a client
@@ -72,7 +69,7 @@ public final class Main {
             }
         }
         return commandLine(wiring, arguments)
-                .setOut(new PrintWriter(new FileOutputStream(FileDescriptor.out), true, UTF_8))
+                .setOut(new PrintWriter(ConsoleOutput.out(), true, UTF_8))
                 .setErr(new PrintWriter(System.err, true, UTF_8))
                 .execute(arguments);
     }
@@ -92,6 +89,8 @@ public final class Main {
         return command
                 // An argument that starts with @ is text, not the name of a file of arguments.
                 .setExpandAtFiles(false)
+                // A terminal is sent no escape codes, and so no colours.
+                .setColorScheme(CommandLine.Help.defaultColorScheme(CommandLine.Help.Ansi.OFF))
                 .setParameterExceptionHandler(Main::reportUsage)
                 .setExecutionExceptionHandler(Main::reportFailure);
     }

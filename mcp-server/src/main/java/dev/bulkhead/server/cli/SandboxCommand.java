@@ -85,10 +85,10 @@ final class SandboxCommand implements Callable<Integer> {
                     perform(sandbox(operands("SANDBOX", "NEW-SANDBOX").get(0)), Map.of("to", names.get(1)));
                 case "restore" ->
                     perform(
-                            new Address(
+                            toRestore(
                                     snapshot(operands("SANDBOX", "SNAPSHOT").get(1))
                                             .owner(),
-                                    new Name(names.get(0))),
+                                    names.get(0)),
                             Map.of("snapshot", names.get(1)));
                 case "delete-snapshot", "delete_snapshot" ->
                     perform(snapshot(operands("SNAPSHOT").get(0)), Map.of("snapshot", names.get(0)));
@@ -195,7 +195,22 @@ final class SandboxCommand implements Callable<Integer> {
     }
 
     private Address sandbox(String name) throws IOException {
-        return pick(keeper.sandboxes(Optional.empty()), "sandbox", name);
+        List<Status> all = keeper.sandboxes(Optional.empty());
+        return pick(all, "sandbox", DefaultSandbox.storedName(name, ofOwner(all, ownerId), action.equals("delete")));
+    }
+
+    private Address toRestore(Owner owner, String name) throws IOException {
+        List<Status> running = keeper.sandboxes(Optional.of(owner)).stream()
+                .filter(status -> DefaultSandbox.isRunning(status)
+                        || status.address().name().text().equals(name))
+                .toList();
+        return new Address(owner, new Name(DefaultSandbox.storedName(name, running, true)));
+    }
+
+    private static List<Status> ofOwner(List<Status> all, String id) {
+        return all.stream()
+                .filter(status -> status.address().owner().id().startsWith(id))
+                .toList();
     }
 
     private Address snapshot(String name) throws IOException {

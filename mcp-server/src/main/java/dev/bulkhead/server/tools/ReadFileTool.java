@@ -1,10 +1,8 @@
 package dev.bulkhead.server.tools;
 
-import dev.bulkhead.policy.FileNames;
 import dev.bulkhead.policy.GuestPath;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.policy.ToolPolicy;
-import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.AgentFailure;
 import dev.bulkhead.runtime.guest.GuestFiles;
 import dev.bulkhead.runtime.host.Errno;
@@ -27,7 +25,6 @@ final class ReadFileTool implements Handler {
     private static final int MAX_PAGE = 4 << 20;
     private static final int MAX_IMAGE = 3 << 20;
     private static final int BYTES_PER_ENTRY = 64;
-    private static final int MAX_SEARCHED = 1000;
 
     private static final Parameter PATH = Parameter.text(
                     "path", "The file or folder. A relative path starts at /workspace.")
@@ -92,7 +89,7 @@ final class ReadFileTool implements Handler {
             found = files.read(wish.path(), wish.offset(), (long) wish.length() + Page.SLACK, content);
         } catch (AgentFailure e) {
             if (e.errno() == Errno.ENOENT) {
-                suggestLookAlike(files, wish.path());
+                LookAlikes.refuseIfAny(files, wish.path());
             }
             throw e;
         }
@@ -197,34 +194,5 @@ final class ReadFileTool implements Handler {
             answer.note("A name with U+FFFD is not UTF-8. Rename it with execute to read it here.");
         }
         return next < found.size() ? answer.put("next_offset_bytes", next) : answer;
-    }
-
-    /** Names that look the same can differ in case, in how accents are composed, or in the kind of space. */
-    private static void suggestLookAlike(GuestFiles files, GuestPath path) throws IOException, InterruptedException {
-        List<String> names = path.names();
-        GuestPath parent = new GuestPath(names.subList(0, names.size() - 1));
-        String wanted = loosely(names.get(names.size() - 1));
-        try {
-            for (GuestFiles.Entry entry : files.list(parent, 0, MAX_SEARCHED).entries()) {
-                if (loosely(entry.name()).equals(wanted) && !entry.name().equals(names.get(names.size() - 1))) {
-                    throw new Fault(
-                            Fault.Code.NOT_FOUND,
-                            path + " does not exist, but its folder has \"" + escaped(entry.name())
-                                    + "\", which differs only in case, spaces or Unicode form. Use that name.");
-                }
-            }
-        } catch (AgentFailure e) {
-            // The folder is missing too.
-        }
-    }
-
-    private static String loosely(String name) {
-        return FileNames.fold(name.replaceAll("\\h", " ").strip());
-    }
-
-    private static String escaped(String name) {
-        StringBuilder text = new StringBuilder();
-        name.chars().forEach(c -> text.append(c < 0x7f ? Character.toString(c) : String.format("\\u%04x", c)));
-        return text.toString();
     }
 }

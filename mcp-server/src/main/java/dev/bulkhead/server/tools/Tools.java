@@ -3,6 +3,7 @@ package dev.bulkhead.server.tools;
 import dev.bulkhead.policy.PolicySet;
 import dev.bulkhead.policy.SandboxAction;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.StdioSandboxNames;
 import dev.bulkhead.runtime.sandbox.Address;
 import dev.bulkhead.runtime.sandbox.Keeper;
 import dev.bulkhead.runtime.sandbox.Name;
@@ -18,14 +19,12 @@ import dev.bulkhead.server.protocol.ToolSpec;
 import dev.bulkhead.server.protocol.Toolbox;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -60,8 +59,7 @@ public final class Tools implements Toolbox {
 
     /** {@code default} belongs to this process. Afterwards its files are found under a generated name. */
     public static Tools withOwnDefault(Sandboxes sandboxes) {
-        Name generated = new Name("stdio-"
-                + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong(), 12));
+        Name generated = new Name(StdioSandboxNames.generate());
         return new Tools(sandboxes, new Naming(generated), true);
     }
 

@@ -4,12 +4,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.dataformat.toml.TomlMapper;
+import dev.bulkhead.policy.PolicyLoader;
 import dev.bulkhead.server.auth.ServerToken;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -52,7 +56,10 @@ class ClientConfigTest {
 
     @Test
     void codexGetsTomlWithItsStringsEscaped() {
-        assertThat(Client.CODEX.overStdio("/my \"tools\"/bulkhead", List.of("stdio", "a\\b")))
+        assertThat(Client.CODEX.overStdio(
+                        "/my \"tools\"/bulkhead",
+                        List.of("stdio", "a\\b"),
+                        ServerVariables.of(PolicyLoader.builtIn(), Map.of())))
                 .contains(
                         "[mcp_servers.bulkhead]\n",
                         "command = \"/my \\\"tools\\\"/bulkhead\"\n",
@@ -105,5 +112,55 @@ class ClientConfigTest {
         assertThat(run("--version")).isZero();
 
         assertThat(out.toString()).matches("bulkhead \\d+\\.\\d+\\.\\d+\\S*\n");
+    }
+
+    private static String settings(Client client, Path folder) throws IOException {
+        Files.writeString(folder.resolve("t.yaml"), "{image: registry.test/app, login-from-env: LOGIN}");
+        Path policy = Files.writeString(
+                folder.resolve("p.yaml"), "{secrets: {KEY: {from-env: MY_KEY}}, defaults: {template: ./t.yaml}}");
+        Map<String, String> environment = Map.of(
+                "MY_KEY", "hunter2", "XDG_STATE_HOME", "/state", "PIP_INDEX_URL", "https://me:hunter2@pip.test/simple");
+        String settings = client.overStdio(
+                "bulkhead", List.of("stdio"), ServerVariables.of(PolicyLoader.load(policy), environment));
+        assertThat(settings).doesNotContain("hunter2");
+        return settings;
+    }
+
+    @Test
+    void codexIsToldEveryVariableToPassOn(@TempDir Path folder) throws IOException {
+        assertThat(new TomlMapper().readTree(settings(Client.CODEX, folder)).at("/mcp_servers/bulkhead/env_vars"))
+                .map(JsonNode::asText)
+                .contains("MY_KEY", "LOGIN", "XDG_STATE_HOME", "XDG_CACHE_HOME", "PIP_INDEX_URL")
+                .doesNotHaveDuplicates();
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "cursor, ${env:MY_KEY}, ${env:XDG_STATE_HOME}",
+        "claude-code, ${MY_KEY:-}, ''",
+        "claude-desktop, '', /state"
+    })
+    void otherClientsGetTheVariablesInTheirOwnWay(String client, String secret, String state, @TempDir Path folder)
+            throws IOException {
+        JsonNode env = new ObjectMapper()
+                .readTree(settings(Client.named(client), folder))
+                .at("/mcpServers/bulkhead/env");
+
+        assertThat(env.path("MY_KEY").asText()).isEqualTo(secret);
+        assertThat(env.path("XDG_STATE_HOME").asText()).isEqualTo(state);
+        assertThat(env.has("XDG_CACHE_HOME")).isFalse();
+    }
+
+    @Test
+    void aSecretThatCannotReachTheServerIsWarnedOf(@TempDir Path folder) throws IOException {
+        String policy = Files.writeString(folder.resolve("p.yaml"), "secrets: {KEY: {from-env: BULKHEAD_TEST_UNSET}}")
+                .toString();
+
+        assertThat(run("client-config", "claude-desktop", "--policy", policy)).isZero();
+        assertThat(run("policy", "check", policy, "--state-dir", folder + "/state"))
+                .isZero();
+
+        assertThat(err.toString()).contains("does not pass on BULKHEAD_TEST_UNSET", "from-file");
+        assertThat(out.toString()).contains("BULKHEAD_TEST_UNSET, which is not set", "No tool gets the secret KEY");
     }
 }

@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.audit;
 
+import dev.bulkhead.runtime.host.StdioSandboxNames;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
@@ -12,7 +13,8 @@ import java.util.stream.Stream;
 /**
  * Which records are wanted. Start from {@link #ALL}.
  *
- * @param scope each part that is not empty must be equal. So a tenant's filter never passes the server's own records
+ * @param scope each part that is not empty must be equal. So a tenant's filter never passes the server's own records.
+ *     The sandbox {@code default} is also that of every stdio server
  * @param types whole ids or first parts, as in {@code net.connect} or {@code net}. A summary also counts as its type
  * @param until the first instant that is left out
  */
@@ -46,9 +48,10 @@ public record AuditFilter(Scope scope, Set<String> types, Instant since, Instant
         Scope its = record.scope();
         return fits(scope.tenant(), its.tenant())
                 && fits(scope.user(), its.user())
-                && (fits(scope.sandbox(), its.sandbox())
+                && (scope.sandbox().isEmpty()
+                        || StdioSandboxNames.means(scope.sandbox(), its.sandbox())
                         || (record.is(EventType.SANDBOX_COPY)
-                                && record.text("to").equals(scope.sandbox())))
+                                && StdioSandboxNames.means(scope.sandbox(), record.text("to"))))
                 && fits(scope.tool(), its.tool())
                 && fits(scope.vm(), its.vm())
                 && (fits(scope.call(), its.call()) || record.texts("calls").contains(scope.call()))
@@ -60,8 +63,8 @@ public record AuditFilter(Scope scope, Set<String> types, Instant since, Instant
 
     /** Reads a line if it matches. Most that do not are told by a search of the text, which is far quicker. */
     Function<String, Optional<AuditRecord>> sieve() {
-        List<String> needed = Stream.of(
-                        scope.call(), scope.vm(), scope.sandbox(), scope.user(), scope.tenant(), scope.tool())
+        String sandbox = scope.sandbox().equals(StdioSandboxNames.DEFAULT) ? "" : scope.sandbox();
+        List<String> needed = Stream.of(scope.call(), scope.vm(), sandbox, scope.user(), scope.tenant(), scope.tool())
                 .filter(STORED_AS_IT_IS.asMatchPredicate())
                 .map(part -> '"' + part + '"')
                 .toList();

@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.usage;
 
+import dev.bulkhead.runtime.host.StdioSandboxNames;
 import java.time.Instant;
 
 /**
@@ -44,7 +45,7 @@ public record UsageQuery(
     boolean covers(Account account) {
         return (tenant.isEmpty() || tenant.equals(account.tenant()))
                 && (user.isEmpty() || user.equals(account.user()))
-                && (name.isEmpty() || name.equals(account.name()));
+                && (name.isEmpty() || StdioSandboxNames.means(name, account.name()));
     }
 
     Account groupOf(Account account) {
