@@ -20,6 +20,8 @@ type call struct {
 	changed   sync.Cond
 	stream    *stream
 	abandoned bool
+	// fed counts the bytes of input that have been passed on.
+	fed int64
 }
 
 type exit struct {
@@ -52,8 +54,9 @@ func (c *call) send(tag byte, payload []byte) {
 	}
 }
 
-// follow ties the call to a stream, which brings its input. Closing the stream kills the process's group.
-func (c *call) follow(s *stream, p *process) error {
+// follow ties the call to a stream, which brings its input from an offset on. Closing the stream kills
+// the process's group.
+func (c *call) follow(s *stream, p *process, offset int64) error {
 	c.mu.Lock()
 	// After a suspension, the stream that began the call can get here later than the one that follows it.
 	if c.stream == nil || s.reason() != errSuspended {
@@ -62,7 +65,7 @@ func (c *call) follow(s *stream, p *process) error {
 	c.changed.Broadcast()
 	c.mu.Unlock()
 	if c.stdin != (noInput{}) {
-		go c.feed(s)
+		go c.feed(s, offset)
 	}
 	select {
 	case <-c.finished:
@@ -79,16 +82,29 @@ func (c *call) follow(s *stream, p *process) error {
 	return errAnswered
 }
 
-// feed passes input on. Once the program stops reading, the rest is dropped so that the host's sender
-// is not held up.
-func (c *call) feed(s *stream) {
-	if s.copyTo(c.stdin) != errSuspended {
-		c.stdin.Close()
+// feed passes input on. Streams from before a suspension may still hold input that the program has not
+// read, and that goes first. Once the program stops reading, the rest is dropped so that the host's
+// sender is not held up.
+func (c *call) feed(s *stream, offset int64) {
+	c.mu.Lock()
+	for c.fed < offset {
+		c.changed.Wait()
 	}
+	c.mu.Unlock()
 	for {
-		if _, err := s.receive(); err != nil {
+		next, err := s.receive()
+		if err == errSuspended {
 			return
 		}
+		if err != nil || next.tag == tagEnd {
+			c.stdin.Close()
+			return
+		}
+		_, _ = c.stdin.Write(next.payload)
+		c.mu.Lock()
+		c.fed += int64(len(next.payload))
+		c.changed.Broadcast()
+		c.mu.Unlock()
 	}
 }
 
@@ -130,13 +146,19 @@ func (c *call) complete(p *process, resident bool) {
 	p.call.CompareAndSwap(c, nil)
 }
 
+type followRequest struct {
+	Group     string `json:"group"`
+	InputSent int64  `json:"inputSent"`
+}
+
 // followCall takes up a call again after a suspension. The VM may have been saved while the call was
-// still being set up, so that gets time to finish.
-func followCall(s *stream, request groupRequest) (any, error) {
-	for deadline := time.Now().Add(30 * time.Second); s.reason() == nil && time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+// still being set up, so that gets time to finish. A stream that is suspended in turn may hold input.
+func followCall(s *stream, request followRequest) (any, error) {
+	wanted := func() bool { return s.reason() == nil || s.reason() == errSuspended }
+	for deadline := time.Now().Add(30 * time.Second); wanted() && time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
 		if p, err := findProcess(request.Group); err == nil {
 			if c := p.call.Load(); c != nil {
-				return nil, c.follow(s, p)
+				return nil, c.follow(s, p, request.InputSent)
 			}
 		}
 	}

@@ -37,7 +37,7 @@ func run(s *stream, request runRequest) (any, error) {
 		return nil, err
 	}
 	go c.complete(p, false)
-	return nil, c.follow(s, p)
+	return nil, c.follow(s, p, 0)
 }
 
 func isAlive(_ *stream, request groupRequest) (any, error) {
@@ -91,7 +91,7 @@ func ask(s *stream, request askRequest) (any, error) {
 	p.call.Store(c)
 	go func() { _, _ = p.input.Write(content.Bytes()) }()
 	go c.complete(p, true)
-	return nil, c.follow(s, p)
+	return nil, c.follow(s, p, 0)
 }
 
 // A fifo is the writing end of a named pipe. Opening it waits for the reader, so that neither input nor

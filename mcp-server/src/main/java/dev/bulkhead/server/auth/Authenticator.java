@@ -96,6 +96,18 @@ public final class Authenticator {
         };
     }
 
+    /** A token whose file has been deleted counts too. One that has only expired, or cannot be read just now, does not. */
+    public boolean isRevoked(String storedTokenId) {
+        try {
+            return tokens.find(storedTokenId)
+                    .map(token -> token.revoked().isPresent())
+                    .orElse(true);
+        } catch (IOException | Fault e) {
+            warn(e);
+            return false;
+        }
+    }
+
     private boolean isActive(String id, Instant now) {
         try {
             return tokens.find(id)

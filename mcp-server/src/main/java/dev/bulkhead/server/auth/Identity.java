@@ -25,6 +25,11 @@ public record Identity(Caller caller, Role role, Kind kind, String credential, I
                 && (role.readsTenant() || caller.user().equals(user));
     }
 
+    /** Empty for any other kind of credential. */
+    public String storedTokenId() {
+        return kind == Kind.STORED_TOKEN ? credential : "";
+    }
+
     public Scope scope() {
         return Scope.of(caller.tenant(), caller.user());
     }

@@ -44,6 +44,8 @@ final class Routes implements HttpServerOptionsCustomizer {
                 Threads::start);
         Guard guard = new Guard(settings, oauth, leases, failures);
         Chores.every(Duration.ofSeconds(1), leases::sweep);
+        transport.sandboxes.ifPresent(sandboxes -> Chores.every(
+                Duration.ofSeconds(1), () -> sandboxes.jobs().stopWorkOf(settings.authenticator()::isRevoked)));
         Chores.every(FailedLogins.PERIOD, failures::flush);
         transport.stop.beforeClosing(failures::flush);
         settings.tls().ifPresent(tls -> Chores.every(Duration.ofSeconds(2), tls::reload));
@@ -92,8 +94,7 @@ final class Routes implements HttpServerOptionsCustomizer {
         for (String path : List.of("/mcp", "/sse", SseEndpoint.MESSAGES)) {
             router.route(path).handler(guard.require(Role::callsTools, "call tools"));
         }
-        router.post("/mcp")
-                .handler(http -> body.read(http, message -> streamable.post(http, unlessStopping(http, message))));
+        router.post("/mcp").handler(http -> body.read(http, message -> streamable.post(http, admit(http, message))));
         router.get("/mcp").handler(streamable::get);
         router.delete("/mcp").handler(streamable::delete);
         router.route("/mcp").handler(http -> {
@@ -102,7 +103,7 @@ final class Routes implements HttpServerOptionsCustomizer {
         });
         router.get("/sse").handler(sse::connect);
         router.post(SseEndpoint.MESSAGES)
-                .handler(http -> body.read(http, message -> sse.post(http, unlessStopping(http, message))));
+                .handler(http -> body.read(http, message -> sse.post(http, admit(http, message))));
         router.route("/sse").handler(http -> {
             http.response().putHeader("Allow", "GET");
             new Refusal(405, "This is the legacy SSE endpoint. Streamable HTTP is at /mcp.").send(http);
@@ -110,12 +111,12 @@ final class Routes implements HttpServerOptionsCustomizer {
     }
 
     // Notifications and responses still pass, since they may be what ends a call.
-    private Incoming unlessStopping(RoutingContext http, Incoming message) {
+    private Incoming admit(RoutingContext http, Incoming message) {
         if (transport.stop.hasBegun() && (message instanceof Incoming.Request || message instanceof Incoming.Batch)) {
             http.response().putHeader("Retry-After", "5");
             throw new Refusal(503, "The server is stopping. Try again soon.");
         }
-        return message;
+        return message.withToken(Guard.identity(http).storedTokenId());
     }
 
     /** Quarkus goes on serving until this returns, so the last replies get out. */

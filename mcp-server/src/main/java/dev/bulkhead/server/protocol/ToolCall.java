@@ -11,14 +11,16 @@ import java.util.function.Consumer;
  * @param arguments as the client sent them; a JSON null is a null value
  * @param progress sends a line of progress if the client asked for that. Any thread may use it, and it never blocks
  * @param trace the span of the client's that made the call
+ * @param token the id of the stored token that the call came with, or empty
  */
 public record ToolCall(
         Caller caller,
         Map<String, Object> arguments,
         Consumer<String> progress,
         Approval approval,
-        Optional<TraceParent> trace) {
+        Optional<TraceParent> trace,
+        String token) {
     public ToolCall(Caller caller, Map<String, Object> arguments, Consumer<String> progress) {
-        this(caller, arguments, progress, Approval.NOT_ASKED, Optional.empty());
+        this(caller, arguments, progress, Approval.NOT_ASKED, Optional.empty(), "");
     }
 }

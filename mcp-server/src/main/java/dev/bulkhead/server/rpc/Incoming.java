@@ -15,7 +15,18 @@ public sealed interface Incoming {
         return this;
     }
 
-    record Request(Object id, String method, Map<String, Object> params) implements Incoming {
+    /** Ties each request to the stored token that it came with. */
+    default Incoming withToken(String tokenId) {
+        return this;
+    }
+
+    /** {@code token} is from the transport's authentication, never from the message. */
+    record Request(Object id, String method, Map<String, Object> params, String token) implements Incoming {
+        @Override
+        public Incoming withToken(String tokenId) {
+            return new Request(id, method, params, tokenId);
+        }
+
         Map<String, Object> meta() {
             return Json.objectOrEmpty(params.get("_meta"));
         }
@@ -38,7 +49,7 @@ public sealed interface Incoming {
             meta.put(TraceParent.NAME, trace.toString());
             Map<String, Object> traced = new LinkedHashMap<>(params);
             traced.put("_meta", meta);
-            return new Request(id, method, traced);
+            return new Request(id, method, traced, token);
         }
 
         public boolean isHandshake() {
@@ -52,6 +63,12 @@ public sealed interface Incoming {
     record Response(@Nullable Object id, @Nullable Object result) implements Incoming {}
 
     record Batch(List<Incoming> messages) implements Incoming {
+        @Override
+        public Incoming withToken(String tokenId) {
+            return new Batch(
+                    messages.stream().map(message -> message.withToken(tokenId)).toList());
+        }
+
         @Override
         public Incoming inTrace(TraceParent trace) {
             return new Batch(

@@ -83,7 +83,7 @@ public final class Json {
         if (params != null && !(params instanceof Map)) {
             return new Incoming.Invalid(id, INVALID_PARAMS, "A request's \"params\" is an object.");
         }
-        return new Incoming.Request(id, method, objectOrEmpty(params));
+        return new Incoming.Request(id, method, objectOrEmpty(params), "");
     }
 
     /** The refusal of a message over {@link #MAX_MESSAGE_BYTES}. */

@@ -110,7 +110,8 @@ final class ToolMethods implements McpFeature {
                 arguments,
                 exchange::progress,
                 approval,
-                exchange.request().traceParent());
+                exchange.request().traceParent(),
+                exchange.request().token());
         return threads.call(tool, call).map(result -> CallResults.present(result, exchange));
     }
 

@@ -19,7 +19,8 @@ record Call(
         Arguments arguments,
         Naming naming,
         Consumer<String> progress,
-        Optional<TraceParent> trace) {
+        Optional<TraceParent> trace,
+        String token) {
     Address sandbox() {
         return new Address(
                 owner,
@@ -27,6 +28,10 @@ record Call(
     }
 
     Errand errand() {
-        return new Errand(sandbox(), id, progress);
+        return errandTo(sandbox());
+    }
+
+    Errand errandTo(Address address) {
+        return new Errand(address, id, token, progress);
     }
 }

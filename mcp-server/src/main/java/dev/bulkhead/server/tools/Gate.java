@@ -48,7 +48,8 @@ final class Gate implements AutoCloseable {
                 handler.arguments(request.arguments()),
                 naming,
                 step -> request.progress().accept(platform.redact(step)),
-                request.trace());
+                request.trace(),
+                request.token());
         CallRecord record = new CallRecord(
                 platform, operations.audit(), scope.inSandbox(sandboxOf(handler, call)), request.trace());
         try {
@@ -66,7 +67,7 @@ final class Gate implements AutoCloseable {
             ToolResult result = finish(answer, platform);
             record.end(result);
             return result;
-        } catch (InterruptedException | RuntimeException e) {
+        } catch (InterruptedException | RuntimeException | Error e) {
             record.abandon(e instanceof InterruptedException);
             throw e;
         }

@@ -45,7 +45,7 @@ final class HostedToolHandler implements Handler {
         parameters().forEach(own -> arguments.remove(own.name()));
         // A job needs a home even if its server lives in no sandbox.
         Errand errand = parameters().isEmpty()
-                ? new Errand(new Address(call.owner(), call.naming().forDefault()), call.id(), call.progress())
+                ? call.errandTo(new Address(call.owner(), call.naming().forDefault()))
                 : call.errand();
         return answer(tool.call(sandboxes, errand, arguments, call.trace()));
     }

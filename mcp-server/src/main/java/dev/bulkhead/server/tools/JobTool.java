@@ -5,6 +5,7 @@ import dev.bulkhead.runtime.jobs.Task;
 import dev.bulkhead.runtime.packages.Installed;
 import dev.bulkhead.runtime.sandbox.Address;
 import dev.bulkhead.runtime.sandbox.Errand;
+import dev.bulkhead.runtime.sandbox.JobCalls;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.hosted.Relayed;
 import dev.bulkhead.server.protocol.ToolSpec;
@@ -53,8 +54,9 @@ final class JobTool implements Handler {
 
     @Override
     public Optional<Address> sandboxOf(Call call) throws IOException {
-        return sandboxes.homeOf(
-                call.owner(), call.arguments().word(ID).orElseThrow().strip());
+        return sandboxes
+                .jobs()
+                .homeOf(call.owner(), call.arguments().word(ID).orElseThrow().strip());
     }
 
     @Override
@@ -64,20 +66,22 @@ final class JobTool implements Handler {
         if (!action.equals("input") && call.arguments().word(INPUT).isPresent()) {
             throw Arguments.invalid("input goes only with the action input. Add action: input.");
         }
-        Errand errand = new Errand(sandboxOf(call).orElseThrow(Sandboxes::noSuchJob), call.id(), call.progress());
+        Errand errand = call.errandTo(sandboxOf(call).orElseThrow(JobCalls::noSuchJob));
         Task.Report report =
                 switch (action) {
-                    case "kill" -> sandboxes.kill(errand, id);
+                    case "kill" -> sandboxes.jobs().kill(errand, id);
                     case "input" ->
-                        sandboxes.input(
-                                errand,
-                                id,
-                                call.arguments()
-                                        .text(INPUT)
-                                        .orElseThrow(
-                                                () -> Arguments.invalid(
-                                                        "The action input needs the argument input. Empty text closes the job's input.")));
-                    default -> sandboxes.await(errand, id);
+                        sandboxes
+                                .jobs()
+                                .input(
+                                        errand,
+                                        id,
+                                        call.arguments()
+                                                .text(INPUT)
+                                                .orElseThrow(
+                                                        () -> Arguments.invalid(
+                                                                "The action input needs the argument input. Empty text closes the job's input.")));
+                    default -> sandboxes.jobs().await(errand, id);
                 };
         if (report instanceof Relayed relayed) {
             return HostedToolHandler.answer(relayed);

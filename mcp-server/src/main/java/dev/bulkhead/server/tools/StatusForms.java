@@ -23,10 +23,15 @@ public final class StatusForms {
         fields.put("installs", status.installs());
         fields.put("vms", status.vms().stream().map(StatusForms::vm).toList());
         fields.put("jobs", status.jobs());
+        status.damage().ifPresent(damage -> fields.put("damage", damage));
         return fields;
     }
 
     public static String sandboxText(Status status, Naming naming) {
+        if (status.damage().isPresent()) {
+            return "sandbox " + naming.shown(status.address().name()) + ": damaged. "
+                    + status.damage().get();
+        }
         StringBuilder text = new StringBuilder("sandbox "
                 + naming.shown(status.address().name()) + ": " + state(status) + ", created " + time(status.created())
                 + ", last used " + time(status.lastUsed()) + ", expires " + time(status.expires()) + contents(status));
@@ -42,10 +47,15 @@ public final class StatusForms {
         fields.put("has_memory", status.state() == Status.State.PAUSED);
         fields.put("templates", status.templates());
         fields.put("installs", status.installs());
+        status.damage().ifPresent(damage -> fields.put("damage", damage));
         return fields;
     }
 
     public static String snapshotText(Status status) {
+        if (status.damage().isPresent()) {
+            return "snapshot " + status.address().name() + ": damaged. "
+                    + status.damage().get();
+        }
         return "snapshot " + status.address().name() + ": "
                 + (status.state() == Status.State.PAUSED ? "memory and files" : "files only") + ", created "
                 + time(status.created()) + contents(status);

@@ -67,8 +67,8 @@ public final class Tools implements Toolbox {
     public static ToolResult operate(Keeper keeper, Owner owner, Map<String, Object> arguments)
             throws InterruptedException {
         Handler handler = new SandboxTool(keeper, List.of(SandboxAction.values()));
-        return Answer.of(() -> handler.handle(
-                        new Call("", owner, handler.arguments(arguments), Naming.PLAIN, step -> {}, Optional.empty())))
+        return Answer.of(() -> handler.handle(new Call(
+                        "", owner, handler.arguments(arguments), Naming.PLAIN, step -> {}, Optional.empty(), "")))
                 .finish(UnaryOperator.identity());
     }
 

@@ -4,6 +4,7 @@ import { count, relative } from "./format.js";
 
 const STATES = {
   running: { tone: "good" },
+  damaged: { tone: "bad", note: "Its record cannot be read. Its files are intact." },
   held: { tone: "good", note: "It runs in another process." },
   paused: { tone: "warn", note: "Its memory and files are on disk." },
   stopped: { note: "Only its files are kept." },

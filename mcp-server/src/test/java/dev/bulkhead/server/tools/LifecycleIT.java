@@ -2,8 +2,10 @@ package dev.bulkhead.server.tools;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.bulkhead.server.support.AuditLines;
 import dev.bulkhead.server.support.Rig;
 import dev.bulkhead.server.support.ServerProcess;
+import dev.bulkhead.server.support.Tenants;
 import dev.bulkhead.server.support.TestClient;
 import dev.bulkhead.server.support.TestClient.Answer;
 import dev.bulkhead.server.support.Transport;
@@ -13,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Tests that each need a server, or several, of their own. */
@@ -206,6 +209,57 @@ class LifecycleIT {
             assertThat(rig.refused("read_file", "path", "shared")).contains("no folder");
             assertThat(rig.refused("sandbox", "action", "delete")).contains("tools.sandbox.actions");
             assertThat(rig.ok("sandbox", "action", "list").path("sandboxes")).hasSize(1);
+        }
+    }
+
+    @Test
+    void theResultOfAnEndedJobOutlastsItsServerAndIsGivenOnce() throws Exception {
+        try (Rig rig = new Rig().start()) {
+            List<String> jobs = Stream.of("default", "work")
+                    .map(name -> rig.execute(
+                                    "sleep 1; echo out; echo err >&2; exit 3", "background", true, "sandbox", name)
+                            .structured()
+                            .path("job")
+                            .asText())
+                    .toList();
+            Rig.eventually(
+                    "the jobs have ended",
+                    () -> AuditLines.in(rig.state)
+                                    .with("type", "job.end")
+                                    .records()
+                                    .size()
+                            == 2);
+            rig.stop();
+
+            rig.start();
+            for (String job : jobs) {
+                assertThat(rig.call("job", "id", job).text()).startsWith("out\n[stderr]\nerr\n[exit code 3]");
+            }
+            assertThat(rig.processes()).as("no VM is woken for that").isEmpty();
+            rig.server().kill();
+
+            assertThat(rig.start().call("job", "id", jobs.get(1)).text()).isEqualTo("[exit code 3]");
+        }
+    }
+
+    @Test
+    void roomIsMadeByPausingAVmThatCanBeSavedBeforeOneThatWouldLoseItsMemory() throws Exception {
+        try (Rig rig = new Rig().env("DB", "real-password-123")) {
+            Files.writeString(rig.home.resolve("secret.yaml"), """
+                    secrets: {DB: {from-env: DB, inject: env}}
+                    tools: {execute: {secrets: [DB]}}
+                    """);
+            rig.policy("{lifecycle: {max-memory: 2GiB}, tenants: {red: {policy: secret.yaml}}}")
+                    .start(Transport.HTTP);
+            try (TestClient unsaved = Tenants.connect(rig, "red")) {
+                unsaved.call("execute", Map.of("code", "X=older"));
+                rig.out("X=newer", "sandbox", "saved");
+                rig.out("true", "sandbox", "third");
+
+                assertThat(state(rig, "saved")).isEqualTo("paused");
+                assertThat(unsaved.call("execute", Map.of("code", "echo $X")).text())
+                        .isEqualTo("older\n[exit code 0]");
+            }
         }
     }
 }

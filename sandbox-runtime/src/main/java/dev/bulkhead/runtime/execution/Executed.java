@@ -23,6 +23,17 @@ public record Executed(
         List<String> notes,
         Optional<String> job)
         implements Task.Report {
+    @Override
+    public Executed repeated() {
+        return new Executed(exitCode, signal, timedOut, stdout.spent(), stderr.spent(), List.of(), List.of(), job);
+    }
+
+    @Override
+    public long size() {
+        return stdout.text().length()
+                + stderr.text().length()
+                + images.stream().mapToLong(String::length).sum();
+    }
 
     /**
      * Part of one output stream.
@@ -31,5 +42,9 @@ public record Executed(
      * @param lossy whether bytes that are not UTF-8 were replaced
      * @param file holds the whole stream, if the text does not
      */
-    public record Output(String text, long totalBytes, boolean truncated, boolean lossy, Optional<GuestPath> file) {}
+    public record Output(String text, long totalBytes, boolean truncated, boolean lossy, Optional<GuestPath> file) {
+        private Output spent() {
+            return new Output("", totalBytes, false, false, Optional.empty());
+        }
+    }
 }

@@ -9,6 +9,7 @@ import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.guest.AgentFailure;
 import dev.bulkhead.runtime.guest.GuestProcess;
 import dev.bulkhead.runtime.guest.Suspended;
+import dev.bulkhead.runtime.host.Allowance;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.jobs.Task;
 import java.io.IOException;
@@ -54,11 +55,12 @@ public final class Execution implements Task {
     }
 
     private final String id;
-    private final String call;
-    private final Input input = new Input();
+    private final Requester requester;
+    private final Input input;
     private final List<String> notes = new ArrayList<>();
     private final CompletableFuture<Optional<ObjectNode>> paused = new CompletableFuture<>();
     private Body body = progress -> {};
+    private Duration timeout = Duration.ZERO;
     private volatile @Nullable Run run;
     private volatile @Nullable Transcript transcript;
     private volatile boolean begun;
@@ -67,13 +69,15 @@ public final class Execution implements Task {
     private Run.@Nullable Outcome outcome;
     private Optional<String> signal = Optional.empty();
 
-    private Execution(String id, String call) {
-        this.call = call;
+    private Execution(String id, Requester requester, Allowance unreadInput) {
         this.id = id;
+        this.requester = requester;
+        input = new Input(unreadInput, requester.tenant());
     }
 
-    public static Execution of(String id, String call, Code code, Lender lender) {
-        Execution execution = new Execution(id, call);
+    public static Execution of(String id, Requester requester, Allowance unreadInput, Code code, Lender lender) {
+        Execution execution = new Execution(id, requester, unreadInput);
+        execution.timeout = code.timeout();
         code.stdin().filter(text -> !text.isEmpty()).ifPresent(execution.input::add);
         if (!code.background()) {
             execution.input.add("");
@@ -83,17 +87,24 @@ public final class Execution implements Task {
     }
 
     static Execution follow(Workbench bench, String id, JsonNode saved, Runnable whenEnded) throws IOException {
-        Execution execution = new Execution(id, saved.path("call").asText());
+        Requester requester = new Requester(
+                bench.session.trail().scope().tenant(),
+                saved.path("call").asText(),
+                saved.path("token").asText());
+        Execution execution = new Execution(id, requester, bench.session.unreadInput());
         Transcript transcript = new Transcript(bench, saved.path("output").asText());
         transcript.load(saved);
-        if (!saved.path("inputOpen").asBoolean()) {
-            execution.input.add("");
-        }
-        Run run = execution.begin(Run.follow(bench, saved), transcript);
+        saved.path("notes").forEach(note -> execution.note(note.asText()));
+        Run run = Run.follow(bench, saved);
+        execution.input.load(saved);
+        execution.begin(run, transcript);
         Duration left = Duration.ofMillis(saved.path("millisLeft").asLong());
         Duration allowed = bench.session.tool().limits().backgroundTimeout();
+        execution.timeout = left.compareTo(allowed) < 0
+                ? Duration.ofMillis(saved.path("timeoutMillis").asLong(left.toMillis()))
+                : allowed;
         execution.body = progress -> {
-            try (Trail.Stay unused = bench.session.trail().enter(execution.call)) {
+            try (Trail.Stay unused = bench.session.trail().enter(requester.call())) {
                 execution.await(
                         run, transcript, saved.path("output").asText(), left.compareTo(allowed) < 0 ? left : allowed);
             }
@@ -106,9 +117,12 @@ public final class Execution implements Task {
         return id;
     }
 
-    /** The call that asked for the code. */
-    public String call() {
-        return call;
+    public Requester requester() {
+        return requester;
+    }
+
+    Optional<String> group() {
+        return Optional.ofNullable(run).map(started -> started.process().group());
     }
 
     /** Whether the code has been started. */
@@ -116,6 +130,7 @@ public final class Execution implements Task {
         return begun;
     }
 
+    @Override
     public boolean canBePaused() {
         return pausable;
     }
@@ -127,6 +142,16 @@ public final class Execution implements Task {
         } finally {
             letGo();
         }
+    }
+
+    @Override
+    public void discard() {
+        input.discard();
+    }
+
+    @Override
+    public void stoppedBecause(String cause) {
+        note("The code was stopped because " + cause + ".");
     }
 
     /** An ended job is kept for its report, and must not keep its request or its VM's session with it. */
@@ -146,7 +171,7 @@ public final class Execution implements Task {
 
     private void start(Code code, Lender lender, Consumer<String> progress) throws IOException, InterruptedException {
         try (Lease lease = lender.lend(progress);
-                Trail.Stay unused = lease.bench().session.trail().enter(call)) {
+                Trail.Stay unused = lease.bench().session.trail().enter(requester.call())) {
             Workbench bench = lease.bench();
             lease.drainNotes().forEach(this::note);
             Transcript output = new Transcript(bench, id);
@@ -156,7 +181,8 @@ public final class Execution implements Task {
                 if (bench.hasOthers(bench.limits.lastGroups())) {
                     bench.limits.explain(bench.session.agent().usage()).forEach(this::note);
                 }
-                started = begin(Run.start(bench, code, this::note), output);
+                started = Run.start(bench, code, this::note);
+                begin(started, output);
             } catch (AgentFailure e) {
                 throw Run.notStarted(e);
             } catch (IOException e) {
@@ -180,22 +206,22 @@ public final class Execution implements Task {
                 + (tool.egress().allow().isEmpty() ? ": this VM has no network." : "."));
     }
 
-    private Run begin(Run started, Transcript output) {
+    private void begin(Run started, Transcript output) {
         transcript = output;
         run = started;
         pausable = !started.bench().session.tool().ephemeral();
         begun = true;
         started.bench().running.add(this);
+        started.bench().tokenGroups.add(requester.token(), started.process().group());
         input.connect(started.process());
-        return started;
     }
 
     /** Returns the exit code, or -1 if the sandbox was paused first. */
-    private int await(Run started, Transcript output, String outputName, Duration timeout) throws IOException {
+    private int await(Run started, Transcript output, String outputName, Duration left) throws IOException {
         Workbench bench = started.bench();
-        long deadline = System.nanoTime() + timeout.toNanos();
+        long deadline = System.nanoTime() + left.toNanos();
         Stopper stopper = new Stopper(started);
-        Future<?> timer = Threads.after(timeout, () -> {
+        Future<?> timer = Threads.after(left, () -> {
             timedOut = true;
             stopper.stop();
         });
@@ -204,17 +230,20 @@ public final class Execution implements Task {
             timer.cancel(false);
             stopper.dismiss();
             output.close();
-            return conclude(started, exit, timeout);
+            return conclude(started, exit);
         } catch (Suspended e) {
             ObjectNode saved = JsonNodeFactory.instance
                     .objectNode()
                     .put("id", id)
-                    .put("call", call)
+                    .put("call", requester.call())
+                    .put("token", requester.token())
                     .put("output", outputName)
-                    .put("inputOpen", input.isOpen())
+                    .put("timeoutMillis", timeout.toMillis())
                     .put("millisLeft", stopper.wasUsed() ? 0 : Math.max(0, (deadline - System.nanoTime()) / 1_000_000));
             started.save(saved);
+            input.save(saved);
             output.save(saved);
+            drainNotes().forEach(saved.putArray("notes")::add);
             note("The sandbox was paused. The code goes on when the sandbox is next used, as by a call to job.");
             paused.complete(Optional.of(saved));
             return -1;
@@ -242,7 +271,7 @@ public final class Execution implements Task {
         }
     }
 
-    private int conclude(Run started, GuestProcess.Exit exit, Duration timeout) {
+    private int conclude(Run started, GuestProcess.Exit exit) {
         if (timedOut) {
             note("The code was stopped at its time-out of " + Durations.format(timeout)
                     + (started.bench().session.tool().name().isBuiltIn()
@@ -269,6 +298,13 @@ public final class Execution implements Task {
 
     private synchronized void note(String sentence) {
         notes.add(sentence);
+    }
+
+    private synchronized List<String> drainNotes() {
+        takeRefusals();
+        List<String> told = List.copyOf(notes);
+        notes.clear();
+        return told;
     }
 
     @Override
@@ -308,12 +344,10 @@ public final class Execution implements Task {
     public synchronized Executed report(Optional<String> job, String status) {
         Transcript output = transcript;
         List<Executed.Output> streams = output == null ? List.of(NOTHING, NOTHING) : output.take(job.isEmpty());
-        takeRefusals();
         if (!begun && !status.isEmpty()) {
             notes.add("The code has not started yet. " + status + ".");
         }
-        List<String> told = List.copyOf(notes);
-        notes.clear();
+        List<String> told = drainNotes();
         Run.Outcome ended = job.isEmpty() ? outcome : null;
         if (ended == null) {
             return new Executed(

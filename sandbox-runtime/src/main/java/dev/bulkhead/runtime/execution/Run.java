@@ -85,7 +85,11 @@ record Run(Workbench bench, GuestProcess process, Language language, boolean las
         }
         return new Run(
                 bench,
-                bench.session.agent().follow(saved.path("group").asText()),
+                bench.session
+                        .agent()
+                        .follow(
+                                saved.path("group").asText(),
+                                saved.path("inputSent").asLong()),
                 language,
                 lasting,
                 saved.path("shell").asText());

@@ -23,7 +23,7 @@ public final class Service {
 
     private final ToolSession session;
     private final GuestEnvironment environment;
-    private final Input input = new Input();
+    private final Input input;
     private final Tail errors = new Tail(KEPT_ERRORS);
     private final CompletableFuture<Ending> ended = new CompletableFuture<>();
 
@@ -31,6 +31,7 @@ public final class Service {
     public Service(ToolSession session) {
         this.session = session;
         environment = new GuestEnvironment(session);
+        input = new Input(session);
     }
 
     /** {@code stdout} is written on a thread of its own. */
@@ -61,6 +62,7 @@ public final class Service {
         } catch (IOException | InterruptedException e) {
             ending = new Ending("its VM ended: " + session.ending().orElse(e.getMessage()), false);
         } finally {
+            input.discard();
             session.close(ending.how());
             ended.complete(ending);
         }

@@ -9,6 +9,7 @@ import dev.bulkhead.runtime.secrets.Redactor;
 import dev.bulkhead.runtime.session.ToolSession;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -17,6 +18,9 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /** What lasts between calls in one execute VM: the shell's state, the interpreters and the running code. */
 public final class Workbench {
+    /** The field of a saved job that holds the input which the guest does not have yet. It can be large. */
+    public static final String UNREAD_INPUT = "input";
+
     final ToolSession session;
     final OutputFolder outputs;
     final Optional<Redactor> redactor;
@@ -24,6 +28,7 @@ public final class Workbench {
     final LimitWatch limits;
     final Interpreters interpreters;
     final Shell shell;
+    final TokenGroups tokenGroups = new TokenGroups();
     final Set<Execution> running = ConcurrentHashMap.newKeySet();
 
     public Workbench(ToolSession session, OutputFolder outputs, Optional<Redactor> redactor) {
@@ -47,6 +52,7 @@ public final class Workbench {
         Workbench bench =
                 new Workbench(session, outputs, redactor, saved.path("shell").asText());
         bench.interpreters.load(saved.path("interpreters"), copy);
+        bench.tokenGroups.load(saved.path("tokens"));
         bench.limits.skip(session.agent().usage());
         return bench;
     }
@@ -65,6 +71,34 @@ public final class Workbench {
                 .anyMatch(group -> group.getValue() > (interpreters.isInterpreter(group.getKey()) ? 1 : 0));
     }
 
+    /** The stored tokens whose code may have left processes here. */
+    public Set<String> tokens() {
+        return tokenGroups.tokens();
+    }
+
+    /** Kills all that the token's code has left, and each interpreter that has run it. Returns whether there was any. */
+    public boolean killProcessesOf(String token) throws IOException, InterruptedException {
+        Set<String> living = new HashSet<>(tokenGroups.remove(token));
+        if (!living.isEmpty()) {
+            living.retainAll(session.agent().usage().groups().keySet());
+        }
+        for (String group : living) {
+            session.agent().kill(group);
+        }
+        return !living.isEmpty();
+    }
+
+    /** Keeps the record of who started what from growing with each call. */
+    public void forgetEndedProcesses() throws IOException, InterruptedException {
+        Set<String> ended = new HashSet<>(tokenGroups.dueForTidying());
+        if (!ended.isEmpty()) {
+            // The guest may not have heard yet of a program that has just been started.
+            running.forEach(execution -> execution.group().ifPresent(ended::remove));
+            ended.removeAll(session.agent().usage().groups().keySet());
+            tokenGroups.forget(ended);
+        }
+    }
+
     /** Suspends the agent, and describes this bench with the code that was running on it. */
     public ObjectNode suspend() throws IOException, InterruptedException {
         List<Execution> interrupted = List.copyOf(running);
@@ -75,6 +109,7 @@ public final class Workbench {
             execution.awaitPause().ifPresent(jobs::add);
         }
         interpreters.save(saved.putObject("interpreters"));
+        tokenGroups.save(saved.putObject("tokens"));
         return saved.put("shell", shell.state());
     }
 

@@ -127,10 +127,10 @@ public final class Agent {
         return alive;
     }
 
-    /** Takes up work that was in progress when the VM was suspended. */
-    public GuestProcess follow(String group) throws IOException {
-        return new GuestProcess(
-                new Request(channel, "follow", Request.arguments().put("group", group)), group, true);
+    /** Takes up work that was in progress when the VM was suspended, and had been sent so many bytes of input. */
+    public GuestProcess follow(String group, long inputSent) throws IOException {
+        ObjectNode arguments = Request.arguments().put("group", group).put("inputSent", inputSent);
+        return new GuestProcess(new Request(channel, "follow", arguments), group, true);
     }
 
     private static String newGroup() {

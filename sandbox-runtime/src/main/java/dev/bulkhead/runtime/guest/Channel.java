@@ -87,8 +87,10 @@ final class Channel {
 
     /** Ends all streams and returns once the guest has fallen silent, so that the VM can be saved. */
     void suspend(Duration patience) throws IOException, InterruptedException {
-        suspending = true;
-        enqueue(new Frame(Frame.SUSPEND, 0, 0, Frame.EMPTY));
+        synchronized (outbox) {
+            suspending = true;
+            enqueue(new Frame(Frame.SUSPEND, 0, 0, Frame.EMPTY));
+        }
         await(suspended, patience);
     }
 
@@ -148,14 +150,18 @@ final class Channel {
         return stream;
     }
 
-    void enqueue(Frame frame) {
-        if (ended.isDone() || (suspending && frame.kind() != Frame.SUSPEND)) {
-            return;
+    /** Returns false if the frame is dropped. One that is taken reaches the guest before any suspension does. */
+    boolean enqueue(Frame frame) {
+        synchronized (outbox) {
+            if (ended.isDone() || (suspending && frame.kind() != Frame.SUSPEND)) {
+                return false;
+            }
+            outbox.add(frame);
         }
-        outbox.add(frame);
         if (unsent.addAndGet(cost(frame)) > MAX_UNSENT) {
             Threads.start(() -> end("it stopped reading its channel"));
         }
+        return true;
     }
 
     void forget(int id, Stream stream) {

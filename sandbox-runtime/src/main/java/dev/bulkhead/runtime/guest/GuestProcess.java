@@ -10,6 +10,9 @@ import java.time.Duration;
 
 /** A program's work in the guest. Closing this before the work is over kills all that the program started. */
 public final class GuestProcess implements AutoCloseable {
+    /** A {@link #write} of at most this many bytes is sent whole or not at all. */
+    public static final int ATOMIC_WRITE = Stream.CHUNK;
+
     private static final int MAX_REPLY = 16 << 20;
 
     private final Request request;

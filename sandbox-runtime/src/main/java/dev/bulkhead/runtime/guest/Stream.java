@@ -44,8 +44,10 @@ final class Stream implements AutoCloseable {
             if (ended != null) {
                 throw failure(ended);
             }
+            if (!channel.enqueue(new Frame(Frame.MESSAGE, tag, id, payload))) {
+                throw failure(channel.ended().getNow(Suspended.REASON));
+            }
             credit -= cost;
-            channel.enqueue(new Frame(Frame.MESSAGE, tag, id, payload));
         }
     }
 

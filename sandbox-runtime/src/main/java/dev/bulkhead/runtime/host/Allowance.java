@@ -34,6 +34,11 @@ public final class Allowance {
         return Optional.empty();
     }
 
+    /** For what the tenant had been granted before, as by a sandbox that is resumed. */
+    public synchronized void takeRegardless(String tenant, long amount) {
+        add(tenant, amount);
+    }
+
     public synchronized void giveBack(String tenant, long amount) {
         add(tenant, -amount);
     }

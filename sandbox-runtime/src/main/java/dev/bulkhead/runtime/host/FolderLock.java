@@ -4,7 +4,9 @@ import dev.bulkhead.runtime.fault.Fault;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * An exclusive lock on a folder. It ends with its process, however that ends, and follows the folder
@@ -14,15 +16,39 @@ public final class FolderLock implements AutoCloseable {
     private static final int EXCLUSIVE_WITHOUT_WAITING = 2 | 4;
     private static final int UNLOCK = 8;
 
+    /** The folders that this process has locked. Its monitor is held around each change to a lock. */
+    private static final Set<Stat.Identity> HELD_HERE = new HashSet<>();
+
     private final Descriptor folder;
+    private final Stat.Identity identity;
     private boolean held = true;
 
-    private FolderLock(Descriptor folder) {
+    private FolderLock(Descriptor folder) throws Errno {
         this.folder = folder;
+        identity = folder.stat().identity();
+        HELD_HERE.add(identity);
+    }
+
+    public static boolean isHeldByAnotherProcess(Path path) throws IOException {
+        synchronized (HELD_HERE) {
+            Optional<FolderLock> free = tryAcquire(path);
+            free.ifPresent(FolderLock::close);
+            try (Descriptor place = Descriptor.of(path)) {
+                return free.isEmpty() && !HELD_HERE.contains(place.stat().identity());
+            } catch (Errno gone) {
+                return false;
+            }
+        }
     }
 
     /** Empty if another holds the lock, or the folder has gone. */
     public static Optional<FolderLock> tryAcquire(Path path) throws IOException {
+        synchronized (HELD_HERE) {
+            return lock(path);
+        }
+    }
+
+    private static Optional<FolderLock> lock(Path path) throws IOException {
         try (Descriptor place = Descriptor.of(path)) {
             Descriptor folder = place.open(Descriptor.READ);
             try {
@@ -66,12 +92,15 @@ public final class FolderLock implements AutoCloseable {
     }
 
     @Override
-    public synchronized void close() {
-        if (held) {
-            held = false;
-            // A child between fork and exec shares the descriptor, so closing alone may not unlock.
-            Libc.CALLS.flock(folder.number(), UNLOCK);
-            folder.close();
+    public void close() {
+        synchronized (HELD_HERE) {
+            if (held) {
+                held = false;
+                HELD_HERE.remove(identity);
+                // A child between fork and exec shares the descriptor, so closing alone may not unlock.
+                Libc.CALLS.flock(folder.number(), UNLOCK);
+                folder.close();
+            }
         }
     }
 }

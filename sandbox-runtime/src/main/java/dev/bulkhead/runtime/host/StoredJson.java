@@ -5,9 +5,12 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.runtime.fault.Fault;
+import java.io.CharConversionException;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.Optional;
 
 /** Small JSON files that last. Each names its format's version, and is replaced whole or not at all. */
 public final class StoredJson {
@@ -24,22 +27,33 @@ public final class StoredJson {
     }
 
     public static JsonNode read(Path file, int newestFormat) throws IOException {
+        return parse(file, newestFormat)
+                .orElseThrow(() -> new Fault(
+                        Fault.Code.STORAGE_FAILED, file + " is damaged. Restore that one file from a backup."));
+    }
+
+    /** Empty if the file is missing or damaged. One from a newer Bulkhead is neither, and is refused. */
+    public static Optional<JsonNode> readIfIntact(Path file, int newestFormat) throws IOException {
+        try {
+            return parse(file, newestFormat);
+        } catch (NoSuchFileException e) {
+            return Optional.empty();
+        }
+    }
+
+    private static Optional<JsonNode> parse(Path file, int newestFormat) throws IOException {
         JsonNode content;
         try {
             content = JSON.readTree(Files.readAllBytes(file));
-        } catch (JacksonException e) {
-            content = JSON.missingNode();
+        } catch (JacksonException | CharConversionException e) {
+            return Optional.empty();
         }
         int format = content.path("format").asInt();
-        if (format < 1) {
-            throw new Fault(
-                    Fault.Code.STORAGE_FAILED, file + " is damaged. Restore it from a backup, or remove its folder.");
-        }
         if (format > newestFormat) {
             throw new Fault(
                     Fault.Code.STORAGE_FAILED,
                     file + " has format " + format + ", from a newer Bulkhead. Upgrade Bulkhead to open it.");
         }
-        return content;
+        return format < 1 ? Optional.empty() : Optional.of(content);
     }
 }

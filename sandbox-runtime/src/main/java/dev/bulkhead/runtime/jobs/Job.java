@@ -1,9 +1,10 @@
 package dev.bulkhead.runtime.jobs;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.bulkhead.runtime.audit.Event;
 import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.Scope;
-import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import java.io.IOException;
@@ -12,8 +13,8 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A task that runs apart from the calls that look in on it. */
@@ -25,46 +26,86 @@ public final class Job {
     private static final long TICK_MILLIS = 50;
     private static final long HEARTBEAT = Duration.ofSeconds(5).toNanos();
 
-    /** After new output, a wait goes on this long, in case the end or more output follows. */
-    private static final long SETTLE = Duration.ofSeconds(1).toNanos();
-
     private final String id;
+    private final String token;
     private final Task task;
     private final CountDownLatch ended = new CountDownLatch(1);
-    private final CompletableFuture<Optional<RuntimeException>> result = new CompletableFuture<>();
+    private final CompletableFuture<JobResult> outcome = new CompletableFuture<>();
     private final long started = System.nanoTime();
     private volatile String status = "";
-    private volatile @Nullable RuntimeException failure;
+    private @Nullable JobResult result;
     private @Nullable Thread thread;
     private boolean killed;
+    private String killCause = "";
+    private boolean recorded;
+    private boolean told;
 
-    Job(String id, Task task) {
+    Job(String id, String token, Task task) {
         this.id = id;
+        this.token = token;
         this.task = task;
+    }
+
+    /** A job that ended before this process held its sandbox. */
+    static Job endedEarlier(String id, JobResult result) {
+        Job job = new Job(id, "", new NoWork());
+        job.result = result;
+        job.ended.countDown();
+        return job;
+    }
+
+    private static final class NoWork implements Task {
+        @Override
+        public void run(Consumer<String> progress) {}
+
+        @Override
+        public Report report(Optional<String> job, String status) {
+            return () -> job;
+        }
     }
 
     void start(Runnable whenEnded) {
         Threads.start(() -> {
+            JobResult last = runTask();
+            synchronized (this) {
+                result = last;
+            }
             try {
-                attach(Thread.currentThread());
-                task.run(step -> status = step);
-            } catch (InterruptedException e) {
-                failure = killedFault();
-            } catch (IOException e) {
-                failure = wasKilled() ? killedFault() : Fault.storage(e);
-            } catch (RuntimeException e) {
-                failure = e;
-            } finally {
-                attach(null);
                 whenEnded.run();
-                result.complete(Optional.ofNullable(failure));
+                outcome.complete(last);
+            } finally {
                 ended.countDown();
             }
         });
     }
 
-    private static Fault killedFault() {
-        return new Fault(Fault.Code.STOPPED, "The job was killed before it had done anything that lasts.");
+    private JobResult runTask() {
+        try {
+            try {
+                attach(Thread.currentThread());
+                task.run(step -> status = step);
+            } finally {
+                attach(null);
+            }
+            // A late interrupt must not keep the report from being made.
+            Thread.interrupted();
+            return new JobResult.Reported(task.report(task.isPaused() ? Optional.of(id) : Optional.empty(), ""));
+        } catch (InterruptedException e) {
+            return new JobResult.Failed(killedFault());
+        } catch (IOException e) {
+            return new JobResult.Failed(wasKilled() ? killedFault() : Fault.storage(e));
+        } catch (RuntimeException e) {
+            return new JobResult.Failed(e);
+        } catch (Error e) {
+            return new JobResult.Failed(new IllegalStateException("The job failed in the server", e));
+        }
+    }
+
+    private synchronized Fault killedFault() {
+        return new Fault(
+                Fault.Code.STOPPED,
+                "The job was killed before it had done anything that lasts"
+                        + (killCause.isEmpty() ? "." : ", because " + killCause + "."));
     }
 
     /** The thread is a pool's, so an interrupt must reach it only while it works for this job. */
@@ -83,21 +124,38 @@ public final class Job {
         return id;
     }
 
+    /** The id of the stored token that started it, or empty. */
+    public String token() {
+        return token;
+    }
+
     public Task task() {
         return task;
     }
 
-    /** For a job that outlasts its call: the call's own end cannot tell how it went. */
-    public void recordEnd(Trail trail, Scope scope) {
-        var unused = result.thenAccept(thrown -> {
+    /**
+     * For a job that outlasts its call, whose own end cannot tell how it went. Whoever waits for the job's end waits
+     * for the listener too. Only the first listener is taken, and a job that is paused calls none.
+     */
+    public void whenEnded(Scope scope, Consumer<Event> listener) {
+        synchronized (this) {
+            if (recorded) {
+                return;
+            }
+            recorded = true;
+        }
+        var unused = outcome.thenAccept(last -> {
             if (!task.isPaused()) {
-                trail.keep(new Event(EventType.JOB_END, scope, task.outcome())
+                Optional<String> error = last instanceof JobResult.Failed failed
+                        ? Optional.of(
+                                failed.cause() instanceof Fault fault
+                                        ? fault.code().id()
+                                        : "internal")
+                        : Optional.empty();
+                listener.accept(new Event(EventType.JOB_END, scope, task.outcome())
                         .with("job", id)
-                        .with("outcome", wasKilled() ? "cancelled" : thrown.isPresent() ? "error" : "ok")
-                        .withAny(
-                                "error",
-                                thrown.map(e ->
-                                        e instanceof Fault fault ? fault.code().id() : "internal"))
+                        .with("outcome", wasKilled() ? "cancelled" : error.isPresent() ? "error" : "ok")
+                        .withAny("error", error)
                         .with("millis", (System.nanoTime() - started) / 1_000_000));
             }
         });
@@ -107,66 +165,75 @@ public final class Job {
         return ended.getCount() == 0;
     }
 
-    /** Waits, for a call's time at most, for the end or until {@code enough}. If the caller is cancelled, so is the job. */
-    public Task.Report awaitOrCancel(BooleanSupplier enough, Consumer<String> progress) throws InterruptedException {
-        try {
-            return await(CALL_PATIENCE, enough, 0, progress);
-        } catch (InterruptedException e) {
-            requestStop();
-            throw e;
+    /** What the next request would be told, once the job has ended. */
+    public synchronized Optional<JobResult> result() {
+        return Optional.ofNullable(result);
+    }
+
+    /** Whether it has ended by itself, and nobody has been told how. */
+    public synchronized boolean hasUnreadResult() {
+        return result != null && !killed && !told;
+    }
+
+    /** Returns once the job has ended, or has had its time to. {@code cause} is empty if its caller asked for this. */
+    public void stop(String cause) throws InterruptedException {
+        if (requestStop(cause)) {
+            var unused = ended.await(KILL_PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
         }
     }
 
-    /** Waits for the end or for new output. */
-    public Task.Report awaitNews(Duration patience, Consumer<String> progress) throws InterruptedException {
-        return await(patience, task::hasNews, SETTLE, progress);
-    }
-
-    public Task.Report kill() throws InterruptedException {
-        stop();
-        return report();
-    }
-
-    /** Returns once the job has ended, or has had its time to. */
-    public void stop() throws InterruptedException {
-        requestStop();
-        var unused = ended.await(KILL_PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
-    }
-
-    synchronized void requestStop() {
-        if (!killed && thread != null) {
-            thread.interrupt();
+    /** Returns false, and does nothing, on the job's own thread: a job may be the one that clears its sandbox. */
+    public synchronized boolean requestStop(String cause) {
+        if (Thread.currentThread().equals(thread)) {
+            return false;
         }
-        killed = true;
+        if (!killed && result == null) {
+            killed = true;
+            killCause = cause;
+            if (!cause.isEmpty()) {
+                task.stoppedBecause(cause);
+            }
+            if (thread != null) {
+                thread.interrupt();
+            }
+        }
+        return true;
     }
 
-    private Task.Report await(Duration patience, BooleanSupplier enough, long linger, Consumer<String> progress)
+    /** Waits for the end, or for {@code linger} after the task has done {@code enough}, or for {@code patience}. */
+    public void await(Duration patience, Predicate<Task> enough, Duration linger, Consumer<String> progress)
             throws InterruptedException {
         long start = System.nanoTime();
         long deadline = start + patience.toNanos();
         long toldAt = start;
-        String told = "";
+        String toldStep = "";
         for (long now = start; now < deadline && !ended.await(TICK_MILLIS, TimeUnit.MILLISECONDS); ) {
             now = System.nanoTime();
-            if (enough.getAsBoolean()) {
-                deadline = Math.min(deadline, now + linger);
+            if (enough.test(task)) {
+                deadline = Math.min(deadline, now + linger.toNanos());
             }
             String step = status;
-            if ((!step.equals(told) && !step.isEmpty()) || now - toldAt > HEARTBEAT) {
+            if ((!step.equals(toldStep) && !step.isEmpty()) || now - toldAt > HEARTBEAT) {
                 progress.accept(step.isEmpty() ? "Running" : step);
-                told = step;
+                toldStep = step;
                 toldAt = now;
             }
         }
-        return report();
     }
 
-    private Task.Report report() {
-        boolean over = hasEnded();
-        RuntimeException thrown = failure;
-        if (over && thrown != null) {
-            throw thrown;
+    /** What has happened since the last report. Throws what the task threw. */
+    public Task.Report report() {
+
+        if (!hasEnded()) {
+            return task.report(Optional.of(id), status);
         }
-        return task.report(over && !task.isPaused() ? Optional.empty() : Optional.of(id), over ? "" : status);
+        synchronized (this) {
+            told = true;
+            if (result instanceof JobResult.Reported last) {
+                result = new JobResult.Reported(last.report().repeated());
+                return last.report();
+            }
+            throw ((JobResult.Failed) requireNonNull(result)).cause();
+        }
     }
 }

@@ -3,14 +3,15 @@ package dev.bulkhead.runtime.jobs;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Allowance;
 import java.security.SecureRandom;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HexFormat;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Predicate;
 
 /**
  * A server's jobs.
@@ -18,20 +19,18 @@ import java.util.function.Function;
  * @param <H> says where a job is at home, and so whose it is
  */
 public final class Jobs<H> {
-    private static final int MAX_RUNNING_AT_HOME = 128;
-    private static final int MAX_RUNNING_FOR_TENANT = 512;
+    static final int MAX_RUNNING_AT_HOME = 128;
+    static final int MAX_RUNNING_FOR_TENANT = 512;
     private static final int MAX_RUNNING = 2048;
-
-    /** How many ended jobs can still be asked about. Only those whose id was given out are kept. */
-    private static final int MAX_ENDED = 1024;
-
     private static final SecureRandom RANDOM = new SecureRandom();
 
-    /** A job and its home. */
-    public record Entry<H>(H home, Job job) {}
+    private record Entry<H>(H home, Job job) {}
 
-    private final Map<String, Entry<H>> entries = new HashMap<>();
-    private final Deque<Entry<H>> ended = new ArrayDeque<>();
+    private final Map<String, Entry<H>> entries = new LinkedHashMap<>();
+    /** The jobs of sandboxes that are being paused or resumed, which are neither here nor on disk for a moment. */
+    private final Map<String, H> inTransit = new HashMap<>();
+
+    private final EndedJobs ended = new EndedJobs();
     private final Allowance running = new Allowance(MAX_RUNNING_FOR_TENANT, MAX_RUNNING);
     private final Function<H, String> tenantOf;
 
@@ -43,22 +42,53 @@ public final class Jobs<H> {
         return "job-" + HexFormat.of().toHexDigits(RANDOM.nextLong());
     }
 
-    public synchronized Job start(String id, H home, Task task) {
-        Optional<String> full = running(home).size() >= MAX_RUNNING_AT_HOME
-                ? Optional.of("A sandbox runs " + MAX_RUNNING_AT_HOME)
-                : running.take(tenantOf.apply(home), 1)
-                        .map(bound -> bound == Allowance.Bound.TENANT
-                                ? "A tenant runs " + MAX_RUNNING_FOR_TENANT
-                                : "This server runs " + MAX_RUNNING);
-        if (full.isPresent()) {
-            throw new Fault(
-                    Fault.Code.LIMIT_REACHED,
-                    full.get() + " calls and jobs at once at most. Wait for one, or kill one.");
+    /** {@code token} is the id of the stored token that asks, or empty. A task that is refused is discarded. */
+    public synchronized Job start(String id, H home, String token, Task task) {
+        try {
+            requireAtMost(home, MAX_RUNNING_AT_HOME - 1);
+            requireRoom(home, 1);
+        } catch (Fault full) {
+            task.discard();
+            throw full;
         }
-        Entry<H> entry = new Entry<>(home, new Job(id, task));
+        return resume(id, home, token, task);
+    }
+
+    /** Takes back a job that was paused. It is never refused, since that would lose it: ask {@link #requireRoom} first. */
+    public synchronized Job resume(String id, H home, String token, Task task) {
+        running.takeRegardless(tenantOf.apply(home), 1);
+        Entry<H> entry = new Entry<>(home, new Job(id, token, task));
         entries.put(id, entry);
         entry.job().start(() -> retire(entry));
         return entry.job();
+    }
+
+    /** Throws unless the tenant and the server have room for so many more. */
+    public synchronized void requireRoom(H home, int count) {
+        Optional<Allowance.Bound> bound = count == 0 ? Optional.empty() : running.take(tenantOf.apply(home), count);
+        if (bound.isPresent()) {
+            throw full(
+                    bound.get() == Allowance.Bound.TENANT
+                            ? "A tenant runs " + MAX_RUNNING_FOR_TENANT
+                            : "This server runs " + MAX_RUNNING);
+        }
+        running.giveBack(tenantOf.apply(home), count);
+    }
+
+    /** For a job that has been started, and has then woken its sandbox with the jobs that were paused there. */
+    public void requireWithinLimit(H home) {
+        requireAtMost(home, MAX_RUNNING_AT_HOME);
+    }
+
+    private void requireAtMost(H home, int most) {
+        if (running(home).size() > most) {
+            throw full("A sandbox runs " + MAX_RUNNING_AT_HOME);
+        }
+    }
+
+    private static Fault full(String bound) {
+        return new Fault(
+                Fault.Code.LIMIT_REACHED, bound + " calls and jobs at once at most. Wait for one, or kill one.");
     }
 
     private synchronized void retire(Entry<H> entry) {
@@ -66,38 +96,85 @@ public final class Jobs<H> {
         // A paused job is stored with its sandbox, and comes back under the same id.
         if (entry.job().task().isPaused()) {
             entries.remove(entry.job().id(), entry);
-            return;
+        } else {
+            keep(entry);
         }
-        ended.add(entry);
-        if (ended.size() > MAX_ENDED) {
-            Entry<H> oldest = ended.remove();
-            entries.remove(oldest.job().id(), oldest);
+    }
+
+    private void keep(Entry<H> entry) {
+        long size = entry.job().result().orElseThrow() instanceof JobResult.Reported last
+                ? last.report().size()
+                : 0;
+        ended.add(tenantOf.apply(entry.home()), entry.job().id(), size).forEach(entries::remove);
+    }
+
+    /** Takes in the result of a job that was stored with its sandbox, unless the job is still known. */
+    public synchronized void addEnded(String id, H home, JobResult result) {
+        Entry<H> entry = new Entry<>(home, Job.endedEarlier(id, result));
+        if (entries.putIfAbsent(id, entry) == null) {
+            keep(entry);
         }
     }
 
     /** Drops a job that ended within the call that started it, so that nobody knows its id. */
     public synchronized void forget(Job job) {
-        ended.remove(entries.remove(job.id()));
+        Entry<H> entry = entries.remove(job.id());
+        if (entry != null) {
+            ended.remove(tenantOf.apply(entry.home()), job.id());
+        }
     }
 
-    public synchronized Optional<Entry<H>> find(String id) {
+    /** Lets {@link #homeOf} find these jobs until {@link #endTransit}. */
+    public synchronized void beginTransit(H home, Collection<String> ids) {
+        ids.forEach(id -> inTransit.put(id, home));
+    }
+
+    public synchronized void endTransit(H home) {
+        inTransit.values().removeIf(home::equals);
+    }
+
+    public synchronized Optional<H> homeOf(String id) {
+        return Optional.ofNullable(entries.get(id)).map(Entry::home).or(() -> Optional.ofNullable(inTransit.get(id)));
+    }
+
+    /** Empty for a job that is paused. */
+    public synchronized Optional<Job> find(H home, String id) {
         return Optional.ofNullable(entries.get(id))
-                .filter(entry -> !entry.job().task().isPaused());
+                .filter(entry -> entry.home().equals(home))
+                .map(Entry::job)
+                .filter(job -> !job.task().isPaused());
     }
 
-    public synchronized List<Job> running(H home) {
+    public List<Job> running(H home) {
+        return select(entry -> entry.home().equals(home) && entry.job().result().isEmpty());
+    }
+
+    public List<Job> allRunning() {
+        return select(entry -> entry.job().result().isEmpty());
+    }
+
+    /** In the order in which they began. */
+    public List<Job> ended(H home) {
+        return select(entry -> entry.home().equals(home) && entry.job().result().isPresent());
+    }
+
+    private synchronized List<Job> select(Predicate<Entry<H>> wanted) {
         return entries.values().stream()
-                .filter(entry -> entry.home().equals(home) && !entry.job().hasEnded())
+                .filter(wanted)
                 .map(Entry::job)
+                .filter(job -> !job.task().isPaused())
                 .toList();
     }
 
-    /** Kills the jobs at one home, and waits for them to end. */
-    public void stopAll(H home) throws InterruptedException {
-        List<Job> all = running(home);
-        all.forEach(Job::requestStop);
+    /** Kills jobs, and waits for them to end. {@code cause} ends "... because". */
+    public static void stop(List<Job> all, String cause) throws InterruptedException {
+        all.forEach(job -> job.requestStop(cause));
         for (Job job : all) {
-            job.stop();
+            job.stop(cause);
         }
+    }
+
+    public void stopAll(H home, String cause) throws InterruptedException {
+        stop(running(home), cause);
     }
 }

@@ -12,6 +12,16 @@ public interface Task {
     interface Report {
         /** Present while the work goes on. */
         Optional<String> job();
+
+        /** What a last report says when it is asked for again: no output is given twice. */
+        default Report repeated() {
+            return this;
+        }
+
+        /** Roughly the bytes that it holds, where that can be many. */
+        default long size() {
+            return 0;
+        }
     }
 
     /** Does the work, on a thread of its own. An interrupt asks it to stop. */
@@ -29,6 +39,17 @@ public interface Task {
     default boolean hasNews() {
         return false;
     }
+
+    /** Whether the work can go on in a sandbox that has been paused and resumed. */
+    default boolean canBePaused() {
+        return false;
+    }
+
+    /** Comes before the interrupt, unless the caller asked for that. {@code cause} ends "... because". */
+    default void stoppedBecause(String cause) {}
+
+    /** Lets go of what the task holds, in place of a run. */
+    default void discard() {}
 
     /** Whether the work has not ended, but waits in a paused sandbox. */
     default boolean isPaused() {

@@ -37,8 +37,8 @@ public final class Installation implements Task {
 
         List<Path> layers();
 
-        /** Takes the file. */
-        void addLayer(Path image) throws IOException;
+        /** Takes the file. {@code asked} names the packages for a reader. */
+        void addLayer(Path image, String asked) throws IOException;
 
         /** Tells the sandbox which VM installs for it. */
         void installingIn(ToolSession session);
@@ -104,7 +104,7 @@ public final class Installation implements Task {
                 if (contents.items().isEmpty()) {
                     note(List.of("Nothing was added: the sandbox already has what was asked for."));
                 } else {
-                    target.addLayer(image);
+                    target.addLayer(image, String.join(", ", wanted.packages()));
                 }
                 added = contents;
                 contents.items().forEach(item -> record(item, earlier.isPresent() ? "reused" : "installed"));

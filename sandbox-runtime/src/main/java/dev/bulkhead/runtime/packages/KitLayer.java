@@ -152,7 +152,7 @@ public final class KitLayer {
         }
 
         @Override
-        public void addLayer(Path built) throws IOException {
+        public void addLayer(Path built, String asked) throws IOException {
             image = Hashes.of(built) + ".erofs";
             Folders.publish(built, folder.resolve(image));
         }

@@ -50,6 +50,9 @@ final class Chronicle {
     void stores(Store.Kind kind, Address address, long bytes) {
         changes.incrementAndGet();
         Owner owner = address.owner();
+        if (!owner.isKnown()) {
+            return;
+        }
         try {
             facilities
                     .usage()

@@ -6,6 +6,7 @@ import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.jobs.Job;
 import dev.bulkhead.runtime.jobs.Jobs;
+import dev.bulkhead.runtime.jobs.Task;
 import dev.bulkhead.runtime.sandbox.Store.Kind;
 import dev.bulkhead.runtime.session.Tenancy;
 import java.io.IOException;
@@ -13,12 +14,16 @@ import java.nio.file.Files;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /** Takes sandboxes from the store into this process, and gives them back. A paused sandbox is nobody's. */
 final class Custody {
+    private static final System.Logger LOG = System.getLogger(Custody.class.getName());
     private static final Duration SEIZE_PATIENCE = Duration.ofSeconds(10);
 
+    private static final Duration CLAIM_PATIENCE = Duration.ofSeconds(25);
     private static final String POLICY_CHANGED = "the policy changed";
+    private static final String EXPIRED = "its sandbox expired";
 
     /** Runs as each sandbox is taken. */
     interface Greeter {
@@ -44,12 +49,12 @@ final class Custody {
         }
     }
 
-    Custody(Tenancy tenancy, Store store, Jobs<Address> jobs, Greeter greeter) {
+    Custody(Tenancy tenancy, Store store, Jobs<Address> jobs, JobResults results, Greeter greeter) {
         this.tenancy = tenancy;
         this.store = store;
         this.jobs = jobs;
         this.greeter = greeter;
-        hibernation = new Hibernation(store, jobs);
+        hibernation = new Hibernation(store, jobs, results);
         diskQuota = new DiskQuota(tenancy, store, slots);
     }
 
@@ -120,20 +125,59 @@ final class Custody {
 
     /** Reads a locked sandbox's manifest. If its time is up, it is removed and that is reported. */
     Manifest readUnexpired(Address address) throws IOException, InterruptedException {
-        Manifest manifest = Manifest.read(store.folder(Kind.SANDBOX, address));
+        Manifest manifest = store.read(store.folder(Kind.SANDBOX, address), Optional.of(address.owner()));
         if (manifest.hasExpired()) {
             store.expire(address, manifest.expires);
             store.reportExpiry(address);
         }
-        return manifest;
+        return store.readAndRepair(Kind.SANDBOX, address);
     }
 
-    Slots.Hold seize(Address address) throws InterruptedException {
-        return slots.seize(address, SEIZE_PATIENCE)
-                .orElseThrow(() -> new Fault(
-                        Fault.Code.BUSY,
-                        "The sandbox is busy with an install, a file transfer or a call that cannot be paused. Wait for"
-                                + " that or kill its job, then try again."));
+    /** Waits to have a sandbox alone. {@code activity} ends "it is being". */
+    Slots.Hold seize(Address address, String activity) throws InterruptedException {
+        return requireAlone(slots.claim(address, activity, CLAIM_PATIENCE));
+    }
+
+    private static Slots.Hold requireAlone(Slots.Hold claim) throws InterruptedException {
+        if (!claim.awaitAlone(SEIZE_PATIENCE)) {
+            claim.close();
+            throw new Fault(
+                    Fault.Code.BUSY,
+                    "The sandbox is busy with an install, a file transfer or a call that cannot be paused. Wait for"
+                            + " that or kill its job, then try again.");
+        }
+        return claim;
+    }
+
+    /**
+     * As {@link #seize}, but ends the work that is in the way, and tells its callers the {@code cause}. Code that is
+     * about to start and file transfers get their time first. The execute VM and its jobs are left as they are.
+     */
+    Slots.Hold seizeByForce(Address address, String activity, String cause) throws InterruptedException {
+        Slots.Hold claim = slots.claim(address, activity, CLAIM_PATIENCE);
+        try {
+            for (long deadline = System.nanoTime() + SEIZE_PATIENCE.toNanos(); System.nanoTime() - deadline < 0; ) {
+                if (claim.awaitAlone(Duration.ZERO)) {
+                    return claim;
+                }
+                stopUnpausable(address, cause, task -> !(task instanceof Execution code) || code.hasStarted());
+                claim.awaitAlone(Duration.ofMillis(50));
+            }
+            stopUnpausable(address, cause, task -> true);
+            claim.open().ifPresent(sandbox -> sandbox.sessions.closeAllButExecute(cause));
+            return requireAlone(claim);
+        } catch (InterruptedException | RuntimeException e) {
+            claim.close();
+            throw e;
+        }
+    }
+
+    private void stopUnpausable(Address address, String cause, Predicate<Task> which) throws InterruptedException {
+        Jobs.stop(
+                jobs.running(address).stream()
+                        .filter(job -> which.test(job.task()) && !job.task().canBePaused())
+                        .toList(),
+                cause);
     }
 
     /** Pauses a seized sandbox if it is open, and returns the lock of its folder. */
@@ -144,8 +188,15 @@ final class Custody {
             return store.require(Kind.SANDBOX, hold.address);
         }
         return Threads.toCompletion(() -> {
-            hibernation.save(open.get());
-            hold.set(null);
+            jobs.beginTransit(
+                    hold.address,
+                    jobs.running(hold.address).stream().map(Job::id).toList());
+            try {
+                hibernation.save(open.get(), reason);
+                hold.set(null);
+            } finally {
+                jobs.endTransit(hold.address);
+            }
             FolderLock lock = open.get().shutDown("its sandbox was paused");
             store.chronicle.paused(
                     Errand.quiet(hold.address, call),
@@ -156,12 +207,17 @@ final class Custody {
     }
 
     /** Ends a seized sandbox's VMs without saving them, and returns the lock of its folder if it has one. */
-    Optional<FolderLock> stop(Slots.Hold hold) throws IOException, InterruptedException {
+    Optional<FolderLock> stop(Slots.Hold hold, String cause) throws IOException, InterruptedException {
         Optional<Sandbox> open = hold.open();
         if (open.isEmpty()) {
             return store.lock(Kind.SANDBOX, hold.address);
         }
-        jobs.stopAll(hold.address);
+        // A call that waits for the sandbox has done nothing to it, and goes on afterwards.
+        Jobs.stop(
+                jobs.running(hold.address).stream()
+                        .filter(job -> job.task().canBePaused())
+                        .toList(),
+                cause);
         open.get().setLive(false);
         hold.set(null);
         return Optional.of(open.get().shutDown("its sandbox was stopped"));
@@ -169,26 +225,17 @@ final class Custody {
 
     /** Removes an open sandbox whose time is up. */
     void expire(Address address, Duration patience) throws IOException, InterruptedException {
-        jobs.stopAll(address);
-        Optional<Slots.Hold> seized = slots.seize(address, patience);
+        jobs.stopAll(address, EXPIRED);
+        Optional<Slots.Hold> seized = slots.trySeize(address, "removed", patience);
         if (seized.isEmpty()) {
             return;
         }
         try (Slots.Hold hold = seized.get()) {
             Optional<Instant> expires = hold.open().map(Sandbox::expires).filter(time -> time.isBefore(Instant.now()));
             if (expires.isPresent()) {
-                try (FolderLock unused = stop(hold).orElseThrow()) {
+                try (FolderLock unused = stop(hold, EXPIRED).orElseThrow()) {
                     store.expire(address, expires.get());
                 }
-            }
-        }
-    }
-
-    /** Kills the jobs that would keep a sandbox from being paused. */
-    void stopUnpausable(Address address) throws InterruptedException {
-        for (Job job : jobs.running(address)) {
-            if (!(job.task() instanceof Execution execution && execution.canBePaused())) {
-                job.stop();
             }
         }
     }
@@ -209,12 +256,7 @@ final class Custody {
         Sandbox outdated = found.get();
         outdated.note(
                 "The operator has changed the policy, which closed this sandbox's network connections and ended any install.");
-        stopUnpausable(address);
-        Optional<Slots.Hold> seized = slots.seize(address, SEIZE_PATIENCE);
-        if (seized.isEmpty()) {
-            outdated.sessions.close(POLICY_CHANGED);
-        }
-        try (Slots.Hold hold = seized.isPresent() ? seized.get() : seize(address)) {
+        try (Slots.Hold hold = seizeByForce(address, "brought under a new policy", POLICY_CHANGED)) {
             if (!hold.open().equals(found)) {
                 return;
             }
@@ -225,8 +267,19 @@ final class Custody {
                 pause(hold, "", POLICY_CHANGED).close();
             }
             if (Files.exists(outdated.layout.paused())) {
-                open(hold, Errand.quiet(address, ""), false);
+                reopen(hold, Errand.quiet(address, ""));
             }
+        }
+    }
+
+    /** Lets a sandbox go on after a pause that its user did not ask for. If it cannot, it stays paused and whole. */
+    void reopen(Slots.Hold hold, Errand errand) throws InterruptedException {
+        try {
+            open(hold, errand, false);
+        } catch (IOException | Fault e) {
+            LOG.log(
+                    System.Logger.Level.WARNING,
+                    "The sandbox " + hold.address.name() + " stays paused until its next call: " + e.getMessage());
         }
     }
 

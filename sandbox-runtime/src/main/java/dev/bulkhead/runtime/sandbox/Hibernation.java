@@ -9,35 +9,35 @@ import dev.bulkhead.policy.Secret;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.policy.ToolPolicy;
 import dev.bulkhead.runtime.execution.Execution;
+import dev.bulkhead.runtime.execution.Requester;
 import dev.bulkhead.runtime.execution.Workbench;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.host.Folders;
-import dev.bulkhead.runtime.host.StoredJson;
 import dev.bulkhead.runtime.jobs.Jobs;
-import dev.bulkhead.runtime.session.Platform;
 import dev.bulkhead.runtime.session.ToolSession;
-import dev.bulkhead.runtime.vm.Vm;
+import dev.bulkhead.runtime.vm.Launch;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Moves a sandbox's execute VM to disk and back. The other tools' VMs hold no state. */
 final class Hibernation {
-    private static final int FORMAT = 1;
-    private static final String FILE = "session.json";
     private static final String LOST =
             " Its processes, variables and own disk were lost. Shared files and packages are intact.";
+    private static final int RESUME_ATTEMPTS = 3;
 
     private final Store store;
     private final Jobs<Address> jobs;
+    private final JobResults results;
 
-    Hibernation(Store store, Jobs<Address> jobs) {
+    Hibernation(Store store, Jobs<Address> jobs, JobResults results) {
         this.store = store;
         this.jobs = jobs;
+        this.results = results;
     }
 
     /** Whether the tool's VM holds the value of a secret, and not just a placeholder. */
@@ -57,25 +57,26 @@ final class Hibernation {
 
     /** The jobs that wait in a paused sandbox. A copy's get new ids when it is resumed. */
     static List<String> pausedJobs(Layout layout, Manifest manifest) throws IOException {
-        Path file = layout.paused().resolve(FILE);
-        if (!Files.exists(file)) {
-            return List.of();
-        }
-        JsonNode saved = StoredJson.read(file, FORMAT);
-        return saved.path("sandbox").asText().equals(manifest.id) ? Workbench.jobIds(saved.path("bench")) : List.of();
+        return SavedVm.read(layout.paused())
+                .filter(saved -> !saved.isCopyIn(manifest.id))
+                .map(SavedVm::jobIds)
+                .orElse(List.of());
     }
 
     /** If this fails, the sandbox runs on as it did. Otherwise it is ready to be closed. */
-    void save(Sandbox sandbox) throws IOException, InterruptedException {
+    void save(Sandbox sandbox, String reason) throws IOException, InterruptedException {
         Optional<Workbench> bench = sandbox.sessions.bench();
-        Optional<String> neverSaved =
-                bench.flatMap(found -> whyNeverSaved(found.session().tool()));
+        Optional<String> neverSaved = sandbox.sessions.whyNeverSaved();
         if (bench.isEmpty()) {
             sandbox.sessions
                     .lostExecuteVm()
                     .ifPresent(why -> sandbox.note("The execute VM had ended (" + why + ")." + LOST));
         } else if (neverSaved.isPresent()) {
-            jobs.stopAll(sandbox.address);
+            Jobs.stop(
+                    jobs.running(sandbox.address).stream()
+                            .filter(job -> job.task().canBePaused())
+                            .toList(),
+                    "its sandbox was paused (" + reason + "), and " + neverSaved.get());
             sandbox.note("The sandbox was paused, and " + neverSaved.get() + "." + LOST);
         } else {
             // A saved VM always looks lost until its folder is in place.
@@ -94,16 +95,9 @@ final class Hibernation {
         }
         try (Draft draft = store.draft()) {
             session.save(Files.createDirectory(draft.path()));
-            ObjectNode saved = StoredJson.create(FORMAT)
-                    .put("sandbox", sandbox.id())
-                    .put("machine", session.vm().fingerprint())
-                    .put("protocol", Agent.PROTOCOL)
-                    .put("template", session.tool().template())
-                    .put("user", session.tool().user().name())
-                    .put("layers", session.layerCount());
-            StoredJson.write(draft.path().resolve(FILE), saved.set("bench", state));
+            SavedVm.write(draft.path(), sandbox.id(), session, state);
             Folders.publish(draft.path(), sandbox.layout.paused());
-        } catch (IOException e) {
+        } catch (IOException | RuntimeException e) {
             try {
                 session.proceed();
                 follow(sandbox, bench, state, false);
@@ -129,84 +123,117 @@ final class Hibernation {
             }
             return;
         }
-        JsonNode saved = StoredJson.read(paused.resolve(FILE), FORMAT);
-        // These can fail for reasons that pass, so they come before the saved VM is touched.
-        ToolSession.Plan plan = sandbox.plan(ToolName.EXECUTE, errand);
-        Optional<String> obstacle = obstacle(sandbox.platform, saved, plan, errand.progress());
-        try (Draft taken = store.draft()) {
-            // From here on the files may change, and the saved VM would no longer fit them.
-            sandbox.setLive(true);
-            Files.move(paused, taken.path(), ATOMIC_MOVE);
-            if (obstacle.isEmpty()) {
-                obstacle = load(sandbox, plan, saved, taken.path());
-            }
+        Optional<SavedVm> saved = SavedVm.read(paused);
+        Optional<String> obstacle = (saved.isPresent() ? saved.get().damagedFile(paused) : Optional.of("session.json"))
+                .map(file -> "its file " + file + " is missing or damaged on the host");
+        if (obstacle.isEmpty()) {
+            obstacle = resumeWhole(sandbox, saved.orElseThrow(), errand);
         }
         if (obstacle.isPresent()) {
+            Folders.delete(paused);
             sandbox.note("The sandbox's saved VM could not be resumed: " + obstacle.get() + "." + LOST);
             sandbox.setLive(false);
         }
     }
 
-    private static Optional<String> obstacle(
-            Platform platform, JsonNode saved, ToolSession.Plan plan, Consumer<String> progress)
+    /** Returns why the VM is lost, if it is. What this throws has left the VM saved as it was. */
+    private Optional<String> resumeWhole(Sandbox sandbox, SavedVm saved, Errand errand)
             throws IOException, InterruptedException {
-        ToolPolicy tool = plan.tool();
-        if (!tool.enabled()
-                || tool.ephemeral()
-                || !saved.path("template").asText().equals(tool.template())
-                || !saved.path("user").asText().equals(tool.user().name())) {
-            return Optional.of("the policy's enabled, ephemeral, template or user for execute has changed");
+        ToolSession.Plan plan = sandbox.plan(ToolName.EXECUTE, errand);
+        Optional<String> misfit = saved.misfit(sandbox.platform, plan, errand.progress());
+        if (misfit.isPresent() || saved.layerCount() > sandbox.layers().size()) {
+            return misfit.or(() -> Optional.of("it had packages that the sandbox does not"));
         }
-        if (saved.path("protocol").asInt() != Agent.PROTOCOL) {
-            return Optional.of("it was saved by a Bulkhead with another guest protocol");
+        jobs.requireRoom(sandbox.address, saved.jobIds().size());
+        JsonNode bench = saved.bench(sandbox.layout.paused());
+        jobs.beginTransit(sandbox.address, saved.jobIds());
+        try (Draft taken = store.draft()) {
+            // From here on the files may change, and the saved VM would no longer fit them.
+            sandbox.setLive(true);
+            Files.move(sandbox.layout.paused(), taken.path(), ATOMIC_MOVE);
+            return adopt(sandbox, start(sandbox, plan, saved, taken.path()), bench, saved.isCopyIn(sandbox.id()));
+        } catch (Unresumable e) {
+            return Optional.of(e.reason);
+        } finally {
+            jobs.endTransit(sandbox.address);
         }
-        return saved.path("machine").asText().equals(platform.driver(tool).fingerprint(plan.template(), tool, progress))
-                ? Optional.empty()
-                : Optional.of(
-                        "the back end, QEMU or Firecracker, the host's processor, or the VM's cpus, memory or disk have changed");
     }
 
-    private Optional<String> load(Sandbox sandbox, ToolSession.Plan plan, JsonNode saved, Path images)
-            throws IOException, InterruptedException {
-        ToolSession session;
-        try {
-            session = ToolSession.resume(
-                    sandbox.platform,
-                    plan,
-                    images,
-                    sandbox.layers().subList(0, saved.path("layers").asInt()));
-        } catch (Fault | IOException e) {
-            if (Vm.isWhole(images) && !(e instanceof Fault fault && fault.code() == Fault.Code.VM_FAILED)) {
-                // Nothing has run, as when there was no room for the VM, so it can be tried again later.
-                Files.move(images, sandbox.layout.paused(), ATOMIC_MOVE);
-                sandbox.setLive(false);
-                throw e;
-            }
-            return Optional.of(
-                    String.valueOf(e.getMessage()).lines().findFirst().orElse(""));
+    private static final class Unresumable extends Exception {
+        private static final long serialVersionUID = 1L;
+
+        final String reason;
+
+        Unresumable(Exception cause) {
+            super(cause);
+            reason = String.valueOf(cause.getMessage()).lines().findFirst().orElse("");
         }
+    }
+
+    /**
+     * Tries again for as long as the images are as they were saved. They are given up only if a new VM does start, since
+     * otherwise the fault is the host's, and may pass.
+     */
+    private static ToolSession start(Sandbox sandbox, ToolSession.Plan plan, SavedVm saved, Path images)
+            throws IOException, Unresumable {
+        Path disk = images.resolve(Launch.DISK);
+        FileTime written = Files.getLastModifiedTime(disk);
+        AtomicBoolean connected = new AtomicBoolean();
+        List<Path> layers = sandbox.layers().subList(0, saved.layerCount());
+        for (int attempt = 1; ; attempt++) {
+            try {
+                return ToolSession.resume(sandbox.platform, plan, images, layers, () -> connected.set(true));
+            } catch (Fault | IOException e) {
+                boolean vmFailed = e instanceof Fault fault && fault.code() == Fault.Code.VM_FAILED;
+                if (connected.get()
+                        || !Files.getLastModifiedTime(disk).equals(written)
+                        || (vmFailed && attempt == RESUME_ATTEMPTS)) {
+                    throw new Unresumable(e);
+                }
+                if (!vmFailed || (attempt == RESUME_ATTEMPTS - 1 && !canStartAnew(sandbox, plan))) {
+                    Files.move(images, sandbox.layout.paused(), ATOMIC_MOVE);
+                    sandbox.setLive(false);
+                    if (vmFailed) {
+                        throw new Fault(
+                                Fault.Code.VM_FAILED,
+                                "The sandbox is still paused, and nothing is lost. Call again. " + e.getMessage(),
+                                e);
+                    }
+                    throw e;
+                }
+            }
+        }
+    }
+
+    private static boolean canStartAnew(Sandbox sandbox, ToolSession.Plan plan) {
+        try (ToolSession unused = ToolSession.start(sandbox.platform, plan, step -> {})) {
+            return true;
+        } catch (IOException | Fault e) {
+            return false;
+        }
+    }
+
+    private Optional<String> adopt(Sandbox sandbox, ToolSession session, JsonNode state, boolean copy)
+            throws InterruptedException {
         try {
-            boolean copy = !saved.path("sandbox").asText().equals(sandbox.id());
-            Workbench bench =
-                    Workbench.load(session, sandbox.outputs, sandbox.platform.redactor(), saved.path("bench"), copy);
+            Workbench bench = Workbench.load(session, sandbox.outputs, sandbox.platform.redactor(), state, copy);
+            follow(sandbox, bench, state, copy);
             sandbox.sessions.adopt(bench);
-            follow(sandbox, bench, saved.path("bench"), copy);
             return Optional.empty();
-        } catch (IOException e) {
+        } catch (IOException | RuntimeException e) {
             session.close();
             return Optional.of(String.valueOf(e.getMessage()));
         }
     }
 
     private void follow(Sandbox sandbox, Workbench bench, JsonNode state, boolean copy) throws IOException {
+
         for (Execution execution : bench.follow(state, copy, sandbox::touch)) {
-            jobs.start(execution.id(), sandbox.address, execution)
-                    .recordEnd(
-                            sandbox.platform.trail(),
-                            sandbox.address
-                                    .scope()
-                                    .withTool(bench.session().tool().name().id())
-                                    .inCall(execution.call()));
+            Requester requester = execution.requester();
+            results.recordEnd(
+                    jobs.resume(execution.id(), sandbox.address, requester.token(), execution),
+                    Errand.quiet(sandbox.address, requester.call()),
+                    bench.session().tool().name());
         }
     }
 }

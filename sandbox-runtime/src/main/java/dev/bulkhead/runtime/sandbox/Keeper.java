@@ -57,15 +57,21 @@ public final class Keeper {
         List<Status> all = new ArrayList<>();
         for (Path folder : store.list(kind, owner)) {
             try {
-                all.add(describe(kind, folder));
-            } catch (NoSuchFileException | Fault e) {
-                // It has just been deleted, or it is damaged, which using it reports.
+                all.add(describe(kind, folder, owner));
+            } catch (NoSuchFileException e) {
+                // It has just been deleted.
+            } catch (IOException | Fault e) {
+                Manifest blank = new Manifest(owner.isPresent() ? owner.get() : store.ownerOf(folder));
+                all.add(Status.damaged(
+                        Store.addressOf(folder, blank),
+                        blank,
+                        tenancy.facilities().locations().hiddenIn("It cannot be read: " + e.getMessage())));
             }
         }
         return all;
     }
 
-    /** How many sandboxes and snapshots name each template. Unlike a list, this fails if one cannot be read. */
+    /** How many sandboxes and snapshots name each template. Unlike a list, this fails if one is a newer Bulkhead's. */
     public Map<String, Integer> templateUsers() throws IOException {
         Map<String, Integer> users = new HashMap<>();
         for (Kind kind : Kind.values()) {
@@ -87,11 +93,11 @@ public final class Keeper {
         if (!store.exists(Kind.SANDBOX, address)) {
             throw Store.missing(Kind.SANDBOX, address);
         }
-        return describe(Kind.SANDBOX, store.folder(Kind.SANDBOX, address));
+        return describe(Kind.SANDBOX, store.folder(Kind.SANDBOX, address), Optional.of(address.owner()));
     }
 
-    private Status describe(Kind kind, Path folder) throws IOException {
-        Manifest manifest = Manifest.read(folder);
+    private Status describe(Kind kind, Path folder, Optional<Owner> owner) throws IOException {
+        Manifest manifest = store.read(folder, owner);
         Address address = Store.addressOf(folder, manifest);
         Optional<Sandbox> open = kind == Kind.SANDBOX ? custody.slots.peek(address) : Optional.empty();
         if (open.isPresent()) {
@@ -100,17 +106,22 @@ public final class Keeper {
                             open.get().sessions.describe(),
                             jobs.running(address).stream().map(Job::id).sorted().toList());
         }
+        if (!manifest.damaged.isEmpty()) {
+            return Status.damaged(
+                    address,
+                    manifest,
+                    "Its " + Manifest.FILE + " is missing or damaged. Its files are intact, and its owner's next use of"
+                            + " it repairs it.");
+        }
         Layout layout = new Layout(folder);
-        Optional<FolderLock> free = FolderLock.tryAcquire(folder);
-        free.ifPresent(FolderLock::close);
-        Status.State state = kind == Kind.SANDBOX && free.isEmpty()
+        Status.State state = kind == Kind.SANDBOX && FolderLock.isHeldByAnotherProcess(folder)
                 ? Status.State.HELD
                 : Files.exists(layout.paused()) ? Status.State.PAUSED : Status.State.STOPPED;
         return Status.of(address, manifest, state, List.of(), Hibernation.pausedJobs(layout, manifest));
     }
 
     public void pause(Address address) throws IOException, InterruptedException {
-        try (Slots.Hold hold = custody.seize(address)) {
+        try (Slots.Hold hold = custody.seize(address, "paused")) {
             custody.pause(hold, call, "asked for").close();
         }
     }
@@ -135,12 +146,11 @@ public final class Keeper {
     /** The sandbox is paused for the copy, so that its memory and its files are of one moment, and then goes on. */
     private void copySandbox(Address source, Kind kind, Address target) throws IOException, InterruptedException {
         requireFree(kind, target);
-        try (Slots.Hold hold = custody.seize(source);
+        try (Slots.Hold hold = custody.seize(source, "copied");
                 Draft draft = store.draft()) {
             Optional<Sandbox> open = hold.open();
             // A VM that cannot be saved is not paused either, which would end it. Its files alone are copied.
-            Optional<String> filesOnly = open.flatMap(sandbox -> sandbox.sessions.bench())
-                    .flatMap(bench -> Hibernation.whyNeverSaved(bench.session().tool()));
+            Optional<String> filesOnly = open.flatMap(sandbox -> sandbox.sessions.whyNeverSaved());
             if (filesOnly.isPresent()) {
                 open.get().measure();
                 prepare(
@@ -155,7 +165,7 @@ public final class Keeper {
                     prepare(kind, source, draft, List.of());
                 } finally {
                     if (open.isPresent() && hold.open().isEmpty()) {
-                        custody.open(hold, errand(source), false);
+                        custody.reopen(hold, errand(source));
                     }
                 }
             }
@@ -200,16 +210,18 @@ public final class Keeper {
     public void restore(Address sandbox, Name snapshot) throws IOException, InterruptedException {
         try (Draft draft = store.draft()) {
             Manifest restored = copySnapshot(new Address(sandbox.owner(), snapshot), draft);
-            jobs.stopAll(sandbox);
-            try (Slots.Hold hold = custody.seize(sandbox)) {
-                Optional<FolderLock> old = custody.stop(hold);
+            String cause = "its sandbox was restored to the snapshot " + snapshot;
+            if (store.exists(Kind.SANDBOX, sandbox)) {
+                // Going back in time does not make a sandbox younger. This can fail, so it comes before anything stops.
+                restored.created = Manifest.read(store.folder(Kind.SANDBOX, sandbox)).created;
+                finish(Kind.SANDBOX, restored, draft);
+            }
+            try (Slots.Hold hold = custody.seizeByForce(sandbox, "restored", cause)) {
+                Optional<FolderLock> old = custody.stop(hold, cause);
                 if (old.isEmpty()) {
                     add(Kind.SANDBOX, sandbox, draft);
                 } else {
                     try (FolderLock unused = old.get()) {
-                        // Going back in time does not make a sandbox younger.
-                        restored.created = Manifest.read(store.folder(Kind.SANDBOX, sandbox)).created;
-                        finish(Kind.SANDBOX, restored, draft);
                         store.replace(sandbox, draft);
                     }
                 }
@@ -220,6 +232,7 @@ public final class Keeper {
 
     private Manifest copySnapshot(Address snapshot, Draft draft) throws IOException, InterruptedException {
         try (FolderLock unused = store.require(Kind.SNAPSHOT, snapshot)) {
+            store.readAndRepair(Kind.SNAPSHOT, snapshot);
             Manifest manifest = copy(Kind.SNAPSHOT, snapshot, draft);
             finish(Kind.SANDBOX, manifest, draft);
             return manifest;
@@ -247,9 +260,9 @@ public final class Keeper {
     }
 
     public void delete(Address address) throws IOException, InterruptedException {
-        jobs.stopAll(address);
-        try (Slots.Hold hold = custody.seize(address);
-                FolderLock unused = custody.stop(hold).orElseThrow(() -> Store.missing(Kind.SANDBOX, address))) {
+        String cause = "its sandbox was deleted";
+        try (Slots.Hold hold = custody.seizeByForce(address, "deleted", cause);
+                FolderLock unused = custody.stop(hold, cause).orElseThrow(() -> Store.missing(Kind.SANDBOX, address))) {
             store.delete(Kind.SANDBOX, errand(address), "deleted");
         }
     }

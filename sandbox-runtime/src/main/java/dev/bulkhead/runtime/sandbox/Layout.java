@@ -30,6 +30,11 @@ record Layout(Path folder) {
         return folder.resolve("paused");
     }
 
+    /** The results of jobs that have ended. */
+    Path jobs() {
+        return folder.resolve("jobs");
+    }
+
     /** Where the process that holds the sandbox listens for operators' commands. */
     Path socket() {
         return folder.resolve("holder.sock");

@@ -7,6 +7,7 @@ import dev.bulkhead.runtime.execution.Launch;
 import dev.bulkhead.runtime.execution.Workbench;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.jobs.Jobs;
 import dev.bulkhead.runtime.packages.Installation;
 import dev.bulkhead.runtime.packages.Kit;
 import dev.bulkhead.runtime.packages.Kits;
@@ -22,13 +23,27 @@ import java.util.function.Consumer;
 /** Lends a sandbox to the jobs that run code and install packages in it. */
 final class Loans {
     private final Custody custody;
+    private final Jobs<Address> jobs;
 
-    Loans(Custody custody) {
+    Loans(Custody custody, Jobs<Address> jobs) {
         this.custody = custody;
+        this.jobs = jobs;
+    }
+
+    /** The job was let in before the jobs that were paused in its sandbox had come back. */
+    private Custody.Visit visit(Errand errand) throws IOException, InterruptedException {
+        Custody.Visit visit = custody.visit(errand, true);
+        try {
+            jobs.requireWithinLimit(errand.address());
+            return visit;
+        } catch (Fault full) {
+            visit.close();
+            throw full;
+        }
     }
 
     Execution.Lease forCode(Errand errand) throws IOException, InterruptedException {
-        Custody.Visit visit = custody.visit(errand, true);
+        Custody.Visit visit = visit(errand);
         try {
             Sandbox sandbox = visit.sandbox();
             ToolSession session = sandbox.sessions.obtain(ToolName.EXECUTE, errand);
@@ -62,7 +77,7 @@ final class Loans {
     }
 
     SandboxBerth forOwnTool(Errand errand, ToolPolicy tool) throws IOException, InterruptedException {
-        Custody.Visit visit = custody.visit(errand, true);
+        Custody.Visit visit = visit(errand);
         if (!tool.enabled()
                 || !tool.equals(visit.sandbox().platform.policy().tools().get(tool.name()))) {
             visit.close();
@@ -117,7 +132,7 @@ final class Loans {
     }
 
     Installation.Target forInstall(Errand errand) throws IOException, InterruptedException {
-        Custody.Visit visit = custody.visit(errand, true);
+        Custody.Visit visit = visit(errand);
         try {
             Sandbox sandbox = visit.sandbox();
             sandbox.requireRoomForLayer();
@@ -146,10 +161,10 @@ final class Loans {
         }
 
         @Override
-        public void addLayer(Path image) throws IOException {
+        public void addLayer(Path image, String asked) throws IOException {
             visit.sandbox().requireRoomForLayer();
             Threads.toCompletion(() -> {
-                visit.sandbox().addLayer(image);
+                visit.sandbox().addLayer(image, asked);
                 return image;
             });
         }

@@ -1,23 +1,36 @@
 package dev.bulkhead.runtime.sandbox;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.Lifecycle;
 import dev.bulkhead.runtime.host.StoredJson;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.time.format.DateTimeParseException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.UUID;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
 
 /** What a sandbox's or a snapshot's folder says of itself. Whoever holds the folder's lock may change it. */
 final class Manifest {
     static final String FILE = "sandbox.json";
 
     private static final int FORMAT = 1;
+
+    private static final Pattern HASH = Pattern.compile("[0-9A-Za-z]{1,128}");
+
+    /** The fields that could not be read, and have their defaults. */
+    final Set<String> damaged = new TreeSet<>();
 
     /** New in each copy, so that a saved VM can tell whether it is resumed where it was saved. */
     String id = UUID.randomUUID().toString();
@@ -35,6 +48,8 @@ final class Manifest {
     /** The hashes of its package layers, oldest first. */
     final List<String> layers = new ArrayList<>();
 
+    /** What each layer's install asked for, by hash, so that a lost one can be named. */
+    final Map<String, String> installs = new TreeMap<>();
     /** Whether an execute VM runs. Found set with no saved VM beside it, that VM was lost. */
     boolean live;
 
@@ -51,25 +66,55 @@ final class Manifest {
         this.owner = owner;
     }
 
+    /** Reads as much as it can of one that is damaged or missing, and says what it could not in {@link #damaged}. */
     static Manifest read(Path folder) throws IOException {
-        JsonNode json = StoredJson.read(folder.resolve(FILE), FORMAT);
+        JsonNode json = StoredJson.readIfIntact(folder.resolve(FILE), FORMAT).orElse(MissingNode.getInstance());
+        if (json.isMissingNode() && !Files.isDirectory(folder)) {
+            throw new NoSuchFileException(folder.toString());
+        }
         Manifest manifest = new Manifest(
                 new Owner(json.path("tenant").asText(), json.path("user").asText()));
-        manifest.id = json.path("id").asText();
-        manifest.created = Instant.parse(json.path("created").asText());
-        manifest.lastUsed = Instant.parse(json.path("lastUsed").asText());
-        manifest.expires = Instant.parse(json.path("expires").asText());
-        json.path("templates")
+        manifest.id = manifest.field(json, "id", JsonNode::isTextual).asText(manifest.id);
+        manifest.created = manifest.time(json, "created", manifest.created);
+        manifest.lastUsed = manifest.time(json, "lastUsed", manifest.lastUsed);
+        manifest.expires = manifest.time(json, "expires", manifest.expires);
+        json.path("installs")
+                .properties()
+                .forEach(entry ->
+                        manifest.installs.put(entry.getKey(), entry.getValue().asText()));
+        manifest.field(json, "templates", JsonNode::isObject)
                 .properties()
                 .forEach(entry ->
                         manifest.templates.put(entry.getKey(), entry.getValue().asText()));
-        json.path("layers").forEach(layer -> manifest.layers.add(layer.asText()));
+        manifest.field(json, "layers", all -> all.isArray() && all.valueStream().allMatch(Manifest::isHash))
+                .forEach(layer -> manifest.layers.add(layer.asText()));
         manifest.live = json.path("live").asBoolean();
         manifest.bytes = json.path("bytes").asLong();
         manifest.bytesInMounts = json.path("bytesInMounts").asLong();
         manifest.filesInMounts = json.path("filesInMounts").asLong();
         json.path("notes").forEach(note -> manifest.notes.add(note.asText()));
         return manifest;
+    }
+
+    private static boolean isHash(JsonNode layer) {
+        return HASH.matcher(layer.asText()).matches();
+    }
+
+    private JsonNode field(JsonNode json, String name, Predicate<JsonNode> valid) {
+        if (valid.test(json.path(name))) {
+            return json.path(name);
+        }
+        damaged.add(name);
+        return MissingNode.getInstance();
+    }
+
+    private Instant time(JsonNode json, String name, Instant otherwise) {
+        try {
+            return Instant.parse(json.path(name).asText());
+        } catch (DateTimeParseException e) {
+            damaged.add(name);
+            return otherwise;
+        }
     }
 
     void write(Path folder) throws IOException {
@@ -86,6 +131,7 @@ final class Manifest {
                 .put("filesInMounts", filesInMounts);
         templates.forEach(json.putObject("templates")::put);
         layers.forEach(json.putArray("layers")::add);
+        installs.forEach(json.putObject("installs")::put);
         notes.forEach(json.putArray("notes")::add);
         StoredJson.write(folder.resolve(FILE), json);
     }
@@ -100,7 +146,8 @@ final class Manifest {
                 .orElse(unused);
     }
 
+    /** Nothing is removed on the word of a damaged file. */
     boolean hasExpired() {
-        return expires.isBefore(Instant.now());
+        return damaged.isEmpty() && expires.isBefore(Instant.now());
     }
 }

@@ -19,6 +19,10 @@ public record Name(String text) {
         }
     }
 
+    static boolean isValid(String text) {
+        return FORM.matcher(text).matches();
+    }
+
     @Override
     public String toString() {
         return text;

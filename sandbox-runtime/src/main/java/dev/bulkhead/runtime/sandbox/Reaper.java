@@ -15,7 +15,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -55,9 +54,15 @@ final class Reaper implements AutoCloseable {
     private void run() {
         try {
             do {
-                attempt("sweep the state folder", () -> {
+                attempt("sweep what killed servers left", () -> {
                     Hypervisor.sweep(state);
+                    return true;
+                });
+                attempt("sweep the sandboxes", () -> {
                     store.sweep();
+                    return true;
+                });
+                attempt("sweep the layers", () -> {
                     LayerShelf.sweep(state);
                     KitLayer.sweep(state);
                     return true;
@@ -80,6 +85,10 @@ final class Reaper implements AutoCloseable {
             return true;
         }
         sandbox.measure();
+        Optional<Workbench> bench = sandbox.sessions.bench();
+        if (bench.isPresent()) {
+            bench.get().forgetEndedProcesses();
+        }
         boolean working = !jobs.running(sandbox.address).isEmpty();
         if (working) {
             sandbox.touch();
@@ -94,7 +103,6 @@ final class Reaper implements AutoCloseable {
         if (working || !isUnused(sandbox)) {
             return false;
         }
-        Optional<Workbench> bench = sandbox.sessions.bench();
         return (bench.isEmpty() || !bench.get().hasProcesses()) && pause(sandbox, true);
     }
 
@@ -104,20 +112,28 @@ final class Reaper implements AutoCloseable {
                 .isBefore(Instant.now());
     }
 
-    /** Pauses the least recently used sandbox that has a VM and no work. Returns whether there was one. */
+    /** What a pause would cost, as it was at one moment, since a sort needs keys that stand still. */
+    private record Candidate(Sandbox sandbox, boolean losesMemory, Instant lastUsed) {}
+
+    /**
+     * Pauses the least recently used sandbox that has a VM and no work. One that would lose its memory comes after all
+     * that would not. Returns whether there was one.
+     */
     boolean freeMemory(Optional<String> tenant) {
         return custody.slots.allOpen().stream()
                 .filter(sandbox ->
                         tenant.map(sandbox.address.owner().tenant()::equals).orElse(true))
                 .filter(sandbox -> !sandbox.sessions.describe().isEmpty())
-                .map(sandbox -> Map.entry(sandbox.lastUsed(), sandbox))
-                .sorted(Comparator.comparing(Map.Entry::getKey))
-                .anyMatch(entry -> attempt(
-                        "pause the sandbox " + entry.getValue().address.name(), () -> pause(entry.getValue(), false)));
+                .map(sandbox ->
+                        new Candidate(sandbox, sandbox.sessions.whyNeverSaved().isPresent(), sandbox.lastUsed()))
+                .sorted(Comparator.comparing(Candidate::losesMemory).thenComparing(Candidate::lastUsed))
+                .map(Candidate::sandbox)
+                .anyMatch(
+                        sandbox -> attempt("pause the sandbox " + sandbox.address.name(), () -> pause(sandbox, false)));
     }
 
     private boolean pause(Sandbox sandbox, boolean onlyIfUnused) throws IOException, InterruptedException {
-        Optional<Slots.Hold> seized = custody.slots.seize(sandbox.address, Duration.ZERO);
+        Optional<Slots.Hold> seized = custody.slots.trySeize(sandbox.address, "paused", Duration.ZERO);
         if (seized.isEmpty()) {
             return false;
         }

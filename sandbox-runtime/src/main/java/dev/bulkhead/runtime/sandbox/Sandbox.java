@@ -156,7 +156,7 @@ final class Sandbox implements AutoCloseable {
     }
 
     /** The layer counts from the moment that the manifest names it. */
-    void addLayer(Path image) throws IOException {
+    void addLayer(Path image, String asked) throws IOException {
         ToolPolicy installer = platform.policy().tool(ToolName.INSTALL_PACKAGE);
         long size = Files.size(image);
         for (Path layer : layers()) {
@@ -173,6 +173,7 @@ final class Sandbox implements AutoCloseable {
         Folders.publish(image, layout.layer(hash));
         synchronized (this) {
             manifest.layers.add(hash);
+            manifest.installs.put(hash, asked.substring(0, Math.min(asked.length(), 200)));
             try {
                 store();
             } catch (IOException e) {
@@ -194,7 +195,7 @@ final class Sandbox implements AutoCloseable {
 
     private void measure(long notable) {
         bytesBesideVolumes = sessions.diskBytes()
-                + Stream.of(layout.layers(), layout.output(), layout.paused())
+                + Stream.of(layout.layers(), layout.output(), layout.jobs(), layout.paused())
                         .mapToLong(Folders::allocated)
                         .sum();
         synchronized (this) {

@@ -9,7 +9,7 @@ import dev.bulkhead.runtime.audit.Event;
 import dev.bulkhead.runtime.execution.Code;
 import dev.bulkhead.runtime.execution.Executed;
 import dev.bulkhead.runtime.execution.Execution;
-import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.execution.Requester;
 import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.jobs.Job;
@@ -24,7 +24,6 @@ import dev.bulkhead.runtime.session.Platform;
 import dev.bulkhead.runtime.session.Tenancy;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
@@ -37,6 +36,7 @@ import java.util.stream.Stream;
 /** The sandboxes of one server. Making this is quick: VMs start when calls need them. */
 public final class Sandboxes implements AutoCloseable {
     private static final int PAUSES_AT_ONCE = 8;
+    private static final String SERVER_STOPPED = "the server stopped";
 
     /** Listens for operators at a sandbox's socket for as long as this process holds the sandbox. */
     public interface Reception {
@@ -50,19 +50,23 @@ public final class Sandboxes implements AutoCloseable {
     private final Custody custody;
     private final Keeper keeper;
     private final Loans loans;
+    private final JobCalls jobCalls;
     private final Reaper reaper;
 
     @SuppressWarnings("NullAway.Init") // the two callbacks run only once a call has come
     public Sandboxes(PolicySet policies, Locations locations, Reception reception) {
         tenancy = new Tenancy(policies, locations, this::freeMemory);
         store = new Store(tenancy);
+        JobResults results = new JobResults(tenancy, store);
         custody = new Custody(
                 tenancy,
                 store,
                 jobs,
+                results,
                 sandbox -> sandbox.attach(reception.listen(keeper(), sandbox.address, sandbox.layout.socket())));
         keeper = new Keeper(tenancy, store, custody, jobs, "");
-        loans = new Loans(custody);
+        loans = new Loans(custody, jobs);
+        jobCalls = new JobCalls(store, custody, jobs, results);
         reaper = new Reaper(tenancy, store, custody, jobs);
     }
 
@@ -139,6 +143,10 @@ public final class Sandboxes implements AutoCloseable {
         return keeper;
     }
 
+    public JobCalls jobs() {
+        return jobCalls;
+    }
+
     public FileTransfers files() {
         return new FileTransfers(custody);
     }
@@ -147,7 +155,8 @@ public final class Sandboxes implements AutoCloseable {
     public Executed execute(Errand errand, Code code) throws InterruptedException {
         Execution execution = Execution.of(
                 Jobs.newId(),
-                errand.call(),
+                new Requester(errand.tenant(), errand.call(), errand.token()),
+                tenancy.facilities().unreadInput(),
                 code,
                 step -> code.launch().isPresent()
                         ? loans.forLaunch(
@@ -155,27 +164,17 @@ public final class Sandboxes implements AutoCloseable {
                                 platform(errand.tenant()),
                                 code.launch().get())
                         : loans.forCode(errand.reportingTo(step)));
-        Job job = jobs.start(execution.id(), errand.address(), execution);
-        Executed report =
-                (Executed) job.awaitOrCancel(() -> code.background() && execution.hasStarted(), errand.progress());
-        if (report.job().isEmpty()) {
-            jobs.forget(job);
-        } else {
-            recordEnd(job, errand, code.tool());
-        }
-        return report;
+        return (Executed) jobCalls.run(
+                errand,
+                code.tool(),
+                execution.id(),
+                execution,
+                task -> code.background() && ((Execution) task).hasStarted());
     }
 
     /** Runs other work as a job at the errand's address, and returns when it has ended or has run for a call's time. */
     public Task.Report perform(Errand errand, String tool, Task task) throws InterruptedException {
-        Job job = jobs.start(Jobs.newId(), errand.address(), task);
-        Task.Report report = job.awaitOrCancel(() -> false, errand.progress());
-        if (report.job().isEmpty()) {
-            jobs.forget(job);
-        } else {
-            recordEnd(job, errand, new ToolName(tool));
-        }
-        return report;
+        return jobCalls.run(errand, new ToolName(tool), Jobs.newId(), task, running -> false);
     }
 
     /** Holds the sandbox for a hosted server that lives in it. */
@@ -189,79 +188,16 @@ public final class Sandboxes implements AutoCloseable {
                 wanted,
                 errand.scope().withTool(ToolName.INSTALL_PACKAGE.id()),
                 step -> loans.forInstall(errand.reportingTo(step)));
-        Job job = jobs.start(Jobs.newId(), errand.address(), installation);
-        Installed report = (Installed) job.awaitOrCancel(() -> false, errand.progress());
-        if (report.job().isPresent()) {
-            recordEnd(job, errand, ToolName.INSTALL_PACKAGE);
-        }
-        return report;
+        return (Installed) jobCalls.run(errand, ToolName.INSTALL_PACKAGE, Jobs.newId(), installation, task -> false);
     }
 
-    private void recordEnd(Job job, Errand errand, ToolName tool) {
-        job.recordEnd(tenancy.facilities().trail(), errand.scope().withTool(tool.id()));
-    }
-
-    /** The sandbox that has this job, be it running or paused. */
-    public Optional<Address> homeOf(Owner owner, String id) throws IOException {
-        Optional<Jobs.Entry<Address>> entry = jobs.find(id);
-        return entry.isPresent()
-                ? entry.map(Jobs.Entry::home).filter(home -> home.owner().equals(owner))
-                : keeper.sandboxes(Optional.of(owner)).stream()
-                        .filter(sandbox -> sandbox.jobs().contains(id))
-                        .map(Status::address)
-                        .findFirst();
-    }
-
-    /** Waits for a job's end or for new output. The errand's address is the job's {@linkplain #homeOf home}. */
-    public Task.Report await(Errand errand, String id) throws IOException, InterruptedException {
-        return find(errand, id).awaitNews(Job.CALL_PATIENCE.minusSeconds(5), errand.progress());
-    }
-
-    /** Empty text closes the job's input. */
-    public Task.Report input(Errand errand, String id, String text) throws IOException, InterruptedException {
-        Job job = find(errand, id);
-        if (job.hasEnded()) {
-            throw new Fault(
-                    Fault.Code.INVALID_ARGUMENT,
-                    "This job has ended, so it takes no input. The action wait gives its result.");
-        }
-        job.task().input(text);
-        return job.awaitNews(Duration.ofSeconds(3), errand.progress());
-    }
-
-    public Task.Report kill(Errand errand, String id) throws IOException, InterruptedException {
-        return find(errand, id).kill();
-    }
-
-    public static Fault noSuchJob() {
-        return new Fault(
-                Fault.Code.NOT_FOUND,
-                "You have no job with that id. A job is lost if its server is killed. The sandbox tool's action"
-                        + " status lists the jobs that are running.");
-    }
-
-    private Job find(Errand errand, String id) throws IOException, InterruptedException {
-        if (jobs.find(id).isEmpty()) {
-            custody.visit(errand, false).close();
-        }
-        Jobs.Entry<Address> entry = jobs.find(id)
-                .filter(found -> found.home().equals(errand.address()))
-                .orElseThrow(Sandboxes::noSuchJob);
-        custody.slots.peek(entry.home()).ifPresent(Sandbox::touch);
-        if (entry.job().task() instanceof Execution execution) {
-            execution.refresh();
-        }
-        return entry.job();
-    }
-
-    /** Ends a sandbox's VMs without saving them, and keeps the sandbox only if it has files. */
+    /** Ends a sandbox's VMs without saving them, and keeps the sandbox only if it has files or an unread result. */
     public void dismiss(Address address) throws IOException, InterruptedException {
-        jobs.stopAll(address);
-        try (Slots.Hold hold = custody.seize(address)) {
-            Optional<FolderLock> lock = custody.stop(hold);
+        try (Slots.Hold hold = custody.seizeByForce(address, "stopped", SERVER_STOPPED)) {
+            Optional<FolderLock> lock = custody.stop(hold, SERVER_STOPPED);
             if (lock.isPresent()) {
                 try (FolderLock unused = lock.get()) {
-                    store.keepOnlyFiles(address);
+                    store.keepOnlyFiles(address, jobs.ended(address).stream().anyMatch(Job::hasUnreadResult));
                 }
             }
         }
@@ -284,9 +220,8 @@ public final class Sandboxes implements AutoCloseable {
     }
 
     private boolean pauseForExit(Address address) throws IOException, InterruptedException {
-        custody.stopUnpausable(address);
-        try (Slots.Hold hold = custody.seize(address)) {
-            custody.pause(hold, "", "the server stopped").close();
+        try (Slots.Hold hold = custody.seizeByForce(address, "paused", SERVER_STOPPED)) {
+            custody.pause(hold, "", SERVER_STOPPED).close();
         }
         return true;
     }

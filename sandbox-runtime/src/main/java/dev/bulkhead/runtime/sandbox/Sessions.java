@@ -141,6 +141,18 @@ final class Sessions {
         return all.stream().mapToLong(session -> session.vm().diskBytes()).sum();
     }
 
+    void closeAllButExecute(String reason) {
+        all.stream()
+                .filter(session -> !session.equals(lasting.get(ToolName.EXECUTE)))
+                .forEach(session -> session.close(reason));
+    }
+
+    /** Why a pause would cost the execute VM its memory, if it would. */
+    Optional<String> whyNeverSaved() {
+        return bench().flatMap(
+                        found -> Hibernation.whyNeverSaved(found.session().tool()));
+    }
+
     void close(String reason) {
         all.forEach(session -> session.close(reason));
     }

@@ -25,7 +25,9 @@ final class Slots {
         volatile @Nullable Sandbox open;
         int interested;
         int sharers;
-        boolean exclusive;
+        /** What is being done to it by the one who claims it alone, as in "it is being paused". */
+        @Nullable
+        String activity;
     }
 
     /** A claim on one address. */
@@ -55,6 +57,11 @@ final class Slots {
             return slot.opening;
         }
 
+        /** For a {@linkplain #claim claim}. Returns whether those who were sharing the sandbox have left. */
+        boolean awaitAlone(Duration patience) throws InterruptedException {
+            return await(this, () -> slot.sharers == 0, patience);
+        }
+
         @Override
         public void close() {
             synchronized (Slots.this) {
@@ -63,7 +70,7 @@ final class Slots {
                 }
                 released = true;
                 slot.sharers -= sharing ? 1 : 0;
-                slot.exclusive &= !exclusive;
+                slot.activity = exclusive ? null : slot.activity;
                 if (--slot.interested == 0 && slot.open == null) {
                     slots.remove(address);
                 }
@@ -72,29 +79,55 @@ final class Slots {
         }
     }
 
-    synchronized Hold share(Address address) throws InterruptedException {
-        Hold hold = new Hold(address);
-        if (!await(hold, () -> !hold.slot.exclusive, SHARE_PATIENCE)) {
-            throw new Fault(Fault.Code.BUSY, "This sandbox is being paused or copied. Try again shortly.");
-        }
+    Hold share(Address address) throws InterruptedException {
+        return share(address, SHARE_PATIENCE);
+    }
+
+    /** Throws a {@link Fault} that says what is being done to the sandbox, if that outlasts the patience. */
+    synchronized Hold share(Address address, Duration patience) throws InterruptedException {
+        Hold hold = awaitUnclaimed(address, patience);
         hold.sharing = true;
         hold.slot.sharers++;
         return hold;
     }
 
-    /** Empty if others still use the sandbox after {@code patience}. New calls wait meanwhile. */
-    synchronized Optional<Hold> seize(Address address, Duration patience) throws InterruptedException {
-        Hold hold = new Hold(address);
-        if (!await(hold, () -> !hold.slot.exclusive, patience)) {
-            return Optional.empty();
-        }
+    /** As {@link #share}, but from now on new calls wait. Those under way may go on: see {@link Hold#awaitAlone}. */
+    synchronized Hold claim(Address address, String activity, Duration patience) throws InterruptedException {
+        Hold hold = awaitUnclaimed(address, patience);
         hold.exclusive = true;
-        hold.slot.exclusive = true;
-        return await(hold, () -> hold.slot.sharers == 0, patience) ? Optional.of(hold) : Optional.empty();
+        hold.slot.activity = activity;
+        return hold;
     }
 
-    /** Gives the hold up unless the condition comes true. */
-    private boolean await(Hold hold, BooleanSupplier condition, Duration patience) throws InterruptedException {
+    /** Empty if others still use the sandbox after {@code patience}. */
+    synchronized Optional<Hold> trySeize(Address address, String activity, Duration patience)
+            throws InterruptedException {
+        Hold hold = new Hold(address);
+        if (await(hold, () -> hold.slot.activity == null, patience)) {
+            hold.exclusive = true;
+            hold.slot.activity = activity;
+            if (hold.awaitAlone(patience)) {
+                return Optional.of(hold);
+            }
+        }
+        hold.close();
+        return Optional.empty();
+    }
+
+    private Hold awaitUnclaimed(Address address, Duration patience) throws InterruptedException {
+        Hold hold = new Hold(address);
+        if (!await(hold, () -> hold.slot.activity == null, patience)) {
+            hold.close();
+            throw new Fault(
+                    Fault.Code.BUSY,
+                    "This sandbox is being " + hold.slot.activity + ". Nothing was done. Try again shortly.");
+        }
+        return hold;
+    }
+
+    /** An interrupt gives the hold up. */
+    private synchronized boolean await(Hold hold, BooleanSupplier condition, Duration patience)
+            throws InterruptedException {
         long deadline = System.nanoTime() + patience.toNanos();
         try {
             while (!condition.getAsBoolean() && deadline - System.nanoTime() > 0) {
@@ -104,11 +137,7 @@ final class Slots {
             hold.close();
             throw e;
         }
-        if (condition.getAsBoolean()) {
-            return true;
-        }
-        hold.close();
-        return false;
+        return condition.getAsBoolean();
     }
 
     synchronized List<Sandbox> allOpen() {

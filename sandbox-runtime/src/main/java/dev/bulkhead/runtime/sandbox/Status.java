@@ -5,6 +5,7 @@ import dev.bulkhead.policy.ToolName;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 
 /**
@@ -13,6 +14,7 @@ import java.util.TreeMap;
  * @param templates the id of each template that it uses, by name
  * @param installs how many package layers it has
  * @param jobs the ids of those that have not ended
+ * @param damage for the state {@code DAMAGED}, what is wrong and what can be done
  */
 public record Status(
         Address address,
@@ -23,8 +25,8 @@ public record Status(
         Map<String, String> templates,
         int installs,
         List<Vm> vms,
-        List<String> jobs) {
-
+        List<String> jobs,
+        Optional<String> damage) {
     public enum State {
         /** This process holds it. */
         RUNNING,
@@ -33,7 +35,9 @@ public record Status(
         /** Its files and its execute VM are on disk. */
         PAUSED,
         /** Only its files and packages are on disk. */
-        STOPPED
+        STOPPED,
+        /** What its folder says of it cannot be read. */
+        DAMAGED
     }
 
     /** A running VM, with its process id on the host and the limits that this host cannot hold it to. */
@@ -49,7 +53,22 @@ public record Status(
                 byShortName(manifest.templates),
                 manifest.layers.size(),
                 vms,
-                jobs);
+                jobs,
+                Optional.empty());
+    }
+
+    static Status damaged(Address address, Manifest manifest, String damage) {
+        return new Status(
+                address,
+                State.DAMAGED,
+                manifest.created,
+                manifest.lastUsed,
+                manifest.expires,
+                byShortName(manifest.templates),
+                manifest.layers.size(),
+                List.of(),
+                List.of(),
+                Optional.of(damage));
     }
 
     /** A template file is known by its path on the host, which is not the model's to see. */

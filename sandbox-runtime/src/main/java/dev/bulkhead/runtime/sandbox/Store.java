@@ -78,12 +78,60 @@ final class Store {
         Path all = state.resolve(kind.plural);
         for (Path home : owner.isPresent() ? List.of(all.resolve(owner.get().id())) : Folders.list(all)) {
             try {
-                found.addAll(Folders.list(home));
+                Folders.list(home).stream().filter(Store::isStored).forEach(found::add);
             } catch (NoSuchFileException e) {
                 // Its last entry has just gone.
             }
         }
         return found;
+    }
+
+    /** A file manager or a backup may have left something else beside them. */
+    private static boolean isStored(Path folder) {
+        return Name.isValid(folder.getFileName().toString()) && Files.isDirectory(folder);
+    }
+
+    /** The folder's place says whose it is. If its manifest does not agree, that is damaged. */
+    Manifest read(Path folder, Optional<Owner> owner) throws IOException {
+        Manifest manifest = Manifest.read(folder);
+        if (!isHomeOf(folder, manifest.owner)) {
+            manifest.damaged.add("owner");
+            manifest.owner = owner.isPresent() ? owner.get() : ownerOf(folder);
+        }
+        return manifest;
+    }
+
+    private static boolean isHomeOf(Path folder, Owner owner) {
+        return owner.isKnown() && parent(folder).endsWith(owner.id());
+    }
+
+    /** An owner's id is a hash, so only their other sandboxes and snapshots can tell who they are. */
+    Owner ownerOf(Path folder) throws IOException {
+        Owner unknown = Owner.unknown(parent(folder).getFileName().toString());
+        for (Kind kind : Kind.values()) {
+            for (Path other : list(kind, Optional.of(unknown))) {
+                try {
+                    Owner owner = Manifest.read(other).owner;
+                    if (isHomeOf(folder, owner)) {
+                        return owner;
+                    }
+                } catch (IOException | Fault e) {
+                    // The next may be readable.
+                }
+            }
+        }
+        return unknown;
+    }
+
+    /** Reads a locked one's manifest, and repairs what is damaged or missing in its folder. */
+    Manifest readAndRepair(Kind kind, Address address) throws IOException {
+        Path folder = folder(kind, address);
+        Manifest manifest = read(folder, Optional.of(address.owner()));
+        if (!manifest.damaged.isEmpty() && kind == Kind.SANDBOX) {
+            manifest.touch(lifecycleOf(address.owner()));
+        }
+        SandboxRepair.run(new Layout(folder), manifest, tenancy.facilities().templates());
+        return manifest;
     }
 
     /** The folders and manifests of all of a tenant's users. */
@@ -93,15 +141,15 @@ final class Store {
         for (Path folder : list(kind, Optional.empty())) {
             try {
                 if (!othersHomes.contains(parent(folder))) {
-                    Manifest manifest = Manifest.read(folder);
+                    Manifest manifest = read(folder, Optional.empty());
                     if (manifest.owner.tenant().equals(tenant)) {
                         found.put(folder, manifest);
                     } else {
                         othersHomes.add(parent(folder));
                     }
                 }
-            } catch (NoSuchFileException | Fault e) {
-                // It has just been deleted, or it is damaged, which using it reports.
+            } catch (IOException | Fault e) {
+                // It has just been deleted, or it cannot be read, which using it reports.
             }
         }
         return found;
@@ -122,9 +170,12 @@ final class Store {
             if (System.nanoTime() > deadline) {
                 throw new Fault(
                         Fault.Code.BUSY,
-                        "Another Bulkhead process is using the " + kind.word + " " + address.name()
-                                + ". Use another name,"
-                                + " or wait until that process lets go of it, as it does when the sandbox pauses.");
+                        FolderLock.isHeldByAnotherProcess(folder(kind, address))
+                                ? "Another Bulkhead process is using the " + kind.word + " " + address.name()
+                                        + ". Use another name, or wait until that process lets go of it, as it does"
+                                        + " when the sandbox pauses."
+                                : "Another call is copying or removing the " + kind.word + " " + address.name()
+                                        + ". Try again shortly.");
             }
         }
         return Optional.empty();
@@ -240,16 +291,17 @@ final class Store {
         }
     }
 
-    /** Drops a locked sandbox's saved VM, and the whole sandbox if it has no files. */
-    void keepOnlyFiles(Address address) throws IOException, InterruptedException {
+    /** Drops a locked sandbox's saved VM, and the whole sandbox if it has no files and is not {@code wanted}. */
+    void keepOnlyFiles(Address address, boolean wanted) throws IOException, InterruptedException {
         Layout layout = new Layout(folder(Kind.SANDBOX, address));
-        if (Folders.list(layout.workspace()).isEmpty()
+        if (!wanted
+                && Folders.list(layout.workspace()).isEmpty()
                 && Folders.list(layout.tmp()).isEmpty()) {
             delete(Kind.SANDBOX, Errand.quiet(address, ""), "deleted");
             return;
         }
         if (Files.exists(layout.paused())) {
-            Manifest manifest = Manifest.read(layout.folder());
+            Manifest manifest = readAndRepair(Kind.SANDBOX, address);
             manifest.bytes = Math.max(0, manifest.bytes - Folders.allocated(layout.paused()));
             try (Draft bin = draft()) {
                 Files.move(layout.paused(), bin.path(), ATOMIC_MOVE);
@@ -278,12 +330,13 @@ final class Store {
     void reportExpiry(Address address) throws IOException {
         Path tombstone = tombstone(address);
         if (Files.exists(tombstone) && !exists(Kind.SANDBOX, address)) {
-            String when =
-                    StoredJson.read(tombstone, TOMBSTONE_FORMAT).path("expired").asText();
+            String when = StoredJson.readIfIntact(tombstone, TOMBSTONE_FORMAT)
+                    .map(stored -> " at " + stored.path("expired").asText())
+                    .orElse("");
             Files.deleteIfExists(tombstone);
             throw new Fault(
                     Fault.Code.EXPIRED,
-                    "This sandbox expired at " + when
+                    "This sandbox expired" + when
                             + " (lifecycle.expire-after or max-age), and its files, packages and"
                             + " processes are gone. Call again to start an empty one of the same name.");
         }
@@ -301,8 +354,8 @@ final class Store {
                 if (Manifest.read(folder).hasExpired()) {
                     expireIfFree(folder);
                 }
-            } catch (Fault | NoSuchFileException e) {
-                // One that this version cannot read is left for its owner to be told about.
+            } catch (Fault | IOException e) {
+                // One that cannot be read is left for its owner to be told about.
             }
         }
         for (Path tombstone : Folders.list(state.resolve("expired"))) {
@@ -317,7 +370,7 @@ final class Store {
         Optional<FolderLock> lock = FolderLock.tryAcquire(folder);
         if (lock.isPresent()) {
             try (FolderLock unused = lock.get()) {
-                Manifest manifest = Manifest.read(folder);
+                Manifest manifest = read(folder, Optional.empty());
                 if (manifest.hasExpired()) {
                     expire(addressOf(folder, manifest), manifest.expires);
                 }

@@ -6,6 +6,7 @@ import dev.bulkhead.runtime.audit.AuditLog;
 import dev.bulkhead.runtime.audit.Scope;
 import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.firecracker.Firecracker;
+import dev.bulkhead.runtime.host.Allowance;
 import dev.bulkhead.runtime.mounts.GitFolders;
 import dev.bulkhead.runtime.process.Namespaces;
 import dev.bulkhead.runtime.templates.TemplateStore;
@@ -24,6 +25,7 @@ public final class Facilities implements AutoCloseable {
     private final Locations locations;
     private final TemplateStore templates;
     private final GitFolders gitFolders = new GitFolders();
+    private final Allowance unreadInput = new Allowance(256L << 20, 1L << 30);
     private final MemoryBudget memory;
     private final AuditLog audit;
     private final Trail trail;
@@ -50,7 +52,7 @@ public final class Facilities implements AutoCloseable {
         return locations;
     }
 
-    TemplateStore templates() {
+    public TemplateStore templates() {
         return templates;
     }
 
@@ -60,6 +62,11 @@ public final class Facilities implements AutoCloseable {
 
     public MemoryBudget memory() {
         return memory;
+    }
+
+    /** Bounds the bytes that wait on the host for programs to read them. */
+    public Allowance unreadInput() {
+        return unreadInput;
     }
 
     public AuditLog audit() {

@@ -7,6 +7,7 @@ import dev.bulkhead.runtime.egress.ToolNetwork;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.guest.AgentFailure;
+import dev.bulkhead.runtime.host.Allowance;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.mounts.FileServer;
 import dev.bulkhead.runtime.mounts.Share;
@@ -74,11 +75,17 @@ public final class ToolSession implements AutoCloseable {
                 trail,
                 OptionalInt.empty(),
                 () -> new FileServer(plan.shares(), trail),
-                () -> platform.pool().take(plan.template(), plan.tool(), progress));
+                () -> platform.pool().take(plan.template(), plan.tool(), progress),
+                () -> {});
     }
 
-    /** Continues from what {@link #save} wrote, with the layers that the VM had then. */
-    public static ToolSession resume(Platform platform, Plan plan, Path saved, List<Path> layers) throws IOException {
+    /**
+     * Continues from what {@link #save} wrote, with the layers that the VM had then.
+     *
+     * @param beforeConnecting runs last before the guest can reach its shared files and the network
+     */
+    public static ToolSession resume(
+            Platform platform, Plan plan, Path saved, List<Path> layers, Runnable beforeConnecting) throws IOException {
         Trail trail = trailFor(platform, plan);
         return open(
                 platform,
@@ -86,7 +93,8 @@ public final class ToolSession implements AutoCloseable {
                 trail,
                 OptionalInt.of(layers.size()),
                 () -> FileServer.load(plan.shares(), saved, trail),
-                () -> platform.driver(plan.tool()).resume(plan.template(), plan.tool(), saved, layers));
+                () -> platform.driver(plan.tool()).resume(plan.template(), plan.tool(), saved, layers),
+                beforeConnecting);
     }
 
     private static Trail trailFor(Platform platform, Plan plan) {
@@ -101,7 +109,8 @@ public final class ToolSession implements AutoCloseable {
             Trail trail,
             OptionalInt resumedLayers,
             Threads.Step<FileServer> server,
-            Threads.Step<Guest> machine)
+            Threads.Step<Guest> machine,
+            Runnable beforeConnecting)
             throws IOException {
         return Threads.toCompletion(() -> {
             MemoryBudget memory = platform.facilities().memory();
@@ -126,6 +135,7 @@ public final class ToolSession implements AutoCloseable {
                 throw retired;
             }
             var unused = session.agent().ended().thenRun(() -> Threads.start(session::close));
+            beforeConnecting.run();
             session.connect();
             return session;
         });
@@ -166,6 +176,11 @@ public final class ToolSession implements AutoCloseable {
 
     public ToolNetwork network() {
         return network;
+    }
+
+    /** As {@link Facilities#unreadInput}. */
+    public Allowance unreadInput() {
+        return platform.facilities().unreadInput();
     }
 
     public Trail trail() {

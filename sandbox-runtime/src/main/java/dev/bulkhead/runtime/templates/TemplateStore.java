@@ -221,6 +221,11 @@ public final class TemplateStore implements AutoCloseable {
                                         + ". Restore it from a backup, or use another sandbox.")));
     }
 
+    /** Whether {@link #pinned} can give it. */
+    public boolean hasWhole(String id) throws IOException {
+        return pinned.load(id).isPresent() || cached.load(id).isPresent();
+    }
+
     private Optional<Template> imported(String reference) throws IOException {
         return TemplateLoader.isName(reference) ? follow(importPointer(reference)) : Optional.empty();
     }

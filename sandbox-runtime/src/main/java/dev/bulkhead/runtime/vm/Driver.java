@@ -21,7 +21,7 @@ public interface Driver {
     String fingerprint(Template template, ToolPolicy tool, Consumer<String> progress)
             throws IOException, InterruptedException;
 
-    /** Resumes what {@link Guest#save} wrote, with the layers that it had. This uses the images up. */
+    /** Resumes what {@link Guest#save} wrote, with the layers that it had. Once it runs, it changes their disk. */
     Guest resume(Template template, ToolPolicy tool, Path images, List<Path> layers)
             throws IOException, InterruptedException;
 }

@@ -53,7 +53,7 @@ record Launcher(Template template, Hardware machine, Jail jail, ScratchFolder ru
                 });
     }
 
-    /** Starts the one VM that the images were saved from, and takes their memory and disk for it. */
+    /** Starts the one VM that the images were saved from, on their own memory and disk. */
     Vm resume(Path images, List<Path> layers) throws IOException, InterruptedException {
         return launch(
                 new Memory(Launch.Kind.RESUME, Optional.empty(), Optional.empty()),
@@ -62,7 +62,8 @@ record Launcher(Template template, Hardware machine, Jail jail, ScratchFolder ru
                 scratch -> {
                     List<Jail.File> files = new ArrayList<>();
                     for (String name : List.of(Launch.MEMORY, Launch.DISK)) {
-                        files.add(new Jail.File(name, Files.move(images.resolve(name), scratch.resolve(name)), true));
+                        files.add(new Jail.File(
+                                name, Files.createLink(scratch.resolve(name), images.resolve(name)), true));
                     }
                     return files;
                 });

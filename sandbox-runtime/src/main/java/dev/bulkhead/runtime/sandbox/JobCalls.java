@@ -1,0 +1,208 @@
+package dev.bulkhead.runtime.sandbox;
+
+import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.runtime.execution.Execution;
+import dev.bulkhead.runtime.execution.Workbench;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.jobs.Job;
+import dev.bulkhead.runtime.jobs.Jobs;
+import dev.bulkhead.runtime.jobs.Task;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/** Starts jobs and follows them for calls. A pause that the caller did not ask for does not end a call's wait. */
+public final class JobCalls {
+    /** After new output, a wait goes on this long, in case the end or more output follows. */
+    private static final Duration SETTLE = Duration.ofSeconds(1);
+
+    private static final String REVOKED = "its token was revoked";
+
+    private final Store store;
+    private final Custody custody;
+    private final Jobs<Address> jobs;
+    private final JobResults results;
+
+    JobCalls(Store store, Custody custody, Jobs<Address> jobs, JobResults results) {
+        this.store = store;
+        this.custody = custody;
+        this.jobs = jobs;
+        this.results = results;
+    }
+
+    /** Returns at the task's end, when it has done {@code enough}, or after a call's time. Cancelling kills the job. */
+    Task.Report run(Errand errand, ToolName tool, String id, Task task, Predicate<Task> enough)
+            throws InterruptedException {
+        Job job = jobs.start(id, errand.address(), errand.token(), task);
+        try {
+            job = follow(errand, job, Job.CALL_PATIENCE, enough, Duration.ZERO);
+        } catch (InterruptedException e) {
+            jobs.find(errand.address(), id).ifPresent(current -> current.requestStop(""));
+            throw e;
+        }
+        boolean idGivenOut = false;
+        try {
+            Task.Report report = job.report();
+            idGivenOut = report.job().isPresent();
+            return report;
+        } finally {
+            if (idGivenOut) {
+                results.recordEnd(job, errand, tool);
+            } else {
+                jobs.forget(job);
+                results.rewrite(errand.address(), job);
+            }
+        }
+    }
+
+    /** A job that goes on after a pause is a new one under the same id. Returns the latest. */
+    private Job follow(Errand errand, Job first, Duration patience, Predicate<Task> enough, Duration linger)
+            throws InterruptedException {
+        long deadline = System.nanoTime() + patience.toNanos();
+        for (Job job = first; ; ) {
+            job.await(Duration.ofNanos(deadline - System.nanoTime()), enough, linger, errand.progress());
+            if (!job.task().isPaused()) {
+                return job;
+            }
+            try (Slots.Hold unused =
+                    custody.slots.share(errand.address(), Duration.ofNanos(deadline - System.nanoTime()))) {
+                Optional<Job> resumed = jobs.find(errand.address(), job.id());
+                if (resumed.isEmpty()) {
+                    return job;
+                }
+                job = resumed.get();
+            } catch (Fault stillBusy) {
+                return job;
+            }
+        }
+    }
+
+    /** The sandbox that has this job, be it running, paused or over. */
+    public Optional<Address> homeOf(Owner owner, String id) throws IOException {
+        Optional<Address> known = jobs.homeOf(id);
+        if (known.isEmpty()) {
+            // Its sandbox may be resumed during the search, which takes it off the disk.
+            known = findOnDisk(owner, id).or(() -> jobs.homeOf(id));
+        }
+        return known.filter(home -> home.owner().equals(owner));
+    }
+
+    private Optional<Address> findOnDisk(Owner owner, String id) throws IOException {
+        for (Path folder : store.list(Store.Kind.SANDBOX, Optional.of(owner))) {
+            Address address = new Address(owner, new Name(folder.getFileName().toString()));
+            try {
+                if (results.has(address, id)
+                        || Hibernation.pausedJobs(new Layout(folder), Manifest.read(folder))
+                                .contains(id)) {
+                    return Optional.of(address);
+                }
+            } catch (IOException | Fault e) {
+                // One that cannot be read must not hide the jobs of the others.
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** Waits for a job's end or for new output. The errand's address is the job's {@linkplain #homeOf home}. */
+    public Task.Report await(Errand errand, String id) throws IOException, InterruptedException {
+        long start = System.nanoTime();
+        Job job = withJob(errand, id, found -> {});
+        Duration left = Job.CALL_PATIENCE.minusSeconds(5).minusNanos(System.nanoTime() - start);
+        return report(errand, follow(errand, job, left, Task::hasNews, SETTLE));
+    }
+
+    /** Empty text closes the job's input. */
+    public Task.Report input(Errand errand, String id, String text) throws IOException, InterruptedException {
+        Job job = withJob(errand, id, found -> {
+            if (found.hasEnded()) {
+                throw new Fault(
+                        Fault.Code.INVALID_ARGUMENT,
+                        "This job has ended, so it takes no input. The action wait gives its result.");
+            }
+            found.task().input(text);
+        });
+        return report(errand, follow(errand, job, Duration.ofSeconds(3), Task::hasNews, SETTLE));
+    }
+
+    public Task.Report kill(Errand errand, String id) throws IOException, InterruptedException {
+        return report(errand, withJob(errand, id, job -> job.stop("")));
+    }
+
+    private Task.Report report(Errand errand, Job job) {
+        Task.Report report = job.report();
+        if (report.job().isEmpty()) {
+            results.rewrite(errand.address(), job);
+        }
+        return report;
+    }
+
+    public static Fault noSuchJob() {
+        return new Fault(
+                Fault.Code.NOT_FOUND,
+                "You have no job with that id. A running job is lost with its VM, as when its server is killed. The"
+                        + " sandbox tool's action status lists the jobs that are running.");
+    }
+
+    private interface Action {
+        void on(Job job) throws InterruptedException;
+    }
+
+    /** Resumes the job's sandbox if it has to. No pause comes between finding the job and the action. */
+    private Job withJob(Errand errand, String id, Action action) throws IOException, InterruptedException {
+        Address home = errand.address();
+        if (jobs.homeOf(id).isEmpty()) {
+            results.read(home, id).ifPresent(result -> jobs.addEnded(id, home, result));
+        }
+        // One that is over needs no sandbox, and one that cannot be paused may be what a pause is waiting for.
+        Optional<Job> free =
+                jobs.find(home, id).filter(job -> job.hasEnded() || !job.task().canBePaused());
+        if (free.isPresent()) {
+            custody.slots.peek(home).ifPresent(Sandbox::touch);
+            action.on(free.get());
+            return free.get();
+        }
+        try (Custody.Visit unused = custody.visit(errand, false)) {
+            Job job = jobs.find(home, id).orElseThrow(JobCalls::noSuchJob);
+            if (job.task() instanceof Execution execution) {
+                execution.refresh();
+            }
+            action.on(job);
+            return job;
+        }
+    }
+
+    /**
+     * Kills the jobs of revoked tokens, and what their calls have left running. It does not wait, and is meant to be
+     * repeated: that is how it reaches a sandbox that was paused.
+     */
+    public void stopWorkOf(Predicate<String> isRevoked) {
+        Map<String, Boolean> answers = new HashMap<>();
+        Predicate<String> revoked = token -> !token.isEmpty() && answers.computeIfAbsent(token, isRevoked::test);
+        jobs.allRunning().stream().filter(job -> revoked.test(job.token())).forEach(job -> job.requestStop(REVOKED));
+        for (Sandbox sandbox : custody.slots.allOpen()) {
+            sandbox.sessions.bench().stream()
+                    .flatMap(bench -> bench.tokens().stream())
+                    .filter(revoked)
+                    .forEach(token -> Threads.submit(() -> killProcesses(sandbox, token)));
+        }
+    }
+
+    private boolean killProcesses(Sandbox sandbox, String token) throws IOException, InterruptedException {
+        try (Slots.Hold unused = custody.slots.share(sandbox.address, Duration.ZERO)) {
+            // The sandbox may have been resumed since the jobs were looked at, and they are to be told the cause.
+            jobs.running(sandbox.address).stream()
+                    .filter(job -> job.token().equals(token))
+                    .forEach(job -> job.requestStop(REVOKED));
+            Optional<Workbench> bench = sandbox.sessions.bench();
+            if (bench.isPresent() && bench.get().killProcessesOf(token)) {
+                sandbox.note("A token was revoked, so the processes that it had started here were killed.");
+            }
+            return true;
+        }
+    }
+}

@@ -1,0 +1,105 @@
+package dev.bulkhead.runtime.sandbox;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.runtime.host.Folders;
+import dev.bulkhead.runtime.host.StoredJson;
+import dev.bulkhead.runtime.jobs.Job;
+import dev.bulkhead.runtime.jobs.JobResult;
+import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.runtime.session.Tenancy;
+import java.io.IOException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+
+/** Keeps how each job ended in the audit log and with its sandbox, where any later server finds it. */
+final class JobResults {
+    private static final System.Logger LOG = System.getLogger(JobResults.class.getName());
+    private static final int MAX_FILES = 1024;
+    private static final long MAX_BYTES = 64L << 20;
+    private static final Pattern ID = Pattern.compile("job-[0-9a-f]{16}");
+
+    private final Tenancy tenancy;
+    private final Store store;
+
+    JobResults(Tenancy tenancy, Store store) {
+        this.tenancy = tenancy;
+        this.store = store;
+    }
+
+    /** For a job whose id has been given out. */
+    void recordEnd(Job job, Errand errand, ToolName tool) {
+        job.whenEnded(errand.scope().withTool(tool.id()), event -> {
+            tenancy.facilities().trail().keep(event);
+            write(errand.address(), job);
+        });
+    }
+
+    /** After a last report, so that a later server does not give its output again. */
+    void rewrite(Address home, Job job) {
+        if (has(home, job.id())) {
+            write(home, job);
+        }
+    }
+
+    /** Stores what the next request for an ended job would be told. A full disk costs only that. */
+    private void write(Address home, Job job) {
+        Layout layout = new Layout(store.folder(Store.Kind.SANDBOX, home));
+        Platform platform = tenancy.of(home.owner().tenant());
+        // Two writers of one job would share a draft, and the older might win.
+        synchronized (job) {
+            Optional<ObjectNode> json =
+                    job.result().flatMap(result -> JobResultFormat.toJson(result, platform::redact));
+            try {
+                if (json.isPresent() && Files.isDirectory(layout.folder())) {
+                    try {
+                        Files.createDirectory(layout.jobs());
+                    } catch (FileAlreadyExistsException e) {
+                        // It is made for the first result.
+                    }
+                    StoredJson.write(layout.jobs().resolve(job.id() + ".json"), json.get());
+                    trim(layout.jobs());
+                }
+            } catch (IOException e) {
+                LOG.log(System.Logger.Level.WARNING, "Could not store the result of " + job.id() + ": " + e);
+            }
+        }
+    }
+
+    private static void trim(Path folder) throws IOException {
+        record Stored(Path file, long size, long modified) {}
+        List<Stored> newestFirst = Folders.list(folder).stream()
+                .map(file ->
+                        new Stored(file, file.toFile().length(), file.toFile().lastModified()))
+                .sorted(Comparator.comparingLong(Stored::modified).reversed())
+                .toList();
+        long bytes = 0;
+        for (int i = 0; i < newestFirst.size(); i++) {
+            bytes += newestFirst.get(i).size();
+            if (i >= MAX_FILES || bytes > MAX_BYTES) {
+                Files.deleteIfExists(newestFirst.get(i).file());
+            }
+        }
+    }
+
+    boolean has(Address home, String id) {
+        return file(home, id).filter(Files::exists).isPresent();
+    }
+
+    Optional<JobResult> read(Address home, String id) throws IOException {
+        return has(home, id) ? Optional.of(JobResultFormat.read(file(home, id).orElseThrow())) : Optional.empty();
+    }
+
+    private Optional<Path> file(Address home, String id) {
+        return ID.matcher(id).matches()
+                ? Optional.of(new Layout(store.folder(Store.Kind.SANDBOX, home))
+                        .jobs()
+                        .resolve(id + ".json"))
+                : Optional.empty();
+    }
+}
