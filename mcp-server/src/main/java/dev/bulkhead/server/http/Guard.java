@@ -73,11 +73,22 @@ final class Guard {
             if (outcome.failed()) {
                 http.fail(outcome.cause() instanceof Rejection rejection ? refuse(http, rejection) : outcome.cause());
             } else if (!http.response().closed()) {
-                leases.add(http, outcome.result());
-                http.put(IDENTITY, outcome.result());
-                http.next();
+                admit(http, outcome.result());
             }
         });
+    }
+
+    private void admit(RoutingContext http, Identity identity) {
+        if (leases.add(http, identity)) {
+            http.put(IDENTITY, identity);
+            http.next();
+        } else {
+            http.response().putHeader("Connection", "close");
+            http.fail(new Refusal(
+                    429,
+                    "Your tenant has " + Leases.MAX_FOR_EACH_TENANT
+                            + " requests and streams open. Close one and try again."));
+        }
     }
 
     private Future<Identity> identify(RoutingContext http, String token) {

@@ -1,5 +1,6 @@
 package dev.bulkhead.server.http;
 
+import dev.bulkhead.runtime.host.Allowance;
 import dev.bulkhead.server.auth.Authenticator;
 import dev.bulkhead.server.auth.Identity;
 import io.vertx.ext.web.RoutingContext;
@@ -11,6 +12,10 @@ import java.util.function.Consumer;
 
 /** Ends what a credential has open once it no longer holds: its responses, and a stored token's sessions. */
 final class Leases {
+    /** A quarter of the server's connections. Each open response holds one. */
+    static final int MAX_FOR_EACH_TENANT = 1024;
+
+    private final Allowance open = new Allowance(MAX_FOR_EACH_TENANT, Long.MAX_VALUE);
     private final Authenticator authenticator;
     private final Consumer<Identity> endSessions;
     private final Map<RoutingContext, Identity> responses = new ConcurrentHashMap<>();
@@ -22,13 +27,21 @@ final class Leases {
         this.endSessions = endSessions;
     }
 
-    /** Call it on the request's event loop, while the response is open. */
-    void add(RoutingContext http, Identity identity) {
+    /** Call it on the request's event loop, while the response is open. Returns false if the tenant has too many. */
+    boolean add(RoutingContext http, Identity identity) {
+        String tenant = identity.caller().tenant();
+        if (open.take(tenant, 1).isPresent()) {
+            return false;
+        }
         responses.put(http, identity);
-        http.addEndHandler(ended -> responses.remove(http));
+        http.addEndHandler(ended -> {
+            responses.remove(http);
+            open.giveBack(tenant, 1);
+        });
         if (identity.kind() == Identity.Kind.STORED_TOKEN) {
             storedTokens.add(identity);
         }
+        return true;
     }
 
     /** It blocks. */

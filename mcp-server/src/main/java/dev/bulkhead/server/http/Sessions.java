@@ -2,6 +2,8 @@ package dev.bulkhead.server.http;
 
 import dev.bulkhead.server.protocol.Caller;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -17,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Sessions<T> {
     static final int MAX_FOR_EACH_CALLER = 1024;
+    static final int MAX_FOR_EACH_TENANT = 16 * MAX_FOR_EACH_CALLER;
 
     private final Map<Caller, Map<String, T>> byCaller = new HashMap<>();
     private final Predicate<T> inUse;
@@ -30,18 +33,27 @@ final class Sessions<T> {
     /** Returns the new session's id. */
     synchronized String add(Caller caller, T session) {
         Map<String, T> own = byCaller.computeIfAbsent(caller, key -> new LinkedHashMap<>(16, 0.75f, true));
+        List<Map<String, T>> ofTenant = byCaller.entrySet().stream()
+                .filter(entry -> entry.getKey().tenant().equals(caller.tenant()))
+                .map(Map.Entry::getValue)
+                .toList();
         if (own.size() >= MAX_FOR_EACH_CALLER) {
-            Map.Entry<String, T> oldest = own.entrySet().stream()
-                    .filter(entry -> !inUse.test(entry.getValue()))
-                    .findFirst()
-                    .orElseThrow(() -> new Refusal(
-                            429, "You have " + MAX_FOR_EACH_CALLER + " sessions in use. End one and try again."));
-            end.accept(oldest.getValue());
-            own.remove(oldest.getKey());
+            endOldest(own, "You have " + MAX_FOR_EACH_CALLER);
+        } else if (ofTenant.stream().mapToInt(Map::size).sum() >= MAX_FOR_EACH_TENANT) {
+            endOldest(Collections.max(ofTenant, Comparator.comparingInt(Map::size)), "Your tenant has too many");
         }
         String id = UUID.randomUUID().toString();
         own.put(id, session);
         return id;
+    }
+
+    private void endOldest(Map<String, T> sessions, String whoHasHowMany) {
+        Map.Entry<String, T> oldest = sessions.entrySet().stream()
+                .filter(entry -> !inUse.test(entry.getValue()))
+                .findFirst()
+                .orElseThrow(() -> new Refusal(429, whoHasHowMany + " sessions in use. End one and try again."));
+        end.accept(oldest.getValue());
+        sessions.remove(oldest.getKey());
     }
 
     /** Another caller's session is refused in the same words as one that never was. */

@@ -1,6 +1,7 @@
 package dev.bulkhead.server.http;
 
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Allowance;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.server.protocol.Caller;
 import io.vertx.core.Context;
@@ -13,8 +14,10 @@ import java.util.function.Consumer;
 /** Gives a request that reads the disk or waits for a VM a thread of its own, so that no caller queues behind another. */
 final class Workers {
     static final int MAX_FOR_EACH_CALLER = 32;
+    static final int MAX_FOR_EACH_TENANT = 256;
     private static final System.Logger LOG = System.getLogger(Workers.class.getName());
 
+    private final Allowance ofTenants = new Allowance(MAX_FOR_EACH_TENANT, Long.MAX_VALUE);
     private final Map<Caller, Integer> running = new HashMap<>();
 
     /** {@code then} runs on the request's event loop, if the work has gone well and the client is still there. */
@@ -44,10 +47,16 @@ final class Workers {
                     429,
                     "You have " + MAX_FOR_EACH_CALLER + " such requests open. Close a console's tab and try again.");
         }
+        if (ofTenants.take(caller.tenant(), 1).isPresent()) {
+            throw new Refusal(
+                    429,
+                    "Your tenant has " + MAX_FOR_EACH_TENANT + " such requests open. Close a console and try again.");
+        }
         running.merge(caller, 1, Integer::sum);
     }
 
     private synchronized void leave(Caller caller) {
+        ofTenants.giveBack(caller.tenant(), 1);
         running.computeIfPresent(caller, (key, count) -> count == 1 ? null : count - 1);
     }
 

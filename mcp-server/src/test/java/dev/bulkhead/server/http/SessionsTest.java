@@ -52,4 +52,17 @@ class SessionsTest {
                 .hasMessageContaining("1024 sessions in use");
         assertThat(sessions.add(COLLEAGUE, "idle")).isNotEmpty();
     }
+
+    @Test
+    void aTenantWithManyUsersLosesItsOwnSessionsAndNeverAnothers() {
+        List<String> ended = new ArrayList<>();
+        Sessions<String> all = new Sessions<>(session -> false, ended::add);
+        Caller other = new Caller("blue", "one");
+        String spared = all.add(other, "blue");
+        for (int i = 0; i <= Sessions.MAX_FOR_EACH_TENANT; i++) {
+            all.add(new Caller("red", "user" + i % 20), "red");
+        }
+        assertThat(ended).containsExactly("red");
+        assertThat(all.get(other, spared)).isEqualTo("blue");
+    }
 }
