@@ -12,8 +12,8 @@ import java.util.regex.Pattern;
 
 /** The operator's Firecracker, and its jailer if that is needed. */
 record Binaries(Path firecracker, Optional<Path> jailer, String version) {
-    private static final String MEND = "Take release 1.15 or later from the firecracker-microvm/firecracker project on"
-            + " GitHub, and put its two programs on the server's PATH as `firecracker` and `jailer`.";
+    private static final String MEND = "Take release 1.15, or 1.16.1 or later, from the firecracker-microvm/firecracker"
+            + " project on GitHub, and put its two programs on the server's PATH as `firecracker` and `jailer`.";
     private static final Pattern VERSION = Pattern.compile("(?:Firecracker|Jailer) v((\\d{1,4})\\.(\\d{1,4})\\S*)");
 
     /** {@code path} finds a program by its name. */
@@ -48,6 +48,11 @@ record Binaries(Path firecracker, Optional<Path> jailer, String version) {
         // Earlier ones can corrupt the saved memory of a VM that has more than 3 GiB.
         if (Integer.parseInt(version.group(2)) * 10_000 + Integer.parseInt(version.group(3)) < 10_015) {
             throw notReady(program + " is version " + version.group(1) + ", which is too old.");
+        }
+        // Fixed in 1.16.1. The agent has to dial the host after every restore.
+        if (version.group(1).matches("1\\.16\\.0(\\D.*)?")) {
+            throw notReady(program + " is version " + version.group(1)
+                    + ", in which a guest's vsock connections can time out after a restore.");
         }
         return version.group(1);
     }

@@ -9,9 +9,11 @@ import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.host.SparseFiles;
 import dev.bulkhead.runtime.host.Tail;
+import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.mounts.FileServer;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -29,6 +31,7 @@ import java.util.function.Consumer;
  * all that it depends on, so a change to any of that makes a new one.
  */
 public final class BootState implements AutoCloseable {
+    private static final System.Logger LOG = System.getLogger(BootState.class.getName());
     private static final Duration UNUSED_LIFE = Duration.ofDays(14);
 
     /** Brings the common programs into the page cache, which all restored VMs then share. An image may lack some. */
@@ -38,6 +41,9 @@ public final class BootState implements AutoCloseable {
     private final Path all;
     private final Path folder;
     private final Deque<SavedMemory> memories = new ArrayDeque<>();
+
+    /** The save that this process has made or has restored. A failure with that one is not the save's fault. */
+    private volatile Optional<FileTime> trusted = Optional.empty();
 
     BootState(Launcher launcher, Path all) {
         this.launcher = launcher;
@@ -58,13 +64,20 @@ public final class BootState implements AutoCloseable {
             return;
         }
         progress.accept("Booting template " + launcher.template().name() + " once, to save its state");
+        makeUnless(() -> Vm.isWhole(folder));
+    }
+
+    /** What is there stays until the new boot has been saved, so a host that cannot boot just now loses nothing. */
+    private void makeUnless(Threads.Step<Boolean> madeMeanwhile) throws IOException, InterruptedException {
         try (FolderLock unused = FolderLock.acquire(Folders.createPrivate(all), Duration.ofMinutes(10), () -> {})) {
-            if (!Vm.isWhole(folder)) {
+            if (!madeMeanwhile.run()) {
                 Path draft = all.resolve("saving");
-                prune(List.of(draft, folder));
+                prune(draft);
                 try {
                     save(Files.createDirectory(draft));
+                    Folders.delete(folder);
                     Folders.publish(draft, folder);
+                    trusted = savedAt();
                 } finally {
                     Folders.delete(draft);
                 }
@@ -72,11 +85,19 @@ public final class BootState implements AutoCloseable {
         }
     }
 
-    private void prune(List<Path> inTheWay) throws IOException {
+    /** Tells one save under this name from the next. */
+    private Optional<FileTime> savedAt() throws IOException {
+        try {
+            return Optional.of(Files.getLastModifiedTime(folder.resolve(Launch.MEMORY)));
+        } catch (NoSuchFileException e) {
+            return Optional.empty();
+        }
+    }
+
+    private void prune(Path draft) throws IOException {
         Instant stale = Instant.now().minus(UNUSED_LIFE);
         for (Path old : Folders.list(all)) {
-            if (inTheWay.contains(old)
-                    || Files.getLastModifiedTime(old).toInstant().isBefore(stale)) {
+            if (old.equals(draft) || Files.getLastModifiedTime(old).toInstant().isBefore(stale)) {
                 Folders.delete(old);
             }
         }
@@ -111,7 +132,31 @@ public final class BootState implements AutoCloseable {
         return launcher.resume(images, layers);
     }
 
+    /**
+     * The name cannot cover all that a saved boot depends on: KVM may refuse one from before an upgrade of the host's
+     * kernel or microcode, and a file may be damaged. So one that has never worked in this process is made again.
+     */
     public Vm restore() throws IOException, InterruptedException {
+        Optional<FileTime> tried = savedAt();
+        try {
+            Vm vm = restoreAsSaved();
+            trusted = tried;
+            return vm;
+        } catch (Fault | NoSuchFileException e) {
+            if ((tried.isPresent() && tried.equals(trusted))
+                    || (e instanceof Fault fault && fault.code() != Fault.Code.VM_FAILED)) {
+                throw e;
+            }
+            LOG.log(
+                    System.Logger.Level.WARNING,
+                    "The saved boot of template " + launcher.template().name()
+                            + " could not be restored, so the template is booted again. " + e.getMessage());
+        }
+        makeUnless(() -> Vm.isWhole(folder) && !savedAt().equals(tried));
+        return restoreAsSaved();
+    }
+
+    private Vm restoreAsSaved() throws IOException, InterruptedException {
         SavedMemory memory = memory();
         return launcher.restore(folder, memory.file().path(), memory.sealed().map(Descriptor::path));
     }

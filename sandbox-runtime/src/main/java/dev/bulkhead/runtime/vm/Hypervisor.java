@@ -20,6 +20,8 @@ import jnr.unixsocket.UnixSocketOptions;
 
 /** Starts one server's VMs under QEMU. */
 public final class Hypervisor implements Driver, AutoCloseable {
+    private static final System.Logger LOG = System.getLogger(Hypervisor.class.getName());
+
     private final Qemu qemu;
     private final Cpu cpu;
     private final BootStates bootStates;
@@ -114,6 +116,7 @@ public final class Hypervisor implements Driver, AutoCloseable {
         if (tool.accelerator() != Accelerator.EMULATION && kvmObstacle.isEmpty()) {
             try {
                 BootState state = saved(template, tool.limits(), true, progress);
+                // A stale save is replaced here, so only a failure of a new boot counts against KVM.
                 if (!kvmProved) {
                     state.restore().close();
                     kvmProved = true;
@@ -124,6 +127,8 @@ public final class Hypervisor implements Driver, AutoCloseable {
                     throw e;
                 }
                 kvmObstacle = Optional.of("a trial boot failed (" + e.getMessage() + ")");
+                // Few clients show progress, and the operator has to learn of this.
+                LOG.log(System.Logger.Level.WARNING, "KVM cannot be used: " + kvmObstacle.get());
                 progress.accept("KVM cannot be used: " + kvmObstacle.get());
             }
         }

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -36,6 +37,18 @@ class BinariesTest {
         assertThat(find(false).version()).isEqualTo("1.15.0");
         install("firecracker", "Firecracker v2.0.0-dev");
         assertThat(find(false).version()).isEqualTo("2.0.0-dev");
+    }
+
+    @Test
+    void theReleaseWhoseVsockBreaksOnRestoreIsRefusedAndItsNeighboursAreNot() throws Exception {
+        for (String version : List.of("1.16.0", "1.16.0-dev")) {
+            install("firecracker", "Firecracker v" + version);
+            assertThatThrownBy(() -> find(false)).hasMessageContainingAll("version " + version, "vsock", "1.16.1");
+        }
+        for (String version : List.of("1.15.1", "1.16.1", "1.16.10", "1.17.0")) {
+            install("firecracker", "Firecracker v" + version);
+            assertThat(find(false).version()).isEqualTo(version);
+        }
     }
 
     @Test
