@@ -53,7 +53,7 @@ final class ExecuteTool implements Handler {
     public ToolSpec spec() {
         String state = tool.ephemeral()
                 ? "Each call gets a fresh VM."
-                : "Variables, functions and the working folder last between calls of the same language.";
+                : "Variables, functions, shell options and the working folder last between calls of the same language.";
         String description = "Runs " + languages + " in a Linux " + Descriptions.place(tool) + ". " + state
                 + " Python and JavaScript show their last expression and allow top-level await. matplotlib figures and"
                 + " PIL images come back as images. Code that runs for over 40 s goes on as a job. "
@@ -135,5 +135,9 @@ final class ExecuteTool implements Handler {
         output.file()
                 .ifPresent(file ->
                         answer.put(stream + "_bytes", output.totalBytes()).put(stream + "_file", file.toString()));
+        output.file()
+                .filter(file -> !output.truncated())
+                .ifPresent(file -> answer.note("Part of " + stream
+                        + " is left out, such as a progress bar's earlier states. All of it is in " + file + "."));
     }
 }

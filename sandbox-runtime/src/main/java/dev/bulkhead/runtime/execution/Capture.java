@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One output stream of a program. Memory holds the head and the tail of what has not been reported yet.
- * Once the stream outgrows half a result, all of it goes to a file as well.
+ * Once the stream outgrows half a result, all of it goes to a file as well. So it does when a progress bar's
+ * earlier states are left out of a report.
  */
 final class Capture extends OutputStream {
     private final OutputFolder folder;
@@ -28,6 +29,8 @@ final class Capture extends OutputStream {
     private Optional<String> fileProblem = Optional.empty();
     private long unreported;
     private long total;
+    private final RedrawnLines lines = new RedrawnLines(bytes -> keep(bytes, 0, bytes.length));
+    private boolean redrawnBeforePause;
 
     Capture(OutputFolder folder, String fileName, int limit) {
         this.folder = folder;
@@ -36,7 +39,8 @@ final class Capture extends OutputStream {
     }
 
     /** Continues a stream from before a pause. Its file has all that came before. */
-    synchronized void continueFrom(String unreportedText, long totalBytes) {
+    synchronized void continueFrom(String unreportedText, long totalBytes, boolean redrawn) {
+        redrawnBeforePause = redrawn;
         byte[] bytes = unreportedText.getBytes(UTF_8);
         keep(bytes, 0, bytes.length);
         total = totalBytes;
@@ -50,11 +54,11 @@ final class Capture extends OutputStream {
 
     @Override
     public synchronized void write(byte[] data, int offset, int length) {
-        keep(data, offset, length);
+        lines.write(data, offset, length);
         total += length;
         if (fileProblem.isEmpty()) {
             unfiled.write(data, offset, length);
-            if (total > limit / 2) {
+            if (total > limit / 2 || filed > 0 || lines.hasDropped()) {
                 file();
             }
         }
@@ -88,11 +92,14 @@ final class Capture extends OutputStream {
     }
 
     synchronized long unreported() {
-        return unreported;
+        return unreported + lines.held();
     }
 
     /** Returns at most {@code budget} bytes. Unless this is the last time, half a character is kept for the next. */
     synchronized Executed.Output take(int budget, boolean last) {
+        boolean redrawn = lines.hasDropped() || redrawnBeforePause;
+        lines.flush();
+        redrawnBeforePause = false;
         byte[] kept = ByteBuffer.allocate(head.size() + tail.size())
                 .put(head.toByteArray())
                 .put(tail.toByteArray())
@@ -104,9 +111,14 @@ final class Capture extends OutputStream {
         tail = new ByteArrayOutputStream();
         unreported = 0;
         keep(kept, end, kept.length - end);
+        GuestPath path = GuestPath.parse(OutputFolder.AT + "/" + fileName);
         if (size <= budget) {
             return new Executed.Output(
-                    new String(kept, 0, end, UTF_8), total, false, !isUtf8(kept, 0, end), Optional.empty());
+                    new String(kept, 0, end, UTF_8),
+                    total,
+                    false,
+                    !isUtf8(kept, 0, end),
+                    Optional.of(path).filter(unused -> redrawn && fileProblem.isEmpty()));
         }
         file();
         int headEnd = boundaryAtOrBefore(kept, budget / 2);
@@ -114,7 +126,6 @@ final class Capture extends OutputStream {
         for (int skipped = 0; skipped < 3 && tailStart < end && isContinuation(kept[tailStart]); skipped++) {
             tailStart++;
         }
-        GuestPath path = GuestPath.parse(OutputFolder.AT + "/" + fileName);
         String where = fileProblem
                 .map(problem -> "only the first " + filed + " are in " + path + ", since " + problem)
                 .orElse("read_file can page all " + total + " in " + path);

@@ -55,13 +55,19 @@ final class Transcript {
         List<Executed.Output> rest = take(true);
         close();
         saved.put("stdout", rest.get(0).text()).put("stdoutBytes", rest.get(0).totalBytes());
+        saved.put("stdoutFiled", rest.get(0).file().isPresent());
+        saved.put("stderrFiled", rest.get(1).file().isPresent());
         saved.put("stderr", rest.get(1).text()).put("stderrBytes", rest.get(1).totalBytes());
     }
 
     void load(JsonNode saved) {
         out.continueFrom(
-                saved.path("stdout").asText(), saved.path("stdoutBytes").asLong());
+                saved.path("stdout").asText(),
+                saved.path("stdoutBytes").asLong(),
+                saved.path("stdoutFiled").asBoolean());
         err.continueFrom(
-                saved.path("stderr").asText(), saved.path("stderrBytes").asLong());
+                saved.path("stderr").asText(),
+                saved.path("stderrBytes").asLong(),
+                saved.path("stderrFiled").asBoolean());
     }
 }
