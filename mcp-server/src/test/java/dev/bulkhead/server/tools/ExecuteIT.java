@@ -118,7 +118,8 @@ class ExecuteIT extends SharedRig {
                 .doesNotContain("__bh")
                 .contains("echo traced");
         rig.out("rmdir \"$PWD\"");
-        assertThat(rig.out("pwd")).isEqualTo("/workspace");
+        assertThat(rig.execute("touch ran").text()).contains("was not run", "/workspace/a\\ b is gone");
+        assertThat(rig.out("pwd; ls")).isEqualTo("/workspace");
     }
 
     @Test

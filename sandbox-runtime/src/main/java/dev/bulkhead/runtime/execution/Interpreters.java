@@ -18,12 +18,20 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.stream.Collectors;
 
 /**
  * The Python and Node processes that keep their variables between calls. A call that finds its
  * interpreter busy, or runs in the background, gets a new one for itself alone.
  */
 final class Interpreters {
+    private static final List<String> PYTHON_FILES =
+            List.of("driver.py", "magics.py", "spawn_parent.py", "spawn_child.py");
+
+    /** Leaves no name behind in the user's module. */
+    private static final String PYTHON_LOADER = "(lambda driver, *extras: exec(compile(driver, '<driver>', 'exec'),"
+            + " {'extras': extras}))(*open(3, encoding='utf-8').read().split('\\0'))";
+
     private final Agent agent;
     private final Map<Language, String> groups = new EnumMap<>(Language.class);
     private final Set<Language> busy = new HashSet<>();
@@ -57,13 +65,12 @@ final class Interpreters {
             throws IOException, InterruptedException {
         Command command = language == Language.PYTHON
                 ? new Command(
-                        List.of(
-                                template.interpreter("python3"),
-                                "-c",
-                                "exec(compile(open(3).read(), '<driver>', 'exec'), {})"),
+                        List.of(template.interpreter("python3"), "-c", PYTHON_LOADER),
                         environment,
                         user,
-                        Resources.text(Interpreters.class, "driver.py"))
+                        PYTHON_FILES.stream()
+                                .map(name -> Resources.text(Interpreters.class, name))
+                                .collect(Collectors.joining("\0")))
                 : new Command(
                         List.of(
                                 template.interpreter("node"),

@@ -125,10 +125,7 @@ record Run(Workbench bench, GuestProcess process, Language language, boolean las
     /** Keeps the state that the code left. */
     Outcome conclude(GuestProcess.Exit exit, Consumer<String> notes) {
         if (language == Language.BASH) {
-            if (lasting && !bench.shell.update(shellVersion, exit.reply())) {
-                notes.accept(
-                        "The shell's variables and functions take more than 1 MiB, so this call's changes to them were not kept.");
-            }
+            bench.shell.conclude(shellVersion, lasting, exit.code(), exit.reply(), notes);
             return new Outcome(exit.code(), List.of());
         }
         if (lasting) {
@@ -139,6 +136,7 @@ record Run(Workbench bench, GuestProcess process, Language language, boolean las
             }
         }
         JsonNode reply = parse(exit.reply());
+        WorkingFolderNotes.ranNowhere(reply).ifPresent(notes);
         List<String> images = new ArrayList<>();
         int size = 0;
         for (JsonNode image : reply.path("images")) {

@@ -7,14 +7,17 @@ import dev.bulkhead.runtime.host.Resources;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /**
  * bash's lasting state. Each call is a new bash that loads the state and writes it back as it ends, so
- * nothing that one call does can hang or break the next.
+ * nothing that one call does can hang the next.
  */
 final class Shell {
     private static final int MAX_STATE = 1 << 20;
+    private static final String FOLDER_GONE = "gone" + ShellState.BREAK + ShellState.ENTER;
 
     /** All on one line, so that the code's first line is line 1 in error messages. */
     private static final String WRAPPER = Resources.text(Shell.class, "shell.bash")
@@ -26,43 +29,82 @@ final class Shell {
     /** Short, since it shows in the guest's process list. */
     private static final String LOADER = "IFS= read -rd '' -u3 __bh_; eval \"$__bh_\"";
 
-    private String state;
+    private ShellState state;
 
-    Shell(String state) {
-        this.state = state;
+    Shell(String stored) {
+        state = ShellState.parse(stored);
     }
 
     synchronized String state() {
-        return state;
+        return state.stored();
     }
 
     /** A command, and the version of the state that it starts from. */
     record Launch(Command command, String version) {}
 
-    Launch launch(Code code, Map<String, String> defaults, Map<String, String> granted, int user) {
-        String loaded = state();
-        Map<String, String> environment = new LinkedHashMap<>(loaded.isEmpty() ? defaults : Map.of());
+    synchronized Launch launch(Code code, Map<String, String> defaults, Map<String, String> granted, int user) {
+        Map<String, String> environment =
+                new LinkedHashMap<>(state.definitions().isEmpty() ? defaults : Map.of());
         environment.put("LANG", "C.UTF-8");
         environment.putAll(granted);
-        String cwd = code.cwd().map(GuestPath::toString).orElse("");
-        String script = String.join("\0", WRAPPER, String.join("|", granted.keySet()), cwd, loaded, code.source());
+        String script = String.join(
+                "\0",
+                WRAPPER,
+                ShellState.BREAK,
+                String.join("|", granted.keySet()),
+                code.cwd().map(GuestPath::toString).orElse(""),
+                state.folder(),
+                state.definitions(),
+                state.hooks(),
+                state.modes(),
+                code.source());
         return new Launch(
-                new Command(List.of("/bin/bash", "-c", LOADER, "bash"), environment, user, script), version(loaded));
+                new Command(List.of("/bin/bash", "-c", LOADER, "bash"), environment, user, script), version(state));
     }
 
     /**
-     * Keeps what a call left, if it changed anything: the last call to change the state wins.
-     *
-     * @return false if the state was too large to keep
+     * Keeps what a {@code lasting} call left, if it changed anything: the last call to change the state wins.
      */
-    synchronized boolean update(String startedFrom, String left) {
-        if (!left.isEmpty() && left.length() <= MAX_STATE && !version(left).equals(startedFrom)) {
-            state = left;
+    synchronized void conclude(
+            String startedFrom, boolean lasting, int exitCode, String reply, Consumer<String> notes) {
+        if (reply.startsWith(FOLDER_GONE)) {
+            leave(reply.substring(FOLDER_GONE.length()), notes);
+        } else if (lasting) {
+            Optional<ShellState> left = ShellState.ofReply(reply);
+            if (left.isPresent()) {
+                keep(startedFrom, exitCode, left.get(), notes);
+            } else if (reply.isEmpty() && exitCode < 128) {
+                notes.accept("This call's changes to the shell were not kept. That happens after exec, and after an"
+                        + " early exit of code that sets an EXIT trap.");
+            }
         }
-        return left.length() <= MAX_STATE;
     }
 
-    private static String version(String state) {
-        return Hashes.name(List.of(state));
+    private void leave(String folder, Consumer<String> notes) {
+        if (state.folder().equals(ShellState.ENTER + folder)) {
+            state = state.in(folder.equals("/workspace") ? "/" : "/workspace");
+        }
+        notes.accept(WorkingFolderNotes.notRun(folder, state.folder().substring(ShellState.ENTER.length())));
+    }
+
+    private void keep(String startedFrom, int exitCode, ShellState left, Consumer<String> notes) {
+        ShellState next = left;
+        // A terminal's shell would have ended here, and its option with it.
+        if (exitCode != 0 && left.endsOnError()) {
+            next = left.withoutEndOnError();
+            if (state.endsOnError()) {
+                notes.accept("`set -e` was on from an earlier call. It is off again, since this call failed.");
+            }
+        }
+        if (next.stored().length() > MAX_STATE) {
+            notes.accept("The shell's variables and functions take more than 1 MiB, so this call's changes to them were"
+                    + " not kept.");
+        } else if (!version(next).equals(startedFrom)) {
+            state = next;
+        }
+    }
+
+    private static String version(ShellState state) {
+        return Hashes.name(List.of(state.stored()));
     }
 }

@@ -25,8 +25,8 @@ import java.util.Optional;
 final class Rehearsal {
     private static final String SCRIPT = """
             IFS= read -rd '' -u3 text; cd /workspace; shopt -s extglob; trap : EXIT; eval '/bin/true; cat file >/dev/null'
-            compgen -v -X '@(_|BASH*)' >/dev/fd/3; mapfile -t names </dev/fd/3
-            { printf '%q' "$PWD"; declare -p -- "${names[@]}"; declare -f; umask; printf '\\0'; } >&4 2>/dev/null
+            mapfile limits </proc/self/limits
+            { trap -p INT; printf '%q' "$PWD"; declare -p; umask; alias -p; declare -f; printf '\\0'; } >&4 2>/dev/null
             """;
     private static final GuestPath FILE = GuestPath.parse("/workspace/file");
 

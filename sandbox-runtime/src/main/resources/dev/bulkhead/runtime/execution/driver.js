@@ -9,6 +9,7 @@ const vm = require('vm');
 
 const { O_RDONLY, O_NONBLOCK } = fs.constants;
 const REPLIES = 4;
+const REMOVED = ' (deleted)'; // what /proc puts after the path of a folder that is gone
 const AsyncFunction = (async () => {}).constructor;
 
 // Descriptor 0 is for the code's own input, so requests are read from a second opening of its pipe.
@@ -20,6 +21,7 @@ const handOver = Symbol.for('bulkhead.handOver');
 let calls = 0;
 let stdin;
 let finishCall = null;
+let goneFolder;
 
 class Exit {
   constructor(code) {
@@ -138,6 +140,41 @@ function pendingWork() {
   return process.getActiveResourcesInfo().filter((kind) => /Req|Timeout|Immediate|ProcessWrap/.test(kind)).length - intervals.size;
 }
 
+// A path that is too long, or is not UTF-8, cannot be given to chdir.
+function workingFolder() {
+  try {
+    const link = fs.readlinkSync('/proc/self/cwd');
+    return link.includes('\ufffd') && !link.endsWith(REMOVED) ? '.' : link;
+  } catch {
+    return '.';
+  }
+}
+
+// Returns the working folder's path if it is gone. A folder that has taken its place is entered.
+function enterAgain() {
+  const link = workingFolder();
+  const path = link.endsWith(REMOVED) && !fs.existsSync(link) ? link.slice(0, -REMOVED.length) : link;
+  try {
+    process.chdir(path);
+  } catch (error) {
+    return error.code === 'EACCES' ? undefined : path;
+  }
+  return undefined;
+}
+
+// Code whose folder is gone has run in none, so that its relative paths hit nothing before the caller knows.
+function leaveGoneFolder() {
+  if (!goneFolder) {
+    return {};
+  }
+  if (enterAgain() && fs.existsSync('/workspace/.')) {
+    process.chdir('/workspace');
+  }
+  const told = { goneFolder, nextFolder: workingFolder() };
+  goneFolder = undefined;
+  return told;
+}
+
 function prepare(request) {
   stdin?.destroy();
   stdin = undefined;
@@ -150,14 +187,16 @@ function prepare(request) {
   Object.assign(process.env, request.env);
   if (request.cwd) {
     process.chdir(request.cwd);
+  } else {
+    goneFolder = enterAgain();
   }
-  loadModulesFrom(process.cwd());
+  loadModulesFrom(goneFolder ?? process.cwd());
   process.exitCode = undefined;
 }
 
 function reply(code) {
   session.post('Runtime.releaseObjectGroup', { objectGroup: 'call' });
-  fs.writeSync(REPLIES, `${JSON.stringify({ code })}\0`);
+  fs.writeSync(REPLIES, `${JSON.stringify({ code, ...leaveGoneFolder() })}\0`);
 }
 
 function serve(request) {

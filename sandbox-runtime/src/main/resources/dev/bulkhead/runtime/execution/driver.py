@@ -1,4 +1,7 @@
-"""A Python that stays. It reads one JSON request to a line, and ends each reply with a zero byte."""
+"""A Python that stays. It reads one JSON request to a line, and ends each reply with a zero byte.
+
+`extras` holds the texts of magics.py, spawn_parent.py and spawn_child.py. Few calls need them, so none waits for them.
+"""
 
 import ast
 import builtins
@@ -12,6 +15,7 @@ import warnings
 
 MAX_IMAGES = 8
 CO_COROUTINE = 0x80
+REMOVED = " (deleted)"  # what /proc puts after the path of a folder that is gone
 
 requests = open(os.dup(0), "rb")
 replies = open(os.dup(4), "wb")
@@ -19,6 +23,8 @@ os.close(4)
 user_globals = sys.modules["__main__"].__dict__
 own_pid = os.getpid()
 images = []
+sources = []
+magics = None
 calls = 0
 loop = None
 interruptible = False
@@ -88,12 +94,61 @@ def evaluate(tree, name, mode):
         task.cancel()
 
 
+def load_extra(text, **given):
+    module = type(sys)("builtins")
+    vars(module).update(given, user_globals=user_globals)
+    exec(compile(text, "<driver>", "exec"), vars(module))
+    return module
+
+
+class SpawnHook:
+    """Adds the calls' definitions to what multiprocessing.spawn sends a child, if that module is ever imported."""
+
+    def find_spec(self, name, path, target=None):
+        if name != "multiprocessing.spawn":
+            return None
+        spec = importlib._bootstrap_external.PathFinder.find_spec(name, path)
+        execute = spec.loader.exec_module
+
+        def execute_and_extend(module):
+            execute(module)
+            prepare = module.get_preparation_data
+            parent = []
+
+            def prepare_with_calls(name):
+                parent[:] = parent or [load_extra(extras[1], sources=sources, child_source=extras[2])]
+                return {**prepare(name), "calls": parent[0].Delivery()}
+
+            module.get_preparation_data = prepare_with_calls
+
+        spec.loader.exec_module = execute_and_extend
+        return spec
+
+
+def parse(source, name):
+    """Returns the tree and its source, in which IPython's lines have become Python. No valid Python is changed."""
+    global magics
+    while True:
+        try:
+            flags = ast.PyCF_ONLY_AST | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+            return compile(source, name, "exec", flags, dont_inherit=True), source
+        except SyntaxError as error:
+            if not any(sign in source for sign in "!%?"):
+                raise
+            problem = error
+        magics = builtins.__magics__ = magics or load_extra(extras[0], run=run)
+        source = magics.translate(source, problem)
+        if source is None:
+            raise problem
+
+
 def run(source):
     global calls
     calls += 1
     name = f"<call {calls}>"
     linecache.cache[name] = (len(source), None, source.splitlines(True), name)
-    tree = compile(source, name, "exec", ast.PyCF_ONLY_AST | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    tree, python = parse(source, name)
+    sources.append((name, python))
     last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
     if tree.body:
         evaluate(tree, name, "exec")
@@ -150,6 +205,38 @@ def forget_folders():
             namespace._epoch += 1
 
 
+def working_folder():
+    try:
+        return os.readlink("/proc/self/cwd")
+    except OSError:  # the path is too long
+        return "."
+
+
+def enter_again():
+    """Returns the working folder's path if it is gone. A folder that has taken its place is entered."""
+    path = working_folder()
+    if path.endswith(REMOVED) and not os.path.isdir(path):
+        path = path[: -len(REMOVED)]
+    try:
+        os.chdir(path)
+    except PermissionError:
+        pass
+    except OSError:
+        return path
+    return None
+
+
+def serve_in_folder(request):
+    """Code whose folder is gone runs in none, so that its relative paths hit nothing before the caller knows."""
+    gone = None if request["cwd"] else enter_again()
+    reply = {"code": serve(request)}
+    if gone:
+        if enter_again():
+            attempt(lambda: os.chdir("/workspace"))
+        reply.update(goneFolder=gone, nextFolder=working_folder())
+    return reply
+
+
 def prepare(request):
     stdin = os.open(request["stdin"], os.O_RDONLY)
     if stdin != 0:
@@ -171,6 +258,8 @@ def serve(request):
     code = attempt(lambda: (prepare(request), run(request["code"])))
     if os.getpid() != own_pid:
         os._exit(code)  # a child of os.fork() has run off the end of the code
+    if magics:
+        code, magics.exit_code = code or magics.exit_code, 0
     code = max(code, attempt(show_figures))
     for stream in (sys.stdout, sys.stderr):
         attempt(lambda: stream.closed or stream.flush())
@@ -181,11 +270,12 @@ def main():
     builtins.display = display
     signal.signal(signal.SIGINT, interrupt)
     warnings.filterwarnings("ignore", "FigureCanvasAgg is non-interactive")
+    sys.meta_path.insert(0, SpawnHook())
     os.chdir("/workspace")
     for line in requests:
         request = json.loads(line)
-        code = serve(request) if request else 0
-        reply = {"code": code, "images": images[:MAX_IMAGES], "imageCount": len(images)}
+        reply = serve_in_folder(request) if request else {"code": 0}
+        reply.update(images=images[:MAX_IMAGES], imageCount=len(images))
         images.clear()
         if request.get("last"):
             import threading

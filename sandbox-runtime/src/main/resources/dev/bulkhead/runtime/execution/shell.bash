@@ -1,42 +1,99 @@
 # Runs one call's code between loading and saving the shell's state. These lines are joined into one,
-# so each statement ends in a semicolon. After them, descriptor 3 holds four texts with zero bytes between:
-# the granted variables' names, a folder, the state and the code. The new state goes to descriptor 4.
-# shellcheck shell=bash disable=SC2064,SC2154
-IFS= read -r -d '' -u 3 __bh_granted;
-IFS= read -r -d '' -u 3 __bh_cwd;
-IFS= read -r -d '' -u 3 __bh_state;
-IFS= read -r -d '' -u 3 __bh_code;
-# Descriptor 3 is a file in memory, and serves as scratch space from here on.
-exec {__bh_scratch}<&3 {__bh_reply}>&4 3<&- 4>&-;
-__bh_save() {
-  { set +eux; } 2>/dev/null;
-  trap - DEBUG ERR RETURN;
-  [[ $BASHPID == "$$" && -z $__bh_saved ]] || return 0;
-  __bh_saved=1;
-  shopt -s extglob;
-  builtin compgen -v -X "@(__bh_*|_|BASH|BASH_*|BASHOPTS|BASHPID|COMP_WORDBREAKS|DIRSTACK|EPOCH*|EUID|FUNCNAME|GROUPS|HISTCMD|HOST@(NAME|TYPE)|IFS|LINENO|MACHTYPE|OPT@(ERR|IND)|OSTYPE|PIPESTATUS|PPID|PS4|PWD|?(S)RANDOM|SECONDS|SHELLOPTS|SHLVL|UID|$__bh_granted)" >|"/dev/fd/$__bh_scratch";
-  builtin mapfile -t __bh_names <"/dev/fd/$__bh_scratch";
-  {
-    builtin printf 'builtin cd -- %q\n' "$PWD";
-    builtin declare -p -- "${__bh_names[@]}";
-    builtin unset -f __bh_save;
-    builtin declare -f;
-    builtin declare -Fx;
-    builtin printf 'builtin umask ';
-    builtin umask;
-    builtin printf '\0';
-  } 1>&"$__bh_reply" 2>/dev/null;
+# so each statement ends in a semicolon. After them, descriptor 3 holds eight texts with zero bytes between:
+# the line that parts the reply's sections, the granted variables' names, the call's own folder, the four
+# scripts of a ShellState, and the code. The reply goes to descriptor 4, and ShellState reads it.
+# shellcheck shell=bash disable=SC2016,SC2064,SC2154
+mapfile -t -d '' -u 3 __bh_;
+__bh_break=${__bh_[0]} __bh_granted=${__bh_[1]} __bh_cwd=${__bh_[2]} __bh_folder=${__bh_[3]};
+__bh_definitions=${__bh_[4]} __bh_hooks=${__bh_[5]} __bh_modes=${__bh_[6]} __bh_code=${__bh_[7]};
+unset __bh_;
+exec {__bh_reply}>&4 {__bh_out}>&1 {__bh_err}>&2 3<&- 4>&-;
+if ! eval "$__bh_folder" 2>/dev/null && [[ -z $__bh_cwd ]]; then
+  printf 'gone%s%s\0' "$__bh_break" "$__bh_folder" >&"$__bh_reply";
+  exit 1;
+fi;
+mapfile __bh_limits 2>/dev/null </proc/self/limits;
+# A shell that exits inside a function still has that function's variables in front of the global ones. A global is
+# given an attribute, and whatever hides it is unset until that shows. Before 5.2, an array's may never show.
+__bh_drop_locals() {
+  ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 502)) || return 0;
+  builtin mapfile -t __bh_names < <(builtin compgen -v);
+  for __bh_name in "${__bh_names[@]}"; do
+    [[ $__bh_name != @(__bh_*|BASH*|DIRSTACK|FUNCNAME|_) && ! -R $__bh_name ]] || continue;
+    builtin declare -gt "$__bh_name";
+    for __bh_i in "${FUNCNAME[@]}"; do
+      [[ ${!__bh_name@a} != *t* ]] || break;
+      builtin unset -v "$__bh_name";
+    done;
+    builtin declare -g +t "$__bh_name";
+  done;
 };
-[[ $__bh_state ]] || builtin cd /workspace;
+# Only the soft limits are kept, since no later call could raise a hard one again. With fewer than 20
+# descriptors, this script could not start that call's code.
+__bh_print_limits() {
+  builtin mapfile __bh_now </proc/self/limits;
+  [[ ${__bh_now[*]} != "${__bh_limits[*]}" ]] || return 0;
+  __bh_i=0;
+  for __bh_name in t f d s c m u n l v x i q e r R; do
+    ((++__bh_i));
+    [[ ${__bh_now[__bh_i]} != *'open files'+(' ')?(1)[0-9]' '* ]] || continue;
+    if [[ ${__bh_now[__bh_i]} != "${__bh_limits[__bh_i]}" ]]; then
+      builtin printf 'builtin ulimit -S%s ' "$__bh_name";
+      builtin ulimit "-S$__bh_name";
+    fi;
+  done;
+};
+__bh_save() {
+  builtin unset -v __bh_definitions __bh_code __bh_names __bh_end;
+  builtin printf %s "$__bh_break";
+  builtin set -B;
+  builtin trap -p {1..64};
+  __bh_print_limits;
+  builtin printf %s "$__bh_break" "$__bh_options" "$__bh_break" "$__bh_granted" "$__bh_break";
+  builtin printf 'builtin cd -- %q%s' "$PWD" "$__bh_break";
+  builtin unset -v __bh_limits __bh_now;
+  builtin declare -p;
+  builtin printf '%s' "$__bh_break";
+  builtin set +o posix;
+  builtin printf 'builtin umask ';
+  builtin umask;
+  ((${#__bh_arguments[@]} == 0)) || builtin printf '%s ' 'builtin set --' "${__bh_arguments[@]@Q}" $'\n';
+  for ((__bh_i = ${#DIRSTACK[@]} - 1; __bh_i > 0; __bh_i--)); do
+    builtin printf 'builtin pushd -n -- %q\n' "${DIRSTACK[__bh_i]}";
+  done;
+  builtin alias -p;
+  builtin unset -f __bh_save __bh_print_limits __bh_drop_locals;
+  builtin declare -f;
+  builtin printf '\0';
+};
+# This is no function, since one would see neither the caller's arguments nor its DEBUG, ERR and RETURN traps.
+__bh_end='
+  __bh_status=$? __bh_options="$SHELLOPTS $BASHOPTS $__bh_first_options";
+  builtin set +aeuvx;
+  if [[ $BASHPID == "$$" ]]; then
+    __bh_saved=1;
+    [[ -z $FUNCNAME || $- == *[ET]* ]] || builtin printf %s "$__bh_hooks" 1>&"$__bh_reply";
+    builtin trap -p DEBUG ERR RETURN 1>&"$__bh_reply";
+    builtin trap - DEBUG ERR RETURN;
+    [[ $FUNCNAME ]] || __bh_arguments=("$@");
+    [[ -z $FUNCNAME ]] || __bh_drop_locals;
+    __bh_save 1>&"$__bh_reply";
+  fi;
+';
 shopt -s extglob;
-eval "$__bh_state" 2>/dev/null;
-shopt -u extglob;
-[[ $PWD != / || $__bh_state == 'builtin cd -- /'$'\n'* ]] || builtin cd /workspace;
-[[ -z $__bh_cwd ]] || builtin cd -- "$__bh_cwd" || exit;
-trap '[[ $__bh_saved ]] || __bh_save' EXIT;
-__bh_saved=;
-eval "$__bh_code";
-{ __bh_status=$?; } 2>/dev/null;
-{ set +eux; } 2>/dev/null;
-__bh_save;
-exit "$__bh_status";
+eval "$__bh_definitions" >/dev/null 2>&1;
+builtin shopt -u extglob;
+builtin shopt -s expand_aliases;
+if [[ $__bh_cwd ]] && ! builtin cd -- "$__bh_cwd"; then
+  builtin printf 'unchanged\0' >&"$__bh_reply";
+  builtin exit 1;
+fi;
+__bh_saved= __bh_first_options=$BASHOPTS __bh_arguments=("$@");
+builtin trap '{ [[ $__bh_saved ]] || builtin eval "$__bh_end"; } >/dev/null 2>&1' EXIT;
+# Tracing and traps also see the commands around the code. What they print about those is dropped.
+{
+  eval "$__bh_hooks$__bh_modes";
+  eval "$__bh_code" 1>&"$__bh_out"- 2>&"$__bh_err"-;
+  builtin eval "$__bh_end";
+} >/dev/null 2>&1;
+builtin exit "${__bh_status:-1}";
