@@ -11,6 +11,7 @@ import dev.bulkhead.runtime.sandbox.Status;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 
 class DefaultSandboxTest {
@@ -20,7 +21,16 @@ class DefaultSandboxTest {
     private static Status status(String name, Status.State state) {
         Address address = new Address(new Owner("local", "user"), new Name(name));
         return new Status(
-                address, state, Instant.EPOCH, Instant.EPOCH, Instant.EPOCH, Map.of(), 0, List.of(), List.of());
+                address,
+                state,
+                Instant.EPOCH,
+                Instant.EPOCH,
+                Instant.EPOCH,
+                Map.of(),
+                0,
+                List.of(),
+                List.of(),
+                Optional.empty());
     }
 
     @Test
