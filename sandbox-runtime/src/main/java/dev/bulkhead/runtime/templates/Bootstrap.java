@@ -30,7 +30,6 @@ final class Bootstrap {
     private static final List<String> ALWAYS =
             List.of("e2fsprogs", "erofs-utils", "mount", "passwd", "xz-utils", "zstd");
 
-    private static final Path DEBIAN_KEYS = Path.of("/usr/share/keyrings/debian-archive-keyring.gpg");
     private static final Path CA_BUNDLE =
             Path.of(System.getenv().getOrDefault("SSL_CERT_FILE", "/etc/ssl/certs/ca-certificates.crt"));
 
@@ -74,6 +73,7 @@ final class Bootstrap {
 
         List<String> command =
                 new ArrayList<>(List.of("setsid", "--wait", "bash", "bootstrap.sh", work.toString(), "run"));
+        command.add("--keyring=" + DebianKeyring.write(DebianKeyring.HOSTS, work));
         command.addAll(arguments());
         Process process = Programs.start(
                 new ProcessBuilder(command).directory(staging.toFile()).redirectErrorStream(true));
@@ -131,10 +131,6 @@ final class Bootstrap {
                 "--customize-hook=sync-out /.build/out out",
                 release,
                 "/dev/null"));
-        // Without gpg, mmdebstrap cannot find Debian's keys on another distribution by itself.
-        if (Files.exists(DEBIAN_KEYS)) {
-            arguments.add(0, "--keyring=" + DEBIAN_KEYS);
-        }
         // With no mirror named, mmdebstrap takes Debian's own, security updates included.
         Optional<URI> mirror = HostRegistries.debian(false);
         Optional<URI> security = HostRegistries.debian(true);
