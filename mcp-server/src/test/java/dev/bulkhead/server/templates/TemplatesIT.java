@@ -150,7 +150,7 @@ class TemplatesIT {
         assertThat(trace).doesNotExist();
         assertThat(template("show", "tools.yaml", "--sbom", "-").findValuesAsText("purl"))
                 .contains("pkg:pypi/first@1.0")
-                .anyMatch(purl -> purl.startsWith("pkg:deb/debian/bash@"))
+                .anyMatch(purl -> purl.matches("pkg:deb/debian/libc6@.*\\?distro=debian-13&upstream=glibc"))
                 .anyMatch(purl -> purl.startsWith("pkg:generic/linux@"));
     }
 

@@ -46,16 +46,33 @@ step_setup() {
   inside /bin/bash -e -o pipefail /run/setup </dev/null
 }
 
-# Lines of a package URL's type, a name and a version. $1 is a root.
+# os_release ROOT KEY
+os_release() {
+  sed -n "s/^$2=[\"']\?\([A-Za-z0-9._-]*\).*/\1/p" "$1"/{usr/lib,etc}/os-release 2>/dev/null | head -n 1 || true
+}
+
+# A line of "os ID VERSION", then lines of a package URL's type, a name and a version. A distribution's package also
+# has its source's name and version. $1 is a root.
 list_packages() {
   local system found
   shopt -s nullglob
-  system=$(sed -n 's/^ID="\?\([a-z0-9._-]*\).*/\1/p' "$1"/{usr/lib,etc}/os-release 2>/dev/null | head -n 1) || true
+  system=$(os_release "$1" ID)
+  [ -z "$system" ] || echo "os $system $(os_release "$1" VERSION_ID)"
   [ ! -f "$1/var/lib/dpkg/status" ] || awk -v type="deb/${system:-unknown}" '
-    /^Package: / { name = $2 } /^Status: / { state = $4 } /^Version: / && state == "installed" { print type, name, $2 }' \
+    function flush() {
+      if (state == "installed") print type, name, version, (source ? source : name), (built != "" ? built : version)
+      state = source = built = ""
+    }
+    /^Package: / { name = $2 } /^Status: / { state = $4 } /^Version: / { version = $2 }
+    /^Source: / { source = $2; built = $3; gsub(/[()]/, "", built) } /^$/ { flush() } END { flush() }' \
     "$1/var/lib/dpkg/status"
   [ ! -f "$1/lib/apk/db/installed" ] || awk -F : -v type="apk/${system:-unknown}" '
-    $1 == "P" { name = $2 } $1 == "V" { print type, name, $2 }' "$1/lib/apk/db/installed"
+    function flush() {
+      if (name) print type, name, version, (source ? source : name), version
+      name = source = ""
+    }
+    $1 == "P" { name = $2 } $1 == "V" { version = $2 } $1 == "o" { source = $2 } /^$/ { flush() } END { flush() }' \
+    "$1/lib/apk/db/installed"
   for found in "$1"/{usr,usr/local,opt/*,*venv}/lib/python3*/*-packages/*.dist-info; do
     found=${found##*/}
     found=${found%.dist-info}
