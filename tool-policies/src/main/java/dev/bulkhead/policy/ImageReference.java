@@ -1,5 +1,6 @@
 package dev.bulkhead.policy;
 
+import com.google.cloud.tools.jib.registry.RegistryAliasGroup;
 import java.net.URI;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -15,22 +16,36 @@ public record ImageReference(URI registry, String repository, String version) {
             + "/(?<repository>[a-z0-9][a-z0-9._-]*(/[a-z0-9][a-z0-9._-]*)*)"
             + "(:(?<tag>\\w[\\w.-]{0,127}))?(@(?<digest>sha256:[0-9a-f]{64}))?");
 
-    /** The text may hold a password by mistake, so no error repeats it. */
+    /** Docker takes the first part of a name for a host only if it cannot be an account on Docker Hub. */
+    private static final Pattern WITH_HOST = Pattern.compile("(https?://)?(localhost|[^/]*[.:][^/]*)/.*");
+
+    /** Reads it as Docker does. The text may hold a password by mistake, so no error repeats it. */
     public static ImageReference parse(String text) {
-        Matcher parts = FORM.matcher(text);
+        String hub = dockerHub();
+        Matcher parts = FORM.matcher(WITH_HOST.matcher(text).matches() ? text : hub + "/" + text);
         if (text.length() > LONGEST || !parts.matches() || !parts.group("host").matches("localhost|.*[.:].*")) {
-            throw new IllegalArgumentException("must be HOST/NAME with an optional :TAG or @sha256:DIGEST, as in"
-                    + " registry.example.org/team/tools:1.4. There is no default registry, and a login goes in"
+            throw new IllegalArgumentException("must be [HOST/]NAME in lower case with an optional :TAG or"
+                    + " @sha256:DIGEST, as in python:3.13 or registry.example.org/team/tools:1.4. A login goes in"
                     + " login-from-env");
         }
+        boolean onHub = RegistryAliasGroup.getAliasesGroup(hub).contains(parts.group("host"));
         String scheme = parts.group("scheme") == null ? "https://" : parts.group("scheme");
-        URI registry = URI.create(scheme + parts.group("host"));
+        URI registry = URI.create(scheme + (onHub ? hub : parts.group("host")));
         if (registry.getHost() == null || registry.getPort() > 65535) {
             throw new IllegalArgumentException("'" + parts.group("host") + "' is not a host and port");
         }
+        String repository = parts.group("repository");
         String tag = parts.group("tag") == null ? "latest" : parts.group("tag");
         return new ImageReference(
-                registry, parts.group("repository"), parts.group("digest") == null ? tag : parts.group("digest"));
+                registry,
+                onHub && !repository.contains("/") ? "library/" + repository : repository,
+                parts.group("digest") == null ? tag : parts.group("digest"));
+    }
+
+    /** The host that serves Docker Hub's API, which is Jib's default registry. */
+    private static String dockerHub() {
+        return com.google.cloud.tools.jib.api.ImageReference.of(null, "any", null)
+                .getRegistry();
     }
 
     public boolean isPinned() {

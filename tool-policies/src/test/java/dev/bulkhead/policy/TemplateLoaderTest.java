@@ -52,8 +52,8 @@ class TemplateLoaderTest {
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             {from: base, %: [a]}                      | setup            | debian              | has one base
             debian: %                                 | trixie           | bookworm            | code name
-            image: %                                  | a.test/python:3  | python:3            | no default registry
-            image: %                                  | localhost/a/b    | library/python      | no default registry
+            image: %                                  | python:3         | Python:3            | in lower case
+            image: %                                  | localhost/a/b    | http://a/python     | [HOST/]NAME
             image: %                                  | a.test:5000/b    | me:pass@a.test/b    | login-from-env
             {%: a.test/b, login-from-env: LOGIN}      | image            | image-archive       | goes with 'image'
             pip: ['%']                                | pandas[all]>=2,<3 | --pre              | is not a package

@@ -12,12 +12,11 @@ import java.net.SocketTimeoutException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import javax.net.ssl.SSLException;
@@ -75,7 +74,11 @@ public record Image(String name, Map<String, String> environment, Tree tree) {
         progress.accept("reading " + name);
         Blob.Document manifest = source.top();
         for (int depth = 0; manifest.json().has("manifests") && depth < DEEPEST_INDEX; depth++) {
-            String digest = digestOf(choose(manifest.json().path("manifests")));
+            List<JsonNode> fitting = fitting(manifest.json().path("manifests"));
+            if (depth == 0 && source instanceof ArchiveSource) {
+                requireOneImage(fitting);
+            }
+            String digest = digestOf(fitting.get(0));
             manifest = Blob.document(source.manifest(digest), Optional.of(digest));
         }
         JsonNode layers = manifest.json().path("layers");
@@ -138,25 +141,44 @@ public record Image(String name, Map<String, String> environment, Tree tree) {
         return Blob.checked(descriptor.path("digest").asText());
     }
 
-    private static JsonNode choose(JsonNode manifests) throws BadImage {
-        List<JsonNode> all = new ArrayList<>();
-        manifests.forEach(all::add);
-        List<JsonNode> fitting = all.stream()
+    /**
+     * The best first: the variant that asks least of the processor, since a template may move to another host. Among
+     * equals, the image specification says to take the first.
+     */
+    private static List<JsonNode> fitting(JsonNode manifests) throws BadImage {
+        List<JsonNode> fitting = manifests
+                .valueStream()
                 .filter(entry -> !entry.has("platform")
-                        || (platform(entry.path("platform")).equals(PLATFORM)
-                                && Set.of("", "v1")
-                                        .contains(entry.at("/platform/variant").asText())))
+                        || platform(entry.path("platform")).equals(PLATFORM))
+                .sorted(Comparator.comparing((JsonNode entry) -> !entry.has("platform"))
+                        .thenComparing(
+                                entry -> entry.at("/platform/variant").asText().replaceFirst("^v1$", "")))
                 .toList();
         if (fitting.isEmpty()) {
             throw new BadImage("it has nothing for " + PLATFORM + ", only "
-                    + BadImage.quote(all.stream()
+                    + BadImage.quote(manifests
+                            .valueStream()
                             .map(entry -> platform(entry.path("platform")))
                             .collect(Collectors.joining(", "))));
         }
-        if (fitting.stream().map(entry -> entry.path("digest")).distinct().count() > 1) {
+        return fitting;
+    }
+
+    /** An archive's own index lists what was saved. Unless those are builds of one image, none is the right guess. */
+    private static void requireOneImage(List<JsonNode> entries) throws BadImage {
+        if (distinct(entries, "/digest") > 1
+                && (entries.stream().anyMatch(entry -> !entry.has("platform"))
+                        || distinct(entries, "/annotations/org.opencontainers.image.ref.name") > 1
+                        || distinct(entries, "/annotations/io.containerd.image.name") > 1)) {
             throw new BadImage("it holds several images for " + PLATFORM + ". Save one alone");
         }
-        return fitting.get(0);
+    }
+
+    private static long distinct(List<JsonNode> entries, String pointer) {
+        return entries.stream()
+                .map(entry -> entry.at(pointer).asText())
+                .distinct()
+                .count();
     }
 
     private static String platform(JsonNode json) {

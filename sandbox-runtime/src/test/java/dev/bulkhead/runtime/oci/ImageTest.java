@@ -122,6 +122,36 @@ class ImageTest {
         assertThatThrownBy(() -> pull(":2")).hasMessageContaining("has no manifests/2 in team/app");
     }
 
+    /** An entry that is not {@code ours} names a manifest that nobody has, so choosing it fails. */
+    private String entry(boolean ours, String variant, String name) {
+        return """
+                {"digest": "%s", "platform": {"os": "linux", "architecture": "amd64", "variant": "%s"},
+                 "annotations": {"org.opencontainers.image.ref.name": "%s"}}""".formatted(FixtureImage.digest(ours ? image.manifest : new byte[0]), variant, name);
+    }
+
+    private static byte[] index(String... entries) {
+        return ("{\"manifests\": " + List.of(entries) + "}").getBytes(UTF_8);
+    }
+
+    @Test
+    void ofSeveralEntriesForThisProcessorTheFirstWithTheLowestVariantIsTaken() throws Exception {
+        for (byte[] index : List.of(
+                index(entry(true, "", "a"), entry(false, "", "b")),
+                index(entry(false, "v3", "a"), entry(true, "v1", "a"), entry(false, "", "a")),
+                index(entry(false, "v3", "a"), entry(true, "v2", "a")))) {
+            parts.put("manifests/1", page("a/b", index));
+            assertWhole(pull(":1"));
+        }
+    }
+
+    @Test
+    void anArchiveMayHoldTwoBuildsOfOneImageButNotTwoImages() throws Exception {
+        Path file = folder.resolve("layout.tar");
+        assertWhole(open(image.writeLayout(file, index(entry(true, "", "a"), entry(false, "", "a")))));
+        assertThatThrownBy(() -> open(image.writeLayout(file, index(entry(true, "", "a"), entry(false, "", "b")))))
+                .hasMessageContaining("Save one alone");
+    }
+
     @Test
     void aPinnedManifestAndEveryBlobMustMatchTheirDigests() throws Exception {
         String pinned = FixtureImage.digest(image.manifest);
