@@ -155,8 +155,12 @@ public record EgressPolicy(
         return Decision.deny(key("deny") + " has " + rule + ". Only removing that rule would allow it");
     }
 
+    boolean canHaveRules() {
+        return kind != ToolKind.BUILT_IN || tool.equals(ToolName.EXECUTE);
+    }
+
     private Decision unlisted(String entry) {
-        if (kind == ToolKind.BUILT_IN && !tool.equals(ToolName.EXECUTE)) {
+        if (!canHaveRules()) {
             return Decision.deny(
                     tool.equals(ToolName.INSTALL_PACKAGE)
                             ? "install_package reaches only the package cache, and no rule can widen that"

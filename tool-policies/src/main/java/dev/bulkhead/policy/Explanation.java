@@ -152,6 +152,9 @@ public final class Explanation {
     }
 
     private Decision withAddress(EgressPolicy egress, Endpoint endpoint, Decision byName) {
+        if (GuestLoopback.has(endpoint.host()) && egress.canHaveRules()) {
+            return Decision.deny(GuestLoopback.explain(egress, ":" + endpoint.port()));
+        }
         if (!byName.allowed()) {
             return byName;
         }
@@ -240,6 +243,9 @@ public final class Explanation {
     public List<String> warnings() {
         List<String> warnings = new ArrayList<>(Warnings.of(policy));
         warnings.addAll(hostWarnings);
+        policy.tools().values().stream()
+                .filter(ToolPolicy::enabled)
+                .forEach(tool -> warnings.addAll(EgressWarnings.of(tool)));
         return warnings;
     }
 

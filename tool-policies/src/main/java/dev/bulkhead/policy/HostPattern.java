@@ -143,12 +143,17 @@ public record HostPattern(Hosts hosts, Ports ports) {
     /** Read back by {@link #parse}. */
     @Override
     public String toString() {
+        return hostText() + portText();
+    }
+
+    /** With its colon. Empty for the default ports. */
+    String portText() {
         if (ports.equals(Ports.WEB)) {
-            return hostText();
+            return "";
         }
         if (ports.equals(Ports.ALL)) {
-            return hostText() + ":*";
+            return ":*";
         }
-        return hostText() + ":" + ports.low() + (ports.high() == ports.low() ? "" : "-" + ports.high());
+        return ":" + ports.low() + (ports.high() == ports.low() ? "" : "-" + ports.high());
     }
 }

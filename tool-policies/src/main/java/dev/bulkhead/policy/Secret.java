@@ -46,6 +46,11 @@ public record Secret(
         return inject == Injection.PLACEHOLDER && hosts.stream().anyMatch(host -> host.matches(endpoint));
     }
 
+    /** Whether it is for the endpoint's host, but on other ports alone. */
+    public boolean missesPortOf(Endpoint endpoint) {
+        return !boundTo(endpoint) && hosts.stream().anyMatch(host -> host.matchesHost(endpoint.host()));
+    }
+
     public boolean goesInHeader(String header) {
         return headers.stream().anyMatch(header::equalsIgnoreCase);
     }

@@ -31,7 +31,7 @@ final class DnsAnswers {
     /** Gives the made-up address of a name that may be reached. */
     @FunctionalInterface
     interface Names {
-        Optional<InetAddress> lookUp(Host.Name name, boolean wantsAddress);
+        Optional<InetAddress> lookUp(Host.Name name, boolean wantsIpv4);
     }
 
     private DnsAnswers() {}
@@ -78,8 +78,7 @@ final class DnsAnswers {
         DnsRecord question = query.recordAt(DnsSection.QUESTION);
         response.addRecord(DnsSection.QUESTION, question);
         boolean ipv4 = question.type().equals(DnsRecordType.A);
-        Optional<InetAddress> address = nameOf(question)
-                .flatMap(name -> names.lookUp(name, ipv4 || question.type().equals(DnsRecordType.AAAA)));
+        Optional<InetAddress> address = nameOf(question).flatMap(name -> names.lookUp(name, ipv4));
         if (address.isEmpty()) {
             return response.setCode(DnsResponseCode.NXDOMAIN);
         }

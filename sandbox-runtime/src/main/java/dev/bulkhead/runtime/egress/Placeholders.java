@@ -2,6 +2,7 @@ package dev.bulkhead.runtime.egress;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.bulkhead.policy.Endpoint;
 import dev.bulkhead.policy.Secret;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.secrets.SecretStore;
@@ -104,7 +105,9 @@ final class Placeholders {
     /** Tells the model why a placeholder stays, since all it would see otherwise is a 401. */
     private boolean permitted(Secret secret, boolean listed, String place, String key) {
         String reason;
-        if (!secret.boundTo(link.endpoint())) {
+        if (secret.missesPortOf(link.endpoint())) {
+            reason = otherPorts(secret, link.endpoint());
+        } else if (!secret.boundTo(link.endpoint())) {
             reason = "secrets." + secret.name() + ".hosts does not list that host and port";
         } else if (!verifiedTls) {
             reason = "a secret is sent only over HTTPS";
@@ -116,6 +119,21 @@ final class Placeholders {
         link.tell("Sent the placeholder of " + secret.name() + ", not its value, to " + link.endpoint() + ": " + reason
                 + ".");
         return false;
+    }
+
+    /** For TLS that the host does not end. It cannot see whether a placeholder is sent, so the note does not say. */
+    static void tellOfUnreadTls(Link link, List<Secret> secrets) {
+        for (Secret secret : secrets) {
+            if (secret.missesPortOf(link.endpoint())) {
+                link.tell("The value of " + secret.name() + " is not put into requests to " + link.endpoint() + ": "
+                        + otherPorts(secret, link.endpoint()) + ".");
+            }
+        }
+    }
+
+    private static String otherPorts(Secret secret, Endpoint endpoint) {
+        return "secrets." + secret.name() + ".hosts lists that host, but not port " + endpoint.port()
+                + ". To send it there over HTTPS, the operator adds \"" + endpoint + "\" to that list";
     }
 
     private static String decode(String base64) {

@@ -73,6 +73,7 @@ final class Relay {
                 Pipe server = Pipe.toServer(connectTls(socket));
                 relayHttp(Pipe.of(acceptTls(client)), server, true);
             } else {
+                Placeholders.tellOfUnreadTls(link, tool.secrets());
                 Pipe server = Pipe.toServer(socket);
                 link.inBackground(() -> server.pumpTo(client));
                 client.pumpTo(server);
@@ -116,6 +117,7 @@ final class Relay {
         }
         if (opening.protocol() == Opening.Protocol.TLS) {
             guard.checkServerName(opening.serverName());
+            Placeholders.tellOfUnreadTls(link, tool.secrets());
         }
         client.pumpTo(server);
     }

@@ -4,6 +4,7 @@ import dev.bulkhead.policy.AddressRange;
 import dev.bulkhead.policy.Decision;
 import dev.bulkhead.policy.EgressRule;
 import dev.bulkhead.policy.Endpoint;
+import dev.bulkhead.policy.GuestLoopback;
 import dev.bulkhead.policy.Host;
 import dev.bulkhead.policy.HostPattern;
 import dev.bulkhead.policy.Secret;
@@ -95,7 +96,11 @@ public final class ToolNetwork implements GuestNetwork {
         return DnsAnswers.answer(query, this::lookUp);
     }
 
-    private Optional<InetAddress> lookUp(Host.Name name, boolean wantsAddress) {
+    private Optional<InetAddress> lookUp(Host.Name name, boolean wantsIpv4) {
+        // The guest's /etc/hosts has its own name for IPv4 alone, so resolvers come here for the rest.
+        if (name.equals(GuestLoopback.HOST_NAME) && !wantsIpv4) {
+            return Optional.empty();
+        }
         Decision decision = tool.egress().decideLookup(name);
         if (!services.containsKey(name)) {
             trail.noteOnce(trail.event(EventType.NET_LOOKUP)
@@ -106,8 +111,8 @@ public final class ToolNetwork implements GuestNetwork {
         if (decision.allowed() || services.containsKey(name)) {
             return Optional.of(addresses.addressOf(name));
         }
-        // Programs try reverse and service look-ups on their own, and do well without them.
-        if (wantsAddress) {
+        // No name gets an IPv6, reverse or service record here, so only a refused IPv4 lookup has kept anything back.
+        if (wantsIpv4) {
             denials.add("Blocked the lookup of " + name + ": " + decision.reason() + ".");
         }
         return Optional.empty();

@@ -80,7 +80,7 @@ class LookupTest {
                     .doesNotHaveDuplicates()
                     .last()
                     .asString()
-                    .startsWith("80 more");
+                    .startsWith("40 more");
             assertThat(bench.network.drainDenials()).isEmpty();
         }
     }
@@ -99,5 +99,18 @@ class LookupTest {
         }
         assertThat(addresses.nameOf(forgotten)).isNotEqualTo(Optional.of(idle));
         assertThat(new MadeUpAddresses().addressOf(busy)).isEqualTo(kept);
+    }
+
+    @Test
+    void aNameThatTheGuestsOwnHostsFileAnswersGivesNoNote() throws IOException {
+        try (Bench bench = Bench.withEgress(folder, "{}")) {
+            // Resolvers that find a name's IPv4 address in /etc/hosts still ask for its IPv6 one.
+            bench.network.answer(Bench.query("sandbox", 28));
+            bench.network.answer(Bench.query("added-by-root.test", 28));
+            assertThat(bench.denials()).isEmpty();
+
+            bench.network.answer(Bench.query("other.test", 1));
+            assertThat(bench.denials()).contains("Blocked the lookup of other.test");
+        }
     }
 }
