@@ -36,7 +36,8 @@ record FileCopy(Keeper keeper, Finder finder) {
                     Fault.Code.INVALID_ARGUMENT,
                     "Exactly one side must be SANDBOX:PATH. Begin a host path that has a colon with ./");
         }
-        try (TreeCopy copy = new TreeCopy((path, content) -> {})) {
+        TreeCopy copy = new TreeCopy((path, content) -> {});
+        try {
             return from.matches()
                     ? out(copy, inside(from), Path.of(target).toAbsolutePath())
                     : in(copy, Path.of(source).toAbsolutePath().normalize(), inside(to));

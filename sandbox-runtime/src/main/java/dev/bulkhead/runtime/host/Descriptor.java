@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -29,14 +30,17 @@ public final class Descriptor implements AutoCloseable {
     private static final int O_NONBLOCK = 04000;
     private static final int O_DIRECTORY = 0200000;
     private static final int O_NOFOLLOW = 0400000;
+    private static final int O_NOATIME = 01000000;
     private static final int O_CLOEXEC = 02000000;
     private static final int O_PATH = 010000000;
+    private static final int O_TMPFILE = 020000000 | O_DIRECTORY;
     private static final int AT_FDCWD = -100;
     private static final int AT_SYMLINK_NOFOLLOW = 0x100;
     private static final int AT_REMOVEDIR = 0x200;
     private static final int AT_SYMLINK_FOLLOW = 0x400;
     private static final int AT_EMPTY_PATH = 0x1000;
     private static final int STATX_BASIC_STATS = 0x7ff;
+    private static final int STATX_BTIME = 0x800;
     private static final byte[] ITSELF = {0};
 
     private final int fd;
@@ -66,6 +70,17 @@ public final class Descriptor implements AutoCloseable {
         return new Descriptor(CALLS.openat(fd, name.terminated(), O_PATH | O_NOFOLLOW | O_DIRECTORY | O_CLOEXEC, 0));
     }
 
+    /** Refers to what these names lead to from here, with no link on the way. */
+    public Descriptor below(List<FileName> route) throws Errno {
+        Descriptor at = duplicate();
+        for (FileName name : route) {
+            try (Descriptor folder = at) {
+                at = folder.child(name);
+            }
+        }
+        return at;
+    }
+
     public Descriptor duplicate() throws Errno {
         int duplicateCloseOnExec = 1030;
         return new Descriptor(CALLS.fcntl(fd, duplicateCloseOnExec, 0));
@@ -76,6 +91,32 @@ public final class Descriptor implements AutoCloseable {
         return new Descriptor(CALLS.openat(AT_FDCWD, self(), access | O_NONBLOCK | O_CLOEXEC, 0));
     }
 
+    /** Opens it for reading, and leaves its access time alone where the kernel lets this user ask for that. */
+    public Descriptor openUnnoticed() throws Errno {
+        return openUnnoticed(READ);
+    }
+
+    private Descriptor openUnnoticed(int flags) throws Errno {
+        try {
+            return open(flags | O_NOATIME);
+        } catch (Errno e) {
+            if (e.number() != Errno.EPERM) {
+                throw e;
+            }
+            return open(flags);
+        }
+    }
+
+    /** Opens a folder as its own entry ".", which takes the rights both to list it and to enter it. */
+    Descriptor enter() throws Errno {
+        return new Descriptor(CALLS.openat(fd, text("."), READ | O_CLOEXEC, 0));
+    }
+
+    /** Makes a file on this folder's file system that vanishes when it is closed, unless it is given a name. */
+    public Descriptor createUnnamed(int mode) throws Errno {
+        return new Descriptor(CALLS.openat(fd, text("."), READ_WRITE | O_TMPFILE | O_CLOEXEC, mode));
+    }
+
     public Descriptor create(FileName name, int access, int mode) throws Errno {
         return new Descriptor(CALLS.openat(fd, name.terminated(), access | O_CREAT_EXCL | O_CLOEXEC, mode));
     }
@@ -83,6 +124,20 @@ public final class Descriptor implements AutoCloseable {
     /** A short path to this file, good while it is open. */
     public Path path() {
         return Path.of("/proc", Long.toString(ProcessHandle.current().pid()), "fd", Integer.toString(fd));
+    }
+
+    /** The absolute path that this file has at the moment. */
+    public byte[] realPath() throws Errno {
+        byte[] path = new byte[4096];
+        return Arrays.copyOf(path, (int) check(CALLS.readlinkat(AT_FDCWD, self(), path, path.length)));
+    }
+
+    /** When the file was made, if its file system keeps that. */
+    public Optional<Instant> born() throws Errno {
+        byte[] struct = new byte[Stat.STRUCT_SIZE];
+        check(CALLS.statx(fd, ITSELF, AT_EMPTY_PATH, STATX_BTIME, struct));
+        ByteBuffer fields = ByteBuffer.wrap(struct).order(ByteOrder.nativeOrder());
+        return (fields.getInt(0) & STATX_BTIME) == 0 ? Optional.empty() : Optional.of(Stat.time(fields, 80));
     }
 
     public Stat stat() throws Errno {
@@ -122,7 +177,7 @@ public final class Descriptor implements AutoCloseable {
         List<Entry> entries = new ArrayList<>();
         byte[] batch = new byte[16 * 1024];
         ByteBuffer fields = ByteBuffer.wrap(batch).order(ByteOrder.nativeOrder());
-        try (Descriptor folder = open(READ | O_DIRECTORY)) {
+        try (Descriptor folder = openUnnoticed(READ | O_DIRECTORY)) {
             for (long size; (size = check(CALLS.getdents64(folder.fd, batch, batch.length))) > 0; ) {
                 for (int at = 0; at < size; at += fields.getChar(at + 16)) {
                     byte[] name = untilZero(batch, at + 19);
@@ -184,6 +239,12 @@ public final class Descriptor implements AutoCloseable {
     /** Takes seconds and nanoseconds of the access time, then of the modification time. */
     public void setTimes(long... times) throws Errno {
         check(CALLS.utimensat(AT_FDCWD, self(), times, 0));
+    }
+
+    public void setTimesFrom(Stat stat) throws Errno {
+        Instant accessed = stat.accessed();
+        Instant modified = stat.modified();
+        setTimes(accessed.getEpochSecond(), accessed.getNano(), modified.getEpochSecond(), modified.getNano());
     }
 
     /** Copies the extended attributes, access control lists among them, that this user may set. */

@@ -1,8 +1,12 @@
 package dev.bulkhead.runtime.host;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Collectors;
 
 /** One name in a folder, as bytes. It is never empty, {@code .} or {@code ..}, and holds no slash. */
 public final class FileName implements Comparable<FileName> {
@@ -31,6 +35,24 @@ public final class FileName implements Comparable<FileName> {
 
     public static FileName of(String name) throws Errno {
         return of(name.getBytes(UTF_8));
+    }
+
+    /** The names in a path that has neither "." nor "..". */
+    public static List<FileName> split(byte[] path) throws Errno {
+        List<FileName> names = new ArrayList<>();
+        for (String name : new String(path, ISO_8859_1).split("/", -1)) {
+            if (!name.isEmpty()) {
+                names.add(of(name.getBytes(ISO_8859_1)));
+            }
+        }
+        return names;
+    }
+
+    public static byte[] join(List<FileName> names) {
+        return names.stream()
+                .map(name -> new String(name.bytes(), ISO_8859_1))
+                .collect(Collectors.joining("/"))
+                .getBytes(ISO_8859_1);
     }
 
     static boolean isDots(byte[] bytes) {

@@ -43,6 +43,8 @@ public interface Libc {
 
     long pwrite(int fd, @In ByteBuffer buffer, long size, long offset);
 
+    long sendfile(int to, int from, long[] offset, long size);
+
     long lseek(int fd, long offset, int whence);
 
     int ftruncate(int fd, long size);

@@ -47,6 +47,21 @@ public final class SparseFiles {
         }
     }
 
+    /** Copies all but the holes of one open file into another that is empty. */
+    public static void copy(Descriptor from, Descriptor to) throws Errno {
+        int seekSet = 0;
+        to.setSize(from.stat().size());
+        for (long[] at = {nextData(from, 0)}; at[0] >= 0; at[0] = nextData(from, at[0])) {
+            long end = check(CALLS.lseek(from.number(), at[0], SEEK_HOLE));
+            check(CALLS.lseek(to.number(), at[0], seekSet));
+            while (at[0] < end) {
+                if (check(CALLS.sendfile(to.number(), from.number(), at, end - at[0])) == 0) {
+                    return; // the file has shrunk meanwhile
+                }
+            }
+        }
+    }
+
     private static long nextData(Descriptor file, long from) throws Errno {
         try {
             return check(CALLS.lseek(file.number(), from, SEEK_DATA));

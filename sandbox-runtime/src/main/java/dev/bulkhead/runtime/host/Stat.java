@@ -44,11 +44,15 @@ public record Stat(
                 time(fields, 96));
     }
 
-    private static Instant time(ByteBuffer fields, int offset) {
+    static Instant time(ByteBuffer fields, int offset) {
         // Some file systems store times beyond the years that Instant can hold.
         long limit = 1L << 50;
         return Instant.ofEpochSecond(
                 Math.max(-limit, Math.min(limit, fields.getLong(offset))), fields.getInt(offset + 8));
+    }
+
+    public Stat withSize(long otherSize) {
+        return new Stat(identity, mode, links, user, group, otherSize, blocks, accessed, modified, changed);
     }
 
     public int type() {

@@ -2,6 +2,7 @@ package dev.bulkhead.runtime.mounts;
 
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
+import dev.bulkhead.runtime.host.OwnerAccess;
 import dev.bulkhead.runtime.host.Stat;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -49,7 +50,8 @@ public final class Ledger {
         Ledger ledger = new Ledger(0, 0, quota);
         Set<Stat.Identity> linked = new HashSet<>();
         for (Path folder : folders) {
-            try (Descriptor top = Descriptor.of(folder)) {
+            try (Descriptor top = Descriptor.of(folder);
+                    OwnerAccess unused = OwnerAccess.toRead(top)) {
                 ledger.count(top, 0, linked);
             }
         }
@@ -66,10 +68,8 @@ public final class Ledger {
                 // What cannot be measured counts as too much, or depth would be a way round the limit.
                 bytes = Math.max(bytes, Long.MAX_VALUE / 4);
             } else if (stat.isFolder()) {
-                try (Descriptor child = folder.folder(entry.name())) {
-                    if ((stat.mode() & 0500) != 0500) {
-                        child.setMode((stat.mode() & 01777) | 0500);
-                    }
+                try (Descriptor child = folder.folder(entry.name());
+                        OwnerAccess unused = OwnerAccess.toRead(child)) {
                     count(child, depth + 1, linked);
                 }
             }

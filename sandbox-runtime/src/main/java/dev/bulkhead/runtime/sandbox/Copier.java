@@ -33,14 +33,13 @@ final class Copier {
         Folders.createPrivate(to.layers());
         // Only a tool that is given real values can have written one.
         boolean search = Hibernation.holdsSecrets(platform.policy().tool(ToolName.EXECUTE));
-        try (TreeCopy searched = new TreeCopy(search ? this::refuseSecrets : (path, content) -> {});
-                TreeCopy plain = new TreeCopy((path, content) -> {})) {
-            searched.copy(from.workspace(), to.workspace(), "/workspace");
-            searched.copy(from.tmp(), to.tmp(), "/tmp");
-            plain.copy(from.output(), to.output(), "output");
-            if (Files.exists(from.paused())) {
-                plain.copy(from.paused(), to.paused(), "the saved VM");
-            }
+        TreeCopy searched = new TreeCopy(search ? this::refuseSecrets : (path, content) -> {});
+        TreeCopy plain = new TreeCopy((path, content) -> {});
+        searched.copy(from.workspace(), to.workspace(), "/workspace");
+        searched.copy(from.tmp(), to.tmp(), "/tmp");
+        plain.copy(from.output(), to.output(), "output");
+        if (Files.exists(from.paused())) {
+            plain.copy(from.paused(), to.paused(), "the saved VM");
         }
         for (String hash : manifest.layers) {
             if (!Files.exists(to.layer(hash))) {
