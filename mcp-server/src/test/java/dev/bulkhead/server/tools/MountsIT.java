@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bulkhead.runtime.fixtures.TestCa;
+import dev.bulkhead.server.support.AuditLines;
 import dev.bulkhead.server.support.Rig;
 import dev.bulkhead.server.support.SharedRig;
 import dev.bulkhead.server.support.TestClient.Answer;
@@ -87,6 +88,59 @@ class MountsIT extends SharedRig {
         assertThat(rig.refused("write_file", "path", "/docs/guide", "content", "x"))
                 .contains("cannot be written");
         assertThat(rig.home.resolve("docs/guide")).hasContent("read me");
+    }
+
+    @Test
+    void eachRefusedWriteIsOnRecordOnceUnderItsOwnName() throws Exception {
+        Files.writeString(rig.home.resolve("docs/module.py"), "");
+        String code = "cd /docs; echo x >guide; mkdir made; rm -f module.py; python3 -c 'import module'";
+        assertThat(rig.finish(rig.execute(code)).text()).contains("/docs is read-only for this tool");
+        assertThat(AuditLines.in(rig.state)
+                        .ofCode(code)
+                        .with("type", "file")
+                        .with("allowed", false)
+                        .show("action", "path"))
+                .containsExactly(
+                        "write /docs/guide", "mkdir /docs/made", "delete /docs/module.py", "mkdir /docs/__pycache__");
+        rig.refused("write_file", "sandbox", "refusals", "path", "/docs/guide", "content", "x");
+        rig.refused("write_file", "sandbox", "refusals", "path", "/docs/fresh", "content", "x");
+        assertThat(rig.refused("write_file", "sandbox", "refusals", "path", "/src/.git/hooks/new", "content", "x"))
+                .contains("/src/.git/hooks is protected")
+                .doesNotContain("draft");
+        assertThat(AuditLines.in(rig.state)
+                        .with("sandbox", "refusals")
+                        .with("type", "file")
+                        .show("action", "path", "allowed", "rule"))
+                .satisfiesExactly(
+                        line -> assertThat(line).isEqualTo("write /docs/guide false /docs is read-only for this tool."),
+                        line -> assertThat(line).isEqualTo("write /docs/fresh false /docs is read-only for this tool."),
+                        line -> assertThat(line)
+                                .startsWith("write /src/.git/hooks/new false /src/.git/hooks is protected"));
+    }
+
+    @Test
+    void aMountedFolderThatIsSwappedForALinkStaysTheOneThatWasMounted() throws Exception {
+        Path elsewhere = Files.createDirectories(rig.home.resolve("elsewhere"));
+        Files.writeString(elsewhere.resolve("guide"), "outside");
+        assertThat(rig.out("cat /docs/guide")).isEqualTo("read me");
+        Path away = Files.move(rig.home.resolve("docs"), rig.home.resolve("docs.old"));
+        Files.createSymbolicLink(rig.home.resolve("docs"), elsewhere);
+        try {
+            assertThat(rig.execute("cat /docs/guide").text())
+                    .startsWith("read me")
+                    .contains("replaced by a link");
+            assertThat(rig.ok("read_file", "path", "/docs/guide")
+                            .path("content")
+                            .asText())
+                    .as("in a VM that starts after the swap")
+                    .isEqualTo("read me");
+            rig.ok("sandbox", "action", "pause");
+            assertThat(rig.out("cat /docs/guide")).isEqualTo("read me");
+            assertThat(rig.command("policy", "check").err()).contains("a link has since been put there");
+        } finally {
+            Files.delete(rig.home.resolve("docs"));
+            Files.move(away, rig.home.resolve("docs"));
+        }
     }
 
     @Test
@@ -176,6 +230,11 @@ class MountsIT extends SharedRig {
                         "mv .claude c",
                         "mkdir -p v && touch v/mcp.json && mv v .vscode",
                         "ln -s v .cursor",
+                        "mkdir -p .github/hooks",
+                        "mkdir -p conf/.Claude/Skills",
+                        "mkdir .idea",
+                        "mkdir -p g/hooks && touch g/hooks/h.json && mv g conf/.github",
+                        "touch app.code-workspace",
                         "echo x >conf/ca.pem",
                         "mv conf c2",
                         "rmdir nested",

@@ -18,8 +18,10 @@ final class AttributeOperations {
     private static final int BLOCK = 4096;
 
     private final Nodes nodes;
+    private final IndexViews views;
 
-    AttributeOperations(Nodes nodes) {
+    AttributeOperations(Nodes nodes, IndexViews views) {
+        this.views = views;
         this.nodes = nodes;
     }
 
@@ -83,9 +85,9 @@ final class AttributeOperations {
         return (fields & set) == 0 ? Descriptor.TIME_UNCHANGED : (fields & now) != 0 ? Descriptor.TIME_NOW : given;
     }
 
-    private FuseReply reply(Node node, Stat stat) {
+    private FuseReply reply(Node node, Stat stat) throws IOException {
         nodes.told(node, stat);
-        return new FuseReply().attributes(stat);
+        return new FuseReply().attributes(views.shown(node, stat));
     }
 
     FuseReply readLink(Node node) throws IOException {

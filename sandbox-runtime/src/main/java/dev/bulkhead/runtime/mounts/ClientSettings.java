@@ -1,58 +1,122 @@
 package dev.bulkhead.runtime.mounts;
 
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
-/** The project files from which MCP clients and editors take commands to run. Names are folded. */
+/**
+ * The places in a project from which MCP clients and editors run code, or take the leave to run it, without asking.
+ * Names are folded.
+ */
 final class ClientSettings {
     static final String REASON =
             "an MCP client's or editor's settings (`unprotect: [client-settings]` on the mount allows it)";
 
-    private static final Set<String> FILES = Set.of(".mcp.json", "opencode.json");
+    /**
+     * A file, or a folder with all that is in it. A name that begins with {@code *} stands for all with that ending.
+     *
+     * @param except the entries of that folder that hold only prose, or projects of their own
+     */
+    record Row(String readBy, List<String> paths, List<String> except) {}
 
-    private static final Map<String, Set<String>> IN_FOLDERS = Map.of(
-            ".claude", Set.of("settings.json", "settings.local.json", "hooks"),
-            ".codex", Set.of("config.toml", "hooks.json"),
-            ".cursor", Set.of("mcp.json", "hooks.json"),
-            ".gemini", Set.of("settings.json"),
-            ".roo", Set.of("mcp.json"),
-            ".vscode", Set.of("mcp.json", "settings.json", "tasks.json"),
-            ".zed", Set.of("settings.json"));
+    /** A client's folder is protected whole where it can be, since each release reads more from it. */
+    static final List<Row> TABLE = List.of(
+            new Row("Claude Code, Claude Desktop", List.of(".mcp.json", ".claude.json"), List.of()),
+            new Row(
+                    "Claude Code, Claude Desktop, Cursor, VS Code",
+                    List.of(".claude"),
+                    List.of("*.md", "agent-memory", "plans", "rules", "worktrees")),
+            new Row("Cursor", List.of(".cursor"), List.of("*.md", "plans", "rules", "worktrees")),
+            new Row(
+                    "VS Code, Cursor",
+                    List.of(".vscode", "*.code-workspace", ".devcontainer", ".devcontainer.json"),
+                    List.of()),
+            new Row(
+                    "GitHub Copilot, in VS Code too",
+                    List.of(
+                            ".github/agents",
+                            ".github/copilot",
+                            ".github/extensions",
+                            ".github/hooks",
+                            ".github/lsp.json",
+                            ".github/mcp.json",
+                            ".github/skills"),
+                    List.of()),
+            new Row("Codex", List.of(".codex"), List.of("worktrees")),
+            new Row("Codex, Cursor, VS Code", List.of(".agents"), List.of("*.md")),
+            new Row("JetBrains IDEs", List.of(".idea", "*.ipr", "*.iws"), List.of()),
+            new Row("Gemini CLI", List.of(".gemini"), List.of("*.md")),
+            new Row("OpenCode", List.of(".opencode", "opencode.json", "opencode.jsonc"), List.of()),
+            new Row("Roo Code", List.of(".roo/mcp.json", ".roo/tools"), List.of()),
+            new Row("Zed", List.of(".zed"), List.of()));
 
     /** Published packages often hold such files by accident, and no client looks for them there. */
     private static final Set<String> PACKAGE_FOLDERS = Set.of("node_modules", "site-packages");
 
-    private ClientSettings() {}
+    /** A mount that lies deeper than this in such a folder is taken for a project that a client keeps there. */
+    private static final int NAMES_ABOVE = 3;
 
-    /** The usual paths below a project's root. */
-    static List<String> paths() {
-        List<String> paths = new ArrayList<>(FILES);
-        IN_FOLDERS.forEach((folder, files) -> files.forEach(file -> paths.add(folder + "/" + file)));
-        return paths;
-    }
-
-    /** Whether the path is, or lies in, such a file. Its first {@code depth} names lead to the mount. */
-    static boolean covers(List<String> path, int depth) {
-        for (int i = Math.max(1, depth - 2); i < path.size(); i++) {
-            String folder = path.get(i - 1);
-            String name = path.get(i);
-            if (i >= depth && PACKAGE_FOLDERS.contains(name)) {
+    /** One path of the table, which has one name or two. */
+    private record Rule(String first, @Nullable String second, List<String> except) {
+        boolean coversAt(List<String> path, int index) {
+            if (!matches(first, path.get(index))) {
                 return false;
             }
-            if (FILES.contains(name)
-                    || IN_FOLDERS.getOrDefault(folder, Set.of()).contains(name)
-                    || (folder.equals(".claude") && name.startsWith("settings") && name.endsWith(".json"))) {
-                return true;
+            if (index + 1 == path.size()) {
+                return isWhole();
+            }
+            String next = path.get(index + 1);
+            return second != null ? second.equals(next) : except.stream().noneMatch(free -> matches(free, next));
+        }
+
+        boolean isWhole() {
+            return second == null && except.isEmpty();
+        }
+    }
+
+    private static final List<Rule> RULES = TABLE.stream()
+            .flatMap(row -> row.paths().stream()
+                    .map(path -> path.split("/", -1))
+                    .map(names -> new Rule(names[0], names.length > 1 ? names[1] : null, row.except())))
+            .toList();
+
+    private ClientSettings() {}
+
+    /** The table's paths that name one place below a project's root. */
+    static List<String> paths() {
+        return TABLE.stream()
+                .flatMap(row -> row.paths().stream())
+                .filter(path -> !path.startsWith("*"))
+                .toList();
+    }
+
+    /** Whether the path is, or lies in, such a place. Its first {@code depth} names lead to the mount. */
+    static boolean covers(List<String> path, int depth) {
+        for (int i = Math.max(0, depth - NAMES_ABOVE); i < path.size(); i++) {
+            if (i >= depth && PACKAGE_FOLDERS.contains(path.get(i))) {
+                return false;
+            }
+            for (Rule rule : RULES) {
+                if (rule.coversAt(path, i)) {
+                    return true;
+                }
             }
         }
         return false;
     }
 
-    /** Whether the path is a folder that such files are kept in. */
+    /** Whether the path is a folder that holds such places among others. */
     static boolean isHome(List<String> path, int depth) {
-        return IN_FOLDERS.containsKey(path.get(path.size() - 1))
+        return !path.isEmpty()
+                && RULES.stream()
+                        .anyMatch(rule -> !rule.isWhole() && rule.first().equals(path.get(path.size() - 1)))
                 && path.subList(depth, path.size()).stream().noneMatch(PACKAGE_FOLDERS::contains);
+    }
+
+    private static boolean matches(String pattern, String name) {
+        int ending = pattern.length() - 1;
+        return pattern.charAt(0) == '*'
+                ? name.regionMatches(name.length() - ending, pattern, 1, ending)
+                : name.equals(pattern);
     }
 }

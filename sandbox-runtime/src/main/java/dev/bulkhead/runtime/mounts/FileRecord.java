@@ -12,11 +12,14 @@ import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Optional;
+import java.util.regex.Pattern;
 
 /** Tells the audit log what a VM does in the operator's mounts. A file counts as read or written when it is opened. */
 final class FileRecord {
     private static final int WRITING = 3 | 01000;
     private static final int SET_SIZE = 8;
+    private static final Pattern DRAFT_NAME =
+            Pattern.compile("/" + Pattern.quote(GuestFiles.DRAFT_PREFIX) + "[0-9a-f-]+");
 
     private final Nodes nodes;
     private final Trail trail;
@@ -27,7 +30,11 @@ final class FileRecord {
     FileRecord(Nodes nodes, Trail trail) {
         this.nodes = nodes;
         this.trail = trail;
-        writesByDraft = trail.scope().tool().equals(ToolName.WRITE_FILE.id());
+        writesByDraft = writesByDraft(trail);
+    }
+
+    static boolean writesByDraft(Trail trail) {
+        return trail.scope().tool().equals(ToolName.WRITE_FILE.id());
     }
 
     /** What a request would do in a mount, if that is worth telling. It is refused while the log cannot be written. */
@@ -58,23 +65,44 @@ final class FileRecord {
         }
     }
 
-    void refused(Event intent, String reason) {
+    /** Records a refusal, and returns what the tool's result is to say of it. */
+    Optional<String> refused(Optional<Event> intent, Refusal refusal) {
+        String reason = String.valueOf(refusal.getMessage());
+        boolean readOnly = refusal.errno() == Errno.EROFS;
+        // write_file records these itself, under the path that was asked for and not a draft's.
+        if (writesByDraft && readOnly) {
+            return Optional.of(DRAFT_NAME.matcher(reason).replaceAll(""));
+        }
+        intent.ifPresent(event -> refused(event, reason));
+        return readOnly
+                        && intent.filter(event -> OptionalWrites.includes(
+                                        String.valueOf(event.data().get("path"))))
+                                .isPresent()
+                ? Optional.empty()
+                : Optional.of(reason);
+    }
+
+    void refused(Share share, String action, String path, String reason) {
+        describe(share, action, path).ifPresent(event -> refused(event, reason));
+    }
+
+    private void refused(Event intent, String reason) {
         trail.noteOnce(intent.with("allowed", false).with("rule", reason));
     }
 
     void hidden(Node folder, FileName name) {
-        describe(folder, "read", pathOf(folder) + "/" + name).ifPresent(event -> refused(event, "it is hidden"));
+        refused(folder.share, "read", pathOf(folder) + "/" + name, "it is hidden");
     }
 
     private Optional<Event> on(FuseRequest request, String action) throws Errno {
         Node node = nodes.get(request.nodeId());
-        return describe(node, action, pathOf(node));
+        return describe(node.share, action, pathOf(node));
     }
 
     private Optional<Event> below(FuseRequest request, int beforeName, String action) throws Errno {
         Node folder = nodes.get(request.nodeId());
         request.skip(beforeName);
-        return describe(folder, action, pathOf(folder) + "/" + request.nextName());
+        return describe(folder.share, action, pathOf(folder) + "/" + request.nextName());
     }
 
     private Optional<Event> rename(FuseRequest request) throws Errno {
@@ -84,21 +112,20 @@ final class FileRecord {
         String from = pathOf(folder) + "/" + request.nextName();
         String to = pathOf(newFolder) + "/" + request.nextName();
         return isDraft(from)
-                ? describe(folder, "write", to)
-                : describe(folder, "rename", from).map(event -> event.with("to", to));
+                ? describe(folder.share, "write", to)
+                : describe(folder.share, "rename", from).map(event -> event.with("to", to));
     }
 
     private boolean isDraft(String path) {
         return writesByDraft && path.startsWith(GuestFiles.DRAFT_PREFIX, path.lastIndexOf('/') + 1);
     }
 
-    private Optional<Event> describe(Node node, String action, String path) {
-        return node.share
-                .guard()
+    private Optional<Event> describe(Share share, String action, String path) {
+        return share.guard()
                 .map(guard -> trail.event(EventType.FILE)
                         .with("action", action)
                         .with("path", path)
-                        .with("mount", node.share.at().toString()));
+                        .with("mount", share.at().toString()));
     }
 
     /** By the names that the guest knows. A file that has lost its last one ends in a question mark. */

@@ -11,19 +11,14 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 
 /**
  * Serves one VM's shares over FUSE. The requests may come from a hostile kernel, so nothing here
  * counts on a check that an honest one would have made.
  */
 public final class FileServer implements AutoCloseable {
-    private static final int MAX_NOTES = 8;
-    private static final int MAX_NOTE_LENGTH = 600;
-
     private static final Stat TOP = new Stat(
             new Stat.Identity(0, 1, Stat.FOLDER),
             Stat.FOLDER | 0500,
@@ -36,22 +31,47 @@ public final class FileServer implements AutoCloseable {
             Instant.EPOCH,
             Instant.EPOCH);
 
-    private final Nodes nodes = new Nodes();
-    private final OpenFiles openFiles = new OpenFiles();
+    private final RefusalNotes notes = new RefusalNotes();
+    private final VmAllowance memory;
+    private final Nodes nodes;
+    private final OpenFiles openFiles;
     private final FileRecord record;
+    private final WriteDrafts drafts;
+    private final GitCheckouts checkouts;
     private final NameOperations names;
-    private final AttributeOperations attributes = new AttributeOperations(nodes);
-    private final Listings listings = new Listings(nodes, openFiles);
-    private final Set<String> notes = new LinkedHashSet<>();
+    private final AttributeOperations attributes;
+    private final Listings listings;
 
     /** For a VM that is nobody's, and so leaves no trail. */
     public FileServer(List<Share> shares) {
-        this(shares, Trail.none());
+        this(shares, Trail.none(), VmAllowance.unlimited(), VmAllowance.unlimited(), Optional.empty());
     }
 
-    public FileServer(List<Share> shares, Trail trail) {
+    public FileServer(List<Share> shares, Trail trail, ServerMounts.ForTenant tenant) {
+        this(
+                shares,
+                trail,
+                tenant.newDescriptorAllowance(),
+                tenant.newMemoryAllowance(),
+                Optional.of(tenant.journal()).filter(unused -> FileRecord.writesByDraft(trail)));
+    }
+
+    private FileServer(
+            List<Share> shares,
+            Trail trail,
+            VmAllowance descriptors,
+            VmAllowance memory,
+            Optional<DraftJournal> journal) {
+        this.memory = memory;
+        nodes = new Nodes(memory);
+        IndexViews views = new IndexViews(nodes, memory);
+        openFiles = new OpenFiles(views, descriptors, memory);
         record = new FileRecord(nodes, trail);
-        names = new NameOperations(nodes, openFiles, record);
+        drafts = new WriteDrafts(journal);
+        checkouts = new GitCheckouts(nodes, views, record, notes, memory);
+        names = new NameOperations(nodes, openFiles, record, drafts, views, checkouts);
+        attributes = new AttributeOperations(nodes, views);
+        listings = new Listings(nodes, openFiles);
         try {
             shares.forEach(share -> nodes.addRoot(share, nodes.nextId()));
         } catch (RuntimeException e) {
@@ -70,10 +90,11 @@ public final class FileServer implements AutoCloseable {
     }
 
     /** Continues from what {@link #save} wrote. Remove the folder afterwards: it holds files that have no name. */
-    public static FileServer load(List<Share> shares, Path folder, Trail trail) throws IOException {
-        FileServer server = new FileServer(List.of(), trail);
+    public static FileServer load(List<Share> shares, Path folder, Trail trail, ServerMounts.ForTenant tenant)
+            throws IOException {
+        FileServer server = new FileServer(List.of(), trail, tenant);
         try {
-            new SavedTables(server.nodes, server.openFiles, folder).load(shares);
+            new SavedTables(server.nodes, server.openFiles, server.checkouts, folder).load(shares);
             return server;
         } catch (IOException | RuntimeException e) {
             server.close();
@@ -82,14 +103,16 @@ public final class FileServer implements AutoCloseable {
     }
 
     public synchronized void save(Path folder) throws IOException {
-        new SavedTables(nodes, openFiles, folder).save();
+        new SavedTables(nodes, openFiles, checkouts, folder).save();
     }
 
     /** Where the guest is to put each share, outer ones first. */
     public synchronized List<Agent.Binding> bindings() {
         List<Agent.Binding> bindings = new ArrayList<>();
         for (Node root : nodes.roots()) {
-            bindings.add(new Agent.Binding(Long.toString(root.id), root.share.at(), !root.share.writable()));
+            // A write that the guest's kernel refused by itself would never reach the audit log, which is for mounts.
+            boolean readOnly = !root.share.writable() && root.share.guard().isEmpty();
+            bindings.add(new Agent.Binding(Long.toString(root.id), root.share.at(), readOnly));
         }
         bindings.sort(Comparator.comparingInt(binding -> binding.at().names().size()));
         return bindings;
@@ -97,14 +120,13 @@ public final class FileServer implements AutoCloseable {
 
     /** Batches of notices that bring the guest's caches up to date. */
     public synchronized List<byte[]> changes() {
-        return Refresh.of(nodes);
+        checkouts.dropReleased();
+        return Refresh.of(nodes, notes);
     }
 
     /** Why requests were refused since this was last called, as sentences for a tool's result. */
     public synchronized List<String> drainNotes() {
-        List<String> drained = List.copyOf(notes);
-        notes.clear();
-        return drained;
+        return notes.drain();
     }
 
     /** Empty for a request that takes no reply. */
@@ -124,16 +146,16 @@ public final class FileServer implements AutoCloseable {
             if (request.opcode() == Opcode.INTERRUPT) {
                 return Optional.empty();
             }
+            Optional<FuseReply> forGit = checkouts.serve(new FuseRequest(message));
+            if (forGit.isPresent()) {
+                return Optional.of(forGit.get().finish(request.unique(), 0));
+            }
             intent = record.intent(new FuseRequest(message));
             FuseReply reply = dispatch(request);
             intent.ifPresent(record::done);
             return Optional.of(reply.finish(request.unique(), 0));
         } catch (Refusal e) {
-            String note = String.valueOf(e.getMessage());
-            intent.ifPresent(event -> record.refused(event, note));
-            if (notes.size() < MAX_NOTES) {
-                notes.add(note.substring(0, Math.min(note.length(), MAX_NOTE_LENGTH)));
-            }
+            record.refused(intent, e).ifPresent(notes::add);
             errno = e.errno();
         } catch (IOException e) {
             errno = e instanceof Errno known ? known.number() : Errno.EIO;
@@ -215,6 +237,8 @@ public final class FileServer implements AutoCloseable {
     @Override
     public synchronized void close() {
         openFiles.close();
+        drafts.close();
         nodes.close();
+        memory.close();
     }
 }

@@ -57,7 +57,11 @@ final class FuseReply {
     }
 
     FuseReply entry(long nodeId, Stat stat) {
-        return longs(nodeId, 0, Nodes.TRUST_SECONDS, Nodes.TRUST_SECONDS, 0).stat(stat);
+        return entry(nodeId, stat, Nodes.TRUST_SECONDS);
+    }
+
+    FuseReply entry(long nodeId, Stat stat, int trustSeconds) {
+        return longs(nodeId, 0, trustSeconds, trustSeconds, 0).stat(stat);
     }
 
     FuseReply noEntry(boolean remember) {
@@ -65,7 +69,11 @@ final class FuseReply {
     }
 
     FuseReply attributes(Stat stat) {
-        return longs(Nodes.TRUST_SECONDS, 0).stat(stat);
+        return attributes(stat, Nodes.TRUST_SECONDS);
+    }
+
+    FuseReply attributes(Stat stat, int trustSeconds) {
+        return longs(trustSeconds, 0).stat(stat);
     }
 
     /** Every file appears to be the guest user's own, and never setuid or setgid. */

@@ -28,6 +28,11 @@ final class FuseRequest {
         return bytes.getLong(16);
     }
 
+    /** The guest's thread that asks. */
+    int process() {
+        return bytes.getInt(32);
+    }
+
     int nextInt() throws Errno {
         return take(4).getInt();
     }

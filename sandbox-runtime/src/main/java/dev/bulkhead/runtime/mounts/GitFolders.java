@@ -10,9 +10,9 @@ import java.util.Set;
 
 /**
  * Tells the host's git folders, whose settings and hooks run programs on the host, from those that a
- * sandbox has made for itself. Names are folded.
+ * tenant's sandboxes have made. Names are folded.
  */
-public final class GitFolders implements AutoCloseable {
+final class GitFolders implements AutoCloseable {
     static final String DOT_GIT = ".git";
     static final String REASON = "part of a git folder's settings or hooks (`unprotect: [git]` on the mount allows it)";
 
@@ -21,6 +21,12 @@ public final class GitFolders implements AutoCloseable {
 
     /** Each stays open so that no folder of the host's can be given its inode number. */
     private final Map<Stat.Identity, Descriptor> own = new LinkedHashMap<>();
+
+    private final VmAllowance descriptors;
+
+    GitFolders(VmAllowance descriptors) {
+        this.descriptors = descriptors;
+    }
 
     /** Whether a git folder's entry of this name says what git runs. */
     static boolean isControl(String name) {
@@ -52,19 +58,22 @@ public final class GitFolders implements AutoCloseable {
     /** Beyond the limit, the oldest is protected like one of the host's. */
     synchronized void claim(Descriptor made) throws Errno {
         Stat.Identity identity = made.stat().identity();
-        if (!own.containsKey(identity)) {
-            own.put(identity, made.duplicate());
+        if (own.containsKey(identity)) {
+            return;
         }
-        if (own.size() > MAX_OWN) {
+        Descriptor kept = made.duplicate();
+        if (own.size() == MAX_OWN || !descriptors.take(1)) {
             var oldest = own.values().iterator();
             oldest.next().close();
             oldest.remove();
         }
+        own.put(identity, kept);
     }
 
     @Override
     public synchronized void close() {
         own.values().forEach(Descriptor::close);
         own.clear();
+        descriptors.close();
     }
 }

@@ -3,6 +3,7 @@ package dev.bulkhead.runtime.mounts;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Stat;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A file or folder that the guest has open. */
 final class Handle {
@@ -13,6 +14,12 @@ final class Handle {
 
     /** A folder's entries as they were when the guest began to read it. */
     List<Descriptor.Entry> listing = List.of();
+
+    /** What the guest reads in place of the file's content. See {@link IndexViews}. */
+    byte @Nullable [] view;
+
+    /** What the listing or the view has been given of the VM's memory allowance. */
+    long bytes;
 
     Handle(Node node, Descriptor descriptor, Stat.Identity identity, boolean writable) {
         this.node = node;

@@ -1,37 +1,30 @@
 package dev.bulkhead.runtime.mounts;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import dev.bulkhead.policy.Access;
 import dev.bulkhead.policy.GuestPath;
 import dev.bulkhead.policy.Mount;
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.Protection;
 import dev.bulkhead.policy.Secret;
 import dev.bulkhead.policy.ToolPolicy;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Descriptor;
+import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
-import dev.bulkhead.runtime.host.Folders;
+import dev.bulkhead.runtime.host.Stat;
 import dev.bulkhead.runtime.mounts.ProtectedPaths.Kind;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Checks a policy's mounts against the host, and turns them into shares with their guards. */
 public final class HostMounts {
     private static final List<Path> KERNEL_FOLDERS =
             Stream.of("/proc", "/sys", "/dev").map(Path::of).toList();
-    private static final Pattern GIT_PATH_SETTING =
-            Pattern.compile("(?im)^\\s*(?:hookspath|path)\\s*=\\s*\"?([^\"\\r\\n;#]+)");
-    private static final int MAX_GIT_CONFIG = 1 << 20;
 
     private final Policy policy;
     private final Set<Path> policyFiles = new LinkedHashSet<>();
@@ -72,9 +65,10 @@ public final class HostMounts {
     public List<String> check() throws IOException {
         List<String> warnings = new ArrayList<>();
         for (Mount mount : allMounts(policy)) {
-            Path real = resolve(mount);
-            if (!mount.hide().isEmpty()) {
-                TrackedFiles.firstHidden(mount, real)
+            try (HostRoot root = open(mount, new MountHistory(stateFolder));
+                    Descriptor project = root.descriptor()) {
+                requireUsable(mount, root);
+                firstTrackedAndHidden(mount, project)
                         .map(file -> mount.at() + " hides " + file + ", but git tracks that file, so .git still holds"
                                 + " its content. Hide .git too, or remove the file from the repository's history.")
                         .filter(warning -> !warnings.contains(warning))
@@ -84,8 +78,33 @@ public final class HostMounts {
         return warnings;
     }
 
-    public Share share(Mount mount, ToolPolicy tool, Ledger ledger, GitFolders gitFolders) throws IOException {
-        MountGuard guard = guard(mount, gitFolders);
+    private static Optional<String> firstTrackedAndHidden(Mount mount, Descriptor project) {
+        if (mount.hide().isEmpty()
+                || mount.hiddenBy(List.of(GitFolders.DOT_GIT)).isPresent()) {
+            return Optional.empty();
+        }
+        try (Descriptor git = project.folder(FileName.of(GitFolders.DOT_GIT));
+                Descriptor file = git.child(FileName.of(GitIndex.NAME))) {
+            return GitIndex.read(file, git).stream()
+                    .flatMap(index -> index.entries().stream())
+                    .filter(entry -> mount.hiddenBy(entry.names()).isPresent())
+                    .map(entry -> String.join("/", entry.names()))
+                    .findFirst();
+        } catch (Errno noRepository) {
+            return Optional.empty();
+        }
+    }
+
+    public Share share(Mount mount, ToolPolicy tool, Ledger ledger, ServerMounts.ForTenant tenant) throws IOException {
+        HostRoot root = tenant.root(mount);
+        requireUsable(mount, root);
+        Optional<String> problem = root.renew();
+        try (Descriptor held = root.descriptor()) {
+            if (problem.isPresent() && held.stat().links() == 0) {
+                throw refusal(mount, problem.get());
+            }
+        }
+        MountGuard guard = guard(mount, root, tenant.gitFolders());
         return new Share(
                 mount.at(),
                 mount.host(),
@@ -102,8 +121,12 @@ public final class HostMounts {
         for (String name : names) {
             route.add(FileName.of(name));
         }
-        try (GitFolders none = new GitFolders()) {
-            MountGuard guard = guard(mount, none);
+        try (GitFolders none = new GitFolders(VmAllowance.unlimited());
+                HostRoot root = open(mount, new MountHistory(stateFolder));
+                Descriptor top = root.descriptor()) {
+            requireUsable(mount, root);
+            MountGuard guard = guard(mount, root, none);
+            guard.attach(top);
             if (guard.hides(names)) {
                 return Optional.of("it is hidden, as a secret's file and Bulkhead's state always are");
             }
@@ -111,9 +134,13 @@ public final class HostMounts {
         }
     }
 
-    private MountGuard guard(Mount mount, GitFolders gitFolders) throws IOException {
-        Path real = resolve(mount);
-        ProtectedPaths paths = new ProtectedPaths();
+    private MountGuard guard(Mount mount, HostRoot root, GitFolders gitFolders) {
+        return new MountGuard(mount, root, top -> protectedPaths(mount, root, top), gitFolders);
+    }
+
+    private ProtectedPaths protectedPaths(Mount mount, HostRoot root, Descriptor top) throws IOException {
+        Path real = root.real();
+        ProtectedPaths paths = new ProtectedPaths(root, top);
         for (Path file : policyFiles) {
             paths.add(file, Kind.READ_ONLY, "the policy or a file that it names");
         }
@@ -130,57 +157,34 @@ public final class HostMounts {
                 stateFolder,
                 real.startsWith(realOrGiven(stateFolder)) ? Kind.READ_ONLY : Kind.HIDDEN,
                 "Bulkhead's state");
-        // Were one swapped for a link, the next VM would be given whatever the link points at.
+        // Were one swapped for a link, the mount would stop working.
         for (Path mounted : mountedPaths) {
             paths.add(mounted, Kind.PINNED, "the host path of a mount");
         }
-        if (mount.access() == Access.READ_WRITE && Files.isDirectory(real)) {
-            addIndirect(mount, real, paths);
+        if (mount.access() == Access.READ_WRITE && root.type() == Stat.FOLDER) {
+            new IndirectPaths(real, paths).add(mount.unprotected());
         }
-        return new MountGuard(mount, real, paths, gitFolders);
+        return paths;
     }
 
-    /** Protects the files that the project's own protected files lead to, by link or by setting. */
-    private static void addIndirect(Mount mount, Path project, ProtectedPaths paths) throws IOException {
-        if (!mount.unprotected().contains(Protection.CLIENT_SETTINGS)) {
-            for (String name : ClientSettings.paths()) {
-                if (Files.exists(project.resolve(name)) || Files.isSymbolicLink(project.resolve(name))) {
-                    paths.add(project.resolve(name), Kind.READ_ONLY, ClientSettings.REASON);
-                }
-            }
-        }
-        Path git = project.resolve(GitFolders.DOT_GIT);
-        if (mount.unprotected().contains(Protection.GIT) || !Files.isDirectory(git)) {
-            return;
-        }
-        List<Path> linked = new ArrayList<>(List.of(git.resolve("hooks"), git.resolve("config")));
-        linked.addAll(Folders.list(git.resolve("hooks")));
-        for (Path file : linked) {
-            if (Files.isSymbolicLink(file)) {
-                paths.add(file, Kind.READ_ONLY, GitFolders.REASON);
-            }
-        }
-        if (Files.isRegularFile(git.resolve("config")) && Files.size(git.resolve("config")) < MAX_GIT_CONFIG) {
-            Matcher setting = GIT_PATH_SETTING.matcher(Files.readString(git.resolve("config"), ISO_8859_1));
-            while (setting.find()) {
-                // core.hooksPath starts at the work tree, and include.path at the git folder.
-                Path base = setting.group().strip().regionMatches(true, 0, "hooks", 0, 5) ? project : git;
-                Path named = base.resolve(setting.group(1).strip().replace('\0', '?'));
-                if (!project.startsWith(named.normalize())) {
-                    paths.add(named, Kind.READ_ONLY, GitFolders.REASON);
-                }
-            }
-        }
-    }
-
-    private Path resolve(Mount mount) {
-        Path real;
+    static HostRoot open(Mount mount, MountHistory history) {
+        HostRoot root;
         try {
-            real = mount.host().toRealPath();
+            root = HostRoot.open(mount.host());
         } catch (IOException e) {
             throw refusal(mount, "does not exist or cannot be reached. Create it, or correct the mount.");
         }
-        if (!Files.isDirectory(real) && !Files.isRegularFile(real)) {
+        Optional<String> obstacle = history.obstacle(root);
+        if (obstacle.isPresent()) {
+            root.close();
+            throw refusal(mount, obstacle.get());
+        }
+        return root;
+    }
+
+    private void requireUsable(Mount mount, HostRoot root) {
+        Path real = root.real();
+        if (root.type() != Stat.FOLDER && root.type() != Stat.FILE) {
             throw refusal(mount, "is neither a folder nor a plain file. Sockets and devices cannot be mounted.");
         }
         if (KERNEL_FOLDERS.stream().anyMatch(real::startsWith) && !real.startsWith("/dev/shm")) {
@@ -190,7 +194,6 @@ public final class HostMounts {
         if (breadth.isPresent() && !policy.unsafe().broadMounts()) {
             throw refusal(mount, breadth.get() + ". Mount a narrower folder, or set `unsafe: {broad-mounts: true}`.");
         }
-        return real;
     }
 
     private Optional<String> breadth(Path real) {
@@ -223,7 +226,7 @@ public final class HostMounts {
         }
     }
 
-    private static List<Mount> allMounts(Policy policy) {
+    static List<Mount> allMounts(Policy policy) {
         return policy.tools().values().stream()
                 .filter(ToolPolicy::enabled)
                 .flatMap(tool -> tool.mounts().stream())

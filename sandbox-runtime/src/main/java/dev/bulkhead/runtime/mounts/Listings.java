@@ -35,7 +35,7 @@ final class Listings {
         try (Place folder = nodes.get(handle.node.id).locate()) {
             if (offset == 0 || handle.listing.isEmpty()) {
                 handle.listing = List.of();
-                handle.listing = list(folder, (int) (MAX_ENTRIES - openFiles.listedEntries()));
+                openFiles.setListing(handle, list(folder, (int) (MAX_ENTRIES - openFiles.listedEntries())));
             }
             for (long index = offset; index < DOTS.size() + (long) handle.listing.size(); index++) {
                 if (!add(reply, handle, folder, (int) index, plus)) {
@@ -71,7 +71,8 @@ final class Listings {
         }
         if (plus) {
             Optional<Stat> stat = entry == null ? Optional.empty() : findQuietly(folder, entry);
-            if (entry != null && stat.isPresent()) {
+            // A git index is left to a lookup, since its size takes some work to find.
+            if (entry != null && stat.isPresent() && !entry.name().toString().equals(GitIndex.NAME)) {
                 reply.entry(nodes.lookedUp(handle.node, entry.name(), stat.get()).id, stat.get());
             } else {
                 reply.noEntry(false);

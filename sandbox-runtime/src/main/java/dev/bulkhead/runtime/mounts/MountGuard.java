@@ -9,43 +9,78 @@ import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
 import dev.bulkhead.runtime.mounts.ProtectedPaths.Kind;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Decides what one of the operator's mounts hides, and what stays read-only in it when it is writable. */
 public final class MountGuard {
     /** A larger folder cannot be renamed. {@code mv} then copies it, and each file is checked by itself. */
     private static final int MAX_MOVED_ENTRIES = 200_000;
 
+    /** Finds the protected paths in what a VM has of the root. */
+    interface PathFinder {
+        ProtectedPaths find(Descriptor top) throws IOException;
+    }
+
+    private record Attached(Descriptor top, ProtectedPaths paths) {}
+
     private final Mount mount;
-    private final Path realHost;
+    private final HostRoot root;
     private final List<String> hostNames;
-    private final ProtectedPaths paths;
+    private final PathFinder finder;
     private final GitFolders gitFolders;
     private final boolean guardsGit;
     private final boolean guardsSettings;
+    private @Nullable Attached attached;
 
-    MountGuard(Mount mount, Path realHost, ProtectedPaths paths, GitFolders gitFolders) {
+    MountGuard(Mount mount, HostRoot root, PathFinder finder, GitFolders gitFolders) {
         this.mount = mount;
-        this.realHost = realHost;
-        this.hostNames = ProtectedPaths.folded(realHost);
-        this.paths = paths;
+        this.root = root;
+        this.hostNames = ProtectedPaths.folded(root.real());
+        this.finder = finder;
         this.gitFolders = gitFolders;
         this.guardsGit = !mount.unprotected().contains(Protection.GIT);
         this.guardsSettings = !mount.unprotected().contains(Protection.CLIENT_SETTINGS);
     }
 
+    HostRoot root() {
+        return root;
+    }
+
+    /** Makes this judge the very tree that its VM is served. The caller keeps {@code top} open. */
+    void attach(Descriptor top) throws IOException {
+        attached = new Attached(top, finder.find(top));
+    }
+
+    private ProtectedPaths paths() {
+        return Objects.requireNonNull(attached).paths();
+    }
+
+    boolean hasHidePatterns() {
+        return !mount.hide().isEmpty();
+    }
+
+    /** Whether a file of a work tree is read-only here. Unlike {@link #whyReadOnly}, this looks at no file. */
+    boolean protects(List<String> names, boolean folder) {
+        List<String> path = onHost(names);
+        return paths().covering(path, Kind.READ_ONLY).isPresent()
+                || (guardsSettings
+                        && (ClientSettings.covers(path, hostNames.size())
+                                || (!folder && ClientSettings.isHome(path, hostNames.size()))));
+    }
+
     boolean hides(List<String> names) {
         return mount.hiddenBy(names).isPresent()
-                || paths.covering(onHost(names), Kind.HIDDEN).isPresent();
+                || paths().covering(onHost(names), Kind.HIDDEN).isPresent();
     }
 
     /** Why the file at this place, whether it exists or not, cannot be made, changed or removed. */
     Optional<String> whyReadOnly(List<FileName> route) throws Errno {
         List<String> path = onHost(names(route));
-        Optional<String> reason = paths.covering(path, Kind.READ_ONLY);
+        Optional<String> reason = paths().covering(path, Kind.READ_ONLY);
         if (reason.isEmpty() && guardsSettings && ClientSettings.covers(path, hostNames.size())) {
             return Optional.of(ClientSettings.REASON);
         }
@@ -59,22 +94,18 @@ public final class MountGuard {
 
     /** Looks at the folder that the first {@code length} names of the host path lead to. */
     private boolean isHostGitFolder(List<FileName> route, int length, List<String> path) throws Errno {
-        int above = Math.min(length, hostNames.size());
-        Descriptor folder = Descriptor.of(above == 0 ? realHost : Path.of("/").resolve(realHost.subpath(0, above)));
-        try {
-            for (FileName name : route.subList(0, length - above)) {
-                try (Descriptor parent = folder) {
-                    folder = parent.folder(name);
-                }
-            }
-            return gitFolders.belongsToHost(folder, length == 0 ? "" : path.get(length - 1));
+        String name = length == 0 ? "" : path.get(length - 1);
+        if (length < hostNames.size()) {
+            return name.equals(GitFolders.DOT_GIT) || root.liesInGitFolderAt(length);
+        }
+        try (Descriptor folder =
+                Objects.requireNonNull(attached).top().below(route.subList(0, length - hostNames.size()))) {
+            return folder.stat().isFolder() && gitFolders.belongsToHost(folder, name);
         } catch (Errno e) {
             if (e.number() == Errno.ENOENT || e.number() == Errno.ENOTDIR) {
                 return false;
             }
             throw e;
-        } finally {
-            folder.close();
         }
     }
 
@@ -135,7 +166,7 @@ public final class MountGuard {
         List<FileName> route = folder.routeTo(name);
         Stat stat = folder.descriptor().stat(name);
         requireVisibleAndWritable(route);
-        refuseIf(paths.leadingTo(onHost(names(route))), route);
+        refuseIf(paths().leadingTo(onHost(names(route))), route);
         if (!stat.isFolder()) {
             requireLoose(route);
         }
@@ -206,7 +237,7 @@ public final class MountGuard {
     /** Refuses a name that protected files are reached through. */
     private void requireLoose(List<FileName> route) throws Refusal {
         List<String> path = onHost(names(route));
-        refuseIf(paths.leadingTo(path), route);
+        refuseIf(paths().leadingTo(path), route);
         if (guardsSettings && ClientSettings.isHome(path, hostNames.size())) {
             refuseIf(Optional.of(ClientSettings.REASON), route);
         }
@@ -244,7 +275,7 @@ public final class MountGuard {
         return FileNames.fold(name.toString());
     }
 
-    private static List<String> names(List<FileName> route) {
+    static List<String> names(List<FileName> route) {
         return route.stream().map(FileName::toString).toList();
     }
 }

@@ -24,22 +24,43 @@ final class NameOperations {
     private final Nodes nodes;
     private final OpenFiles openFiles;
     private final FileRecord record;
+    private final WriteDrafts drafts;
+    private final IndexViews views;
+    private final GitCheckouts checkouts;
 
-    NameOperations(Nodes nodes, OpenFiles openFiles, FileRecord record) {
+    NameOperations(
+            Nodes nodes,
+            OpenFiles openFiles,
+            FileRecord record,
+            WriteDrafts drafts,
+            IndexViews views,
+            GitCheckouts checkouts) {
+        this.drafts = drafts;
+        this.views = views;
+        this.checkouts = checkouts;
         this.record = record;
         this.nodes = nodes;
         this.openFiles = openFiles;
     }
 
     FuseReply lookUp(Node parent, FileName name) throws IOException {
+        drafts.reveal(name);
         try (Place folder = parent.locate()) {
             Optional<Stat> stat = visible(folder, name);
             if (stat.isEmpty() && folder.hides(name)) {
                 record.hidden(parent, name);
             }
-            return stat.isPresent()
-                    ? new FuseReply().entry(nodes.lookedUp(parent, name, stat.get()).id, stat.get())
-                    : new FuseReply().noEntry(nodes.missed(parent, name));
+            if (stat.isPresent()) {
+                Node node = nodes.lookedUp(parent, name, stat.get());
+                return new FuseReply().entry(node.id, views.shown(node, stat.get()));
+            }
+            // git may be shown a placeholder at a withheld name, so the guest must ask again each time.
+            if (parent.share.guard().isPresent()
+                    && parent.share.withholds(MountGuard.names(folder.routeTo(name)), true)) {
+                nodes.unlink(parent, name);
+                return new FuseReply().noEntry(false);
+            }
+            return new FuseReply().noEntry(nodes.missed(parent, name));
         }
     }
 
@@ -82,10 +103,12 @@ final class NameOperations {
                     // It appeared since the guest looked. This makes the guest look again and open it.
                     throw new Errno(Errno.ESTALE);
                 }
-                Descriptor file = folder.descriptor().create(name, Descriptor.READ_WRITE, mode);
+                checkouts.beforeCreate(folder, name);
+                Descriptor file = drafts.create(folder, name, mode);
                 try {
                     Stat stat = adopt(folder, name, file, Stat.FILE | mode);
                     Node node = nodes.lookedUp(parent, name, stat);
+                    checkouts.created(request.process(), parent, folder, name, stat);
                     return openFiles.opened(new FuseReply().entry(node.id, stat), node, file, true, flags);
                 } catch (IOException e) {
                     file.close();
@@ -169,6 +192,7 @@ final class NameOperations {
 
     FuseReply remove(Node parent, FileName name, boolean isFolder) throws IOException {
         parent.share.requireWritable();
+        drafts.reveal(name);
         synchronized (parent.share.ledger()) {
             try (Place folder = parent.locate()) {
                 Stat stat = visible(folder, name).orElseThrow(() -> new Errno(Errno.ENOENT));
@@ -178,6 +202,7 @@ final class NameOperations {
                 folder.descriptor().remove(name, isFolder);
                 parent.share.ledger().removed(stat);
                 nodes.unlink(parent, name);
+                drafts.finish(name);
                 return new FuseReply();
             }
         }
@@ -193,6 +218,7 @@ final class NameOperations {
         }
         requireSameShare(parent, newParent);
         parent.share.requireWritable();
+        drafts.reveal(name);
         synchronized (parent.share.ledger()) {
             try (Place from = parent.locate();
                     Place to = newParent.locate()) {
@@ -204,6 +230,10 @@ final class NameOperations {
                 if (replaced.isPresent() && !to.shows(replaced.get().type())) {
                     throw new Errno(Errno.EPERM);
                 }
+                boolean rewritten = parent.equals(newParent)
+                        && name.toString().equals(IndexViews.LOCK)
+                        && newName.toString().equals(GitIndex.NAME)
+                        && views.unmark(from);
                 if (replaced.isPresent() && replaced.get().identity().equals(moving.identity())) {
                     // Two names of one file stay as they are. One name in two spellings is respelled.
                     from.descriptor().rename(name, to.descriptor(), newName, flags == 0);
@@ -215,6 +245,11 @@ final class NameOperations {
                     replaced.ifPresent(parent.share.ledger()::removed);
                 }
                 nodes.moved(parent, name, newParent, newName);
+                if (rewritten) {
+                    // What the guest has cached of the file is wrong, and a stale node makes it look again.
+                    nodes.unlink(newParent, newName);
+                }
+                drafts.finish(name);
                 return new FuseReply();
             }
         }

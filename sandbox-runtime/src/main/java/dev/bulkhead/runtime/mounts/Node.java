@@ -91,9 +91,27 @@ final class Node {
         throw new Errno(Errno.ESTALE);
     }
 
+    /** The names by which the guest knows this node, below its share's root. */
+    List<FileName> route() throws Errno {
+        Deque<FileName> route = new ArrayDeque<>();
+        try {
+            climb(this, route);
+        } catch (Errno e) {
+            throw new Errno(Errno.ESTALE);
+        }
+        return List.copyOf(route);
+    }
+
     private Place follow(Link last) throws Errno {
         Deque<FileName> route = new ArrayDeque<>(List.of(last.name()));
-        Node top = last.parent();
+        Descriptor top = climb(last.parent(), route);
+        List<FileName> names = List.copyOf(route);
+        return new Place(share, names, top.below(names));
+    }
+
+    /** Puts the names above a node before {@code route}, and returns the root that they start from. */
+    private static Descriptor climb(Node from, Deque<FileName> route) throws Errno {
+        Node top = from;
         while (top.root == null) {
             if (top.links.isEmpty()) {
                 throw new Errno(Errno.ENOENT);
@@ -104,13 +122,7 @@ final class Node {
             route.push(top.links.get(0).name());
             top = top.links.get(0).parent();
         }
-        Descriptor at = top.root.duplicate();
-        for (FileName name : route) {
-            try (Descriptor folder = at) {
-                at = folder.child(name);
-            }
-        }
-        return new Place(share, List.copyOf(route), at);
+        return top.root;
     }
 
     void trustUntil(long time) {

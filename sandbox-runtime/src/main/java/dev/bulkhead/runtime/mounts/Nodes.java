@@ -5,11 +5,13 @@ import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -25,12 +27,23 @@ final class Nodes implements AutoCloseable {
     private static final int MAX_ABSENT = 8192;
     private static final int MAX_LINKS = 64;
 
+    /** About what a node with a long name takes on the heap. */
+    private static final int NODE_BYTES = 768;
+
     private final Map<Long, Node> byId = new LinkedHashMap<>(64, 0.75f, true);
     private final Map<Stat.Identity, Node> hardLinked = new HashMap<>();
     private final List<Node> roots = new ArrayList<>();
     private long lastId = TOP;
     private int names;
     private int absent;
+    private final VmAllowance memory;
+
+    /** How many nodes have been taken from {@link #memory}. */
+    private int paidFor;
+
+    Nodes(VmAllowance memory) {
+        this.memory = memory;
+    }
 
     static long now() {
         return TimeUnit.NANOSECONDS.toSeconds(System.nanoTime());
@@ -55,13 +68,13 @@ final class Nodes implements AutoCloseable {
 
     Node addRoot(Share share, long id) {
         try {
-            Descriptor descriptor = Descriptor.of(share.host());
+            Descriptor descriptor = share.openRoot();
             Node root = new Node(id, share, descriptor.stat().identity());
             root.root = descriptor;
             roots.add(root);
             adopt(root);
             return root;
-        } catch (Errno e) {
+        } catch (IOException e) {
             throw new Fault(
                     Fault.Code.HOST_NOT_READY,
                     "The host's folder for " + share.at() + " cannot be opened: " + e.getMessage()
@@ -84,6 +97,20 @@ final class Nodes implements AutoCloseable {
 
     List<Node> roots() {
         return roots;
+    }
+
+    /** What the guest would find at these names below a share's root. */
+    Optional<Stat> findVisible(Share share, List<FileName> route) {
+        for (Node root : roots) {
+            if (root.share.equals(share) && root.root != null && !share.hides(MountGuard.names(route))) {
+                try (Descriptor found = root.root.below(route)) {
+                    return Optional.of(found.stat());
+                } catch (Errno e) {
+                    break;
+                }
+            }
+        }
+        return Optional.empty();
     }
 
     Node get(long id) throws Errno {
@@ -172,22 +199,34 @@ final class Nodes implements AutoCloseable {
             node.lookups -= lookups;
             if (node.lookups <= 0) {
                 drop(node);
+                payFor(Math.min(paidFor, Math.max(names, byId.size())));
             }
         }
     }
 
     private void makeRoom() throws Errno {
-        if (Math.max(names, byId.size()) < MAX_NODES) {
+        int count = Math.max(names, byId.size());
+        if (count < MAX_NODES && payFor(count + 1)) {
             return;
         }
         List<Node> idle = byId.values().stream()
                 .filter(node -> node.root == null && node.children.isEmpty() && node.handles.isEmpty())
-                .limit(MAX_NODES / 20)
+                .limit(count / 20 + 1)
                 .toList();
         if (idle.isEmpty()) {
             throw new Errno(Errno.ENFILE);
         }
         idle.forEach(this::drop);
+    }
+
+    private boolean payFor(int count) {
+        if (count < paidFor) {
+            memory.giveBack((long) (paidFor - count) * NODE_BYTES);
+        } else if (!memory.take((long) (count - paidFor) * NODE_BYTES)) {
+            return false;
+        }
+        paidFor = count;
+        return true;
     }
 
     private void drop(Node node) {

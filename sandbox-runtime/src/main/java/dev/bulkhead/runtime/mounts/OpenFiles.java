@@ -21,9 +21,22 @@ final class OpenFiles implements AutoCloseable {
     private static final int DIRECT_IO = 1;
     private static final int KEEP_CACHE = 2;
     private static final int CACHE_LISTING = 8;
+    private static final int ENTRY_BYTES = 80;
 
     private final Map<Long, Handle> handles = new HashMap<>();
+    private final IndexViews views;
+    private final VmAllowance descriptors;
+    private final VmAllowance memory;
     private long lastId;
+
+    /** How many handles have been taken from {@link #descriptors}. */
+    private int paidFor;
+
+    OpenFiles(IndexViews views, VmAllowance descriptors, VmAllowance memory) {
+        this.views = views;
+        this.descriptors = descriptors;
+        this.memory = memory;
+    }
 
     static boolean isExclusive(int flags) {
         return (flags & O_EXCL) != 0;
@@ -40,6 +53,15 @@ final class OpenFiles implements AutoCloseable {
         if (handles.size() >= MAX_HANDLES) {
             throw new Refusal(
                     Errno.ENFILE, "At most " + MAX_HANDLES + " shared files can be open at once. Close some first.");
+        }
+        if (paidFor <= handles.size()) {
+            if (!descriptors.take(handles.size() + 1L - paidFor)) {
+                throw new Refusal(
+                        Errno.ENFILE,
+                        "Your tenant's VMs have as many shared files open as the server can spare. Close some, or pause"
+                                + " a sandbox. The operator can raise the server's limit on open files.");
+            }
+            paidFor = handles.size() + 1;
         }
     }
 
@@ -67,6 +89,34 @@ final class OpenFiles implements AutoCloseable {
         handles.put(id, handle);
         handle.node.handles.add(handle);
         handle.node.share.ledger().opened(handle.identity);
+    }
+
+    /** Gives a folder's handle the entries that the guest is to read. */
+    void setListing(Handle handle, List<Descriptor.Entry> listing) throws Refusal {
+        handle.listing = List.of();
+        pay(
+                handle,
+                listing.stream()
+                        .mapToLong(entry -> ENTRY_BYTES + entry.name().bytes().length)
+                        .sum(),
+                "list a folder");
+        handle.listing = listing;
+    }
+
+    /** Gives a reading handle its view, if its file is a git index that needs one. */
+    void addView(Handle handle) throws IOException {
+        byte[] view = handle.writable ? null : views.viewOf(handle.node, handle.descriptor);
+        if (view != null) {
+            pay(handle, view.length, "read a git index");
+            handle.view = view;
+        }
+    }
+
+    private void pay(Handle handle, long bytes, String purpose) throws Refusal {
+        memory.giveBack(handle.bytes);
+        handle.bytes = 0;
+        memory.requireBytes(bytes, purpose);
+        handle.bytes = bytes;
     }
 
     long listedEntries() {
@@ -121,12 +171,15 @@ final class OpenFiles implements AutoCloseable {
     }
 
     /** Takes over an open file, and adds its handle to the reply. */
-    FuseReply opened(FuseReply reply, Node node, Descriptor file, boolean writable, int flags) throws Errno {
+    FuseReply opened(FuseReply reply, Node node, Descriptor file, boolean writable, int flags) throws IOException {
         Stat stat = file.stat();
-        Node.Stamp stamp = Node.Stamp.of(stat);
+        Handle handle = new Handle(node, file, stat.identity(), writable);
+        addView(handle);
+        // A view also depends on the files that it names.
+        Node.Stamp stamp = handle.view == null ? Node.Stamp.of(stat) : null;
         boolean unchanged = stamp != null && stamp.equals(node.cached);
         node.cached = stamp;
-        adopt(++lastId, new Handle(node, file, stat.identity(), writable));
+        adopt(++lastId, handle);
         // What is only written need not pass through the guest's cache, which the next open would drop.
         int direct = (flags & O_ACCMODE) == Descriptor.WRITE ? DIRECT_IO : 0;
         return reply.longs(lastId)
@@ -141,7 +194,11 @@ final class OpenFiles implements AutoCloseable {
             throw new Errno(Errno.EINVAL);
         }
         FuseReply reply = new FuseReply(size);
-        handle.descriptor.read(reply.body(), offset);
+        if (handle.view == null) {
+            handle.descriptor.read(reply.body(), offset);
+        } else if (offset < handle.view.length) {
+            reply.body().put(handle.view, (int) offset, (int) Math.min(size, handle.view.length - offset));
+        }
         return reply;
     }
 
@@ -189,6 +246,11 @@ final class OpenFiles implements AutoCloseable {
         Handle handle = handles.remove(request.nextLong());
         if (handle != null) {
             release(handle);
+            memory.giveBack(handle.bytes);
+        }
+        if (paidFor > handles.size()) {
+            descriptors.giveBack((long) paidFor - handles.size());
+            paidFor = handles.size();
         }
         return new FuseReply();
     }
@@ -203,5 +265,6 @@ final class OpenFiles implements AutoCloseable {
     public void close() {
         handles.values().forEach(OpenFiles::release);
         handles.clear();
+        descriptors.close();
     }
 }

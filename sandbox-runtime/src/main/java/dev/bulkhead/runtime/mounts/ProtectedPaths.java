@@ -1,6 +1,7 @@
 package dev.bulkhead.runtime.mounts;
 
 import dev.bulkhead.policy.FileNames;
+import dev.bulkhead.runtime.host.Descriptor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,6 +29,20 @@ final class ProtectedPaths {
 
     private final List<Entry> entries = new ArrayList<>();
 
+    private final HostRoot root;
+    private final Path top;
+
+    /** {@code top} is what a VM has of the root, and must stay open while paths are added. */
+    ProtectedPaths(HostRoot root, Descriptor top) {
+        this.root = root;
+        this.top = top.path();
+    }
+
+    /** The way to a path. One in the mount is reached through what is held, whatever has taken the mount's name. */
+    Path reach(Path path) {
+        return path.startsWith(root.real()) ? top.resolve(root.real().relativize(path)) : path;
+    }
+
     static List<String> folded(Path path) {
         List<String> names = new ArrayList<>();
         path.forEach(name -> names.add(FileNames.fold(name.toString())));
@@ -36,6 +51,13 @@ final class ProtectedPaths {
 
     /** Follows the path as the kernel would. It need not exist. */
     void add(Path path, Kind kind, String reason) throws IOException {
+        follow(path, kind, reason);
+        if (path.startsWith(root.given()) && !root.given().equals(root.real())) {
+            follow(root.real().resolve(root.given().relativize(path)), kind, reason);
+        }
+    }
+
+    private void follow(Path path, Kind kind, String reason) throws IOException {
         Deque<Path> ahead = new ArrayDeque<>();
         path.toAbsolutePath().forEach(ahead::add);
         Path at = Path.of("/");
@@ -45,10 +67,10 @@ final class ProtectedPaths {
                 entries.add(new Entry(folded(at), Kind.PINNED, reason));
             }
             Path next = at.resolve(name).normalize();
-            if (Files.isSymbolicLink(next)) {
+            if (!root.real().startsWith(next) && Files.isSymbolicLink(reach(next))) {
                 links++;
                 entries.add(new Entry(folded(next), Kind.PINNED, reason));
-                Path target = Files.readSymbolicLink(next);
+                Path target = Files.readSymbolicLink(reach(next));
                 for (int i = target.getNameCount() - 1; i >= 0; i--) {
                     ahead.push(target.getName(i));
                 }

@@ -5,6 +5,7 @@ import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -22,16 +23,18 @@ final class Refresh {
     private static final int BATCH = 60 * 1024;
 
     private final Nodes nodes;
+    private final RefusalNotes notes;
     private final long now = Nodes.now();
     private final List<byte[]> batches = new ArrayList<>();
     private final ByteArrayOutputStream batch = new ByteArrayOutputStream();
 
-    private Refresh(Nodes nodes) {
+    private Refresh(Nodes nodes, RefusalNotes notes) {
+        this.notes = notes;
         this.nodes = nodes;
     }
 
-    static List<byte[]> of(Nodes nodes) {
-        Refresh refresh = new Refresh(nodes);
+    static List<byte[]> of(Nodes nodes, RefusalNotes notes) {
+        Refresh refresh = new Refresh(nodes, notes);
         nodes.roots().forEach(refresh::checkRoot);
         refresh.endBatch();
         return refresh.batches;
@@ -39,22 +42,32 @@ final class Refresh {
 
     private void checkRoot(Node root) {
         try {
-            // An editor saves a mounted file by replacing it, and a build may replace a mounted folder.
-            Descriptor current = Descriptor.of(root.share.host());
-            try (Descriptor unused = current.stat().type() == root.identity.type() ? swap(root, current) : current;
-                    Place place = root.locate()) {
-                check(root, place.stat());
-                checkFolder(root, place);
+            if (root.share.guard().isPresent()) {
+                renew(root, root.share.guard().get().root());
             }
+        } catch (IOException e) {
+            // The guest keeps the folder that it had.
+        }
+        try (Place place = root.locate()) {
+            check(root, place.stat());
+            checkFolder(root, place);
         } catch (Errno e) {
-            // The path has gone. The guest keeps the folder that it had.
+            // The guest meets the error when it next asks.
         }
     }
 
-    private static Descriptor swap(Node root, Descriptor current) {
-        Descriptor old = root.root;
-        root.root = current;
-        return Objects.requireNonNull(old);
+    /** An editor saves a mounted file by replacing it, and an owner may replace a mounted folder. */
+    private void renew(Node root, HostRoot host) throws IOException {
+        host.renew()
+                .ifPresent(problem -> notes.add(root.share.at() + " is still what was first mounted there, since "
+                        + host.given() + " " + problem));
+        Descriptor old = Objects.requireNonNull(root.root);
+        try (Descriptor current = host.descriptor()) {
+            if (!current.stat().identity().equals(old.stat().identity())) {
+                root.root = root.share.openRoot();
+                old.close();
+            }
+        }
     }
 
     private void checkFolder(Node folder, Place place) {

@@ -6,12 +6,17 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
+import dev.bulkhead.runtime.host.OwnerAccess;
 import dev.bulkhead.runtime.host.SparseFiles;
 import dev.bulkhead.runtime.host.Stat;
 import dev.bulkhead.runtime.host.StoredJson;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,10 +32,13 @@ final class SavedTables {
 
     private final Nodes nodes;
     private final OpenFiles openFiles;
+    private final GitCheckouts checkouts;
     private final Path folder;
     private final Map<Long, Node> loaded = new HashMap<>();
+    private final Deque<Map.Entry<Node, Integer>> unlocked = new ArrayDeque<>();
 
-    SavedTables(Nodes nodes, OpenFiles openFiles, Path folder) {
+    SavedTables(Nodes nodes, OpenFiles openFiles, GitCheckouts checkouts, Path folder) {
+        this.checkouts = checkouts;
         this.nodes = nodes;
         this.openFiles = openFiles;
         this.folder = folder;
@@ -48,19 +56,42 @@ final class SavedTables {
         ArrayNode handles = tables.putArray("handles");
         for (Map.Entry<Long, Handle> entry : openFiles.all().entrySet()) {
             Handle handle = entry.getValue();
-            handles.addObject()
+            ObjectNode saved = handles.addObject()
                     .put("id", entry.getKey())
                     .put("node", handle.node.id)
                     .put("root", key(handle.node.share))
                     .put("writable", handle.writable);
-            // A file with no name left would vanish with its descriptor.
+            // The guest's place in a listing is an index into it, and the folder may have changed since.
+            ArrayNode listing = saved.putArray("listing");
+            handle.listing.forEach(each -> listing.addArray()
+                    .add(each.name().bytes())
+                    .add(each.inode())
+                    .add(each.type()));
             Stat stat = handle.descriptor.stat();
-            Path orphan = orphan(handle.node.id);
-            if (stat.isFile() && stat.links() == 0 && !Files.exists(orphan)) {
-                SparseFiles.copy(handle.descriptor.path(), orphan);
+            if (stat.isFile() && stat.links() == 0) {
+                saved.put("mode", stat.mode() & NameOperations.MODE_MASK);
+                saveOrphan(handle, stat);
             }
         }
+        checkouts.save(tables);
         StoredJson.write(folder.resolve(FILE), tables);
+    }
+
+    /** A file with no name left would vanish with its descriptor. */
+    private void saveOrphan(Handle handle, Stat stat) throws IOException {
+        if (Files.exists(orphan(handle.node.id))) {
+            return;
+        }
+        try (Descriptor place = Descriptor.of(Files.createFile(orphan(handle.node.id)));
+                Descriptor to = place.open(Descriptor.WRITE);
+                Descriptor from = OwnerAccess.open(handle.descriptor, Descriptor.READ)) {
+            if (handle.view == null) {
+                SparseFiles.copy(from, to);
+            } else {
+                to.write(ByteBuffer.wrap(handle.view), 0);
+            }
+            to.setTimesFrom(stat);
+        }
     }
 
     /** Parents come before their children. A name with node 0 is one that the guest remembers as missing. */
@@ -96,16 +127,47 @@ final class SavedTables {
             loaded.put(root.id, root);
             byKey.put(key(share), share);
         }
-        for (JsonNode name : tables.path("names")) {
-            Node parent = loaded.get(name.path(0).asLong());
-            if (parent != null) {
-                loadName(parent, FileName.of(name.path(1).binaryValue()), name);
+        try {
+            for (JsonNode name : tables.path("names")) {
+                Node parent = loaded.get(name.path(0).asLong());
+                if (parent != null) {
+                    loadName(parent, FileName.of(bytes(name.path(1))), name);
+                }
             }
+            for (JsonNode handle : tables.path("handles")) {
+                Share share = byKey.get(handle.path("root").asText());
+                if (share != null) {
+                    loadHandle(share, handle);
+                }
+            }
+        } finally {
+            lockAgain();
         }
-        for (JsonNode handle : tables.path("handles")) {
-            Share share = byKey.get(handle.path("root").asText());
-            if (share != null) {
-                loadHandle(share, handle);
+        checkouts.load(tables, loaded);
+    }
+
+    static byte[] bytes(JsonNode saved) throws IOException {
+        byte[] bytes = saved.binaryValue();
+        if (bytes == null) {
+            throw new IOException(FILE + " is damaged");
+        }
+        return bytes;
+    }
+
+    /** A program keeps what it has open in a folder that it has since locked, so the way there is opened for a moment. */
+    private void unlock(Node node, Place place) throws Errno {
+        int mode = place.stat().mode() & 07777;
+        if (node.share.guard().isEmpty() && (mode & 0100) == 0 && !OwnerAccess.canEnter(place.descriptor())) {
+            place.descriptor().setMode(mode | 0500);
+            unlocked.push(Map.entry(node, mode));
+        }
+    }
+
+    /** Inner folders come first, while the way to them is still open. */
+    private void lockAgain() throws Errno {
+        for (Map.Entry<Node, Integer> each : unlocked) {
+            try (Place place = each.getKey().locate()) {
+                place.descriptor().setMode(each.getValue());
             }
         }
     }
@@ -114,6 +176,7 @@ final class SavedTables {
         long id = saved.path(2).asLong();
         Optional<Stat> stat;
         try (Place place = parent.locate()) {
+            unlock(parent, place);
             stat = id == 0 ? Optional.empty() : NameOperations.visible(place, name);
         } catch (Errno e) {
             stat = Optional.empty();
@@ -141,7 +204,10 @@ final class SavedTables {
         Descriptor file;
         if (Files.exists(orphan(nodeId))) {
             try (Descriptor place = Descriptor.of(orphan(nodeId))) {
-                file = place.open(Descriptor.READ_WRITE);
+                file = OwnerAccess.open(place, Descriptor.READ_WRITE);
+            }
+            if (saved.has("mode")) {
+                file.setMode(saved.path("mode").asInt() & NameOperations.MODE_MASK);
             }
             if (node == null || node.handles.isEmpty()) {
                 node = new Node(nodeId, share, file.stat().identity());
@@ -155,13 +221,31 @@ final class SavedTables {
         } else {
             try (Place place = node.locate()) {
                 writable = writable && isChangeable(place);
-                file = place.descriptor().open(writable ? Descriptor.READ_WRITE : Descriptor.READ);
+                // The program opened it while its mode allowed that, or made it with a mode that does not.
+                file = OwnerAccess.open(place.descriptor(), writable ? Descriptor.READ_WRITE : Descriptor.READ);
             } catch (Errno e) {
                 return; // the program that holds it gets an error when it next uses it
             }
         }
-        openFiles.adopt(
-                saved.path("id").asLong(), new Handle(node, file, file.stat().identity(), writable));
+        Handle handle = new Handle(node, file, file.stat().identity(), writable);
+        openFiles.adopt(saved.path("id").asLong(), handle);
+        openFiles.setListing(handle, listing(node, saved.path("listing")));
+        openFiles.addView(handle);
+    }
+
+    private static List<Descriptor.Entry> listing(Node node, JsonNode saved) throws IOException {
+        List<Descriptor.Entry> entries = new ArrayList<>();
+        List<String> names = new ArrayList<>(saved.isEmpty() ? List.of() : MountGuard.names(node.route()));
+        for (JsonNode each : saved) {
+            FileName name = FileName.of(bytes(each.path(0)));
+            names.add(name.toString());
+            if (!node.share.hides(names)) {
+                entries.add(new Descriptor.Entry(
+                        name, each.path(1).asLong(), each.path(2).asInt()));
+            }
+            names.remove(names.size() - 1);
+        }
+        return entries;
     }
 
     private static boolean isChangeable(Place place) {

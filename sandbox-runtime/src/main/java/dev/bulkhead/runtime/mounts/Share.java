@@ -3,7 +3,9 @@ package dev.bulkhead.runtime.mounts;
 import dev.bulkhead.policy.ByteSize;
 import dev.bulkhead.policy.GuestPath;
 import dev.bulkhead.policy.Limits;
+import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -15,6 +17,26 @@ import java.util.Optional;
  */
 public record Share(
         GuestPath at, Path host, boolean writable, Ledger ledger, Limits limits, Optional<MountGuard> guard) {
+
+    /** A volume is opened by its path in the state folder, and a mount by what the server holds. */
+    Descriptor openRoot() throws IOException {
+        if (guard.isEmpty()) {
+            return Descriptor.of(host);
+        }
+        Descriptor top = guard.get().root().descriptor();
+        try {
+            guard.get().attach(top);
+            return top;
+        } catch (IOException | RuntimeException e) {
+            top.close();
+            throw e;
+        }
+    }
+
+    /** Whether a file that git may track is hidden, or protected in a mount that is otherwise writable. */
+    boolean withholds(List<String> names, boolean folder) {
+        return hides(names) || (writable && guard.isPresent() && guard.get().protects(names, folder));
+    }
 
     boolean hides(List<String> names) {
         return guard.isPresent() && guard.get().hides(names);

@@ -31,7 +31,7 @@ public interface Berth extends AutoCloseable {
         return (kit, progress) -> {
             List<Share> shares = new ArrayList<>();
             for (Mount mount : tool.mounts()) {
-                shares.add(platform.mounts().share(mount, tool, written, platform.gitFolders()));
+                shares.add(platform.mounts().share(mount, tool, written, platform.mountsOf(scope.tenant())));
             }
             return kit.loadInto(ToolSession.start(
                     platform, new ToolSession.Plan(tool, kit.template(), shares, Map.of(), scope), progress));

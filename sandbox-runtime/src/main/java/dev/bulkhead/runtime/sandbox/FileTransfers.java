@@ -62,11 +62,12 @@ public final class FileTransfers {
                 session.refresh();
                 return new Done<>(work.run(session.agent().files()), sandbox.drainNotes());
             } catch (AgentFailure e) {
+                List<String> refusals = session.drainRefusals();
                 if (e.errno() == Errno.EXDEV || e.errno() == Errno.EROFS) {
-                    recordUnwritable(session, errand, path);
+                    recordUnwritable(session, errand, path, refusals);
                 }
                 List<String> sentences = new ArrayList<>(List.of(explain(tool, path, e)));
-                sentences.addAll(session.drainRefusals());
+                sentences.addAll(refusals);
                 sentences.addAll(sandbox.drainNotes());
                 throw new Fault(code(e.errno()), String.join(" ", sentences), e);
             } catch (IOException e) {
@@ -77,25 +78,22 @@ public final class FileTransfers {
         }
     }
 
-    /** The guest's own kernel refuses these, so the host's file server never hears of them. */
-    private static void recordUnwritable(ToolSession session, Errand errand, GuestPath path) {
-        Optional<GuestPath> mount = session.tool().mountAt(path).map(Mount::at);
-        if (sharedFolders(session.tool(), true).stream().noneMatch(path::startsWith)
-                || session.tool()
-                        .mountAt(path)
-                        .filter(found -> !found.access().canWrite())
-                        .isPresent()) {
-            session.trail()
-                    .keep(new Event(EventType.FILE, session.trail().scope().inCall(errand.call()))
-                            .with("action", "write")
-                            .with("path", path.toString())
-                            .withAny("mount", mount.map(GuestPath::toString))
-                            .with("allowed", false)
-                            .with(
-                                    "rule",
-                                    mount.map(at -> at + " is read-only for this tool.")
-                                            .orElse("It is in no folder that this tool may write to.")));
-        }
+    /** The file server hears only of a draft's name, or of nothing if the path is in no shared folder. */
+    private static void recordUnwritable(ToolSession session, Errand errand, GuestPath path, List<String> refusals) {
+        Optional<Mount> mount = session.tool().mountAt(path);
+        String rule = mount.filter(found -> !found.access().canWrite())
+                .map(found -> found.at() + " is read-only for this tool.")
+                .or(() -> refusals.stream()
+                        .filter(refusal -> refusal.contains(" is protected: "))
+                        .findFirst())
+                .orElse("It is in no folder that this tool may write to.");
+        session.trail()
+                .keep(new Event(EventType.FILE, session.trail().scope().inCall(errand.call()))
+                        .with("action", "write")
+                        .with("path", path.toString())
+                        .withAny("mount", mount.map(found -> found.at().toString()))
+                        .with("allowed", false)
+                        .with("rule", rule));
     }
 
     private static List<GuestPath> sharedFolders(ToolPolicy tool, boolean writable) {

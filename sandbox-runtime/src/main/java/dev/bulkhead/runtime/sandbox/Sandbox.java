@@ -129,7 +129,12 @@ final class Sandbox implements AutoCloseable {
         }
         for (Mount mount : tool.mounts()) {
             shares.removeIf(share -> share.at().equals(mount.at()));
-            shares.add(platform.mounts().share(mount, tool, mounts, platform.gitFolders()));
+            shares.add(platform.mounts()
+                    .share(
+                            mount,
+                            tool,
+                            mounts,
+                            platform.mountsOf(address.owner().tenant())));
         }
         return new ToolSession.Plan(
                 tool,

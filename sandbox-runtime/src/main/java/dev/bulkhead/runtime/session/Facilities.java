@@ -7,7 +7,7 @@ import dev.bulkhead.runtime.audit.Scope;
 import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.firecracker.Firecracker;
 import dev.bulkhead.runtime.host.Allowance;
-import dev.bulkhead.runtime.mounts.GitFolders;
+import dev.bulkhead.runtime.mounts.ServerMounts;
 import dev.bulkhead.runtime.process.Namespaces;
 import dev.bulkhead.runtime.templates.TemplateStore;
 import dev.bulkhead.runtime.usage.UsageLog;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 public final class Facilities implements AutoCloseable {
     private final Locations locations;
     private final TemplateStore templates;
-    private final GitFolders gitFolders = new GitFolders();
+    private final ServerMounts mounts;
     private final Allowance unreadInput = new Allowance(256L << 20, 1L << 30);
     private final MemoryBudget memory;
     private final AuditLog audit;
@@ -41,6 +41,7 @@ public final class Facilities implements AutoCloseable {
 
     Facilities(Supplier<Policy> server, Locations locations, MemoryBudget.Relief relief) {
         this.locations = locations;
+        mounts = new ServerMounts(locations.state());
         templates = new TemplateStore(locations.cache(), locations.state());
         memory = new MemoryBudget(server, relief);
         audit = new AuditLog(locations.state(), () -> server.get().operations().audit());
@@ -56,8 +57,8 @@ public final class Facilities implements AutoCloseable {
         return templates;
     }
 
-    GitFolders gitFolders() {
-        return gitFolders;
+    ServerMounts mounts() {
+        return mounts;
     }
 
     public MemoryBudget memory() {
@@ -130,7 +131,7 @@ public final class Facilities implements AutoCloseable {
         closed = true;
         try (AuditLog unused = audit) {
             trail.close();
-            gitFolders.close();
+            mounts.close();
             templates.close();
             if (namespaces != null) {
                 namespaces.close();

@@ -8,8 +8,8 @@ import dev.bulkhead.runtime.audit.Trail;
 import dev.bulkhead.runtime.building.Builder;
 import dev.bulkhead.runtime.egress.Egress;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.mounts.GitFolders;
 import dev.bulkhead.runtime.mounts.HostMounts;
+import dev.bulkhead.runtime.mounts.ServerMounts;
 import dev.bulkhead.runtime.registry.PackageCache;
 import dev.bulkhead.runtime.secrets.Redactor;
 import dev.bulkhead.runtime.secrets.SecretStore;
@@ -137,8 +137,8 @@ public final class Platform implements AutoCloseable {
         return mounts;
     }
 
-    public GitFolders gitFolders() {
-        return facilities.gitFolders();
+    public ServerMounts.ForTenant mountsOf(String tenant) {
+        return facilities.mounts().of(tenant);
     }
 
     /** Builds the template if it is missing. The build has a time limit of its own. */

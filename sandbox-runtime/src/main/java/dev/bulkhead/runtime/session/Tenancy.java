@@ -20,6 +20,7 @@ public final class Tenancy implements AutoCloseable {
     public Tenancy(PolicySet policies, Locations locations, MemoryBudget.Relief relief) {
         this.policies = policies;
         facilities = new Facilities(() -> this.policies.server(), locations, relief);
+        facilities.mounts().hold(policies.all());
     }
 
     public Facilities facilities() {
@@ -42,6 +43,7 @@ public final class Tenancy implements AutoCloseable {
 
     /** Returns the platforms that no tenant has any longer. Closing them is left to the caller. */
     public synchronized List<Platform> replace(PolicySet next) {
+        facilities.mounts().hold(next.all());
         policies = next;
         List<Platform> retired = new ArrayList<>();
         platforms.entrySet().removeIf(entry -> {

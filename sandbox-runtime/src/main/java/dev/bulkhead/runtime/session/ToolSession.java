@@ -74,7 +74,8 @@ public final class ToolSession implements AutoCloseable {
                 plan,
                 trail,
                 OptionalInt.empty(),
-                () -> new FileServer(plan.shares(), trail),
+                () -> new FileServer(
+                        plan.shares(), trail, platform.mountsOf(plan.scope().tenant())),
                 () -> platform.pool().take(plan.template(), plan.tool(), progress),
                 () -> {});
     }
@@ -92,7 +93,11 @@ public final class ToolSession implements AutoCloseable {
                 plan,
                 trail,
                 OptionalInt.of(layers.size()),
-                () -> FileServer.load(plan.shares(), saved, trail),
+                () -> FileServer.load(
+                        plan.shares(),
+                        saved,
+                        trail,
+                        platform.mountsOf(plan.scope().tenant())),
                 () -> platform.driver(plan.tool()).resume(plan.template(), plan.tool(), saved, layers),
                 beforeConnecting);
     }

@@ -11,6 +11,7 @@ import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.policy.ToolPolicy;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.mounts.HostMounts;
+import dev.bulkhead.runtime.mounts.OptionalWrites;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -67,6 +68,9 @@ final class FileAdvice {
         if (mount.isEmpty()) {
             workspace = Optional.of(workspace.map(seen::and).orElse(seen));
             return Ruling.SUGGESTED;
+        }
+        if (OptionalWrites.includes(path.toString())) {
+            return new Ruling.Withheld("Python and git try this write wherever they read, and mostly do without it");
         }
         Path folder = mount.get().host();
         if (policy.codeOnHost().stream().anyMatch(code -> code.startsWith(folder) || folder.startsWith(code))) {

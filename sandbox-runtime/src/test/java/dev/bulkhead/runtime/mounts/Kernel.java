@@ -1,6 +1,7 @@
 package dev.bulkhead.runtime.mounts;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.PolicyLoader;
@@ -14,10 +15,12 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Sends a file server requests that no honest kernel would, over a small tree with things to protect. */
 final class Kernel implements AutoCloseable {
     static final int LOOKUP = 1;
+    static final int GETATTR = 3;
     static final int SETATTR = 4;
     static final int SYMLINK = 6;
     static final int MKDIR = 9;
@@ -28,6 +31,8 @@ final class Kernel implements AutoCloseable {
     static final int READ = 15;
     static final int WRITE = 16;
     static final int RELEASE = 18;
+    static final int OPENDIR = 27;
+    static final int READDIR = 28;
     static final int CREATE = 35;
 
     /** The nodes of the two mounts. */
@@ -43,7 +48,13 @@ final class Kernel implements AutoCloseable {
             List.of("outside/file", "ro/file", "rw/.env", "rw/.git/config", "rw/.git/hooks/hook", "rw/sub/.mcp.json");
 
     final FileServer server;
-    private final GitFolders gitFolders = new GitFolders();
+    private final @Nullable ServerMounts held;
+
+    /** Speaks to a server that a test has made itself. */
+    Kernel(FileServer server) {
+        this.server = server;
+        held = null;
+    }
 
     Kernel(Path home) throws IOException {
         for (String file : KEPT) {
@@ -60,10 +71,11 @@ final class Kernel implements AutoCloseable {
                 """));
         ToolPolicy tool = policy.tool(ToolName.EXECUTE);
         HostMounts mounts = new HostMounts(policy, List.of(policy), home.resolve("state"), List.of());
+        held = new ServerMounts(home.resolve("state"));
         Ledger ledger = new Ledger(0, 0);
         List<Share> shares = new ArrayList<>();
         for (var mount : tool.mounts()) {
-            shares.add(mounts.share(mount, tool, ledger, gitFolders));
+            shares.add(mounts.share(mount, tool, ledger, held.of("")));
         }
         server = new FileServer(shares);
     }
@@ -103,6 +115,28 @@ final class Kernel implements AutoCloseable {
         return reply.getInt(4) == 0 ? reply.getLong(16) : 0;
     }
 
+    /** The node at a path below the first share, or 0. */
+    long find(String path) {
+        long node = WRITABLE;
+        for (String name : path.split("/", -1)) {
+            node = number(LOOKUP, node, name);
+        }
+        return node;
+    }
+
+    /** Makes a file, writes to it, and returns its handle. */
+    long create(long folder, String name, int mode, String content) {
+        ByteBuffer made = ask(CREATE, folder, 2, mode, 0L, name);
+        assertThat(made.getInt(4)).as("the error in making " + name).isZero();
+        long handle = made.getLong(16 + FuseReply.ENTRY_SIZE);
+        assertThat(write(made.getLong(16), handle, content)).isZero();
+        return handle;
+    }
+
+    int write(long node, long handle, String content) {
+        return errno(WRITE, node, handle, 0L, content.length(), 0, 0L, 0L, content);
+    }
+
     String read(long node) {
         long handle = number(OPEN, node, 0, 0);
         byte[] reply = ask(READ, node, handle, 0L, 100).array();
@@ -113,6 +147,8 @@ final class Kernel implements AutoCloseable {
     @Override
     public void close() {
         server.close();
-        gitFolders.close();
+        if (held != null) {
+            held.close();
+        }
     }
 }

@@ -1,0 +1,105 @@
+package dev.bulkhead.runtime.mounts;
+
+import static dev.bulkhead.runtime.mounts.Kernel.CREATE;
+import static dev.bulkhead.runtime.mounts.Kernel.LOOKUP;
+import static dev.bulkhead.runtime.mounts.Kernel.MKDIR;
+import static dev.bulkhead.runtime.mounts.Kernel.OPEN;
+import static dev.bulkhead.runtime.mounts.Kernel.OPENDIR;
+import static dev.bulkhead.runtime.mounts.Kernel.READDIR;
+import static dev.bulkhead.runtime.mounts.Kernel.RELEASE;
+import static dev.bulkhead.runtime.mounts.Kernel.WRITABLE;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.runtime.host.Errno;
+import java.nio.file.Path;
+import java.util.function.IntSupplier;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class TenantBoundsTest {
+    @TempDir
+    Path home;
+
+    /** Repeats a request until it fails, and returns how often it worked. */
+    private static int untilRefused(int errno, IntSupplier request) {
+        int count = 0;
+        int last;
+        while ((last = request.getAsInt()) == 0 && count < 10_000) {
+            count++;
+        }
+        assertThat(last).isEqualTo(errno);
+        return count;
+    }
+
+    private static int openAll(Kernel kernel) {
+        long file = kernel.find("file");
+        return untilRefused(Errno.ENFILE, () -> kernel.errno(OPEN, file, 0, 0));
+    }
+
+    @Test
+    void aTenantsVmsShareHalfOfTheDescriptorsAndEachVmHasAFewWhateverOthersHold() throws Exception {
+        try (MountedProject project = new MountedProject(home, "", 200, Long.MAX_VALUE)) {
+            project.run("touch file");
+            Kernel greedy = project.startVm("a", ToolName.EXECUTE);
+            assertThat(openAll(greedy)).isEqualTo(64 + 100);
+            assertThat(greedy.server.drainNotes()).singleElement().asString().contains("Your tenant's VMs");
+            Kernel second = project.startVm("a", ToolName.EXECUTE);
+            assertThat(openAll(second)).isEqualTo(64);
+            assertThat(openAll(project.startVm("b", ToolName.EXECUTE))).isEqualTo(64 + 100);
+            assertThat(openAll(project.startVm("c", ToolName.EXECUTE))).isEqualTo(64);
+            greedy.ask(RELEASE, WRITABLE, 1L);
+            assertThat(openAll(second)).isEqualTo(1);
+            greedy.close();
+            assertThat(openAll(second)).isEqualTo(99);
+        }
+    }
+
+    private static int listAll(Kernel kernel) {
+        return untilRefused(
+                Errno.ENOMEM, () -> kernel.errno(READDIR, WRITABLE, kernel.number(OPENDIR, WRITABLE, 0, 0), 0L, 512));
+    }
+
+    @Test
+    void listingsAndKnownNamesTakeOnlyTheirTenantsPartOfTheHeap() throws Exception {
+        try (MountedProject project = new MountedProject(home, "", Integer.MAX_VALUE, 4 << 20)) {
+            project.run("seq 6000 | xargs touch");
+            Kernel greedy = project.startVm("a", ToolName.EXECUTE);
+            int listed = listAll(greedy);
+            assertThat(greedy.server.drainNotes())
+                    .singleElement()
+                    .asString()
+                    .contains("no memory left for your tenant");
+            assertThat(listAll(project.startVm("a", ToolName.EXECUTE)))
+                    .isPositive()
+                    .isLessThan(listed);
+            assertThat(listAll(project.startVm("b", ToolName.EXECUTE))).isEqualTo(listed);
+
+            Kernel walker = project.startVm("a", ToolName.EXECUTE);
+            long first = walker.find("1");
+            for (int name = 2; name <= 6000; name++) {
+                assertThat(walker.number(LOOKUP, WRITABLE, Integer.toString(name)))
+                        .isPositive();
+            }
+            assertThat(walker.errno(OPEN, first, 0, 0))
+                    .as("the oldest name was dropped")
+                    .isEqualTo(Errno.ESTALE);
+        }
+    }
+
+    @Test
+    void theGitFoldersThatOneTenantMakesNeitherPushOutNorOpenUpAnothers() throws Exception {
+        try (MountedProject project = new MountedProject(home)) {
+            Kernel owner = project.startVm("a", ToolName.EXECUTE);
+            long own = owner.number(MKDIR, WRITABLE, 0755, 0, ".git");
+            Kernel other = project.startVm("b", ToolName.EXECUTE);
+            for (int i = 0; i < 300; i++) {
+                long folder = other.number(MKDIR, WRITABLE, 0755, 0, "repository" + i);
+                assertThat(other.errno(MKDIR, folder, 0755, 0, ".git")).isZero();
+            }
+            assertThat(other.errno(CREATE, other.find(".git"), 1, 0644, 0L, "config"))
+                    .isEqualTo(Errno.EROFS);
+            assertThat(owner.errno(CREATE, own, 1, 0644, 0L, "config")).isZero();
+        }
+    }
+}
