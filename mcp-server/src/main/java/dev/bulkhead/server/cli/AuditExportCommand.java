@@ -2,13 +2,13 @@ package dev.bulkhead.server.cli;
 
 import dev.bulkhead.runtime.audit.AuditFilter;
 import dev.bulkhead.runtime.audit.AuditReader;
-import dev.bulkhead.runtime.egress.Trust;
 import dev.bulkhead.runtime.export.Bookmark;
 import dev.bulkhead.runtime.export.Collector;
 import dev.bulkhead.runtime.export.Destination;
 import dev.bulkhead.runtime.export.Export;
 import dev.bulkhead.runtime.export.OcsfLines;
 import dev.bulkhead.runtime.export.OtlpSettings;
+import dev.bulkhead.runtime.export.OtlpSignal;
 import dev.bulkhead.runtime.export.Producer;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Hashes;
@@ -23,6 +23,7 @@ import java.util.TreeMap;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -50,7 +51,7 @@ final class AuditExportCommand implements Callable<Integer> {
     @Mixin
     private AuditFilterFlags chosen;
 
-    @Option(names = "--format", paramLabel = "ocsf|otlp", description = "Default: otlp with --endpoint, else ocsf.")
+    @Option(names = "--format", paramLabel = "ocsf|otlp|otlp-traces", description = "Default: otlp with --endpoint, else ocsf.")
     private @Nullable String format;
 
     @Option(
@@ -87,32 +88,36 @@ final class AuditExportCommand implements Callable<Integer> {
             run(new OcsfLines(producer, spec.commandLine().getOut()), Optional.ofNullable(cursor));
             return 0;
         }
-        if (!wanted.equals("otlp")) {
+        boolean traces = wanted.equals("otlp-traces");
+        if (!wanted.equals("otlp") && !traces) {
             throw new Fault(
-                    Fault.Code.INVALID_ARGUMENT, "--format takes ocsf or otlp, and only otlp has an --endpoint.");
+                    Fault.Code.INVALID_ARGUMENT, "--format takes ocsf, otlp or otlp-traces, and ocsf has no --endpoint.");
         }
-        OtlpSettings settings = new OtlpSettings(Optional.ofNullable(endpoint), System.getenv());
+        OtlpSettings settings = new OtlpSettings(Optional.ofNullable(endpoint), System.getenv(), traces ? OtlpSignal.TRACES : OtlpSignal.LOGS);
+        settings.warnings().forEach(this::warn);
         if (settings.exposesHeaders()) {
             warn("The headers go to " + settings.url() + " unencrypted. Use https.");
         }
         List<String> identity = new ArrayList<>(chosen.identity());
         identity.add(settings.url().toString());
+        if (traces) {
+            identity.add(wanted);
+        }
         String name = cursor != null ? cursor : "otlp-" + Hashes.name(identity).substring(0, 12);
-        Trust trust = new Trust(
-                System.getenv(),
-                settings.certificate().or(() -> flags.policy().network().extraCa()));
-        try (Collector collector = new Collector(settings, producer, trust.context(), this::warn)) {
-            long sent = run(collector, Optional.of(name));
+        SSLContext tls = settings.tls(() -> flags.policy().network().extraCa());
+        try (Collector collector = new Collector(settings, producer, tls, this::warn)) {
+            run(collector, Optional.of(name));
+            long sent = collector.sent();
             json.print(
                     spec.commandLine().getOut(),
-                    "Sent " + AuditCommand.count(sent, "record") + " to " + settings.url()
+                    "Sent " + AuditCommand.count(sent, traces ? "span" : "record") + " to " + settings.url()
                             + (collector.rejected() > 0 ? ", which dropped " + collector.rejected() : "") + ".",
                     new TreeMap<>(Map.of("sent", sent, "rejected", collector.rejected(), "cursor", name)));
             return collector.rejected() > 0 ? 1 : 0;
         }
     }
 
-    private long run(Destination destination, Optional<String> cursorName) throws IOException, InterruptedException {
+    private void run(Destination destination, Optional<String> cursorName) throws IOException, InterruptedException {
         AuditFilter filter = chosen.filter();
         Duration patience = AuditCommand.duration("--retry-for", retryFor);
         AuditReader log = new AuditReader(flags.stateDir());
@@ -126,7 +131,7 @@ final class AuditExportCommand implements Callable<Integer> {
             }
             Export export = new Export(log, filter, Optional.ofNullable(bookmark), this::warn);
             Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(export, ended), "stop"));
-            return export.run(destination, follow, patience);
+            export.run(destination, follow, patience);
         } finally {
             ended.countDown();
         }

@@ -39,10 +39,17 @@ public final class Trust {
 
     private final Map<String, String> environment;
     private final Optional<Path> extraCa;
+    private final String extraCaSetting;
     private @Nullable SSLContext context;
     private @Nullable List<Certificate> extra;
 
     public Trust(Map<String, String> environment, Optional<Path> extraCa) {
+        this(environment, extraCa, "network.extra-ca");
+    }
+
+    /** {@code extraCaSetting} names the file's origin in messages. */
+    public Trust(Map<String, String> environment, Optional<Path> extraCa, String extraCaSetting) {
+        this.extraCaSetting = extraCaSetting;
         this.environment = environment;
         this.extraCa = extraCa;
     }
@@ -50,22 +57,35 @@ public final class Trust {
     public synchronized SSLContext context() {
         if (context == null) {
             try {
-                KeyStore store = KeyStore.getInstance("JKS");
-                store.load(null, null);
-                for (Certificate certificate :
-                        Stream.concat(system().stream(), extra().stream()).toList()) {
-                    store.setCertificateEntry("ca" + store.size(), certificate);
-                }
-                TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");
-                trust.init(store);
+                
                 SSLContext made = SSLContext.getInstance("TLS");
-                made.init(null, trust.getTrustManagers(), null);
+                made.init(null, managers().getTrustManagers(), null);
                 context = made;
-            } catch (GeneralSecurityException | IOException e) {
-                throw new Fault(Fault.Code.HOST_NOT_READY, "TLS cannot be set up in this JDK: " + e.getMessage(), e);
+            } catch (GeneralSecurityException e) {
+                throw unusable(e);
             }
         }
         return context;
+    }
+
+    /** For a context that also has a certificate of its own. */
+    public TrustManagerFactory managers() {
+        try {
+            KeyStore store = KeyStore.getInstance("JKS");
+            store.load(null, null);
+            for (Certificate certificate : Stream.concat(system().stream(), extra().stream()).toList()) {
+                store.setCertificateEntry("ca" + store.size(), certificate);
+            }
+            TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");
+            trust.init(store);
+            return trust;
+        } catch (GeneralSecurityException | IOException e) {
+            throw unusable(e);
+        }
+    }
+
+    private static Fault unusable(Exception e) {
+        return new Fault(Fault.Code.HOST_NOT_READY, "TLS cannot be set up in this JDK: " + e.getMessage(), e);
     }
 
     /** Encoded afresh, so that a private key in the same file never reaches a guest. */
@@ -85,7 +105,7 @@ public final class Trust {
 
     private synchronized List<Certificate> extra() {
         if (extra == null) {
-            extra = extraCa.map(file -> read(file, "network.extra-ca")).orElse(List.of());
+            extra = extraCa.map(file -> read(file, extraCaSetting)).orElse(List.of());
         }
         return extra;
     }

@@ -1,47 +1,46 @@
 package dev.bulkhead.runtime.export;
 
+import com.google.protobuf.Message;
 import dev.bulkhead.runtime.audit.AuditRecord;
-import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.TraceParent;
 import io.opentelemetry.proto.collector.logs.v1.ExportLogsServiceRequest;
-import io.opentelemetry.proto.common.v1.AnyValue;
-import io.opentelemetry.proto.common.v1.ArrayValue;
-import io.opentelemetry.proto.common.v1.InstrumentationScope;
-import io.opentelemetry.proto.common.v1.KeyValue;
-import io.opentelemetry.proto.common.v1.KeyValueList;
 import io.opentelemetry.proto.logs.v1.LogRecord;
 import io.opentelemetry.proto.logs.v1.ResourceLogs;
 import io.opentelemetry.proto.logs.v1.ScopeLogs;
-import io.opentelemetry.proto.resource.v1.Resource;
 import java.time.Instant;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
+import java.util.Optional;
 
 /** Records as OpenTelemetry logs. The body is the stored line, so the collector has a copy that can be verified. */
-final class OtlpLogs {
-    private OtlpLogs() {}
+final class OtlpLogs extends OtlpRequests {
+    private static final int CALLS_KEPT_FOR_EACH_TENANT = 1024;
 
-    static byte[] request(Producer producer, List<AuditRecord> records) {
-        Instant now = Instant.now();
-        ScopeLogs.Builder logs = ScopeLogs.newBuilder()
-                .setScope(InstrumentationScope.newBuilder()
-                        .setName("dev.bulkhead.audit")
-                        .setVersion(producer.version()));
-        records.forEach(record -> logs.addLogRecords(log(record, now)));
-        return ExportLogsServiceRequest.newBuilder()
-                .addResourceLogs(ResourceLogs.newBuilder()
-                        .setResource(Resource.newBuilder()
-                                .addAttributes(pair("service.name", "bulkhead"))
-                                .addAttributes(pair("service.version", producer.version()))
-                                .addAttributes(pair("host.name", producer.host())))
-                        .addScopeLogs(logs))
-                .build()
-                .toByteArray();
+    /** Only a call's first and last record name its trace. This puts the others in it too. Oldest first. */
+    private final Map<String, Map<String, TraceParent>> byTenantAndCall = new HashMap<>();
+
+    OtlpLogs(Producer producer, Map<String, String> resource) {
+        super(producer, resource);
     }
 
-    private static LogRecord log(AuditRecord record, Instant now) {
+    @Override
+    boolean covers(AuditRecord record) {
+        return true;
+    }
+
+    @Override
+    Message of(List<AuditRecord> records) {
+        Instant now = Instant.now();
+        ScopeLogs.Builder logs = ScopeLogs.newBuilder().setScope(instrumentation);
+        records.forEach(record -> logs.addLogRecords(log(record, now)));
+        return ExportLogsServiceRequest.newBuilder()
+                .addResourceLogs(ResourceLogs.newBuilder().setResource(resource).addScopeLogs(logs))
+                .build();
+    }
+
+    private LogRecord log(AuditRecord record, Instant now) {
         Severity severity = Severity.of(record);
         LogRecord.Builder log = LogRecord.newBuilder()
                 .setTimeUnixNano(nanos(record.time()))
@@ -53,46 +52,18 @@ final class OtlpLogs {
                 .addAttributes(pair("log.record.uid", record.hash()))
                 .addAttributes(pair("bulkhead.seq", record.seq()))
                 .addAttributes(pair("bulkhead.type", record.type()))
-                .addAttributes(pair("bulkhead.denied", record.denied()));
-        Scope scope = record.scope();
-        Stream.of(
-                        pair("bulkhead.tenant", scope.tenant()),
-                        pair("bulkhead.user", scope.user()),
-                        pair("bulkhead.sandbox", scope.sandbox()),
-                        pair("bulkhead.tool", scope.tool()),
-                        pair("bulkhead.vm", scope.vm()),
-                        pair("bulkhead.call", scope.call()))
-                .filter(part -> !part.getValue().getStringValue().isEmpty())
-                .forEach(log::addAttributes);
-        record.data().forEach((name, value) -> log.addAttributes(pair("bulkhead.data." + name, value)));
+                .addAttributes(pair("bulkhead.denied", record.denied()))
+                .addAllAttributes(attributes(record));
+        traceOf(record).ifPresent(trace -> log.setTraceId(id(trace.traceId())).setSpanId(id(trace.parentId())).setFlags(trace.flags()));
         return log.build();
     }
 
-    private static KeyValue pair(String key, @Nullable Object value) {
-        return KeyValue.newBuilder().setKey(key).setValue(value(value)).build();
-    }
-
-    private static AnyValue value(@Nullable Object value) {
-        AnyValue.Builder any = AnyValue.newBuilder();
-        if (value instanceof Boolean flag) {
-            any.setBoolValue(flag);
-        } else if (value instanceof Double number) {
-            any.setDoubleValue(number);
-        } else if (value instanceof Number number) {
-            any.setIntValue(number.longValue());
-        } else if (value instanceof List<?> items) {
-            ArrayValue.Builder array = any.getArrayValueBuilder();
-            items.forEach(item -> array.addValues(value(item)));
-        } else if (value instanceof Map<?, ?> entries) {
-            KeyValueList.Builder list = any.getKvlistValueBuilder();
-            entries.forEach((name, inner) -> list.addValues(pair(name.toString(), inner)));
-        } else if (value != null) {
-            any.setStringValue(value.toString());
+    private Optional<TraceParent> traceOf(AuditRecord record) {
+        Map<String, TraceParent> calls = byTenantAndCall.computeIfAbsent(record.scope().tenant(), tenant -> new LinkedHashMap<>());
+        TraceParent.of(record).ifPresent(trace -> calls.put(record.scope().call(), trace));
+        if (calls.size() > CALLS_KEPT_FOR_EACH_TENANT) {
+            calls.remove(calls.keySet().iterator().next());
         }
-        return any.build();
-    }
-
-    private static long nanos(Instant time) {
-        return TimeUnit.MILLISECONDS.toNanos(time.toEpochMilli());
+        return Optional.ofNullable(calls.get(record.scope().call()));
     }
 }
