@@ -88,7 +88,7 @@ final class Interpreters {
     }
 
     /** A lasting interpreter lives on after the code. Any other ends with it. */
-    GuestProcess ask(String group, Code code, Map<String, String> granted, boolean lasting)
+    GuestProcess ask(String group, Code code, Map<String, String> granted, PolicyVariables.Changes changes, boolean lasting)
             throws IOException, InterruptedException {
         Optional<String> stdin =
                 code.takesInput() ? Optional.of("/run/bulkhead/stdin-" + UUID.randomUUID()) : Optional.empty();
@@ -99,7 +99,9 @@ final class Interpreters {
                 .put("stdin", stdin.orElse("/dev/null"))
                 .put("last", !lasting)
                 .put("reseed", lasting && wasCopied(code.language()));
-        granted.forEach(request.putObject("env")::put);
+        changes.set().forEach(request.putObject("env")::put);
+        granted.forEach(request.withObjectProperty("env")::put);
+        changes.unset().forEach(request.putArray("unset")::add);
         return agent.ask(group, request + "\n", stdin);
     }
 

@@ -42,7 +42,7 @@ record Run(Workbench bench, GuestProcess process, Language language, boolean las
         int user = GuestEnvironment.user(bench.session.tool());
         Language language = code.language();
         if (language == Language.BASH) {
-            Shell.Launch launch = bench.shell.launch(code, bench.environment.defaults(), granted, user);
+            Shell.Launch launch = bench.shell.launch(code, bench.environment.defaults(), granted, bench.variables, user);
             return new Run(
                     bench,
                     bench.session.agent().start(launch.command(), code.takesInput()),
@@ -63,12 +63,15 @@ record Run(Workbench bench, GuestProcess process, Language language, boolean las
                         + " interpreter had ended since the last call, so its variables are lost.");
                 group = Optional.empty();
             }
+            Map<String, String> environment = new LinkedHashMap<>(bench.environment.defaults());
+            environment.putAll(granted);
             if (group.isEmpty()) {
-                Map<String, String> environment = new LinkedHashMap<>(bench.environment.defaults());
-                environment.putAll(granted);
                 group = Optional.of(bench.interpreters.start(language, bench.session.template(), environment, user));
             }
-            return new Run(bench, bench.interpreters.ask(group.get(), code, granted, lasting), language, lasting, "");
+            PolicyVariables.Changes changes = lasting
+                    ? bench.variables.takeChanges(language, environment)
+                    : new PolicyVariables.Changes(Map.of(), List.of());
+            return new Run(bench, bench.interpreters.ask(group.get(), code, granted, changes, lasting), language, lasting, "");
         } catch (IOException | InterruptedException | RuntimeException e) {
             if (lasting) {
                 bench.interpreters.release(language, group);

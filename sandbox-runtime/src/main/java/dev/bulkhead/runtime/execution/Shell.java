@@ -42,11 +42,13 @@ final class Shell {
     /** A command, and the version of the state that it starts from. */
     record Launch(Command command, String version) {}
 
-    synchronized Launch launch(Code code, Map<String, String> defaults, Map<String, String> granted, int user) {
+    synchronized Launch launch(Code code, Map<String, String> defaults, Map<String, String> granted, PolicyVariables variables, int user) {
         Map<String, String> environment =
                 new LinkedHashMap<>(state.definitions().isEmpty() ? defaults : Map.of());
         environment.put("LANG", "C.UTF-8");
         environment.putAll(granted);
+        Map<String, String> usual = new LinkedHashMap<>(defaults);
+        usual.putAll(granted);
         String script = String.join(
                 "\0",
                 WRAPPER,
@@ -54,8 +56,8 @@ final class Shell {
                 String.join("|", granted.keySet()),
                 code.cwd().map(GuestPath::toString).orElse(""),
                 state.folder(),
-                state.definitions(),
-                state.hooks(),
+                state.definitions() + variables.script(state.definitions(), usual),
+ state.hooks(),
                 state.modes(),
                 code.source());
         return new Launch(

@@ -25,6 +25,7 @@ public final class Workbench {
     final OutputFolder outputs;
     final Optional<Redactor> redactor;
     final GuestEnvironment environment;
+    final PolicyVariables variables;
     final LimitWatch limits;
     final Interpreters interpreters;
     final Shell shell;
@@ -40,6 +41,7 @@ public final class Workbench {
         this.outputs = outputs;
         this.redactor = redactor;
         environment = new GuestEnvironment(session);
+        variables = new PolicyVariables(session.tool().environment());
         limits = new LimitWatch(session);
         interpreters = new Interpreters(session.agent());
         shell = new Shell(shellState);
@@ -52,6 +54,7 @@ public final class Workbench {
         Workbench bench =
                 new Workbench(session, outputs, redactor, saved.path("shell").asText());
         bench.interpreters.load(saved.path("interpreters"), copy);
+        bench.variables.load(saved.path("variables"));
         bench.tokenGroups.load(saved.path("tokens"));
         bench.limits.skip(session.agent().usage());
         return bench;
@@ -109,6 +112,7 @@ public final class Workbench {
             execution.awaitPause().ifPresent(jobs::add);
         }
         interpreters.save(saved.putObject("interpreters"));
+        variables.save(saved.putObject("variables"));
         tokenGroups.save(saved.putObject("tokens"));
         return saved.put("shell", shell.state());
     }

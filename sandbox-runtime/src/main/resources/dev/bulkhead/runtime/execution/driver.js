@@ -185,6 +185,7 @@ function prepare(request) {
   }
   fs.openSync(request.stdin, O_RDONLY); // the lowest free descriptor is 0
   Object.assign(process.env, request.env);
+  request.unset.forEach((name) => delete process.env[name]);
   if (request.cwd) {
     process.chdir(request.cwd);
   } else {

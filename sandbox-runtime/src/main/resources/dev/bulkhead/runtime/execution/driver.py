@@ -245,6 +245,8 @@ def prepare(request):
     os.set_inheritable(0, True)
     sys.stdin = sys.__stdin__ = open(0, closefd=False)
     os.environ.update(request["env"])
+    for name in request["unset"]:
+        os.environ.pop(name, None)
     if request["cwd"]:
         os.chdir(request["cwd"])
     forget_folders()
