@@ -51,7 +51,10 @@ final class AuditExportCommand implements Callable<Integer> {
     @Mixin
     private AuditFilterFlags chosen;
 
-    @Option(names = "--format", paramLabel = "ocsf|otlp|otlp-traces", description = "Default: otlp with --endpoint, else ocsf.")
+    @Option(
+            names = "--format",
+            paramLabel = "ocsf|otlp|otlp-traces",
+            description = "Default: otlp with --endpoint, else ocsf.")
     private @Nullable String format;
 
     @Option(
@@ -91,9 +94,11 @@ final class AuditExportCommand implements Callable<Integer> {
         boolean traces = wanted.equals("otlp-traces");
         if (!wanted.equals("otlp") && !traces) {
             throw new Fault(
-                    Fault.Code.INVALID_ARGUMENT, "--format takes ocsf, otlp or otlp-traces, and ocsf has no --endpoint.");
+                    Fault.Code.INVALID_ARGUMENT,
+                    "--format takes ocsf, otlp or otlp-traces, and ocsf has no --endpoint.");
         }
-        OtlpSettings settings = new OtlpSettings(Optional.ofNullable(endpoint), System.getenv(), traces ? OtlpSignal.TRACES : OtlpSignal.LOGS);
+        OtlpSettings settings = new OtlpSettings(
+                Optional.ofNullable(endpoint), System.getenv(), traces ? OtlpSignal.TRACES : OtlpSignal.LOGS);
         settings.warnings().forEach(this::warn);
         if (settings.exposesHeaders()) {
             warn("The headers go to " + settings.url() + " unencrypted. Use https.");

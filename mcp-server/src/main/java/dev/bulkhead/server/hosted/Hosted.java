@@ -22,6 +22,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -36,16 +37,17 @@ public final class Hosted {
     final Instances instances;
 
     private final Chores chores;
-    private final Runnable onChange;
+    private final Consumer<Predicate<String>> onChange;
     private final PinFile file;
     private final String program;
     private final Map<String, Ledger> written = new ConcurrentHashMap<>();
     private Object stamp = "unread";
     private Optional<Pins> pins = Optional.empty();
-    private List<HostedTool> offered = List.of();
+    private OfferedTools offered = OfferedTools.NONE;
     private List<String> warned = List.of();
 
-    Hosted(Platform platform, HostedServer server, Chores chores, Runnable onChange) {
+    /** {@code onChange} is given a test for the tenants whose tools have changed. */
+    Hosted(Platform platform, HostedServer server, Chores chores, Consumer<Predicate<String>> onChange) {
         this.platform = platform;
         this.server = server;
         this.chores = chores;
@@ -67,14 +69,14 @@ public final class Hosted {
         return rights().workspace().canRead();
     }
 
-    private Instance newInstance() {
+    private Instance newInstance(String tenant) {
         // One at a time, or a server that announces a change with every list would breed threads.
         AtomicBoolean due = new AtomicBoolean();
         return new Instance(platform, server, client -> {
             if (!due.getAndSet(true)) {
                 var unused = chores.submit(() -> {
                             Thread.sleep(RELIST_AFTER.toMillis());
-                            return pin(client);
+                            return pin(tenant, client);
                         })
                         .whenComplete((offered, failure) -> due.set(false));
             }
@@ -86,19 +88,19 @@ public final class Hosted {
                 platform, rights(), scope, written.computeIfAbsent(scope.tenant(), tenant -> new Ledger(0, 0)));
     }
 
-    /** The allowed tools that are as they were accepted. It sees at once what another process has accepted. */
-    List<HostedTool> tools() {
-        boolean changed;
-        List<HostedTool> now;
+    /** It sees at once what another process has accepted. */
+    OfferedTools tools() {
+        boolean first;
+        OfferedTools before;
+        OfferedTools now;
         synchronized (this) {
-            changed = !stamp.equals("unread");
-            List<HostedTool> before = offered;
+            first = stamp.equals("unread");
+            before = offered;
             reread();
             now = offered;
-            changed &= !now.equals(before);
         }
-        if (changed) {
-            onChange.run();
+        if (!first && !now.equals(before)) {
+            onChange.accept(tenant -> !now.to(tenant).equals(before.to(tenant)));
         }
         return now;
     }
@@ -115,10 +117,7 @@ public final class Hosted {
             pins = Optional.empty();
             LOG.log(Level.WARNING, "The tools of the server " + server.name() + " are withheld: " + e.getMessage());
         }
-        offered = pins.map(Pins::offered).orElse(Map.of()).entrySet().stream()
-                .filter(tool -> server.allows(tool.getKey()))
-                .map(tool -> new HostedTool(this, tool.getKey(), tool.getValue()))
-                .toList();
+        offered = pins.map(read -> OfferedTools.of(this, read)).orElse(OfferedTools.NONE);
     }
 
     /** Whether the stored list is missing, is another program's, or lacks tools that the server may have again by now. */
@@ -136,13 +135,13 @@ public final class Hosted {
     void look(Optional<String> tenant, Consumer<String> progress) throws IOException, InterruptedException {
         if (tenant.isPresent() && !livesInSandboxes()) {
             try (Instances.Use use = instances.use(new Instances.Key(tenant.get(), Optional.empty()))) {
-                pin(use.instance().connect(berthFor(Scope.of(tenant.get(), "")), progress, note -> {}));
+                pin(Pins.EVERYONE, use.instance().connect(berthFor(Scope.of(tenant.get(), "")), progress, note -> {}));
             }
             return;
         }
-        Instance trial = newInstance();
+        Instance trial = newInstance(Pins.EVERYONE);
         try {
-            pin(trial.connect(berthFor(Scope.SERVER), progress, note -> {}));
+            pin(Pins.EVERYONE, trial.connect(berthFor(Scope.SERVER), progress, note -> {}));
         } finally {
             trial.close("its tools were listed");
         }
@@ -156,21 +155,21 @@ public final class Hosted {
     }
 
     /** Records what a running server lists, and returns those of its tools that are as they were accepted. */
-    Map<String, JsonNode> pin(Client client) throws IOException, InterruptedException {
+    Map<String, JsonNode> pin(String tenant, Client client) throws IOException, InterruptedException {
         Listing listing = client.tools();
         Map<String, JsonNode> listed = listing.tools();
         tools();
         Optional<Pins> known;
         synchronized (this) {
-            known = pins.filter(
-                    stored -> stored.program().equals(program) && stored.seen().equals(listed));
+            known = pins.filter(stored -> stored.after(program, tenant, listed).equals(stored));
         }
         Pins now = known.isPresent()
                 ? known.get()
-                : file.update(old -> new Pins(program, old.map(Pins::accepted).orElse(listed), listed));
+                : file.update(old -> old.map(stored -> stored.after(program, tenant, listed))
+                        .orElseGet(() -> new Pins(program, listed, listed)));
         tools();
         warn(listing, now);
-        return now.offered();
+        return new Pins(program, now.accepted(), listed).offered();
     }
 
     private synchronized void warn(Listing listing, Pins now) {

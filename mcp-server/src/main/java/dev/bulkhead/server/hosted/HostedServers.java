@@ -16,6 +16,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 
 /** The hosted servers of one platform. Making this starts none of them. */
 public final class HostedServers implements Platform.Part {
@@ -27,14 +28,15 @@ public final class HostedServers implements Platform.Part {
 
     private final Chores chores = new Chores();
     private final List<Hosted> servers;
-    private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
+    private final List<Consumer<Predicate<String>>> listeners = new CopyOnWriteArrayList<>();
     private final AtomicBoolean watching = new AtomicBoolean();
     private final Semaphore looks = new Semaphore(LOOKS_AT_ONCE, true);
 
     private HostedServers(Platform platform) {
         servers = platform.policy().servers().values().stream()
                 .filter(server -> platform.policy().tool(server.name()).enabled())
-                .map(server -> new Hosted(platform, server, chores, () -> listeners.forEach(Runnable::run)))
+                .map(server -> new Hosted(
+                        platform, server, chores, affected -> listeners.forEach(listener -> listener.accept(affected))))
                 .toList();
     }
 
@@ -47,12 +49,14 @@ public final class HostedServers implements Platform.Part {
     }
 
     /** Answers from the pins, and waits for no server. */
-    public List<HostedTool> tools() {
-        return servers.stream().flatMap(server -> server.tools().stream()).toList();
+    public List<HostedTool> tools(String tenant) {
+        return servers.stream()
+                .flatMap(server -> server.tools().to(tenant).stream())
+                .toList();
     }
 
-    /** From the first call on: finds the lists that are missing, and reports each change of {@link #tools}. */
-    public void watch(String tenant, Runnable onChange) {
+    /** From the first call on: finds the lists that are missing, and reports whose {@link #tools} change. */
+    public void watch(String tenant, Consumer<Predicate<String>> onChange) {
         if (servers.isEmpty() || watching.getAndSet(true)) {
             return;
         }
@@ -65,7 +69,7 @@ public final class HostedServers implements Platform.Part {
         var unused = chores.submit(() -> {
             while (!chores.isClosed()) {
                 Thread.sleep(WATCH_EVERY.toMillis());
-                tools();
+                servers.forEach(Hosted::tools);
             }
             return true;
         });
@@ -102,7 +106,7 @@ public final class HostedServers implements Platform.Part {
                     server.look(Optional.empty(), progress);
                 }
                 progress.accept("The server " + server.server.name() + " offers "
-                        + server.tools().size() + " tools.");
+                        + server.tools().unchanged().size() + " tools.");
             } catch (IOException | Fault e) {
                 problems.add(server.problem(e));
             }
@@ -116,7 +120,7 @@ public final class HostedServers implements Platform.Part {
         for (Hosted server : servers) {
             if (offeredName.startsWith(server.server.prefix())
                     && server.needsLook()
-                    && server.tools().stream()
+                    && server.tools().to(tenant).stream()
                             .noneMatch(tool -> tool.offeredName().equals(offeredName))) {
                 server.look(Optional.of(tenant), progress);
             }

@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
-import java.util.function.Supplier;
+import java.util.function.Function;
 
 /** The running copies of one server. One that nothing uses for {@code stop-after} is stopped. */
 final class Instances {
@@ -37,12 +37,13 @@ final class Instances {
         }
     }
 
-    private final Supplier<Instance> maker;
+    private final Function<String, Instance> maker;
     private final Duration stopAfter;
     /** The least recently used comes first. */
     private final Map<Key, Entry> entries = new LinkedHashMap<>(16, 0.75f, true);
 
-    Instances(Supplier<Instance> maker, Duration stopAfter) {
+    /** {@code maker} is given the tenant. */
+    Instances(Function<String, Instance> maker, Duration stopAfter) {
         this.maker = maker;
         this.stopAfter = stopAfter;
     }
@@ -71,7 +72,7 @@ final class Instances {
     }
 
     private synchronized Use take(Key key) {
-        Entry entry = entries.computeIfAbsent(key, unused -> new Entry(maker.get()));
+        Entry entry = entries.computeIfAbsent(key, unused -> new Entry(maker.apply(key.tenant())));
         entry.users++;
         entry.timer.cancel(false);
         return new Use(entry.instance, () -> release(key, entry));

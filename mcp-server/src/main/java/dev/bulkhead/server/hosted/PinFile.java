@@ -16,7 +16,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** One server's {@link Pins} in the state folder, which every process with the same policy shares. */
 final class PinFile {
@@ -52,8 +54,13 @@ final class PinFile {
         } catch (NoSuchFileException e) {
             return Optional.empty();
         }
-        return Optional.of(
-                new Pins(stored.path("program").asText(), tools(stored.path("accepted")), tools(stored.path("seen"))));
+        Set<String> seenBy =
+                stored.path("seenBy").valueStream().map(JsonNode::asText).collect(Collectors.toSet());
+        return Optional.of(new Pins(
+                stored.path("program").asText(),
+                tools(stored.path("accepted")),
+                tools(stored.path("seen")),
+                seenBy.isEmpty() ? Set.of(Pins.EVERYONE) : seenBy));
     }
 
     private static Map<String, JsonNode> tools(JsonNode stored) {
@@ -73,6 +80,7 @@ final class PinFile {
                         .put("program", next.program());
                 stored.putObject("accepted").setAll(next.accepted());
                 stored.putObject("seen").setAll(next.seen());
+                next.seenBy().forEach(stored.putArray("seenBy")::add);
                 StoredJson.write(file, stored);
             }
             return next;

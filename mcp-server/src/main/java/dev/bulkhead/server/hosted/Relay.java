@@ -51,7 +51,7 @@ final class Relay implements Task {
                         : hosted.berthFor(Scope.of(errand.tenant(), "").inCall(errand.call()));
                 Instances.Use use = hosted.instances.use(new Instances.Key(errand.tenant(), sandbox))) {
             Client client = use.instance().connect(berth, progress, notes::add);
-            if (!tool.definition().equals(hosted.pin(client).get(tool.name()))) {
+            if (!tool.definition().equals(hosted.pin(errand.tenant(), client).get(tool.name()))) {
                 throw new Fault(
                         Fault.Code.DENIED,
                         "The server " + hosted.server.name() + " has changed or removed "

@@ -1,5 +1,7 @@
 package dev.bulkhead.server.tools;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
@@ -8,7 +10,9 @@ import dev.bulkhead.server.hosted.HostedServers;
 import dev.bulkhead.server.hosted.HostedTool;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /** The tools that one policy switches on. */
@@ -16,12 +20,15 @@ final class Menu {
     /** {@code needsApproval} says that the person is asked before each call. */
     record Item(Handler handler, ToolSpec spec, boolean needsApproval) {}
 
+    private record HostedItem(HostedTool tool, Item item) {}
+
     private final Sandboxes sandboxes;
     private final Policy policy;
     private final HostedServers servers;
     private final List<Item> items = new ArrayList<>();
-    private List<HostedTool> hosted = List.of();
-    private List<Item> hostedItems = List.of();
+
+    /** By the offered name. Only accepted tools get here, so no tenant can make it grow. */
+    private final Map<String, HostedItem> hostedItems = new HashMap<>();
 
     Menu(Sandboxes sandboxes, Platform platform) {
         this.sandboxes = sandboxes;
@@ -61,16 +68,20 @@ final class Menu {
         return servers;
     }
 
-    List<Item> items() {
-        List<HostedTool> now = servers.tools();
+    List<Item> items(String tenant) {
+        List<HostedTool> now = servers.tools(tenant);
         synchronized (this) {
-            if (!now.equals(hosted)) {
-                hosted = now;
-                hostedItems = now.stream()
-                        .map(tool -> item(new HostedToolHandler(sandboxes, tool)))
-                        .toList();
-            }
-            return Stream.concat(items.stream(), hostedItems.stream()).toList();
+            return Stream.concat(items.stream(), now.stream().map(this::hostedItem))
+                    .toList();
         }
+    }
+
+    private Item hostedItem(HostedTool tool) {
+        return requireNonNull(hostedItems.compute(
+                        tool.offeredName(),
+                        (name, made) -> made != null && made.tool().equals(tool)
+                                ? made
+                                : new HostedItem(tool, item(new HostedToolHandler(sandboxes, tool)))))
+                .item();
     }
 }

@@ -26,6 +26,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 
@@ -94,14 +95,14 @@ public final class Tools implements Toolbox {
         Menu menu = menus.computeIfAbsent(platform, key -> new Menu(sandboxes, key));
         // A terminal has no listener, and must not set servers going that its one call does not need.
         if (!listeners.isEmpty()) {
-            menu.servers().watch(owner.tenant(), () -> announce(platform));
+            menu.servers().watch(owner.tenant(), affected -> announce(platform, affected));
         }
-        return menu.items();
+        return menu.items(owner.tenant());
     }
 
-    private void announce(Platform platform) {
+    private void announce(Platform platform, Predicate<String> affected) {
         tenants.stream()
-                .filter(tenant -> sandboxes.platform(tenant).equals(platform))
+                .filter(tenant -> sandboxes.platform(tenant).equals(platform) && affected.test(tenant))
                 .forEach(tenant -> listeners.forEach(listener -> listener.accept(tenant)));
     }
 

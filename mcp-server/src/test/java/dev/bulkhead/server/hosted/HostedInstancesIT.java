@@ -60,6 +60,13 @@ class HostedInstancesIT {
             Files.writeString(tools, "{\"remember\": \"Changed while it was stopped.\"}");
             assertThat(rig.refused("s_remember")).contains("has changed", "policy accept s");
             assertThat(Manual.toolNames(rig.client())).doesNotContain("s_remember");
+            try (TestClient third = Tenants.connect(rig, "third")) {
+                assertThat(Manual.toolNames(third))
+                        .as("its own instance has shown no change")
+                        .contains("s_remember");
+                assertThat(remember(third, "unseen")).contains("has changed");
+                assertThat(Manual.toolNames(third)).doesNotContain("s_remember");
+            }
         }
     }
 }

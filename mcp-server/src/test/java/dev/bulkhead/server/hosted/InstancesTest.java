@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 
 class InstancesTest {
     private final Instances instances =
-            new Instances(() -> new Instance(null, null, client -> {}), Duration.ofHours(1));
+            new Instances(tenant -> new Instance(null, null, client -> {}), Duration.ofHours(1));
 
     @AfterEach
     void stop() {

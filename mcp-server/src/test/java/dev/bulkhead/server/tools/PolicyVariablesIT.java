@@ -14,8 +14,14 @@ class PolicyVariablesIT {
     private static List<String> inEachLanguage(Rig rig) {
         return List.of(
                 rig.out("for name in " + NAMES + "; do printf '%s|' \"$(printenv $name || echo none)\"; done"),
-                rig.out("import os; print(''.join(os.environ.get(n, 'none') + '|' for n in '" + NAMES + "'.split()))", "language", "python"),
-                rig.out("console.log('" + NAMES + "'.split(' ').map((n) => (process.env[n] ?? 'none') + '|').join(''))", "language", "javascript"));
+                rig.out(
+                        "import os; print(''.join(os.environ.get(n, 'none') + '|' for n in '" + NAMES + "'.split()))",
+                        "language",
+                        "python"),
+                rig.out(
+                        "console.log('" + NAMES + "'.split(' ').map((n) => (process.env[n] ?? 'none') + '|').join(''))",
+                        "language",
+                        "javascript"));
     }
 
     private static String policy(String more) {
@@ -24,7 +30,9 @@ class PolicyVariablesIT {
 
     @Test
     void everyLanguageGetsThemAndAReloadChangesOnlyWhatThePolicyChanged() throws Exception {
-        try (Rig rig = new Rig().policy(policy("CHANGED: one, REMOVED: here, LANG: C.utf8")).start()) {
+        try (Rig rig = new Rig()
+                .policy(policy("CHANGED: one, REMOVED: here, LANG: C.utf8"))
+                .start()) {
             assertThat(inEachLanguage(rig)).containsOnly(ODD + "|one|here|none|policy|C.utf8|");
             rig.out("export OWN=code CHANGED=code");
             rig.out("os.environ['OWN'] = 'code'", "language", "python");

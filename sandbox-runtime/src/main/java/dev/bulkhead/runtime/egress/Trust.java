@@ -57,7 +57,7 @@ public final class Trust {
     public synchronized SSLContext context() {
         if (context == null) {
             try {
-                
+
                 SSLContext made = SSLContext.getInstance("TLS");
                 made.init(null, managers().getTrustManagers(), null);
                 context = made;
@@ -73,7 +73,8 @@ public final class Trust {
         try {
             KeyStore store = KeyStore.getInstance("JKS");
             store.load(null, null);
-            for (Certificate certificate : Stream.concat(system().stream(), extra().stream()).toList()) {
+            for (Certificate certificate :
+                    Stream.concat(system().stream(), extra().stream()).toList()) {
                 store.setCertificateEntry("ca" + store.size(), certificate);
             }
             TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");

@@ -88,7 +88,8 @@ final class Interpreters {
     }
 
     /** A lasting interpreter lives on after the code. Any other ends with it. */
-    GuestProcess ask(String group, Code code, Map<String, String> granted, PolicyVariables.Changes changes, boolean lasting)
+    GuestProcess ask(
+            String group, Code code, Map<String, String> granted, PolicyVariables.Changes changes, boolean lasting)
             throws IOException, InterruptedException {
         Optional<String> stdin =
                 code.takesInput() ? Optional.of("/run/bulkhead/stdin-" + UUID.randomUUID()) : Optional.empty();

@@ -44,8 +44,8 @@ final class PolicyVariables {
                 .filter(name -> !current.containsKey(name))
                 .forEach(name -> script.append("[[ ! -v %1$s%2$s ]] || { builtin unset -v %1$s%2$s %2$s;%3$s }\n"
                         .formatted(MARK, name, usual.containsKey(name) ? export(name, usual.get(name)) : "")));
-        current.forEach((name, value) -> script.append(
-                "[[ ${%1$s%2$s-} == %3$s ]] || { builtin unset -v %2$s;%4$s %1$s%2$s=%3$s; }\n"
+        current.forEach((name, value) ->
+                script.append("[[ ${%1$s%2$s-} == %3$s ]] || { builtin unset -v %2$s;%4$s %1$s%2$s=%3$s; }\n"
                         .formatted(MARK, name, Hashes.name(List.of(value)), export(name, value))));
         return script.toString();
     }
@@ -76,9 +76,13 @@ final class PolicyVariables {
     }
 
     synchronized void load(JsonNode saved) {
-        saved.properties().forEach(language -> given.put(
-                Language.valueOf(language.getKey()),
-                language.getValue().propertyStream()
-                        .collect(Collectors.toMap(Map.Entry::getKey, variable -> variable.getValue().asText()))));
+        saved.properties()
+                .forEach(language -> given.put(
+                        Language.valueOf(language.getKey()),
+                        language.getValue()
+                                .propertyStream()
+                                .collect(Collectors.toMap(
+                                        Map.Entry::getKey,
+                                        variable -> variable.getValue().asText()))));
     }
 }

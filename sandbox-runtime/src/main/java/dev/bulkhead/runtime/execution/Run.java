@@ -42,7 +42,8 @@ record Run(Workbench bench, GuestProcess process, Language language, boolean las
         int user = GuestEnvironment.user(bench.session.tool());
         Language language = code.language();
         if (language == Language.BASH) {
-            Shell.Launch launch = bench.shell.launch(code, bench.environment.defaults(), granted, bench.variables, user);
+            Shell.Launch launch =
+                    bench.shell.launch(code, bench.environment.defaults(), granted, bench.variables, user);
             return new Run(
                     bench,
                     bench.session.agent().start(launch.command(), code.takesInput()),
@@ -71,7 +72,8 @@ record Run(Workbench bench, GuestProcess process, Language language, boolean las
             PolicyVariables.Changes changes = lasting
                     ? bench.variables.takeChanges(language, environment)
                     : new PolicyVariables.Changes(Map.of(), List.of());
-            return new Run(bench, bench.interpreters.ask(group.get(), code, granted, changes, lasting), language, lasting, "");
+            return new Run(
+                    bench, bench.interpreters.ask(group.get(), code, granted, changes, lasting), language, lasting, "");
         } catch (IOException | InterruptedException | RuntimeException e) {
             if (lasting) {
                 bench.interpreters.release(language, group);

@@ -42,7 +42,8 @@ final class Shell {
     /** A command, and the version of the state that it starts from. */
     record Launch(Command command, String version) {}
 
-    synchronized Launch launch(Code code, Map<String, String> defaults, Map<String, String> granted, PolicyVariables variables, int user) {
+    synchronized Launch launch(
+            Code code, Map<String, String> defaults, Map<String, String> granted, PolicyVariables variables, int user) {
         Map<String, String> environment =
                 new LinkedHashMap<>(state.definitions().isEmpty() ? defaults : Map.of());
         environment.put("LANG", "C.UTF-8");
@@ -57,7 +58,7 @@ final class Shell {
                 code.cwd().map(GuestPath::toString).orElse(""),
                 state.folder(),
                 state.definitions() + variables.script(state.definitions(), usual),
- state.hooks(),
+                state.hooks(),
                 state.modes(),
                 code.source());
         return new Launch(

@@ -87,7 +87,8 @@ public final class Collector implements Destination, AutoCloseable {
                                 + ". Name its authority's file in OTEL_EXPORTER_OTLP_CERTIFICATE.",
                         e);
             }
-            throw new Retry(settings.url() + " gave no answer in " + settings.protocol() + ": " + reason, Duration.ZERO);
+            throw new Retry(
+                    settings.url() + " gave no answer in " + settings.protocol() + ": " + reason, Duration.ZERO);
         }
     }
 
@@ -96,7 +97,8 @@ public final class Collector implements Destination, AutoCloseable {
         if (reply.rejected() > 0) {
             rejected += reply.rejected();
             warnings.accept("The collector dropped " + reply.rejected() + " of the records from "
-                    + records.get(0).seq() + " to " + records.get(records.size() - 1).seq()
+                    + records.get(0).seq() + " to "
+                    + records.get(records.size() - 1).seq()
                     + ", and OTLP forbids sending them again: " + shown(reply.message()));
         } else if (!reply.message().isEmpty()) {
             warnings.accept("The collector says: " + shown(reply.message()));

@@ -60,7 +60,9 @@ final class OtlpGrpc implements OtlpTransport {
         client = HttpAsyncClients.customHttp2()
                 .setTlsStrategy(new DefaultClientTlsStrategy(tls))
                 .setIOReactorConfig(IOReactorConfig.custom().setIoThreadCount(1).build())
-                .setDefaultConnectionConfig(ConnectionConfig.custom().setConnectTimeout(Timeout.of(CONNECT_PATIENCE)).build())
+                .setDefaultConnectionConfig(ConnectionConfig.custom()
+                        .setConnectTimeout(Timeout.of(CONNECT_PATIENCE))
+                        .build())
                 .setUserAgent(userAgent)
                 .disableRedirectHandling()
                 .disableAutomaticRetries()
@@ -86,7 +88,10 @@ final class OtlpGrpc implements OtlpTransport {
         Response response = new Response();
         var call = client.execute(post.build(), new BasicResponseConsumer<>(response), null);
         try {
-            return read(call.get(settings.timeout().toMillis(), TimeUnit.MILLISECONDS).getHead(), response);
+            return read(
+                    call.get(settings.timeout().toMillis(), TimeUnit.MILLISECONDS)
+                            .getHead(),
+                    response);
         } catch (ExecutionException e) {
             throw e.getCause() instanceof IOException failure ? failure : new IOException(e.getCause());
         } catch (TimeoutException e) {
@@ -122,20 +127,29 @@ final class OtlpGrpc implements OtlpTransport {
         if (status.equals(RESOURCE_EXHAUSTED)) {
             outcome = wait.isPresent() ? Outcome.TRY_AGAIN : Outcome.TOO_LARGE;
         }
-        return new Reply(outcome, "gRPC status " + Printable.word(status), PercentCodec.decode(header(head, "grpc-message"), UTF_8), 0, wait.orElse(Duration.ZERO));
+        return new Reply(
+                outcome,
+                "gRPC status " + Printable.word(status),
+                PercentCodec.decode(header(head, "grpc-message"), UTF_8),
+                0,
+                wait.orElse(Duration.ZERO));
     }
 
     /** The delay of a RetryInfo among the details of a google.rpc.Status. */
     private static Optional<Duration> waitAsked(String status) {
         try {
-            for (ByteString bytes : UnknownFieldSet.parseFrom(Base64.getDecoder().decode(status))
+            for (ByteString bytes : UnknownFieldSet.parseFrom(
+                            Base64.getDecoder().decode(status))
                     .getField(STATUS_DETAILS_FIELD)
                     .getLengthDelimitedList()) {
                 Any detail = Any.parseFrom(bytes);
                 if (detail.getTypeUrl().endsWith("/google.rpc.RetryInfo")) {
-                    var delay = com.google.protobuf.Duration.parseFrom(ByteString.copyFrom(
-                            UnknownFieldSet.parseFrom(detail.getValue()).getField(1).getLengthDelimitedList()));
-                    return Optional.of(Duration.ofSeconds(Math.max(0, Math.min(delay.getSeconds(), Integer.MAX_VALUE)), delay.getNanos()));
+                    var delay = com.google.protobuf.Duration.parseFrom(
+                            ByteString.copyFrom(UnknownFieldSet.parseFrom(detail.getValue())
+                                    .getField(1)
+                                    .getLengthDelimitedList()));
+                    return Optional.of(Duration.ofSeconds(
+                            Math.max(0, Math.min(delay.getSeconds(), Integer.MAX_VALUE)), delay.getNanos()));
                 }
             }
             return Optional.empty();

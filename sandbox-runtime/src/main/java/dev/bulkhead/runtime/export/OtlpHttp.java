@@ -61,7 +61,10 @@ final class OtlpHttp implements OtlpTransport {
         HttpPost post = new HttpPost(settings.url());
         settings.headers().forEach(post::setHeader);
         ContentType type = ContentType.create(json ? JSON : PROTOBUF);
-        post.setEntity(settings.compresses() ? new ByteArrayEntity(OtlpTransport.gzip(body), type, "gzip") : new ByteArrayEntity(body, type));
+        post.setEntity(
+                settings.compresses()
+                        ? new ByteArrayEntity(OtlpTransport.gzip(body), type, "gzip")
+                        : new ByteArrayEntity(body, type));
         try (ClassicHttpResponse response = client.executeOpen(null, post, null)) {
             HttpEntity entity = response.getEntity();
             byte[] content = entity == null ? new byte[0] : entity.getContent().readNBytes(LARGEST_REPLY);
@@ -78,12 +81,18 @@ final class OtlpHttp implements OtlpTransport {
         if (status / 100 == 2) {
             return readSuccess(type, body).orElse(Reply.foreign(status));
         }
-        Outcome outcome = switch (status) {
-            case 429, 502, 503, 504 -> Outcome.TRY_AGAIN;
-            case 413 -> Outcome.TOO_LARGE;
-            default -> Outcome.REFUSED;
-        };
-        return new Reply(outcome, String.valueOf(status), statusMessage(type, body), 0, waitAsked(header(response, "Retry-After")));
+        Outcome outcome =
+                switch (status) {
+                    case 429, 502, 503, 504 -> Outcome.TRY_AGAIN;
+                    case 413 -> Outcome.TOO_LARGE;
+                    default -> Outcome.REFUSED;
+                };
+        return new Reply(
+                outcome,
+                String.valueOf(status),
+                statusMessage(type, body),
+                0,
+                waitAsked(header(response, "Retry-After")));
     }
 
     private Optional<Reply> readSuccess(String type, ByteString body) {

@@ -33,7 +33,8 @@ final class OtlpJson {
             return of(message);
         }
         if (value instanceof List<?> items) {
-            return JSON.createArrayNode().addAll(items.stream().map(OtlpJson::value).toList());
+            return JSON.createArrayNode()
+                    .addAll(items.stream().map(OtlpJson::value).toList());
         }
         if (value instanceof EnumValueDescriptor constant) {
             return IntNode.valueOf(constant.getNumber());

@@ -54,12 +54,16 @@ final class OtlpLogs extends OtlpRequests {
                 .addAttributes(pair("bulkhead.type", record.type()))
                 .addAttributes(pair("bulkhead.denied", record.denied()))
                 .addAllAttributes(attributes(record));
-        traceOf(record).ifPresent(trace -> log.setTraceId(id(trace.traceId())).setSpanId(id(trace.parentId())).setFlags(trace.flags()));
+        traceOf(record)
+                .ifPresent(trace -> log.setTraceId(id(trace.traceId()))
+                        .setSpanId(id(trace.parentId()))
+                        .setFlags(trace.flags()));
         return log.build();
     }
 
     private Optional<TraceParent> traceOf(AuditRecord record) {
-        Map<String, TraceParent> calls = byTenantAndCall.computeIfAbsent(record.scope().tenant(), tenant -> new LinkedHashMap<>());
+        Map<String, TraceParent> calls =
+                byTenantAndCall.computeIfAbsent(record.scope().tenant(), tenant -> new LinkedHashMap<>());
         TraceParent.of(record).ifPresent(trace -> calls.put(record.scope().call(), trace));
         if (calls.size() > CALLS_KEPT_FOR_EACH_TENANT) {
             calls.remove(calls.keySet().iterator().next());

@@ -33,7 +33,10 @@ abstract class OtlpRequests {
         Resource.Builder described = Resource.newBuilder();
         attributes.forEach((name, value) -> described.addAttributes(pair(name, value)));
         resource = described.build();
-        instrumentation = InstrumentationScope.newBuilder().setName("dev.bulkhead.audit").setVersion(producer.version()).build();
+        instrumentation = InstrumentationScope.newBuilder()
+                .setName("dev.bulkhead.audit")
+                .setVersion(producer.version())
+                .build();
     }
 
     /** Whether the signal has anything to say of this record. */
@@ -52,8 +55,10 @@ abstract class OtlpRequests {
                                         pair("bulkhead.tool", scope.tool()),
                                         pair("bulkhead.vm", scope.vm()),
                                         pair("bulkhead.call", scope.call()))
-                                .filter(part -> !part.getValue().getStringValue().isEmpty()),
-                        record.data().entrySet().stream().map(field -> pair("bulkhead.data." + field.getKey(), field.getValue())))
+                                .filter(part ->
+                                        !part.getValue().getStringValue().isEmpty()),
+                        record.data().entrySet().stream()
+                                .map(field -> pair("bulkhead.data." + field.getKey(), field.getValue())))
                 .toList();
     }
 

@@ -19,7 +19,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -61,8 +60,9 @@ public final class OtlpSettings {
         url = protocol.equals(GRPC) ? grpcUrl(given) : httpUrl(given);
         headers = either("HEADERS").map(OtlpSettings::headers).orElse(Map.of());
         compresses = choice("COMPRESSION", List.of("gzip", "none")).equals("gzip");
-        timeout = Duration.ofMillis(Long.parseLong(
-                valid("TIMEOUT", "[1-9][0-9]{0,6}", "a number of milliseconds from 1 to 9999999").orElse("30000")));
+        timeout = Duration.ofMillis(
+                Long.parseLong(valid("TIMEOUT", "[1-9][0-9]{0,6}", "a number of milliseconds from 1 to 9999999")
+                        .orElse("30000")));
         resource = readResource();
     }
 
@@ -135,7 +135,9 @@ public final class OtlpSettings {
     }
 
     private static boolean isForHttp(String given) {
-        return given.contains("://") && (url(given).getPort() == USUAL_HTTP_PORT || url(given).getRawPath().length() > 1);
+        return given.contains("://")
+                && (url(given).getPort() == USUAL_HTTP_PORT
+                        || url(given).getRawPath().length() > 1);
     }
 
     private URI httpUrl(Optional<String> given) {
@@ -161,11 +163,13 @@ public final class OtlpSettings {
         Map<String, String> attributes = new LinkedHashMap<>();
         for (String entry : find("OTEL_RESOURCE_ATTRIBUTES").orElse("").split(",", -1)) {
             String[] parts = entry.split("=", 2);
-            Optional<String> value = parts.length == 2 && !parts[0].isBlank() ? decode(parts[1].strip()) : Optional.empty();
+            Optional<String> value =
+                    parts.length == 2 && !parts[0].isBlank() ? decode(parts[1].strip()) : Optional.empty();
             if (value.isPresent()) {
                 attributes.put(parts[0].strip(), value.get());
             } else if (!entry.isBlank()) {
-                warnings.add("OTEL_RESOURCE_ATTRIBUTES is ignored: write percent-encoded NAME=VALUE pairs between commas.");
+                warnings.add(
+                        "OTEL_RESOURCE_ATTRIBUTES is ignored: write percent-encoded NAME=VALUE pairs between commas.");
                 attributes.clear();
                 break;
             }

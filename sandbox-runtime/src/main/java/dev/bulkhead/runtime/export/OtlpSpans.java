@@ -24,7 +24,9 @@ final class OtlpSpans extends OtlpRequests {
     @Override
     boolean covers(AuditRecord record) {
         return record.is(EventType.CALL_END)
-                && TraceParent.of(record).filter(trace -> (trace.flags() & SAMPLED) != 0).isPresent();
+                && TraceParent.of(record)
+                        .filter(trace -> (trace.flags() & SAMPLED) != 0)
+                        .isPresent();
     }
 
     @Override
@@ -32,7 +34,8 @@ final class OtlpSpans extends OtlpRequests {
         ScopeSpans.Builder spans = ScopeSpans.newBuilder().setScope(instrumentation);
         records.forEach(record -> spans.addSpans(span(record)));
         return ExportTraceServiceRequest.newBuilder()
-                .addResourceSpans(ResourceSpans.newBuilder().setResource(resource).addScopeSpans(spans))
+                .addResourceSpans(
+                        ResourceSpans.newBuilder().setResource(resource).addScopeSpans(spans))
                 .build();
     }
 
@@ -52,7 +55,9 @@ final class OtlpSpans extends OtlpRequests {
                 .addAttributes(pair("gen_ai.tool.name", end.scope().tool()))
                 .addAllAttributes(attributes(end));
         if (end.text("outcome").equals("error")) {
-            span.setStatus(Status.newBuilder().setCode(Status.StatusCode.STATUS_CODE_ERROR).setMessage(end.text("error")));
+            span.setStatus(Status.newBuilder()
+                    .setCode(Status.StatusCode.STATUS_CODE_ERROR)
+                    .setMessage(end.text("error")));
         }
         return span.build();
     }

@@ -39,7 +39,8 @@ interface OtlpTransport extends AutoCloseable {
 
         /** The responses of all signals have the same fields under the same numbers. */
         static Reply accepted(ByteString response) throws InvalidProtocolBufferException {
-            ExportLogsPartialSuccess partial = ExportLogsServiceResponse.parseFrom(response).getPartialSuccess();
+            ExportLogsPartialSuccess partial =
+                    ExportLogsServiceResponse.parseFrom(response).getPartialSuccess();
             return accepted(partial.getRejectedLogRecords(), partial.getErrorMessage());
         }
 

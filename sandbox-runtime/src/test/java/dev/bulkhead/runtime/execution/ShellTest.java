@@ -43,7 +43,8 @@ class ShellTest {
                 Duration.ofMinutes(1),
                 false,
                 Optional.empty());
-        Shell.Launch launch = shell.launch(code, DEFAULTS, Map.of("TOKEN", "granted-value"), new PolicyVariables(Map.of()), 0);
+        Shell.Launch launch =
+                shell.launch(code, DEFAULTS, Map.of("TOKEN", "granted-value"), new PolicyVariables(Map.of()), 0);
         Command command = launch.command();
         Files.writeString(folder.resolve(".script"), command.script());
         // The reply goes through a pipe, as it does to the agent.

@@ -28,7 +28,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
@@ -54,8 +53,12 @@ class OtlpVariablesTest {
             log.record(new Event(EventType.CALL_START, traced).with("traceparent", sampled));
             log.record(new Event(EventType.NET_LOOKUP, traced).with("name", "a.test"));
             log.record(new Event(EventType.CALL_END, traced.inCall("plain")));
-            log.record(new Event(EventType.CALL_END, traced).with("traceparent", sampled).with("millis", 250).with("outcome", "error"));
-            log.record(new Event(EventType.CALL_END, traced.inCall("unsampled")).with("traceparent", sampled.replace("-01", "-00")));
+            log.record(new Event(EventType.CALL_END, traced)
+                    .with("traceparent", sampled)
+                    .with("millis", 250)
+                    .with("outcome", "error"));
+            log.record(new Event(EventType.CALL_END, traced.inCall("unsampled"))
+                    .with("traceparent", sampled.replace("-01", "-00")));
         }
     }
 
@@ -65,8 +68,10 @@ class OtlpVariablesTest {
 
     private Collector export(OtlpSignal signal) throws Exception {
         OtlpSettings settings = new OtlpSettings(Optional.empty(), environment, signal);
-        try (Collector collector = new Collector(settings, new Producer("1.0", "host"), settings.tls(Optional::empty), warnings::add)) {
-            new Export(new AuditReader(state), AuditFilter.ALL, Optional.empty(), warnings::add).run(collector, false, Duration.ofSeconds(30));
+        try (Collector collector =
+                new Collector(settings, new Producer("1.0", "host"), settings.tls(Optional::empty), warnings::add)) {
+            new Export(new AuditReader(state), AuditFilter.ALL, Optional.empty(), warnings::add)
+                    .run(collector, false, Duration.ofSeconds(30));
             return collector;
         }
     }
@@ -77,7 +82,8 @@ class OtlpVariablesTest {
         try (WebFixture web = WebFixture.http().route(signal.httpPath, exchange -> {
             try (exchange) {
                 requests.add(new ObjectMapper().readTree(exchange.getRequestBody()));
-                exchange.getResponseHeaders().set("Content-Type", exchange.getRequestHeaders().getFirst("Content-Type"));
+                exchange.getResponseHeaders()
+                        .set("Content-Type", exchange.getRequestHeaders().getFirst("Content-Type"));
                 exchange.sendResponseHeaders(200, 0);
                 exchange.getResponseBody().write(reply.getBytes(UTF_8));
             }
@@ -97,11 +103,13 @@ class OtlpVariablesTest {
         environment.put("OTEL_RESOURCE_ATTRIBUTES", "service.name=loses, team = a%2Cb+c ,host.name=node");
         environment.put("OTEL_SERVICE_NAME", "sandboxes");
 
-        JsonNode sent = exportAsJson(OtlpSignal.LOGS, "{\"partialSuccess\":{\"rejectedLogRecords\":\"1\",\"errorMessage\":\"old\"}}")
+        JsonNode sent = exportAsJson(
+                        OtlpSignal.LOGS, "{\"partialSuccess\":{\"rejectedLogRecords\":\"1\",\"errorMessage\":\"old\"}}")
                 .at("/resourceLogs/0");
 
         assertThat(sent.at("/resource/attributes"))
-                .map(pair -> pair.path("key").asText() + "=" + pair.at("/value/stringValue").asText())
+                .map(pair -> pair.path("key").asText() + "="
+                        + pair.at("/value/stringValue").asText())
                 .containsExactly("service.name=sandboxes", "service.version=1.0", "host.name=node", "team=a,b+c");
         JsonNode logs = sent.at("/scopeLogs/0/logRecords");
         assertThat(logs).map(log -> log.path("traceId").asText()).startsWith(TRACE, TRACE, "", TRACE);
@@ -121,41 +129,61 @@ class OtlpVariablesTest {
         assertThat(span.path("traceId").asText()).isEqualTo(TRACE);
         assertThat(span.path("parentSpanId").asText()).isEqualTo(PARENT);
         assertThat(span.path("spanId").asText()).matches("[0-9a-f]{16}").isNotEqualTo(PARENT);
-        assertThat(span.path("endTimeUnixNano").asLong() - span.path("startTimeUnixNano").asLong()).isEqualTo(250_000_000);
+        assertThat(span.path("endTimeUnixNano").asLong()
+                        - span.path("startTimeUnixNano").asLong())
+                .isEqualTo(250_000_000);
         assertThat(span.at("/status/code").asInt()).isEqualTo(2);
     }
 
     @Test
     void anotherServicesJsonIsNotTakenForSuccess() {
-        assertThatThrownBy(() -> exportAsJson(OtlpSignal.LOGS, "{\"login\":\"please\"}")).hasMessageContaining("not as a collector does");
+        assertThatThrownBy(() -> exportAsJson(OtlpSignal.LOGS, "{\"login\":\"please\"}"))
+                .hasMessageContaining("not as a collector does");
     }
 
     @Test
     void grpcIsTriedAgainHalvedOrGivenUpAsItsStatusSays() throws Exception {
         byte[] none = new byte[0];
-        byte[] inAnHour = field(3, Any.newBuilder()
-                .setTypeUrl("type.googleapis.com/google.rpc.RetryInfo")
-                .setValue(field(1, com.google.protobuf.Duration.newBuilder().setSeconds(3600).build().toByteString()))
-                .build()
-                .toByteString()).toByteArray();
+        byte[] inAnHour = field(
+                        3,
+                        Any.newBuilder()
+                                .setTypeUrl("type.googleapis.com/google.rpc.RetryInfo")
+                                .setValue(field(
+                                        1,
+                                        com.google.protobuf.Duration.newBuilder()
+                                                .setSeconds(3600)
+                                                .build()
+                                                .toByteString()))
+                                .build()
+                                .toByteString())
+                .toByteArray();
         try (GrpcCollectorFixture grpc = new GrpcCollectorFixture()) {
             set("PROTOCOL", "grpc");
             set("ENDPOINT", "localhost:" + grpc.port());
             set("INSECURE", "true");
-            grpc.then(16, "bad%20key", none).then(8, "later", inAnHour).then(14, "busy", none).then(8, "large", none);
+            grpc.then(16, "bad%20key", none)
+                    .then(8, "later", inAnHour)
+                    .then(14, "busy", none)
+                    .then(8, "large", none);
 
             assertThatThrownBy(() -> export(OtlpSignal.LOGS)).hasMessageContaining("gRPC status 16 (bad key)");
             assertThatThrownBy(() -> export(OtlpSignal.LOGS)).hasMessageContainingAll("later", "gave up");
             assertThat(export(OtlpSignal.LOGS).sent()).isEqualTo(6);
 
             assertThat(warnings).singleElement().asString().contains("busy", "Trying again");
-            assertThat(grpc.accepted).map(request -> request.getResourceLogs(0).getScopeLogs(0).getLogRecordsCount()).containsExactly(3, 3);
+            assertThat(grpc.accepted)
+                    .map(request -> request.getResourceLogs(0).getScopeLogs(0).getLogRecordsCount())
+                    .containsExactly(3, 3);
         }
     }
 
     private static ByteString field(int number, ByteString value) {
         return UnknownFieldSet.newBuilder()
-                .addField(number, UnknownFieldSet.Field.newBuilder().addLengthDelimited(value).build())
+                .addField(
+                        number,
+                        UnknownFieldSet.Field.newBuilder()
+                                .addLengthDelimited(value)
+                                .build())
                 .build()
                 .toByteString();
     }
@@ -168,13 +196,17 @@ class OtlpVariablesTest {
         try (WebFixture web = WebFixture.mutualTls(ca, "localhost").route("/v1/logs", exchange -> {
             try (exchange) {
                 exchange.getRequestBody().readAllBytes();
-                peers.add(((HttpsExchange) exchange).getSSLSession().getPeerPrincipal().getName());
+                peers.add(((HttpsExchange) exchange)
+                        .getSSLSession()
+                        .getPeerPrincipal()
+                        .getName());
                 exchange.sendResponseHeaders(200, -1);
             }
         })) {
             set("ENDPOINT", "https://localhost:" + web.port());
             set("CERTIFICATE", state.resolve("ca.pem"));
-            assertThatThrownBy(() -> export(OtlpSignal.LOGS)).hasMessageContainingAll("OTEL_EXPORTER_OTLP_CERTIFICATE: ", "cannot be read");
+            assertThatThrownBy(() -> export(OtlpSignal.LOGS))
+                    .hasMessageContainingAll("OTEL_EXPORTER_OTLP_CERTIFICATE: ", "cannot be read");
             Files.writeString(state.resolve("ca.pem"), ca.pem());
             set("CLIENT_CERTIFICATE", state.resolve("client.pem"));
             assertThatThrownBy(() -> export(OtlpSignal.LOGS)).hasMessageContaining("Set both");
@@ -201,6 +233,10 @@ class OtlpVariablesTest {
         assertThat(Stream.of("http://c.test:4317", "c.test:4317", "http://c.test:4318", "https://c.test/in")
                         .map(given -> new OtlpSettings(Optional.of(given), environment))
                         .map(each -> each.protocol() + " " + each.url()))
-                .containsExactly("grpc http://c.test:4317/", "grpc https://c.test:4317/", "http/protobuf http://c.test:4318/v1/logs", "http/protobuf https://c.test/in");
+                .containsExactly(
+                        "grpc http://c.test:4317/",
+                        "grpc https://c.test:4317/",
+                        "http/protobuf http://c.test:4318/v1/logs",
+                        "http/protobuf https://c.test/in");
     }
 }
