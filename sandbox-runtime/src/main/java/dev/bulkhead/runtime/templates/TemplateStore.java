@@ -15,6 +15,9 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 
 /**
@@ -28,6 +31,9 @@ public final class TemplateStore implements AutoCloseable {
     final Shelf cached;
     final Shelf pinned;
     final Path bootStates;
+
+    /** The folder's lock keeps no order, so a tenant that starts a failing build again and again could keep it. */
+    private final Lock builds = new ReentrantLock(true);
 
     /** Fills a draft, and returns the id. */
     interface Assembly {
@@ -86,8 +92,14 @@ public final class TemplateStore implements AutoCloseable {
         if (found.isPresent()) {
             return found.get();
         }
+        if (!builds.tryLock(0, TimeUnit.SECONDS)) {
+            progress.accept("Waiting for another template's build");
+            builds.lockInterruptibly();
+        }
         try (FolderLock unused = lock(progress)) {
             return obtain(reference, new HashSet<>(), false, workshop, progress);
+        } finally {
+            builds.unlock();
         }
     }
 

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.FutureTask;
 import org.apache.commons.compress.compressors.zstandard.ZstdCompressorInputStream;
 import org.apache.commons.compress.compressors.zstandard.ZstdCompressorOutputStream;
 import org.junit.jupiter.api.BeforeEach;
@@ -34,7 +35,7 @@ class TemplateStoreTest {
             file.environment(),
             Map.of(),
             parent.aptSuites(),
-            "pypi My_Lib 1.0+x\nnpm @a/b 2\ndeb/debian libc6 1:2.4~1\nnot a package\n");
+            "os debian 13\npypi My_Lib 1.0+x\nnpm @a/b 2\ndeb/debian libc6 1:2.4~1\nnot a package\n");
 
     private TemplateStore store(String host) {
         return new TemplateStore(folder.resolve(host + "/cache"), folder.resolve(host + "/state"));
@@ -87,6 +88,31 @@ class TemplateStoreTest {
         assertThat(build(upper).id()).isNotEqualTo(first.id());
         assertThat(builds).isEqualTo(4);
         assertThat(first.layersDisk()).exists();
+    }
+
+    @Test
+    void aBuildThatFailsAndIsStartedAgainAtOnceComesAfterOneThatWaited() throws Exception {
+        String failing = define("failing.yaml", "setup: [a]");
+        String waiting = define("waiting.yaml", "setup: [b]");
+        try (TemplateStore store = store("a")) {
+            FutureTask<Template> other = new FutureTask<>(() -> store.findOrBuild(waiting, workshop, step -> {}));
+            Thread waiter = new Thread(other);
+            Workshop broken = (file, parent, scratch, progress) -> {
+                waiter.start();
+                while (waiter.isAlive()
+                        && !Set.of(Thread.State.WAITING, Thread.State.TIMED_WAITING)
+                                .contains(waiter.getState())) {
+                    Thread.yield();
+                }
+                throw new IOException("it failed");
+            };
+            assertThatThrownBy(() -> store.findOrBuild(failing, broken, step -> {}))
+                    .hasMessage("it failed");
+            Template retried = store.findOrBuild(failing, workshop, step -> {});
+
+            assertThat(other.get().layersDisk()).hasContent("layer 1");
+            assertThat(retried.layersDisk()).hasContent("layer 2");
+        }
     }
 
     @Test
@@ -195,6 +221,7 @@ class TemplateStoreTest {
     void theBillOfMaterialsGivesEachPackageItsUrl() throws Exception {
         Contents contents = Contents.of(build(define("one.yaml", "version: 1")), () -> "");
         assertThat(contents.cycloneDx().findValuesAsText("purl"))
-                .containsExactly("pkg:deb/debian/libc6@1:2.4~1", "pkg:npm/%40a/b@2", "pkg:pypi/my-lib@1.0%2Bx");
+                .containsExactly(
+                        "pkg:deb/debian/libc6@1:2.4~1?distro=debian-13", "pkg:npm/%40a/b@2", "pkg:pypi/my-lib@1.0%2Bx");
     }
 }
