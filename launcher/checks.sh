@@ -37,10 +37,14 @@ run_tests() {
   elif [ "$1" = --real-servers ] && (($# == 1)); then
     prepare_checks
     maven verify -Dtest=none -Dit.test=RealServers -Dsurefire.failIfNoSpecifiedTests=false -Dfailsafe.failIfNoSpecifiedTests=false
+  elif [ "$1" = --state ] && (($# <= 2)) && [[ ${2:-1} =~ ^[0-9]+$ ]]; then
+    prepare_checks
+    maven verify -Dtest=none -Dit.test=DamagedStateIT,SameOutcomeIT -Dbulkhead.thorough=true "-Dbulkhead.seed=${2:-1}" \
+      -Dsurefire.failIfNoSpecifiedTests=false -Dfailsafe.failIfNoSpecifiedTests=false
   elif [ "$1" = --kvm-lab ]; then
     test_kvm "${@:2}"
   else
-    fail "usage: bulkhead test [--fuzz [SECONDS] | --real-servers | --kvm-lab | --soak]"
+    fail "usage: bulkhead test [--fuzz [SECONDS] | --real-servers | --state [SEED] | --kvm-lab | --soak]"
   fi
 }
 
@@ -49,13 +53,35 @@ test_everything() {
   lint_scripts
   step "Guest agent"
   test_agent
+  step "The first release, whose state must open"
+  build_first_release
   step "Java: linters, unit tests and integration tests"
-  maven -Plint verify
+  maven -Plint verify "${upgrade_flags[@]}"
   step "Launcher"
   launcher/test.sh
   step "TypeScript clients and conformance"
   mcp-server/src/test/interop/run.sh
   step "All tests passed"
+}
+
+# Sets upgrade_flags, with which the tests go on from a state folder that the release itself has just written.
+build_first_release() {
+  local commit=204b6d3 folder jar=mcp-server/target/quarkus-app/quarkus-run.jar
+  folder=$store/releases/$commit
+  upgrade_flags=()
+  if ! git cat-file -e "$commit^{commit}" 2>/dev/null; then
+    say "This checkout lacks the commit $commit, so the tests open only the stored copy of its state, without memory."
+    return
+  fi
+  if [ ! -e "$folder/built" ]; then
+    rm -rf "$folder"
+    mkdir -p "$folder"
+    echo '*' >"$store/.gitignore"
+    git archive "$commit" | tar -x -C "$folder"
+    (cd "$folder" && logged describe_maven maven -Dmaven.test.skip=true package) || fail "the release's build failed."
+    touch "$folder/built"
+  fi
+  upgrade_flags=('-Dit.test=*IT,UpgradeFromRelease' "-Dbulkhead.released-jar=$folder/$jar")
 }
 
 # Lists the checkout's files, each ended by NUL. An unpacked archive has no git to ask.

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.server.protocol.Caller;
 import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
@@ -42,10 +43,13 @@ public final class ServerToken {
         }
         Path file = stateDir.resolve(FILE);
         try {
+            if (Files.exists(file) && read(file).isEmpty()) {
+                Folders.setAside(file, "The server's own token is a new one. Give it to the clients that had the old.");
+            }
             if (!Files.exists(file)) {
                 create(stateDir, file);
             }
-            return new ServerToken(read(file), false);
+            return new ServerToken(read(file).orElseThrow(() -> unusable(file, "is damaged. Delete it")), false);
         } catch (IOException e) {
             throw new Fault(
                     Fault.Code.STORAGE_FAILED,
@@ -89,7 +93,8 @@ public final class ServerToken {
         return PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString(mode));
     }
 
-    private static String read(Path file) throws IOException {
+    /** Empty if the file is damaged. */
+    private static Optional<String> read(Path file) throws IOException {
         if (!PosixFilePermissions.toString(Files.getPosixFilePermissions(file)).endsWith("------")) {
             throw unusable(file, "is open to other users. Run chmod 600 on it, or delete it");
         }
@@ -97,17 +102,15 @@ public final class ServerToken {
         try {
             stored = new ObjectMapper().readTree(Files.readAllBytes(file));
         } catch (JsonProcessingException e) {
-            // The parser's message would quote the token.
-            throw unusable(file, "is damaged. Delete it");
+            return Optional.empty();
         }
         if (stored.path("version").asInt() > FORMAT) {
             throw unusable(file, "was written by a newer Bulkhead. Use that one, or delete the file");
         }
         String token = stored.path("token").asText("");
-        if (stored.path("version").asInt() != FORMAT || !SENDABLE.matcher(token).matches()) {
-            throw unusable(file, "is damaged. Delete it");
-        }
-        return token;
+        return Optional.of(token)
+                .filter(SENDABLE.asMatchPredicate())
+                .filter(unused -> stored.path("version").asInt() == FORMAT);
     }
 
     private static Fault unusable(Path file, String advice) {

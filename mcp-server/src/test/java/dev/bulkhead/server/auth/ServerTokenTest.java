@@ -14,6 +14,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ServerTokenTest {
     @TempDir
@@ -66,14 +67,24 @@ class ServerTokenTest {
     @CsvSource(delimiter = '|', textBlock = """
             rw-r--r-- | {"version": 1, "token": "secret"} | chmod 600
             rw------- | {"version": 2, "token": "secret"} | newer Bulkhead
-            rw------- | {"version": 1, "token": secret}   | damaged
-            rw------- | {"version": 1, "token": ""}       | damaged
-            rw------- | ''                                | damaged
             """)
     void anUnusableFileIsRefusedWithTheMend(String mode, String content, String reason) throws IOException {
         Path file = Files.writeString(state.resolve(ServerToken.FILE), content);
         Files.setPosixFilePermissions(file, PosixFilePermissions.fromString(mode));
 
         assertThatThrownBy(() -> stored(state)).hasMessageContaining(reason).hasMessageNotContaining("secret");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"{\"version\": 1, \"token\": secret}", "{\"version\": 1, \"token\": \"\"}", ""})
+    void aDamagedFileIsKeptAsideAndTheServerGetsANewToken(String content) throws IOException {
+        Path file = Files.writeString(state.resolve(ServerToken.FILE), content);
+        Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("rw-------"));
+
+        ServerToken token = ServerToken.load(Map.of(), state);
+
+        assertThat(token.printable()).get().asString().startsWith("bh_");
+        assertThat(token.authenticate("secret")).isEmpty();
+        assertThat(state.resolve(ServerToken.FILE + ".damaged")).hasContent(content);
     }
 }

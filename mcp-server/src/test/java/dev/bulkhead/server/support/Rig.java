@@ -32,6 +32,7 @@ public final class Rig implements AutoCloseable {
     private final Map<String, String> environment = new HashMap<>();
     private final List<String> flags = new ArrayList<>();
     private List<String> wrapper = List.of();
+    private Path jar = ServerProcess.todaysJar();
     private ServerProcess server;
     private TestClient client;
 
@@ -54,6 +55,18 @@ public final class Rig implements AutoCloseable {
     public Rig through(String... command) {
         wrapper = List.of(command);
         return this;
+    }
+
+    /** Runs another build of the server from now on. */
+    public Rig jar(Path other) {
+        jar = other;
+        return this;
+    }
+
+    /** Replaces the client of a server that serves HTTP. */
+    public void useToken(String token) {
+        client.close();
+        client = server.connectAs(token);
     }
 
     public Rig env(String name, String value) {
@@ -84,7 +97,7 @@ public final class Rig implements AutoCloseable {
 
     public ServerProcess.Builder builder() {
         ServerProcess.Builder builder =
-                ServerProcess.builder(state).through(wrapper).flags(flags.toArray(String[]::new));
+                ServerProcess.builder(state).jar(jar).through(wrapper).flags(flags.toArray(String[]::new));
         environment.forEach(builder::env);
         return builder;
     }

@@ -40,6 +40,10 @@ public final class ServerProcess implements AutoCloseable {
         return testClasses().resolve("../../..").normalize();
     }
 
+    public static Path todaysJar() {
+        return testClasses().resolveSibling("quarkus-app/quarkus-run.jar");
+    }
+
     private static Path testClasses() {
         return Path.of(URI.create(ServerProcess.class
                 .getProtectionDomain()
@@ -135,6 +139,7 @@ public final class ServerProcess implements AutoCloseable {
         private final List<String> wrapper = new ArrayList<>();
         private final List<String> jvmFlags = new ArrayList<>();
         private final Map<String, String> environment = new HashMap<>();
+        private Path jar = todaysJar();
         private String mainClass = "dev.bulkhead.server.cli.Main";
         private Path folder = Path.of("").toAbsolutePath();
 
@@ -150,6 +155,11 @@ public final class ServerProcess implements AutoCloseable {
         /** A command that ends by becoming the server's, whose words follow these. */
         public Builder through(List<String> command) {
             wrapper.addAll(command);
+            return this;
+        }
+
+        public Builder jar(Path other) {
+            jar = other;
             return this;
         }
 
@@ -210,7 +220,7 @@ public final class ServerProcess implements AutoCloseable {
                     "-Dbulkhead.home=" + checkout()));
             line.addAll(0, wrapper);
             line.addAll(jvmFlags);
-            Path jar = testClasses().resolveSibling("quarkus-app/quarkus-run.jar");
+
             line.addAll(List.of("-cp", jar + ":" + testClasses(), mainClass));
             line.addAll(List.of(words));
             line.addAll(List.of("--state-dir", stateDir.toString()));

@@ -1,7 +1,9 @@
 package dev.bulkhead.runtime.audit;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNull;
 
+import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.LineFile;
 import dev.bulkhead.runtime.host.LockFile;
 import dev.bulkhead.runtime.host.PrivateFiles;
@@ -58,8 +60,8 @@ final class Chain {
     /** A process's first signature is slow, and this lets it be so outside a turn. */
     void warmUp() throws IOException {
         if (key == null) {
-            if (Files.exists(folder.key())) {
-                key().sign(new byte[0]);
+            if (hasWholeKey()) {
+                requireNonNull(key).sign(new byte[0]);
             } else {
                 byte[] made = SigningKey.generate();
                 LockFile.holding(folder.lock(), () -> keyOr(() -> made));
@@ -101,8 +103,24 @@ final class Chain {
         return keyOr(SigningKey::generate);
     }
 
+    private boolean hasWholeKey() throws IOException {
+        try {
+            if (Files.exists(folder.key())) {
+                key = SigningKey.read(folder.key(), key);
+                return true;
+            }
+            return false;
+        } catch (SigningKey.Damaged e) {
+            return false;
+        }
+    }
+
+    /** A damaged key is replaced as a missing one is, since no call could be recorded otherwise. */
     private SigningKey keyOr(Supplier<byte[]> fresh) throws IOException {
-        if (!Files.exists(folder.key())) {
+        if (!hasWholeKey()) {
+            if (Files.exists(folder.key())) {
+                Folders.setAside(folder.key(), "A new key signs from here on, and `audit verify` reports the change.");
+            }
             PrivateFiles.replace(folder.key(), fresh.get());
         }
         SigningKey current = SigningKey.read(folder.key(), key);

@@ -116,8 +116,16 @@ final class SigningKey {
         return block.find() ? block.group(1) : "";
     }
 
-    private static IOException damaged(Path file) {
-        return new IOException(
-                "the signing key " + file + " is damaged. Restore it from a backup, or remove it to get a new one");
+    private static Damaged damaged(Path file) {
+        return new Damaged("the signing key " + file + " is damaged");
+    }
+
+    /** The file was read, and holds no key. */
+    static final class Damaged extends IOException {
+        private static final long serialVersionUID = 1L;
+
+        private Damaged(String message) {
+            super(message);
+        }
     }
 }

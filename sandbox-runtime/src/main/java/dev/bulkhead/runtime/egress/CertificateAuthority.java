@@ -98,6 +98,9 @@ final class CertificateAuthority {
     static CertificateAuthority keptIn(Path folder) {
         Path file = folder.resolve("authority.json");
         try (FolderLock unused = FolderLock.acquire(Folders.createPrivate(folder), Duration.ofSeconds(30), () -> {})) {
+            if (Files.exists(file) && StoredJson.readIfIntact(file, FORMAT).isEmpty()) {
+                Folders.setAside(file, "A new CA is made, which programs that are running in VMs do not trust.");
+            }
             if (!Files.exists(file)) {
                 CertificateAuthority made = new CertificateAuthority();
                 StoredJson.write(

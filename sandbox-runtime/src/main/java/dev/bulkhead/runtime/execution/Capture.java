@@ -2,6 +2,8 @@ package dev.bulkhead.runtime.execution;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.GuestPath;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -9,6 +11,7 @@ import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -30,7 +33,6 @@ final class Capture extends OutputStream {
     private long unreported;
     private long total;
     private final RedrawnLines lines = new RedrawnLines(bytes -> keep(bytes, 0, bytes.length));
-    private boolean redrawnBeforePause;
 
     Capture(OutputFolder folder, String fileName, int limit) {
         this.folder = folder;
@@ -38,9 +40,33 @@ final class Capture extends OutputStream {
         this.limit = limit;
     }
 
-    /** Continues a stream from before a pause. Its file has all that came before. */
-    synchronized void continueFrom(String unreportedText, long totalBytes, boolean redrawn) {
-        redrawnBeforePause = redrawn;
+    /** For a pause. It keeps bytes and not text, so that the next report is as it would have been. */
+    synchronized void save(ObjectNode saved) {
+        file();
+        saved.put("head", head.toByteArray())
+                .put("tail", tail.toByteArray())
+                .put("unreported", unreported)
+                .put("total", total)
+                .put("filed", filed)
+                .put("fileProblem", fileProblem.orElse(null));
+        lines.save(saved);
+    }
+
+    /** Continues from {@link #save}, with a limit that is no larger than it was. */
+    synchronized void load(JsonNode saved) throws IOException {
+        for (String part : List.of("head", "tail")) {
+            byte[] bytes = saved.path(part).binaryValue();
+            keep(bytes, 0, bytes.length);
+        }
+        unreported = saved.path("unreported").asLong();
+        total = saved.path("total").asLong();
+        filed = saved.path("filed").asLong();
+        fileProblem = Optional.ofNullable(saved.path("fileProblem").textValue());
+        lines.load(saved);
+    }
+
+    /** Continues a stream that the first release paused, which kept the text of its next report. */
+    synchronized void continueFrom(String unreportedText, long totalBytes) {
         byte[] bytes = unreportedText.getBytes(UTF_8);
         keep(bytes, 0, bytes.length);
         total = totalBytes;
@@ -97,9 +123,9 @@ final class Capture extends OutputStream {
 
     /** Returns at most {@code budget} bytes. Unless this is the last time, half a character is kept for the next. */
     synchronized Executed.Output take(int budget, boolean last) {
-        boolean redrawn = lines.hasDropped() || redrawnBeforePause;
+        boolean redrawn = lines.hasDropped();
         lines.flush();
-        redrawnBeforePause = false;
+
         byte[] kept = ByteBuffer.allocate(head.size() + tail.size())
                 .put(head.toByteArray())
                 .put(tail.toByteArray())

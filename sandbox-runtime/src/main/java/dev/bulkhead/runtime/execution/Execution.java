@@ -92,8 +92,7 @@ public final class Execution implements Task {
                 saved.path("call").asText(),
                 saved.path("token").asText());
         Execution execution = new Execution(id, requester, bench.session.unreadInput());
-        Transcript transcript = new Transcript(bench, saved.path("output").asText());
-        transcript.load(saved);
+        Transcript transcript = Transcript.load(bench, saved.path("output").asText(), saved);
         saved.path("notes").forEach(note -> execution.note(note.asText()));
         Run run = Run.follow(bench, saved);
         execution.input.load(saved);

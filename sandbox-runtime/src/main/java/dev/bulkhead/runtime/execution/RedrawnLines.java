@@ -1,6 +1,9 @@
 package dev.bulkhead.runtime.execution;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.util.function.Consumer;
 
 /**
@@ -69,6 +72,24 @@ final class RedrawnLines {
         states = 0;
         stateBytes = 0;
         return bytes;
+    }
+
+    void save(ObjectNode saved) {
+        saved.put("line", line.toByteArray())
+                .put("states", states)
+                .put("stateBytes", stateBytes)
+                .put("afterReturn", afterReturn)
+                .put("partlyPassed", partlyPassed)
+                .put("dropped", dropped);
+    }
+
+    void load(JsonNode saved) throws IOException {
+        line.writeBytes(saved.path("line").binaryValue());
+        states = saved.path("states").asInt();
+        stateBytes = saved.path("stateBytes").asInt();
+        afterReturn = saved.path("afterReturn").asBoolean();
+        partlyPassed = saved.path("partlyPassed").asBoolean();
+        dropped = saved.path("dropped").asBoolean();
     }
 
     /** How many bytes are held back, since their line may be drawn again. */

@@ -17,7 +17,11 @@ final class Transcript {
     final RedactingBuffer stderr;
 
     Transcript(Workbench bench, String name) {
-        limit = (int) bench.session.tool().limits().output().bytes();
+        this(bench, name, Integer.MAX_VALUE);
+    }
+
+    private Transcript(Workbench bench, String name, int most) {
+        limit = Math.min(most, (int) bench.session.tool().limits().output().bytes());
         out = new Capture(bench.outputs, name + ".stdout", limit);
         err = new Capture(bench.outputs, name + ".stderr", limit);
         stdout = new RedactingBuffer(bench.redactor, out);
@@ -48,26 +52,27 @@ final class Transcript {
         }
     }
 
-    void save(ObjectNode saved) throws IOException {
+    /** Hands all that has not been reported to the job that goes on after a pause. */
+    synchronized void save(ObjectNode saved) throws IOException {
         pass(true);
-        out.file();
-        err.file();
-        List<Executed.Output> rest = take(true);
+        out.save(saved.put("outputLimit", limit).putObject("out"));
+        err.save(saved.putObject("err"));
+        take(true);
         close();
-        saved.put("stdout", rest.get(0).text()).put("stdoutBytes", rest.get(0).totalBytes());
-        saved.put("stdoutFiled", rest.get(0).file().isPresent());
-        saved.put("stderrFiled", rest.get(1).file().isPresent());
-        saved.put("stderr", rest.get(1).text()).put("stderrBytes", rest.get(1).totalBytes());
     }
 
-    void load(JsonNode saved) {
-        out.continueFrom(
-                saved.path("stdout").asText(),
-                saved.path("stdoutBytes").asLong(),
-                saved.path("stdoutFiled").asBoolean());
-        err.continueFrom(
-                saved.path("stderr").asText(),
-                saved.path("stderrBytes").asLong(),
-                saved.path("stderrFiled").asBoolean());
+    static Transcript load(Workbench bench, String name, JsonNode saved) throws IOException {
+        Transcript loaded =
+                new Transcript(bench, name, saved.path("outputLimit").asInt(Integer.MAX_VALUE));
+        if (saved.has("out")) {
+            loaded.out.load(saved.path("out"));
+            loaded.err.load(saved.path("err"));
+        } else {
+            loaded.out.continueFrom(
+                    saved.path("stdout").asText(), saved.path("stdoutBytes").asLong());
+            loaded.err.continueFrom(
+                    saved.path("stderr").asText(), saved.path("stderrBytes").asLong());
+        }
+        return loaded;
     }
 }

@@ -5,8 +5,8 @@ import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.OptionalLong;
 
 /** The read-only file systems that hold templates and layers. */
 public final class ErofsImage {
@@ -17,16 +17,22 @@ public final class ErofsImage {
 
     private ErofsImage() {}
 
-    /** Whether the file is there and as long as its superblock says. The kernel would mount one that is cut short. */
+    /** Whether the file has a superblock, and is as long as that says. */
     public static boolean isWhole(Path image) throws IOException {
+        return !isCutShort(image) && length(image).isPresent();
+    }
+
+    /** Whether the file is missing, empty, or shorter than its superblock says. The kernel would mount the last. */
+    public static boolean isCutShort(Path image) throws IOException {
+        return !Files.exists(image) || Files.size(image) < length(image).orElse(1);
+    }
+
+    private static OptionalLong length(Path image) throws IOException {
         try (InputStream in = Files.newInputStream(image)) {
             ByteBuffer head = ByteBuffer.wrap(in.readNBytes(BLOCK_COUNT + 4)).order(ByteOrder.LITTLE_ENDIAN);
-            return head.limit() == BLOCK_COUNT + 4
-                    && head.getInt(SUPERBLOCK) == MAGIC
-                    && Integer.toUnsignedLong(head.getInt(BLOCK_COUNT)) << head.get(BLOCK_SIZE_BITS)
-                            <= Files.size(image);
-        } catch (NoSuchFileException e) {
-            return false;
+            return head.limit() < BLOCK_COUNT + 4 || head.getInt(SUPERBLOCK) != MAGIC
+                    ? OptionalLong.empty()
+                    : OptionalLong.of(Integer.toUnsignedLong(head.getInt(BLOCK_COUNT)) << head.get(BLOCK_SIZE_BITS));
         }
     }
 }

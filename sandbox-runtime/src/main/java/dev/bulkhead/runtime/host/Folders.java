@@ -1,6 +1,7 @@
 package dev.bulkhead.runtime.host;
 
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
 
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -53,6 +54,15 @@ public final class Folders {
         Path draft = file.resolveSibling(file.getFileName() + ".draft");
         Files.write(draft, content);
         publish(draft, file);
+    }
+
+    /** Moves a damaged file out of the way of a new one, and tells the operator. {@code effect} is a sentence. */
+    public static void setAside(Path file, String effect) throws IOException {
+        Path aside = Files.move(file, file.resolveSibling(file.getFileName() + ".damaged"), REPLACE_EXISTING);
+        System.getLogger(Folders.class.getName())
+                .log(
+                        System.Logger.Level.WARNING,
+                        file + " was damaged, and is kept as " + aside.getFileName() + ". " + effect);
     }
 
     /** Puts a finished file, or a folder of files, on disk and then in its place. */

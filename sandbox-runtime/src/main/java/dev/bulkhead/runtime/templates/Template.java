@@ -3,6 +3,7 @@ package dev.bulkhead.runtime.templates;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.policy.PackageManager;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.ErofsImage;
 import dev.bulkhead.runtime.host.StoredJson;
 import java.io.IOException;
 import java.net.URI;
@@ -79,16 +80,24 @@ public record Template(
                         : Additions.none(id));
     }
 
-    /** Empty unless every file is there, since cache cleaners remove single files. */
+    /** Empty if a file is missing or plainly damaged. Cache cleaners remove single files. */
     static Optional<Template> loadIfWhole(Path folder) throws IOException {
-        if (!Files.exists(folder.resolve(MANIFEST))) {
+        Optional<JsonNode> manifest = StoredJson.readIfIntact(folder.resolve(MANIFEST), FORMAT);
+        if (manifest.isEmpty() || ErofsImage.isCutShort(folder.resolve(ROOT))) {
             return Optional.empty();
         }
-        List<String> files = new ArrayList<>(List.of(ROOT, KERNEL));
-        StoredJson.read(folder.resolve(MANIFEST), FORMAT).path("files").forEach(name -> files.add(name.asText()));
-        return files.stream().allMatch(file -> Files.exists(folder.resolve(file)))
-                ? Optional.of(load(folder))
-                : Optional.empty();
+        List<String> files = new ArrayList<>(List.of(KERNEL));
+        manifest.get().path("files").forEach(name -> files.add(name.asText()));
+        for (String name : files) {
+            Path file = folder.resolve(name);
+            if (!Files.exists(file)
+                    || (name.equals(KERNEL) && Files.size(file) == 0)
+                    || (name.equals(ADDITIONS)
+                            && StoredJson.readIfIntact(file, FORMAT).isEmpty())) {
+                return Optional.empty();
+            }
+        }
+        return Optional.of(load(folder));
     }
 
     public Path root() {

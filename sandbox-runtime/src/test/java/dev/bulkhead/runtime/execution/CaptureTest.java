@@ -3,6 +3,8 @@ package dev.bulkhead.runtime.execution;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.ByteSize;
 import dev.bulkhead.runtime.host.Folders;
 import java.io.IOException;
@@ -66,6 +68,30 @@ class CaptureTest {
             assertThat((ends[0] + ends[1]).getBytes(UTF_8).length).isBetween(58, 64);
             assertThat(output.lossy()).isFalse();
             assertThat(folder.resolve("out")).hasBinaryContent(bytes);
+        }
+    }
+
+    @Property(seed = "3", tries = 200)
+    void aPauseAnywhereChangesNoReport(
+            @ForAll @Size(max = 300) List<@IntRange(max = 4) Integer> picks, @ForAll @IntRange(max = 300) int pauseAt)
+            throws IOException {
+        byte[] bytes = new byte[picks.size()];
+        for (int i = 0; i < bytes.length; i++) {
+            bytes[i] = new byte[] {'a', '\r', '\n', (byte) 0xc3, (byte) 0xa9}[picks.get(i)];
+        }
+        int cut = Math.min(pauseAt, bytes.length);
+        ObjectNode saved = JsonNodeFactory.instance.objectNode();
+        OutputFolder outputs = new OutputFolder(folder, ByteSize.parse("1MiB"));
+        try (Capture whole = new Capture(outputs, "out", 64);
+                Capture before = new Capture(outputs, "out", 64);
+                Capture after = new Capture(outputs, "out", 64)) {
+            whole.write(bytes);
+            before.write(bytes, 0, cut);
+            before.save(saved);
+            after.load(saved);
+            after.write(bytes, cut, bytes.length - cut);
+
+            assertThat(after.take(64, true)).isEqualTo(whole.take(64, true));
         }
     }
 
