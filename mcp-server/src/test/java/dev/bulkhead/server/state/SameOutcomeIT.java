@@ -138,7 +138,12 @@ class SameOutcomeIT {
             }
             end(disturbed);
 
-            assertThat(disturbed.outcomes).as("with " + disturbances).isEqualTo(plain.outcomes);
+            assertThat(disturbed.outcomes).hasSameSizeAs(plain.outcomes);
+            for (int i = 0; i < plain.outcomes.size(); i++) {
+                assertThat(disturbed.outcomes.get(i))
+                        .as("step %d, with %s", i, disturbances)
+                        .isEqualTo(plain.outcomes.get(i));
+            }
             assertThat(plain.outcomes).last().asString().startsWith("job -> 7 ").contains("\u00e9");
         }
     }

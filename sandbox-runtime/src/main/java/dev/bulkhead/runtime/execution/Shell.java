@@ -75,7 +75,7 @@ final class Shell {
         } else if (lasting) {
             Optional<ShellState> left = ShellState.ofReply(reply);
             if (left.isPresent()) {
-                keep(startedFrom, exitCode, left.get(), notes);
+                keep(startedFrom, left.get(), notes);
             } else if (reply.isEmpty() && exitCode < 128) {
                 notes.accept("This call's changes to the shell were not kept. That happens after exec, and after an"
                         + " early exit of code that sets an EXIT trap.");
@@ -90,15 +90,7 @@ final class Shell {
         notes.accept(WorkingFolderNotes.notRun(folder, state.folder().substring(ShellState.ENTER.length())));
     }
 
-    private void keep(String startedFrom, int exitCode, ShellState left, Consumer<String> notes) {
-        ShellState next = left;
-        // A terminal's shell would have ended here, and its option with it.
-        if (exitCode != 0 && left.endsOnError()) {
-            next = left.withoutEndOnError();
-            if (state.endsOnError()) {
-                notes.accept("`set -e` was on from an earlier call. It is off again, since this call failed.");
-            }
-        }
+    private void keep(String startedFrom, ShellState next, Consumer<String> notes) {
         if (next.stored().length() > MAX_STATE) {
             notes.accept("The shell's variables and functions take more than 1 MiB, so this call's changes to them were"
                     + " not kept.");

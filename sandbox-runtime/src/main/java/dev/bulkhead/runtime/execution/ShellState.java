@@ -35,6 +35,10 @@ record ShellState(String folder, String definitions, String hooks, String modes)
 
     private static final Pattern DECLARATION = Pattern.compile("declare -(\\S+) (\\w+)(=?)");
     private static final List<String> FIRST_SET_OPTIONS = List.of("braceexpand", "hashall", "interactive-comments");
+    /** With {@code set -e}, these are one script's preamble. Programs send that with each call, and expect it to end there. */
+    private static final List<String> STRICT_MODE =
+            List.of("errexit", "errtrace", "nounset", "pipefail", "verbose", "xtrace");
+
     private static final int REPLY_SECTIONS = 7;
 
     /** The first version was one script, whose first line entered the folder. */
@@ -62,7 +66,7 @@ record ShellState(String folder, String definitions, String hooks, String modes)
                 parts.get(4),
                 // Variables come last, since POSIXLY_CORRECT changes which functions can be defined.
                 parts.get(6) + variables(parts.get(5), granted),
-                parts.get(0),
+                words(parts.get(2), "[: ]").contains("errexit") ? "" : parts.get(0),
                 parts.get(1) + options(parts.get(2))));
     }
 
@@ -78,25 +82,16 @@ record ShellState(String folder, String definitions, String hooks, String modes)
         return new ShellState(ENTER + newFolder, definitions, hooks, modes);
     }
 
-    boolean endsOnError() {
-        return modes.contains(" -o errexit");
-    }
-
-    ShellState withoutEndOnError() {
-        return new ShellState(
-                folder,
-                definitions,
-                hooks,
-                modes.replace("builtin set -o errexit\n", "").replace(" -o errexit", ""));
-    }
-
     /** Takes $SHELLOPTS, $BASHOPTS, and $BASHOPTS as a new shell has it. */
     private static String options(String line) {
         List<String> lists = words(line, " ");
         if (lists.size() != 3) {
             return "";
         }
-        List<String> set = words(lists.get(0), ":");
+        List<String> set = new ArrayList<>(words(lists.get(0), ":"));
+        if (set.contains("errexit")) {
+            set.removeAll(STRICT_MODE);
+        }
         List<String> shopt = words(lists.get(1), ":");
         List<String> firstShopt = words(lists.get(2), ":");
         // POSIX mode switches other options, and tracing would show the rest.

@@ -188,7 +188,10 @@ public final class JobCalls {
             sandbox.sessions.bench().stream()
                     .flatMap(bench -> bench.tokens().stream())
                     .filter(revoked)
-                    .forEach(token -> Threads.submit(() -> killProcesses(sandbox, token)));
+                    .forEach(token -> {
+                        // What fails here is tried again by the next round, or has lost its VM.
+                        var unused = Threads.submit(() -> killProcesses(sandbox, token));
+                    });
         }
     }
 

@@ -239,13 +239,24 @@ class AuditLogTest {
         logs.write(LARGE, 1, 1);
         byte[] key = Files.readAllBytes(logs.folder().key());
         try (AuditLog log = logs.open(LARGE, 1)) {
-            Files.writeString(logs.folder().key(), "rubbish");
-            assertThatThrownBy(log::checkpoint).hasMessageContaining("is damaged");
-            assertThatThrownBy(() -> log.record(event(1))).hasMessageContaining("key.pem is damaged");
+            Files.delete(logs.folder().key());
+            Files.createDirectory(logs.folder().key());
+            assertThatThrownBy(log::checkpoint).hasMessageContaining("key.pem");
+            assertThatThrownBy(() -> log.record(event(1))).hasMessageContaining("key.pem");
+            Files.delete(logs.folder().key());
             Files.write(logs.folder().key(), key);
             log.record(event(2));
         }
         assertThat(logs.problems()).isEmpty();
+    }
+
+    @Test
+    void aDamagedKeyIsKeptAsideAndVerifyingReportsTheNewOne() throws IOException {
+        logs.write(LARGE, 1, 1);
+        Files.writeString(logs.folder().key(), "rubbish");
+        logs.write(LARGE, 1, 1);
+        assertThat(logs.folder().key().resolveSibling("key.pem.damaged")).hasContent("rubbish");
+        assertThat(logs.problems()).containsExactly("signature");
     }
 
     @Test

@@ -131,11 +131,9 @@ class ShellTest {
     }
 
     @Test
-    void setELastsUntilACallFails() throws Exception {
-        call("set -e");
-        assertThat(call("false; echo on")).isEmpty();
-        assertThat(notes).singleElement().asString().contains("`set -e` was on from an earlier call");
-        assertThat(call("false; echo on")).isEqualTo("on\n");
+    void strictModeEndsWithTheCallThatSetsIt() throws Exception {
+        call("set -euxo pipefail; trap 'exit 9' ERR; A=kept");
+        assertThat(call("false; false | true; echo $? $A $UNSET")).isEqualTo("0 kept\n");
     }
 
     @Test
