@@ -9,9 +9,13 @@ public final class HideGlob {
     private final String text;
     private final PathGlob glob;
 
+    /** Set for the usual pattern, one name at any depth, which is quicker to match by itself. */
+    private final @Nullable NameGlob anywhere;
+
     private HideGlob(String text, List<String> names) {
         this.text = text;
         this.glob = new PathGlob(names);
+        this.anywhere = names.size() == 2 && names.get(0).equals("**") ? new NameGlob(names.get(1)) : null;
     }
 
     public static HideGlob parse(String text) {
@@ -40,7 +44,15 @@ public final class HideGlob {
     }
 
     boolean hides(List<String> foldedNames) {
-        return glob.matchesPathOrAncestor(foldedNames);
+        if (anywhere == null) {
+            return glob.matchesPathOrAncestor(foldedNames);
+        }
+        for (String name : foldedNames) {
+            if (anywhere.matches(name)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     @Override

@@ -73,6 +73,9 @@ class GitInMountsIT extends SharedRig {
                 cat .npmrc 2>&1 || true
                 echo x 2>/dev/null >.npmrc || echo refused
                 """)).isEqualTo("two\n M code\ncat: .npmrc: No such file or directory\nrefused");
+        assertThat(AuditLines.in(rig.state).with("path", "/workspace/.git").records())
+                .as("git stash tries to remove the folder of its temporary index")
+                .isEmpty();
         assertThat(onHost("git show --format=%s --name-status HEAD HEAD@{1}"))
                 .isEqualTo("changed\n\nM\tcode\nadded\n\nA\tadded");
         assertThat(onHost("git status --short")).isEqualTo(" M .npmrc");

@@ -2,6 +2,7 @@ package dev.bulkhead.runtime.mounts;
 
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,7 +45,7 @@ final class ClientSettings {
                     List.of()),
             new Row("Codex", List.of(".codex"), List.of("worktrees")),
             new Row("Codex, Cursor, VS Code", List.of(".agents"), List.of("*.md")),
-            new Row("JetBrains IDEs", List.of(".idea", "*.ipr", "*.iws"), List.of()),
+            new Row("JetBrains IDEs", List.of(".idea"), List.of()),
             new Row("Gemini CLI", List.of(".gemini"), List.of("*.md")),
             new Row("OpenCode", List.of(".opencode", "opencode.json", "opencode.jsonc"), List.of()),
             new Row("Roo Code", List.of(".roo/mcp.json", ".roo/tools"), List.of()),
@@ -80,6 +81,9 @@ final class ClientSettings {
                     .map(names -> new Rule(names[0], names.length > 1 ? names[1] : null, row.except())))
             .toList();
 
+    private static final Set<String> HOMES =
+            RULES.stream().filter(rule -> !rule.isWhole()).map(Rule::first).collect(Collectors.toUnmodifiableSet());
+
     private ClientSettings() {}
 
     /** The table's paths that name one place below a project's root. */
@@ -108,8 +112,7 @@ final class ClientSettings {
     /** Whether the path is a folder that holds such places among others. */
     static boolean isHome(List<String> path, int depth) {
         return !path.isEmpty()
-                && RULES.stream()
-                        .anyMatch(rule -> !rule.isWhole() && rule.first().equals(path.get(path.size() - 1)))
+                && HOMES.contains(path.get(path.size() - 1))
                 && path.subList(depth, path.size()).stream().noneMatch(PACKAGE_FOLDERS::contains);
     }
 

@@ -2,6 +2,7 @@ package dev.bulkhead.runtime.mounts;
 
 import dev.bulkhead.runtime.audit.Event;
 import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
@@ -64,7 +65,7 @@ public final class FileServer implements AutoCloseable {
             Optional<DraftJournal> journal) {
         this.memory = memory;
         nodes = new Nodes(memory);
-        IndexViews views = new IndexViews(nodes, memory);
+        IndexViews views = new IndexViews(nodes, memory, notes);
         openFiles = new OpenFiles(views, descriptors, memory);
         record = new FileRecord(nodes, trail);
         drafts = new WriteDrafts(journal);
@@ -96,6 +97,12 @@ public final class FileServer implements AutoCloseable {
         try {
             new SavedTables(server.nodes, server.openFiles, server.checkouts, folder).load(shares);
             return server;
+        } catch (Refusal noRoom) {
+            server.close();
+            throw new Fault(
+                    Fault.Code.LIMIT_REACHED,
+                    "The sandbox is still paused, and nothing is lost. " + noRoom.getMessage(),
+                    noRoom);
         } catch (IOException | RuntimeException e) {
             server.close();
             throw e;

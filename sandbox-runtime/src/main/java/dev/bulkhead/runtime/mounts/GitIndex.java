@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
+import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.host.Stat;
 import java.io.ByteArrayOutputStream;
 import java.nio.BufferUnderflowException;
@@ -104,6 +105,17 @@ final class GitIndex {
 
     List<GitIndexEntry> entries() {
         return entries;
+    }
+
+    /** The same for two indexes that list the same files and submodules in the same order. */
+    String hashOfPaths() {
+        ByteArrayOutputStream paths = new ByteArrayOutputStream();
+        for (GitIndexEntry entry : entries) {
+            paths.writeBytes(entry.path());
+            paths.write(0);
+            paths.write(entry.isFolder() ? 1 : 0);
+        }
+        return Hashes.of(paths.toByteArray());
     }
 
     private void parse(ByteBuffer bytes) {

@@ -8,6 +8,7 @@ import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.time.temporal.ChronoField;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -44,9 +45,10 @@ final class GitIndexEntry {
     }
 
     List<String> names() {
-        return Arrays.stream(new String(path, UTF_8).split("/", -1))
-                .filter(name -> !name.isEmpty())
-                .toList();
+        List<String> names = new ArrayList<>(Arrays.asList(new String(path, UTF_8).split("/", -1)));
+        // A sparse index ends a folder's path with a slash.
+        names.removeIf(String::isEmpty);
+        return names;
     }
 
     int moreFlags() {
@@ -66,6 +68,14 @@ final class GitIndexEntry {
     /** Whether git takes the file as unchanged without looking at it. */
     boolean skipsWorkTree() {
         return (moreFlags & SKIP_WORKTREE) != 0;
+    }
+
+    /** Whether the file has been modified since git last saw it. False if git has never seen it. */
+    boolean isOlderThan(Stat file) {
+        ByteBuffer fields = ByteBuffer.wrap(data);
+        int modified = fields.getInt(8);
+        return modified != 0
+                && (modified != (int) file.modified().getEpochSecond() || fields.getInt(36) != (int) file.size());
     }
 
     GitIndexEntry skippingWorkTree(boolean skips) {

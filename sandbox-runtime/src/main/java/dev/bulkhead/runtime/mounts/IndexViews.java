@@ -6,15 +6,17 @@ import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.ListIterator;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.TreeMap;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,7 +27,8 @@ import org.jspecify.annotations.Nullable;
 final class IndexViews {
     static final String LOCK = "index.lock";
 
-    private static final int MAX_SUMMARIES = 8;
+    private static final int MAX_CACHED = 8;
+    private static final int MAX_TOLD = 64;
     private static final int MAX_CONFLICTS = 256;
     private static final String PURPOSE = "read a git index";
 
@@ -37,15 +40,22 @@ final class IndexViews {
 
     private record Version(WorkTree tree, Stat.Identity file, Node.Stamp stamp) {}
 
+    /** A list of an index's paths, by its hash, and the rules that it was judged by. */
+    private record PathList(WorkTree tree, ProtectedPaths rules, String hash) {}
+
     private interface Work<T> {
         T run(Optional<GitIndex> index) throws IOException;
     }
 
     private final Nodes nodes;
     private final VmAllowance memory;
+    private final RefusalNotes notes;
     private final Map<Version, Summary> summaries = new LinkedHashMap<>();
+    private final Map<PathList, BitSet> judged = new LinkedHashMap<>();
+    private final Set<String> toldOf = new HashSet<>();
 
-    IndexViews(Nodes nodes, VmAllowance memory) {
+    IndexViews(Nodes nodes, VmAllowance memory, RefusalNotes notes) {
+        this.notes = notes;
         this.nodes = nodes;
         this.memory = memory;
     }
@@ -108,41 +118,77 @@ final class IndexViews {
             if (summary == null) {
                 summary = with(file, folder, index -> summarise(index, tree));
             }
-            if (version != null && summaries.put(version, summary) == null && summaries.size() > MAX_SUMMARIES) {
-                summaries.remove(summaries.keySet().iterator().next());
+            if (version != null) {
+                cache(summaries, version, summary);
             }
             return summary;
         }
     }
 
-    private Summary summarise(Optional<GitIndex> index, WorkTree tree) throws Errno {
+    private static <K, V> void cache(Map<K, V> cache, K key, V value) {
+        cache.put(key, value);
+        if (cache.size() > MAX_CACHED) {
+            cache.remove(cache.keySet().iterator().next());
+        }
+    }
+
+    /** The positions of the withheld entries. Matching every path is slow, and most commands leave the paths alone. */
+    private int[] withheld(GitIndex index, WorkTree tree) {
+        return withheld(index, tree, tree::withholds);
+    }
+
+    private int[] withheld(GitIndex index, WorkTree tree, Predicate<GitIndexEntry> judge) {
+        PathList key = new PathList(tree, tree.share().guard().orElseThrow().paths(), index.hashOfPaths());
+        BitSet found = judged.get(key);
+        if (found == null) {
+            found = new BitSet();
+            for (int i = 0; i < index.entries().size(); i++) {
+                found.set(i, judge.test(index.entries().get(i)));
+            }
+            cache(judged, key, found);
+        }
+        return found.stream().toArray();
+    }
+
+    private Summary summarise(Optional<GitIndex> read, WorkTree tree) throws Errno {
+        if (read.isEmpty()) {
+            return new Summary(false, OptionalLong.empty(), Set.of());
+        }
+        GitIndex index = read.get();
         Set<List<FileName>> conflicts = new HashSet<>();
-        for (GitIndexEntry entry : index.map(GitIndex::entries).orElse(List.of())) {
-            if (entry.isUnmerged() && conflicts.size() < MAX_CONFLICTS && tree.withholds(entry)) {
-                conflicts.add(tree.routeTo(entry));
+        for (int i : withheld(index, tree)) {
+            if (index.entries().get(i).isUnmerged() && conflicts.size() < MAX_CONFLICTS) {
+                conflicts.add(tree.routeTo(index.entries().get(i)));
             }
         }
         return new Summary(
-                index.isPresent(),
-                index.isPresent() && mark(index.get(), tree)
-                        ? OptionalLong.of(index.get().toBytes().length)
-                        : OptionalLong.empty(),
-                conflicts);
+                true, mark(index, tree) ? OptionalLong.of(index.toBytes().length) : OptionalLong.empty(), conflicts);
     }
 
     /** Returns whether any entry is withheld. */
     private boolean mark(GitIndex index, WorkTree tree) {
-        boolean any = false;
-        for (ListIterator<GitIndexEntry> entries = index.entries().listIterator(); entries.hasNext(); ) {
-            GitIndexEntry entry = entries.next();
-            if (!entry.isUnmerged() && tree.withholds(entry)) {
-                any = true;
+        int[] withheld = withheld(index, tree);
+        for (int i : withheld) {
+            GitIndexEntry entry = index.entries().get(i);
+            if (!entry.isUnmerged()) {
+                Optional<Stat> visible = statOf(entry, tree);
+                if (visible.filter(entry::isOlderThan).isPresent() && !entry.skipsWorkTree()) {
+                    tellOf(tree.describe(entry));
+                }
                 // Even with the mark, git refuses to switch branches over a file whose stat differs from its entry's.
-                entries.set(
-                        statOf(entry, tree).map(entry::withStat).orElse(entry).skippingWorkTree(true));
+                index.entries()
+                        .set(i, visible.map(entry::withStat).orElse(entry).skippingWorkTree(true));
             }
         }
-        return any;
+        return withheld.length > 0;
+    }
+
+    /** The user has edited a protected file, and may expect the guest's next commit to hold that. */
+    private void tellOf(String path) {
+        if (toldOf.size() < MAX_TOLD && toldOf.add(path)) {
+            notes.add("git in the sandbox takes " + path + " as unchanged, since it is protected. Any change to it must"
+                    + " be committed on the host.");
+        }
     }
 
     private Optional<Stat> statOf(GitIndexEntry entry, WorkTree tree) {
@@ -162,39 +208,42 @@ final class IndexViews {
         if (tree.isEmpty()) {
             return false;
         }
+        FileName name = FileName.of(GitIndex.NAME);
         try (Descriptor lock = folder.descriptor().child(FileName.of(LOCK))) {
-            return with(lock, folder, index -> {
-                if (index.isEmpty() || index.get().entries().stream().noneMatch(tree.get()::withholds)) {
+            return with(lock, folder, next -> {
+                if (next.isEmpty()) {
                     return false;
                 }
-                Map<GitIndexEntry, GitIndexEntry> before = withheldNow(folder, tree.get());
-                index.get().entries().replaceAll(entry -> {
-                    GitIndexEntry old = before.get(entry);
-                    return tree.get().withholds(entry)
-                            ? entry.withStatOf(old).skippingWorkTree(old != null && old.skipsWorkTree())
-                            : entry;
-                });
-                rewrite(folder.share(), lock, index.get().toBytes());
-                return true;
+                if (NameOperations.visible(folder, name).isEmpty()) {
+                    return unmark(lock, next.get(), Optional.empty(), tree.get());
+                }
+                try (Descriptor file = folder.descriptor().child(name)) {
+                    return with(file, folder, last -> unmark(lock, next.get(), last, tree.get()));
+                }
             });
         }
     }
 
-    private Map<GitIndexEntry, GitIndexEntry> withheldNow(Place folder, WorkTree tree) throws IOException {
-        Map<GitIndexEntry, GitIndexEntry> withheld = new TreeMap<>(GitIndexEntry.ORDER);
-        FileName name = FileName.of(GitIndex.NAME);
-        if (NameOperations.visible(folder, name).isEmpty()) {
-            return withheld;
+    private boolean unmark(Descriptor lock, GitIndex next, Optional<GitIndex> last, WorkTree tree) throws IOException {
+        List<GitIndexEntry> before = last.map(GitIndex::entries).orElse(List.of());
+        int[] withheldBefore = last.map(index -> withheld(index, tree)).orElse(new int[0]);
+        // Only the paths that are new need to be matched.
+        int[] withheld = withheld(next, tree, entry -> {
+            int at = Collections.binarySearch(before, entry, GitIndexEntry.ORDER);
+            return at >= 0 && before.get(at).isFolder() == entry.isFolder()
+                    ? Arrays.binarySearch(withheldBefore, at) >= 0
+                    : tree.withholds(entry);
+        });
+        for (int i : withheld) {
+            GitIndexEntry entry = next.entries().get(i);
+            int at = Collections.binarySearch(before, entry, GitIndexEntry.ORDER);
+            GitIndexEntry old = at < 0 ? null : before.get(at);
+            next.entries().set(i, entry.withStatOf(old).skippingWorkTree(old != null && old.skipsWorkTree()));
         }
-        try (Descriptor file = folder.descriptor().child(name)) {
-            return with(file, folder, index -> {
-                index.stream()
-                        .flatMap(found -> found.entries().stream())
-                        .filter(tree::withholds)
-                        .forEach(entry -> withheld.put(entry, entry));
-                return withheld;
-            });
+        if (withheld.length > 0) {
+            rewrite(tree.share(), lock, next.toBytes());
         }
+        return withheld.length > 0;
     }
 
     private static void rewrite(Share share, Descriptor lock, byte[] content) throws IOException {

@@ -55,7 +55,7 @@ public final class MountGuard {
         attached = new Attached(top, finder.find(top));
     }
 
-    private ProtectedPaths paths() {
+    ProtectedPaths paths() {
         return Objects.requireNonNull(attached).paths();
     }
 

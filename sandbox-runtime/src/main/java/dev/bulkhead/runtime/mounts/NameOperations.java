@@ -197,7 +197,7 @@ final class NameOperations {
             try (Place folder = parent.locate()) {
                 Stat stat = visible(folder, name).orElseThrow(() -> new Errno(Errno.ENOENT));
                 if (parent.share.guard().isPresent()) {
-                    parent.share.guard().get().checkRemove(folder, name);
+                    checkRemove(parent.share.guard().get(), folder, name, isFolder);
                 }
                 folder.descriptor().remove(name, isFolder);
                 parent.share.ledger().removed(stat);
@@ -205,6 +205,26 @@ final class NameOperations {
                 drafts.finish(name);
                 return new FuseReply();
             }
+        }
+    }
+
+    /** git tries to remove the folders above each file that it removes, .git too, which is no attempt on them. */
+    private static void checkRemove(MountGuard guard, Place folder, FileName name, boolean isFolder)
+            throws IOException {
+        try {
+            guard.checkRemove(folder, name);
+        } catch (Refusal refusal) {
+            try (Descriptor target = folder.descriptor().child(name)) {
+                throw isFolder && target.stat().isFolder() && !isEmpty(target) ? new Errno(Errno.ENOTEMPTY) : refusal;
+            }
+        }
+    }
+
+    private static boolean isEmpty(Descriptor folder) {
+        try {
+            return folder.list(0).isEmpty();
+        } catch (Errno e) {
+            return e.number() != Errno.EFBIG;
         }
     }
 

@@ -219,6 +219,12 @@ final class Nodes implements AutoCloseable {
         idle.forEach(this::drop);
     }
 
+    /** Makes sure that the tenant can have this many nodes in this VM. */
+    void reserve(int count) throws Refusal {
+        memory.requireBytes((long) (count - paidFor) * NODE_BYTES, "keep track of shared files");
+        paidFor = count;
+    }
+
     private boolean payFor(int count) {
         if (count < paidFor) {
             memory.giveBack((long) (paidFor - count) * NODE_BYTES);

@@ -54,15 +54,18 @@ final class OpenFiles implements AutoCloseable {
             throw new Refusal(
                     Errno.ENFILE, "At most " + MAX_HANDLES + " shared files can be open at once. Close some first.");
         }
-        if (paidFor <= handles.size()) {
-            if (!descriptors.take(handles.size() + 1L - paidFor)) {
-                throw new Refusal(
-                        Errno.ENFILE,
-                        "Your tenant's VMs have as many shared files open as the server can spare. Close some, or pause"
-                                + " a sandbox. The operator can raise the server's limit on open files.");
-            }
-            paidFor = handles.size() + 1;
+        reserve(handles.size() + 1);
+    }
+
+    /** Makes sure that the tenant can have this many handles in this VM. */
+    void reserve(int count) throws Refusal {
+        if (count > paidFor && !descriptors.take((long) count - paidFor)) {
+            throw new Refusal(
+                    Errno.ENFILE,
+                    "Your tenant's VMs have as many shared files open as the server can spare. Close some, or pause"
+                            + " a sandbox. The operator can raise the server's limit on open files.");
         }
+        paidFor = Math.max(paidFor, count);
     }
 
     Handle get(long id) throws Errno {

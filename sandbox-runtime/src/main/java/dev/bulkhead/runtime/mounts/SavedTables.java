@@ -119,6 +119,8 @@ final class SavedTables {
         JsonNode tables = StoredJson.read(folder.resolve(FILE), FORMAT);
         nodes.continueAfter(tables.path("lastNode").asLong());
         openFiles.continueAfter(tables.path("lastHandle").asLong());
+        openFiles.reserve(tables.path("handles").size());
+        nodes.reserve(tables.path("names").size());
         Map<String, Share> byKey = new HashMap<>();
         for (Share share : shares) {
             JsonNode id = tables.path("roots").path(key(share));

@@ -88,9 +88,18 @@ record WorkTree(Share share, List<String> names, boolean writable) {
 
     /** Whether git cannot see the entry's file, or could not write it although it can write the rest. */
     boolean withholds(GitIndexEntry entry) {
+        return writable ? share.withholds(path(entry), entry.isFolder()) : share.hides(path(entry));
+    }
+
+    /** The entry's path in the guest. */
+    String describe(GitIndexEntry entry) {
+        return share.at() + "/" + String.join("/", path(entry));
+    }
+
+    private List<String> path(GitIndexEntry entry) {
         List<String> path = new ArrayList<>(names);
         path.addAll(entry.names());
-        return writable ? share.withholds(path, entry.isFolder()) : share.hides(path);
+        return path;
     }
 
     /** The names that lead to the entry's file from the mount's root. */

@@ -119,6 +119,20 @@ class IndexViewsTest {
     }
 
     @Test
+    void theUsersEditOfAProtectedFileIsLeftOutWithOneNote() throws Exception {
+        project.run("git init -q; echo {} >.mcp.json;" + FILES);
+        Kernel kernel = project.startVm();
+        assertThat(skippedIn(read(kernel, ".git"))).isEqualTo("S .env\nS .mcp.json\nS conf/.env");
+        assertThat(kernel.server.drainNotes()).isEmpty();
+        project.run("echo edited | tee .env .mcp.json");
+        store(kernel, ".git", read(kernel, ".git"));
+        assertThat(kernel.server.drainNotes()).singleElement().asString().contains("/app/.mcp.json as unchanged");
+        read(kernel, ".git");
+        assertThat(kernel.server.drainNotes()).isEmpty();
+        assertThat(project.run("git status --short")).isEqualTo(" M .env\n M .mcp.json");
+    }
+
+    @Test
     void anIndexThatCannotBeReadCannotBeLocked() throws Exception {
         project.run("git init -q;" + FILES + "printf '\\x09' | dd of=.git/index bs=1 seek=7 conv=notrunc status=none");
         Kernel kernel = project.startVm();

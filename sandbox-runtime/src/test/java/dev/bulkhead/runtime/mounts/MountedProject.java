@@ -61,6 +61,10 @@ final class MountedProject implements AutoCloseable {
     Kernel pauseAndResume(Kernel kernel, Path saved) throws IOException {
         kernel.server.save(Files.createDirectory(saved));
         kernel.close();
+        return resume(saved);
+    }
+
+    Kernel resume(Path saved) throws IOException {
         return keep(FileServer.load(shares("tenant"), saved, Trail.none(), held.of("tenant")));
     }
 

@@ -9,9 +9,11 @@ import static dev.bulkhead.runtime.mounts.Kernel.READDIR;
 import static dev.bulkhead.runtime.mounts.Kernel.RELEASE;
 import static dev.bulkhead.runtime.mounts.Kernel.WRITABLE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.runtime.host.Errno;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.function.IntSupplier;
 import org.junit.jupiter.api.Test;
@@ -52,6 +54,24 @@ class TenantBoundsTest {
             assertThat(openAll(second)).isEqualTo(1);
             greedy.close();
             assertThat(openAll(second)).isEqualTo(99);
+        }
+    }
+
+    @Test
+    void aPauseIsNoWayRoundTheBoundAndTheVmResumesOnceThereIsRoom() throws Exception {
+        try (MountedProject project = new MountedProject(home, "", 200, Long.MAX_VALUE)) {
+            project.run("touch file");
+            Kernel paused = project.startVm();
+            long last = openAll(paused);
+            paused.server.save(Files.createDirectory(home.resolve("saved")));
+            paused.close();
+            Kernel other = project.startVm();
+            openAll(other);
+            assertThatThrownBy(() -> project.resume(home.resolve("saved")))
+                    .hasMessageContainingAll("nothing is lost", "Your tenant's VMs");
+            other.close();
+            assertThat(project.resume(home.resolve("saved")).errno(Kernel.READ, WRITABLE, last, 0L, 1))
+                    .isZero();
         }
     }
 
