@@ -230,7 +230,7 @@ final class IndexViews {
         // Only the paths that are new need to be matched.
         int[] withheld = withheld(next, tree, entry -> {
             int at = Collections.binarySearch(before, entry, GitIndexEntry.ORDER);
-            return at >= 0 && before.get(at).isFolder() == entry.isFolder()
+            return (at >= 0 && before.get(at).isFolder() == entry.isFolder())
                     ? Arrays.binarySearch(withheldBefore, at) >= 0
                     : tree.withholds(entry);
         });
