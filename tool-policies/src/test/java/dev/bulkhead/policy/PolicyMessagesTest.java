@@ -79,4 +79,22 @@ class PolicyMessagesTest {
                 .contains("is empty");
         assertThat(SecretWarnings.unsetIn(Map.of("MY_KEY", "value"), policy)).isEmpty();
     }
+
+    @Test
+    void aFenceThatWasCopiedWithAnExampleIsNamed() {
+        assertThatThrownBy(() -> Policies.load("```yaml\nversion: 1\n```\n"))
+                .hasMessageContaining("policy.yaml:1: is the fence");
+    }
+
+    @Test
+    void joinersAndNoBreakSpacesAreTakenInFreeTextButNotInARule() {
+        String text = "a\u200db\u00a0c";
+        Policy policy = Policies.load(
+                "{tools: {execute: {env: {A: %s}}}, custom-tools: {t: {description: %<s, run: [a]}}}".formatted(text));
+
+        assertThat(policy.tool(ToolName.EXECUTE).environment()).containsEntry("A", text);
+        assertThat(policy.customTools().get(new ToolName("t")).description()).isEqualTo(text);
+        assertThatThrownBy(() -> Policies.load("defaults: {hide: [" + text + "]}"))
+                .hasMessageContaining("U+200D");
+    }
 }

@@ -1,5 +1,6 @@
 package dev.bulkhead.server.rpc;
 
+import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.INTERNAL_ERROR;
 import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.INVALID_PARAMS;
 import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.INVALID_REQUEST;
 
@@ -7,6 +8,7 @@ import dev.bulkhead.server.protocol.Caller;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCNotification;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -161,8 +163,20 @@ public final class Conversation implements AutoCloseable {
 
     private void start(Incoming.Request request, Outlet outlet) {
         Object id = request.id();
-        Exchange exchange = new Exchange(this, request, outlet, () -> inFlight.remove(id));
+        Optional<Runnable> room = service.held().hold(caller, request);
+        if (room.isEmpty()) {
+            outlet.reply(Json.error(
+                    id,
+                    INTERNAL_ERROR,
+                    "Too many large requests are waiting for their answers. Try again when some have ended."));
+            return;
+        }
+        Exchange exchange = new Exchange(this, request, outlet, () -> {
+            inFlight.remove(id);
+            room.get().run();
+        });
         if (inFlight.putIfAbsent(id, exchange) != null) {
+            room.get().run();
             outlet.reply(Json.error(id, INVALID_REQUEST, "A request with this id is still running. Use a new id."));
         } else if (closed) {
             // Checked after the put, so that either this thread or close() sees the other.

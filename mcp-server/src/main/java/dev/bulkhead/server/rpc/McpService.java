@@ -34,6 +34,7 @@ public final class McpService implements AutoCloseable {
     private final Toolbox toolbox;
     private final CallThreads threads = new CallThreads();
     private final ToolChanges changes = new ToolChanges();
+    private final HeldRequests held = new HeldRequests();
     private final Approvals approvals;
     private final McpServer server;
     private boolean closed;
@@ -59,6 +60,10 @@ public final class McpService implements AutoCloseable {
 
     Approvals approvals() {
         return approvals;
+    }
+
+    HeldRequests held() {
+        return held;
     }
 
     ToolChanges changes() {

@@ -11,6 +11,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
 
 /** Builds {@link Node}s with Jackson's streaming parser, which starts much sooner than data binding. */
@@ -18,6 +19,13 @@ public final class YamlReader {
     private static final int DEEPEST = 16;
     private static final String QUOTE_WILDCARD =
             "a value that starts with * needs quotes, as in \"*.example.org\"." + " YAML aliases are not supported";
+
+    /** Values that are prose or a program's data, which no rule is matched against. */
+    private static final Pattern FREE_TEXT =
+            Pattern.compile(".*\\.description|(tools\\.execute|(custom-tools|servers)\\.[^.]+)\\.env\\.[^.]+");
+
+    /** No-break and wide spaces, and the joiners that emoji and Persian need. */
+    private static final String TYPOGRAPHY = "\u00A0\u202F\u3000\u200C\u200D";
 
     private final YAMLParser parser;
 
@@ -42,6 +50,9 @@ public final class YamlReader {
     private static void checkIndentation(List<String> lines) {
         for (int i = 0; i < lines.size(); i++) {
             String line = lines.get(i);
+            if (line.startsWith("```")) {
+                throw new DocumentException(i + 1, "is the fence of a Markdown code block. Remove the lines with ```");
+            }
             int end = 0;
             while (end < line.length() && line.charAt(end) == ' ') {
                 end++;
@@ -112,7 +123,13 @@ public final class YamlReader {
             }
             return new Node(path, line, new Node.Sequence(List.copyOf(items)));
         }
-        return isEmptyScalar() ? place : new Node(path, line, new Node.Scalar(plain(parser.getText(), place)));
+        return isEmptyScalar()
+                ? place
+                : new Node(
+                        path,
+                        line,
+                        new Node.Scalar(plain(
+                                parser.getText(), place, FREE_TEXT.matcher(path).matches() ? TYPOGRAPHY : "")));
     }
 
     private boolean isEmptyScalar() throws IOException {
@@ -126,7 +143,7 @@ public final class YamlReader {
             int line = line();
             parser.nextToken();
             Node value = value(path.isEmpty() ? key : path + "." + key, line, depth + 1);
-            Node earlier = entries.put(plain(key, value), value);
+            Node earlier = entries.put(plain(key, value, ""), value);
             if (earlier != null) {
                 throw value.error("is set twice, first at line " + earlier.line() + ". Merge the two");
             }
@@ -135,13 +152,15 @@ public final class YamlReader {
     }
 
     /** Text pasted from a page can look right and match nothing, which would void a deny or hide rule. */
-    private static String plain(String text, Node place) {
+    private static String plain(String text, Node place, String allowed) {
         if (!text.isEmpty() && "\u2018\u2019\u201C\u201D\u201E".indexOf(text.charAt(0)) >= 0) {
             throw place.error("has curly quotes. Use straight ones (\")");
         }
         for (int i = 0; i < text.length(); i++) {
             char c = text.charAt(i);
-            if (c != ' ' && (Character.isSpaceChar(c) || Character.getType(c) == Character.FORMAT)) {
+            if (c != ' '
+                    && allowed.indexOf(c) < 0
+                    && (Character.isSpaceChar(c) || Character.getType(c) == Character.FORMAT)) {
                 throw place.error(String.format("has the invisible character U+%04X. Remove it", (int) c));
             }
         }
