@@ -38,8 +38,16 @@ secrets:
 packages:
   mode: online
   cache-size: 1GiB
-  pip: {registry: "https://me:hunter2@pip.corp.test/simple"}
-  npm: {registry: "https://npm.corp.test", credentials: API_TOKEN, mode: cache-only, deny: ["a@1"], min-age: 7d}
+  pip:
+    registry: "https://me:hunter2@pip.corp.test/simple"
+    indexes: [{registry: "https://me:hunter2@team.corp.test/simple", packages: ["corp-*"], aliases: ["https://files.corp.test"]}]
+  npm:
+    registry: "https://npm.corp.test"
+    credentials: API_TOKEN
+    mode: cache-only
+    deny: ["a@1"]
+    min-age: 7d
+    scopes: {"@corp": {registry: "https://scope.corp.test", credentials: API_TOKEN}}
   apt: {registry: "http://apt.corp.test/debian", allow: [jq], scripts: false, max-size: 1GiB}
 tools:
   sandbox: {enabled: true, approve: true, actions: [list, delete_snapshot]}

@@ -7,7 +7,7 @@ public final class GuestLoopback {
 
     private GuestLoopback() {}
 
-    static boolean has(Host host) {
+    public static boolean has(Host host) {
         return host instanceof Host.Address address
                 ? address.value().isLoopbackAddress() || address.value().isAnyLocalAddress()
                 : host.equals(HOST_NAME) || host.toString().equals("localhost");

@@ -16,6 +16,8 @@ import java.util.stream.Collectors;
  *
  * @param registry with none, the host's own settings apply
  * @param securityRegistry Debian's security archive; apt only
+ * @param aliases other URLs by which lock files know the registry or its files
+ * @param extraRegistries pip's {@code indexes} or npm's {@code scopes}
  * @param allow with none, every package that is not denied
  * @param scripts whether a package's own code may run during its install: for pip, source builds
  * @param flags what a request may hold besides packages, word for word
@@ -27,6 +29,8 @@ public record PackageRules(
         Optional<URI> registry,
         Optional<URI> securityRegistry,
         Optional<Secret> credentials,
+        List<URI> aliases,
+        List<ExtraRegistry> extraRegistries,
         Optional<List<PackagePattern>> allow,
         List<PackagePattern> deny,
         Optional<Duration> minAge,
@@ -34,6 +38,9 @@ public record PackageRules(
         boolean scripts,
         List<String> flags,
         List<URI> urls) {
+    /** The one flag that an apt request may always hold. */
+    public static final String NO_RECOMMENDS = "--no-install-recommends";
+
     /** Whether registries are asked. */
     public enum Mode {
         ONLINE,
@@ -52,6 +59,11 @@ public record PackageRules(
 
     public String scriptsKey() {
         return key(manager == PackageManager.PIP ? "source-builds" : "scripts");
+    }
+
+    /** The first one that claims the package. With none, it comes from the main registry. */
+    public Optional<ExtraRegistry> extraRegistryFor(String name) {
+        return extraRegistries.stream().filter(extra -> extra.has(name)).findFirst();
     }
 
     public Decision decideUse() {
@@ -125,6 +137,9 @@ public record PackageRules(
             return decideUse();
         }
         if (specifier instanceof Specifier.Flag) {
+            if (manager == PackageManager.APT && specifier.text().equals(NO_RECOMMENDS)) {
+                return Decision.allow("it only leaves packages out");
+            }
             return flags.contains(specifier.text())
                     ? Decision.allow(key("flags") + " has it")
                     : Decision.deny("it is a flag, and " + key("flags") + " does not list it");

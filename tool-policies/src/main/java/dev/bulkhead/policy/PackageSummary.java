@@ -37,6 +37,11 @@ record PackageSummary(Policy policy) {
         Map<String, Object> map = ToolSummary.ordered("mode", rules.mode().id());
         rules.securityRegistry().ifPresent(uri -> map.put("security_registry", withoutUser(uri)));
         rules.credentials().ifPresent(secret -> map.put("credentials", secret.name()));
+        putSome(map, "aliases", rules.aliases());
+        putSome(
+                map,
+                rules.manager() == PackageManager.PIP ? "indexes" : "scopes",
+                rules.extraRegistries().stream().map(PackageSummary::describe).toList());
         rules.allow().ifPresent(list -> map.put("allow", ToolSummary.texts(list)));
         putSome(map, "deny", rules.deny());
         rules.minAge().ifPresent(age -> map.put("min_age", Durations.format(age)));
@@ -45,6 +50,12 @@ record PackageSummary(Policy policy) {
         putSome(map, "flags", rules.flags());
         putSome(map, "urls", rules.urls());
         return map;
+    }
+
+    private static String describe(ExtraRegistry extra) {
+        return extra.packages() + " from " + withoutUser(extra.registry())
+                + extra.credentials().map(secret -> " with " + secret.name()).orElse("")
+                + (extra.aliases().isEmpty() ? "" : " known also as " + extra.aliases());
     }
 
     private static void putSome(Map<String, Object> map, String key, List<?> values) {

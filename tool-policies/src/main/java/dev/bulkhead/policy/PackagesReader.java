@@ -1,11 +1,13 @@
 package dev.bulkhead.policy;
 
+import dev.bulkhead.policy.packages.Dialect;
 import dev.bulkhead.policy.packages.PackagePattern;
 import dev.bulkhead.policy.yaml.Keys;
 import dev.bulkhead.policy.yaml.Node;
 import dev.bulkhead.policy.yaml.Section;
 import java.net.URI;
 import java.net.URISyntaxException;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
@@ -17,12 +19,15 @@ import java.util.Optional;
 final class PackagesReader {
     private static final Keys PACKAGES = Keys.of("mode", "cache-size", "pip", "npm", "apt");
     private static final Keys COMMON = Keys.of("mode", "registry", "credentials", "allow", "deny", "max-size", "flags");
-    private static final Keys PIP = COMMON.and("min-age", "source-builds", "urls")
+    private static final Keys PIP = COMMON.and("min-age", "source-builds", "urls", "aliases", "indexes")
             .refusing("a wheel has no install scripts. Write source-builds", "scripts");
-    private static final Keys NPM = COMMON.and("min-age", "scripts", "urls")
+    private static final Keys NPM = COMMON.and("min-age", "scripts", "urls", "aliases", "scopes")
             .refusing("npm builds from source in install scripts. Write scripts", "source-builds");
     private static final Keys APT = COMMON.and("security-registry", "scripts")
             .refusing("Debian's indexes give no release dates. Remove it", "min-age");
+    private static final Keys SCOPE = Keys.of("registry", "credentials", "aliases");
+    private static final Keys INDEX = SCOPE.and("packages");
+    private static final int MOST_EXTRA_REGISTRIES = 32;
     private static final ByteSize CACHE_SIZE = ByteSize.parse("10GiB");
     private static final ByteSize MAX_SIZE = ByteSize.parse("2GiB");
 
@@ -55,20 +60,14 @@ final class PackagesReader {
     private static PackageRules rules(
             PackageManager manager, Section own, PackageRules.Mode mode, SecretsReader secrets) {
         Optional<URI> registry = own.find("registry").map(node -> node.as(PackagesReader::address));
-        Optional<Node> credentials = own.find("credentials");
-        if (credentials.isPresent()
-                && registry.filter(uri -> uri.getRawUserInfo() == null).isEmpty()) {
-            throw credentials
-                    .get()
-                    .error("needs 'registry' beside it, with no user in its URL, so that the secret"
-                            + " goes only where this file says");
-        }
         return new PackageRules(
                 manager,
                 mode(own).orElse(mode),
                 registry,
                 own.find("security-registry").map(node -> node.as(PackagesReader::address)),
-                credentials.map(secrets::forHost),
+                credentials(own, registry, secrets),
+                aliases(own),
+                extraRegistries(own, secrets),
                 own.find("allow").map(node -> patterns(manager, node)),
                 patterns(manager, own.get("deny")),
                 own.find("min-age").map(LimitsReader::duration),
@@ -80,6 +79,76 @@ final class PackagesReader {
                 own.find("urls").map(Node::items).orElse(List.of()).stream()
                         .map(node -> node.as(PackagesReader::url))
                         .toList());
+    }
+
+    private static Optional<Secret> credentials(Section section, Optional<URI> registry, SecretsReader secrets) {
+        Optional<Node> credentials = section.find("credentials");
+        if (credentials.isPresent()
+                && registry.filter(uri -> uri.getRawUserInfo() == null).isEmpty()) {
+            throw credentials
+                    .get()
+                    .error("needs 'registry' beside it, with no user in its URL, so that the secret"
+                            + " goes only where this file says");
+        }
+        return credentials.map(secrets::forHost);
+    }
+
+    private static List<URI> aliases(Section section) {
+        return section.find("aliases").map(Node::items).orElse(List.of()).stream()
+                .map(node -> node.as(PackagesReader::alias))
+                .toList();
+    }
+
+    private static URI alias(String text) {
+        URI alias = address(text);
+        if (alias.getRawUserInfo() != null || GuestLoopback.has(Host.parse(alias.getHost()))) {
+            throw new IllegalArgumentException(
+                    "must have no user in it, and a host other than the guest's own loopback");
+        }
+        return alias;
+    }
+
+    private static List<ExtraRegistry> extraRegistries(Section own, SecretsReader secrets) {
+        List<ExtraRegistry> extras = new ArrayList<>();
+        for (Node node : own.find("indexes").map(Node::items).orElse(List.of())) {
+            Section index = node.section(INDEX);
+            Node names = index.find("packages")
+                    .orElseThrow(() -> node.error("needs 'packages': the names that come from it, as in [\"corp-*\"]."
+                            + " Write [] if it is only for projects that name it themselves"));
+            extras.add(extraRegistry(
+                    index,
+                    names.items().stream()
+                            .map(name -> name.as(PackagesReader::project))
+                            .toList(),
+                    secrets));
+        }
+        own.find("scopes").map(Node::entries).orElse(Map.of()).forEach((scope, node) -> {
+            if (!scope.matches("@[A-Za-z0-9_~-][A-Za-z0-9._~-]{0,212}")) {
+                throw node.error("a scope is an @ and a name, in quotes, as in \"@corp\"");
+            }
+            extras.add(extraRegistry(
+                    node.section(SCOPE), List.of(PackagePattern.parse(Dialect.NPM, scope + "/*")), secrets));
+        });
+        if (extras.size() > MOST_EXTRA_REGISTRIES) {
+            throw own.find("indexes")
+                    .orElseGet(() -> own.get("scopes"))
+                    .error("has " + extras.size() + " entries, and the limit is " + MOST_EXTRA_REGISTRIES);
+        }
+        return List.copyOf(extras);
+    }
+
+    private static ExtraRegistry extraRegistry(Section section, List<PackagePattern> packages, SecretsReader secrets) {
+        URI registry = section.require("registry").as(PackagesReader::address);
+        return new ExtraRegistry(
+                registry, credentials(section, Optional.of(registry), secrets), packages, aliases(section));
+    }
+
+    private static PackagePattern project(String text) {
+        if (!text.matches("[A-Za-z0-9*._-]+")) {
+            throw new IllegalArgumentException(
+                    "'" + text + "' must be a name alone, in which * is any text. Ranges go in allow and deny");
+        }
+        return PackagePattern.parse(Dialect.PIP, text);
     }
 
     private static List<PackagePattern> patterns(PackageManager manager, Node list) {

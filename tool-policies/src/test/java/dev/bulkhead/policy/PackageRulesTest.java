@@ -3,6 +3,7 @@ package dev.bulkhead.policy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.bulkhead.policy.packages.Dialect;
 import dev.bulkhead.policy.packages.Release;
 import dev.bulkhead.policy.packages.Specifier;
 import java.time.Instant;
@@ -188,5 +189,17 @@ class PackageRulesTest {
         assertThat(text)
                 .contains("for pip from the host's registry: mode online, deny [six], min-age 168h")
                 .doesNotContain("for apt");
+    }
+
+    @Test
+    void leavingOutRecommendedPackagesIsTheOneFlagThatNeedsNoEntry() {
+        PackageRules apt = PolicyLoader.builtIn().packages(PackageManager.APT);
+
+        assertThat(apt.decide(Specifier.parse(Dialect.APT, PackageRules.NO_RECOMMENDS))
+                        .allowed())
+                .isTrue();
+        assertThat(apt.decide(Specifier.parse(Dialect.APT, "--install-suggests"))
+                        .reason())
+                .contains("packages.apt.flags");
     }
 }

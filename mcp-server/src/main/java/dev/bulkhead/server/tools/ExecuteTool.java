@@ -60,7 +60,7 @@ final class ExecuteTool implements Handler {
                 + Descriptions.folders(tool) + " " + Descriptions.network(tool) + Descriptions.secrets(tool)
                 + Descriptions.variables(tool)
                 + (tool.packageCache()
-                        ? " pip, uv and npm reach their registries through a cache, as in npm ci or pip install -r."
+                        ? " pip, uv and npm reach their registries through a cache, as in npm ci or uv sync."
                         : "")
                 + (canInstall ? " Get packages with install_package. " : " ") + Descriptions.limits(tool);
         return new ToolSpec(

@@ -127,7 +127,7 @@ class InstallRulesIT {
         assertThat(rig.out("echo lib >r.txt; uv pip install -q --target /var/tmp/site -r r.txt && ls /var/tmp/site"))
                 .contains("lib.py");
         assertThat(rig.out("echo {} >package.json; npm install lib >&2 && cat package-lock.json"))
-                .contains("node_modules/lib")
+                .containsPattern("\"resolved\": \"https://[a-z.]+/lib/-/lib-1.0.0.tgz\"")
                 .doesNotContain("bulkhead.internal");
         assertThat(rig.execute("curl -f ${PIP_INDEX_URL}bad/").text()).contains("packages.pip.deny has 'bad'");
 

@@ -26,8 +26,6 @@ import java.security.spec.PKCS8EncodedKeySpec;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Date;
-import java.util.LinkedHashMap;
-import java.util.Map;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManager;
@@ -53,17 +51,12 @@ import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 final class CertificateAuthority {
     private static final Duration CA_LIFE = Duration.ofDays(3650);
     private static final Duration LEAF_LIFE = Duration.ofDays(30);
-    private static final Duration LEAF_REUSE = Duration.ofDays(1);
     private static final Duration CLOCK_SLACK = Duration.ofDays(1);
     private static final int FORMAT = 1;
-    private static final int MOST_CACHED = 256;
-
-    private record Leaf(SSLContext context, Instant made) {}
 
     private final SecureRandom random = new SecureRandom();
     // OpenSSL finds an issuer by name, so no two authorities share one.
     private final X500Name name;
-    private final Map<Host, Leaf> leaves = new LinkedHashMap<>(16, 0.75f, true);
     private final KeyPair caKey;
     private final KeyPair leafKey;
     private final X509Certificate certificate;
@@ -132,19 +125,7 @@ final class CertificateAuthority {
     }
 
     /** A server context whose certificate names the host. */
-    synchronized SSLContext contextFor(Host host) {
-        Leaf leaf = leaves.get(host);
-        if (leaf == null || leaf.made().plus(LEAF_REUSE).isBefore(Instant.now())) {
-            leaf = new Leaf(issue(host), Instant.now());
-            leaves.put(host, leaf);
-            if (leaves.size() > MOST_CACHED) {
-                leaves.remove(leaves.keySet().iterator().next());
-            }
-        }
-        return leaf.context();
-    }
-
-    private SSLContext issue(Host host) {
+    SSLContext issue(Host host) {
         GeneralName subject = host instanceof Host.Address address
                 ? new GeneralName(GeneralName.iPAddress, address.value().getHostAddress())
                 : new GeneralName(GeneralName.dNSName, host.toString());

@@ -19,7 +19,7 @@ import java.util.stream.Stream;
  *
  * @param files under /run/bulkhead/secrets
  * @param caCertificatePem certificates for the guest to trust beside its own store: this server's CA if it
- *     ends TLS for the tool, and {@code network.extra-ca} if the tool has any egress
+ *     ends TLS for the tool or serves it packages, and {@code network.extra-ca} if the tool has any egress
  */
 public record GuestSetup(
         Map<String, String> environment, Map<GuestPath, byte[]> files, Optional<String> caCertificatePem) {
@@ -39,10 +39,11 @@ public record GuestSetup(
                         case FILE -> file.toString();
                     });
         }
-        String pem = tool.egress().allow().isEmpty()
-                ? ""
-                : (endsTls(tool) ? egress.authority().pem() : "")
-                        + egress.trust().extraPem();
+        boolean hasEgress = !tool.egress().allow().isEmpty();
+        String pem = (tool.packageCache() || (hasEgress && endsTls(tool))
+                        ? egress.authority().pem()
+                        : "")
+                + (hasEgress ? egress.trust().extraPem() : "");
         return new GuestSetup(environment, files, pem.isEmpty() ? Optional.empty() : Optional.of(pem));
     }
 

@@ -30,13 +30,15 @@ final class Relay {
 
     private final Egress egress;
     private final ToolPolicy tool;
+    private final GuestTls guestTls;
     private final Link link;
     private final Endpoint endpoint;
     private final Pipe guest;
     private final RequestGuard guard;
     private final boolean endsTls;
 
-    Relay(Egress egress, ToolPolicy tool, Link link, Pipe guest) {
+    Relay(Egress egress, ToolPolicy tool, GuestTls guestTls, Link link, Pipe guest) {
+        this.guestTls = guestTls;
         this.egress = egress;
         this.tool = tool;
         this.link = link;
@@ -71,7 +73,7 @@ final class Relay {
             guard.checkServerName(opening.serverName());
             if (endsTls) {
                 Pipe server = Pipe.toServer(connectTls(socket));
-                relayHttp(Pipe.of(acceptTls(client)), server, true);
+                relayHttp(Pipe.of(guestTls.accept(link, client)), server, true);
             } else {
                 Placeholders.tellOfUnreadTls(link, tool.secrets());
                 Pipe server = Pipe.toServer(socket);
@@ -164,26 +166,7 @@ final class Relay {
         }
     }
 
-    private SSLSocket acceptTls(Pipe client) throws IOException {
-        SSLSocket tls = (SSLSocket) egress.authority()
-                .contextFor(endpoint.host())
-                .getSocketFactory()
-                .createSocket(new PipeSocket(client), null, true);
-        SSLParameters parameters = tls.getSSLParameters();
-        parameters.setApplicationProtocols(new String[] {"http/1.1", "http/1.0"});
-        tls.setSSLParameters(parameters);
-        try {
-            link.within(HANDSHAKE, "the program did not finish its TLS handshake", tls::startHandshake);
-            return tls;
-        } catch (Refusal e) {
-            throw e;
-        } catch (IOException e) {
-            throw Refusal.failed("the host ends TLS for it, and the program broke off the handshake (" + rootMessage(e)
-                    + "). The program must speak HTTP/1.1 and trust the guest's CA store");
-        }
-    }
-
-    private static String rootMessage(Throwable failure) {
+    static String rootMessage(Throwable failure) {
         return failure.getCause() == null ? String.valueOf(failure.getMessage()) : rootMessage(failure.getCause());
     }
 

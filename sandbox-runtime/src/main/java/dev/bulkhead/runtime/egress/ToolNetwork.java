@@ -16,6 +16,8 @@ import dev.bulkhead.runtime.net.GuestNetwork;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.URI;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -32,6 +34,8 @@ public final class ToolNetwork implements GuestNetwork {
     private final ToolPolicy tool;
     private final Trail trail;
     private final Map<Host, Consumer<GuestConnection>> services = new HashMap<>();
+    private final List<OriginService> originServices = new ArrayList<>();
+    private final GuestTls guestTls;
     private final MadeUpAddresses addresses = new MadeUpAddresses();
     private final Denials denials = new Denials();
     private final ByteCap upload;
@@ -43,6 +47,7 @@ public final class ToolNetwork implements GuestNetwork {
         this.trail = trail;
         this.egress = egress;
         this.tool = tool;
+        this.guestTls = new GuestTls(egress::authority);
         this.upload = new ByteCap(tool.egress().maxUpload(), tool.egress().key("max-upload"));
         this.download = new ByteCap(tool.egress().maxDownload(), tool.egress().key("max-download"));
         services.forEach((name, service) -> {
@@ -50,6 +55,9 @@ public final class ToolNetwork implements GuestNetwork {
                 throw new IllegalArgumentException(name + " does not end in " + HostPattern.INTERNAL_SUFFIX);
             }
             this.services.put(new Host.Name(name), service);
+            if (service instanceof OriginService origins) {
+                originServices.add(origins);
+            }
         });
         // A restored guest may use an address that an earlier server gave it, without asking again.
         services.keySet().stream().sorted().forEach(name -> addresses.addressOf(new Host.Name(name)));
@@ -102,13 +110,15 @@ public final class ToolNetwork implements GuestNetwork {
             return Optional.empty();
         }
         Decision decision = tool.egress().decideLookup(name);
-        if (!services.containsKey(name)) {
+        boolean served = services.containsKey(name)
+                || (!decision.allowed() && originServices.stream().anyMatch(service -> service.answersFor(name)));
+        if (!served) {
             trail.noteOnce(trail.event(EventType.NET_LOOKUP)
                     .with("name", name.toString())
                     .with("allowed", decision.allowed())
                     .with("rule", decision.reason()));
         }
-        if (decision.allowed() || services.containsKey(name)) {
+        if (decision.allowed() || served) {
             return Optional.of(addresses.addressOf(name));
         }
         // No name gets an IPv6, reverse or service record here, so only a refused IPv4 lookup has kept anything back.
@@ -144,6 +154,10 @@ public final class ToolNetwork implements GuestNetwork {
             throw Refusal.blocked("this made-up address stands for no name. Look the name up again");
         }
         Decision decision = tool.egress().decideConnection(endpoint);
+        // What an allow rule covers is the real server, which may have more than the service does.
+        if (!decision.allowed() && serveOrigin(link, connection)) {
+            return;
+        }
         Refusal.unless(decision);
         link.record().allowedBy(decision);
         upload.check();
@@ -152,7 +166,19 @@ public final class ToolNetwork implements GuestNetwork {
                 link.record().sent.counting(upload.counting(connection.input())),
                 download.counting(link.record().received.counting(connection.output())),
                 connection::shutdownOutput);
-        new Relay(egress, tool, link, guest).run();
+        new Relay(egress, tool, guestTls, link, guest).run();
+    }
+
+    private boolean serveOrigin(Link link, GuestConnection connection) throws IOException {
+        for (OriginService service : originServices) {
+            Optional<URI> origin = service.originAt(link.endpoint());
+            if (origin.isPresent()) {
+                (origin.get().getScheme().equals("https") ? guestTls.unwrap(link, connection) : Optional.of(connection))
+                        .ifPresent(plain -> service.accept(origin.get(), plain));
+                return true;
+            }
+        }
+        return false;
     }
 
     private synchronized void admit(Link link) throws IOException {

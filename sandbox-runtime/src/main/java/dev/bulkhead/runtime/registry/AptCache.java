@@ -78,13 +78,14 @@ final class AptCache {
     }
 
     private FileChannel packages(String name, String hash) throws IOException {
-        return source.downloads().derived(source.registry().key(AptPackages.FORMAT, hash), table -> {
-            try (FileChannel index = index(name)) {
-                AptPackages.build(name, index, table);
-            } catch (XZIOException | ZipException | EOFException e) {
-                throw source.malformed("the suite " + suite);
-            }
-        });
+        return source.downloads()
+                .derived(source.registry().key(AptPackages.FORMAT, hash), () -> index(name), (index, table) -> {
+                    try {
+                        AptPackages.build(name, index, table);
+                    } catch (XZIOException | ZipException | EOFException e) {
+                        throw source.malformed("the suite " + suite);
+                    }
+                });
     }
 
     private void serveRelease(HttpExchange exchange) throws IOException {

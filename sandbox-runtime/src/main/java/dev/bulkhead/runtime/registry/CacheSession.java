@@ -4,11 +4,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import dev.bulkhead.policy.Decision;
+import dev.bulkhead.policy.EgressPolicy;
+import dev.bulkhead.policy.Endpoint;
+import dev.bulkhead.policy.ExtraRegistry;
+import dev.bulkhead.policy.Host;
 import dev.bulkhead.policy.PackageManager;
 import dev.bulkhead.policy.PackageRules;
 import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.runtime.egress.OriginService;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.host.Hashes;
+import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.net.HttpExchange;
 import dev.bulkhead.runtime.net.HttpService;
@@ -17,20 +22,24 @@ import java.io.IOException;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.util.ArrayList;
-import java.util.Arrays;
+import java.util.Comparator;
 import java.util.EnumMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
-import java.util.function.Consumer;
+import java.util.function.Function;
 
 /** The package cache as one VM sees it. Each connection is served on the thread that hands it in. */
-public final class CacheSession implements Consumer<GuestConnection> {
+public final class CacheSession implements OriginService {
     private static final int MOST_PROBLEMS = 20;
     private static final int MOST_AT_ONCE = 16;
+    private static final Route UNKNOWN = (exchange, path) -> {
+        throw Replies.unknown(exchange);
+    };
 
     private final Registries registries;
     private final Downloads downloads;
@@ -38,6 +47,10 @@ public final class CacheSession implements Consumer<GuestConnection> {
     private final Map<String, Route> routes = new ConcurrentHashMap<>();
     private final Map<PackageManager, Journal> journals = new EnumMap<>(PackageManager.class);
     private final Journal general = new Journal();
+    private final Optional<RealNames> names;
+    private final PipRoutes pip;
+    private final NpmRoutes npm;
+    private final Set<PackageManager> toldOfOwnName = ConcurrentHashMap.newKeySet();
 
     /** Each request may hold a large index in memory, and a guest chooses how many it makes. */
     private final Semaphore turns = new Semaphore(MOST_AT_ONCE, true);
@@ -46,13 +59,21 @@ public final class CacheSession implements Consumer<GuestConnection> {
         void serve(HttpExchange exchange, String path) throws IOException;
     }
 
-    CacheSession(Registries registries, Downloads downloads, Template template) {
+    /** A route, and the manager whose rules bind it. */
+    private record Match(Optional<PackageManager> manager, Route route) {}
+
+    /** With a tool's {@code egress}, it also answers under the registries' real names. */
+    CacheSession(Registries registries, Downloads downloads, Template template, Optional<EgressPolicy> egress) {
         this.registries = registries;
         this.downloads = downloads;
         this.template = template;
         for (PackageManager manager : PackageManager.values()) {
             journals.put(manager, new Journal());
         }
+        names = egress.map(rules -> new RealNames(registries, template, rules));
+        names.ifPresent(it -> it.use(ClientDefaults.stored(template, downloads.store())));
+        pip = new PipRoutes(registries.rules(PackageManager.PIP), extra -> source(PackageManager.PIP, extra));
+        npm = new NpmRoutes(registries.rules(PackageManager.NPM), extra -> source(PackageManager.NPM, extra));
     }
 
     /** Call this before the guest connects. */
@@ -60,25 +81,43 @@ public final class CacheSession implements Consumer<GuestConnection> {
         journals.forEach((manager, journal) -> journal.recordTo(new PackageRecord(trail, registries.rules(manager))));
     }
 
-    @Override
-    public void accept(GuestConnection connection) {
-        new HttpService(this::answer).accept(connection);
+    /** Call this before the guest's clients run. A guest is {@code untouched} if no caller's code has run in it. */
+    public void learnClientDefaults(Agent agent, boolean untouched) throws InterruptedException {
+        if (names.isPresent() && names.get().defaults().equals(ClientDefaults.NONE)) {
+            use(ClientDefaults.fromGuest(template, downloads.store(), agent, untouched));
+        }
     }
 
-    /** Stands for the registry in use and the credentials that it is asked with, and reveals neither. */
+    void use(ClientDefaults defaults) {
+        names.ifPresent(it -> it.use(defaults));
+    }
+
+    @Override
+    public void accept(GuestConnection connection) {
+        new HttpService(exchange -> answer(exchange, this::underOwnName)).accept(connection);
+    }
+
+    @Override
+    public boolean answersFor(Host.Name name) {
+        return names.filter(it -> it.hasHost(name)).isPresent();
+    }
+
+    @Override
+    public Optional<URI> originAt(Endpoint endpoint) {
+        return names.flatMap(it -> it.at(endpoint).stream().findFirst())
+                .map(name -> name.base().resolve("/"));
+    }
+
+    @Override
+    public void accept(URI origin, GuestConnection connection) {
+        Endpoint endpoint = RegistryName.endpointOf(origin).orElseThrow();
+        new HttpService(exchange -> answer(exchange, path -> underRealName(names.orElseThrow(), endpoint, path)))
+                .accept(connection);
+    }
+
+    /** Stands for the registries in use and the credentials that they are asked with, and reveals neither. */
     public String account(PackageManager manager) {
-        List<Registry> used =
-                switch (manager) {
-                    case PIP -> List.of(registries.pip(template));
-                    case NPM -> List.of(registries.npm(template));
-                    case APT ->
-                        template.aptSuites().keySet().stream()
-                                .sorted()
-                                .map(suite -> registries.apt(template, suite))
-                                .toList();
-                };
-        return Hashes.name(
-                used.stream().map(registry -> registry.key("account", "")).toList());
+        return registries.account(manager, template);
     }
 
     /** What the cache refused or could not get since the last call, and why: at most 20 sentences. */
@@ -106,25 +145,17 @@ public final class CacheSession implements Consumer<GuestConnection> {
                 .toList();
     }
 
-    /** The variables that point pip, uv and npm here. The template's apt needs none. */
+    /** The variables by which pip, uv, npm and their like come here. The template's apt needs none. */
     public Map<String, String> clientSettings() {
-        String cache = "http://" + Template.CACHE_HOST;
-        Map<String, String> variables = new LinkedHashMap<>();
-        variables.put("PIP_INDEX_URL", cache + "/pip/simple/");
-        variables.put("PIP_TRUSTED_HOST", Template.CACHE_HOST);
-        variables.put("UV_DEFAULT_INDEX", cache + "/pip/simple/");
-        variables.put("npm_config_registry", cache + "/npm/");
-        variables.put("npm_config_audit", "false");
-        // A project's lock file must not come to name a host that only a guest knows.
-        variables.put("npm_config_omit_lockfile_registry_resolved", "true");
-        // The first byte of a file comes only when the host has fetched and checked all of it.
-        variables.put("PIP_DEFAULT_TIMEOUT", "3600");
-        variables.put("UV_HTTP_TIMEOUT", "3600");
-        variables.put("npm_config_fetch_timeout", "3600000");
-        if (!registries.rules(PackageManager.NPM).scripts()) {
-            variables.put("npm_config_ignore_scripts", "true");
-        }
-        return variables;
+        return ClientSettings.of(template, registries.rules(PackageManager.NPM), names);
+    }
+
+    /**
+     * Whether apt has to take an index whose Valid-Until has passed. That date tells a client that a newer one is being
+     * kept from it, which is just what cache-only is for. The signature is checked all the same.
+     */
+    public boolean servesExpiredAptIndexes() {
+        return registries.rules(PackageManager.APT).mode() == PackageRules.Mode.CACHE_ONLY;
     }
 
     /** Every package's file that the guest has been given, whether or not it installed it. */
@@ -146,38 +177,45 @@ public final class CacheSession implements Consumer<GuestConnection> {
         return Objects.requireNonNull(journals.get(manager));
     }
 
-    private void answer(HttpExchange exchange) throws IOException {
+    private void answer(HttpExchange exchange, Function<String, Match> router) throws IOException {
         if (!exchange.method().equals("GET") && !exchange.method().equals("HEAD")) {
-
             // npm posts for its audit unasked, and goes on without.
-            if (!exchange.target().startsWith("/npm/-/npm/v1/security/")) {
+            if (!exchange.target().contains("/-/npm/v1/security/")) {
                 general.problem(
                         "", "The package cache takes only GET and HEAD, not " + Problem.quote(exchange.method()) + ".");
             }
             exchange.respond(405, Map.of("Allow", "GET, HEAD"), 0);
             return;
         }
+        Journal journal = general;
         turns.acquireUninterruptibly();
         try {
             String path = path(exchange);
-            route(exchange, path).serve(exchange, path);
+            Match match = router.apply(path);
+            if (match.manager().isPresent()) {
+                journal = journal(match.manager().get());
+                requireUse(match.manager().get());
+            }
+            match.route().serve(exchange, path);
         } catch (Problem problem) {
-            refuse(exchange, problem);
+            refuse(exchange, journal, problem);
         } catch (Fault fault) {
-            refuse(exchange, Problem.failed(fault.getMessage()));
+            refuse(exchange, journal, Problem.failed(fault.getMessage()));
         } finally {
             turns.release();
         }
     }
 
+    private void requireUse(PackageManager manager) throws Problem {
+        Decision use = registries.rules(manager).decideUse();
+        if (!use.allowed()) {
+            throw Problem.refused("Refused every " + manager.id() + " package: " + use.reason() + ".");
+        }
+    }
+
     /** npm prints the {@code error} of a JSON body. */
-    private void refuse(HttpExchange exchange, Problem problem) throws IOException {
-        Arrays.stream(PackageManager.values())
-                .filter(manager -> exchange.target().startsWith("/" + manager.id() + "/"))
-                .findFirst()
-                .map(this::journal)
-                .orElse(general)
-                .problem(problem.subject(), problem.getMessage());
+    private static void refuse(HttpExchange exchange, Journal journal, Problem problem) throws IOException {
+        journal.problem(problem.subject(), problem.getMessage());
         String body = JsonNodeFactory.instance.objectNode().put("error", problem.getMessage()) + "\n";
         exchange.respond(problem.status(), "application/json", body.getBytes(UTF_8));
     }
@@ -191,35 +229,80 @@ public final class CacheSession implements Consumer<GuestConnection> {
         }
     }
 
-    private Route route(HttpExchange exchange, String path) throws Problem {
-        Route admitted = path.startsWith(DirectFile.ROOT) ? routes.get(path) : null;
-        if (admitted != null) {
-            return admitted;
-        }
+    private Match underOwnName(String path) {
         for (PackageManager manager : PackageManager.values()) {
-            Decision use = registries.rules(manager).decideUse();
-            if (path.startsWith("/" + manager.id() + "/") && !use.allowed()) {
-                throw Problem.refused("Refused every " + manager.id() + " package: " + use.reason() + ".");
+            if (path.startsWith("/" + manager.id() + "/")) {
+                tellOfOwnName(manager);
+                return new Match(
+                        Optional.of(manager),
+                        switch (manager) {
+                            case PIP -> pip::serve;
+                            case NPM -> npm::serve;
+                            case APT -> this::serveApt;
+                        });
             }
         }
-        if (path.startsWith("/pip/")) {
-            return routes.computeIfAbsent(
-                    "/pip/", key -> new PipCache(sourceAt(PackageManager.PIP, registries.pip(template)))::serve);
+        return new Match(
+                Optional.empty(), path.startsWith(DirectFile.ROOT) ? routes.getOrDefault(path, UNKNOWN) : UNKNOWN);
+    }
+
+    private void tellOfOwnName(PackageManager manager) {
+        names.filter(it -> manager != PackageManager.APT && toldOfOwnName.add(manager))
+                .ifPresent(it -> it.leftToEgress(manager)
+                        .ifPresent(endpoint -> general.problem(
+                                "",
+                                "This tool may reach " + endpoint + " itself, so " + manager.id()
+                                        + " packages come from the"
+                                        + " cache's own address, which lock files may come to hold. To have the cache answer"
+                                        + " under the real names, the operator adds the registry's hosts to "
+                                        + it.denyKey() + ".")));
+    }
+
+    /** One host may have several registries, of both managers. */
+    private Match underRealName(RealNames all, Endpoint endpoint, String path) {
+        List<RegistryName> here = all.at(endpoint).stream()
+                .sorted(Comparator.comparing(name -> -name.sharedWith(path)))
+                .toList();
+        List<RegistryName> ofPip = here.stream()
+                .filter(name -> name.manager() == PackageManager.PIP)
+                .toList();
+        if (ofPip.size() < here.size() && NpmRoutes.isFile(path)) {
+            return new Match(Optional.of(PackageManager.NPM), npm::serveFile);
         }
-        if (path.startsWith("/npm/")) {
-            return routes.computeIfAbsent(
-                    "/npm/", key -> new NpmCache(sourceAt(PackageManager.NPM, registries.npm(template)))::serve);
+        if (!ofPip.isEmpty() && PipRoutes.isFile(path)) {
+            return new Match(
+                    Optional.of(PackageManager.PIP), (exchange, whole) -> pip.serveFile(exchange, ofPip, whole));
         }
-        for (String suite : template.aptSuites().keySet()) {
-            String root = "/apt/" + suite + "/";
-            if (path.startsWith(root)) {
-                return routes.computeIfAbsent(root, key -> {
-                    AptCache apt = new AptCache(sourceAt(PackageManager.APT, registries.apt(template, suite)), suite);
-                    return (request, whole) -> apt.serve(request, whole.substring(root.length()));
-                });
+        for (RegistryName name : here) {
+            if (name.manager() == PackageManager.PIP && PipRoutes.isPage(name, path)) {
+                return new Match(
+                        Optional.of(PackageManager.PIP),
+                        (exchange, whole) -> pip.servePage(exchange, all, name, whole));
+            }
+            if (name.manager() == PackageManager.NPM && NpmRoutes.isPage(name, path)) {
+                return new Match(
+                        Optional.of(PackageManager.NPM),
+                        (exchange, whole) -> npm.servePage(exchange, all, name, whole));
             }
         }
-        throw Replies.unknown(exchange);
+        return new Match(Optional.empty(), UNKNOWN);
+    }
+
+    private void serveApt(HttpExchange exchange, String path) throws IOException {
+        String suite = template.aptSuites().keySet().stream()
+                .filter(name -> path.startsWith("/apt/" + name + "/"))
+                .findFirst()
+                .orElseThrow(() -> Replies.unknown(exchange));
+        String root = "/apt/" + suite + "/";
+        routes.computeIfAbsent(
+                        root,
+                        key -> new AptCache(sourceAt(PackageManager.APT, registries.apt(template, suite)), suite)
+                                ::serve)
+                .serve(exchange, path.substring(root.length()));
+    }
+
+    private Source source(PackageManager manager, Optional<ExtraRegistry> extra) {
+        return sourceAt(manager, registries.of(manager, template, extra));
     }
 
     private Source sourceAt(PackageManager manager, Registry registry) {

@@ -36,7 +36,9 @@ import org.apache.hc.core5.util.Timeout;
 
 /** Sends one GET to an address that it has checked, or through the company's proxy. Connections are reused. */
 final class Connections implements AutoCloseable {
-    private static final int MOST_CONNECTIONS = 64;
+    /** Each tenant has {@link Downloads#MOST_AT_ONCE} of them, so 256 can be at their limit before any waits. */
+    private static final int MOST_CONNECTIONS = 256 * Downloads.MOST_AT_ONCE;
+
     private static final int MOST_ADDRESSES = 4;
     private static final String PROXY = "bulkhead.proxy";
 
@@ -57,7 +59,7 @@ final class Connections implements AutoCloseable {
                                         .build())
                                 .build())
                         .setMaxConnTotal(MOST_CONNECTIONS)
-                        .setMaxConnPerRoute(MOST_CONNECTIONS / 4)
+                        .setMaxConnPerRoute(MOST_CONNECTIONS)
                         .setDefaultConnectionConfig(ConnectionConfig.custom()
                                 .setConnectTimeout(Timeout.ofSeconds(10))
                                 .setSocketTimeout(Timeout.ofSeconds(60))

@@ -24,8 +24,10 @@ record DirectFile(Source source, URI link) {
         try (FileChannel content = source.file(link, Optional.empty(), source.sizeCap(), link.toString())) {
             Release unnamed = new Release("", "", content.size(), Optional.empty(), false);
             source.journal()
-                    .fetched(new Fetched(
-                            unnamed, link.toString(), Digest.of(content).toString()));
+                    .fetched(
+                            new Fetched(
+                                    unnamed, link.toString(), Digest.of(content).toString()),
+                            source.registry().secret());
             Replies.file(exchange, content);
         }
     }

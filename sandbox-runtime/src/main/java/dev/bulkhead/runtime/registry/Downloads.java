@@ -11,18 +11,36 @@ import java.security.DigestOutputStream;
 import java.security.MessageDigest;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
-/** Fills the store from registries. Nothing is stored, or handed on, before all of it has come and been checked. */
+/**
+ * Fills the store from registries, for one tenant. Nothing is stored, or handed on, before all of it has come and been
+ * checked.
+ */
 final class Downloads {
     static final String NOT_CACHED = "it is not in the package cache, and the policy's packages mode is cache-only";
 
+    static final int MOST_AT_ONCE = 16;
+
     private static final Duration LONGEST_DOWNLOAD = Duration.ofHours(1);
+    private static final Duration LONGEST_WAIT = Duration.ofMinutes(5);
+
+    /** Gets or makes something. */
+    @FunctionalInterface
+    interface Step<T> {
+        T run() throws IOException;
+    }
+
+    /** Works an entry out from a file. */
+    @FunctionalInterface
+    interface Derivation {
+        void write(FileChannel source, OutputStream output) throws IOException;
+    }
 
     /** The most bytes to take, and the words for where that limit comes from. */
     record Cap(long bytes, String rule) {
@@ -36,9 +54,12 @@ final class Downloads {
 
     private final Store store;
     private final Upstream upstream;
-    private final Set<String> underWay = new HashSet<>();
+    private final KeyLocks locks;
+    private final Semaphore turns = new Semaphore(MOST_AT_ONCE, true);
 
-    Downloads(Store store, Upstream upstream) {
+    /** Tenants share {@code upstream} and {@code locks}. */
+    Downloads(Store store, Upstream upstream, KeyLocks locks) {
+        this.locks = locks;
         this.store = store;
         this.upstream = upstream;
     }
@@ -60,7 +81,7 @@ final class Downloads {
         });
         boolean kept = false;
         try {
-            Optional<FileChannel> fresh = upstream.get(
+            Optional<FileChannel> fresh = inTurn(() -> upstream.get(
                     registry,
                     uri,
                     what,
@@ -70,7 +91,7 @@ final class Downloads {
                             : Optional.of(store.put(key, output -> {
                                 Document.writeHead(reply, output);
                                 copy(reply, output, Cap.INDEX, what);
-                            })));
+                            }))));
             kept = fresh.isEmpty();
             return kept ? stored.orElseThrow() : Document.read(fresh.get());
         } catch (Problem problem) {
@@ -90,39 +111,41 @@ final class Downloads {
     /** A file that never changes. It is known by its published hash, since its link may carry a passing token. */
     FileChannel file(Registry registry, URI uri, Optional<Digest> published, Cap cap, String what) throws IOException {
         String key = key(registry, uri, published);
-        begin(key);
-        try {
-            Optional<FileChannel> stored = store.open(key);
-            if (stored.isPresent() && stored.get().size() > cap.bytes()) {
-                stored.get().close();
-                throw cap.exceededBy(what);
-            }
-            if (stored.isPresent()) {
-                return stored.get();
-            }
+        FileChannel file = storedOr(key, () -> {
             if (registry.offline()) {
                 throw notCached(what);
             }
-            return upstream.get(
-                    registry,
-                    uri,
-                    what,
-                    Map.of(),
-                    reply -> store.put(key, output -> {
-                        MessageDigest digest =
-                                Digest.start(published.map(Digest::algorithm).orElse("sha256"));
-                        copy(reply, new DigestOutputStream(output, digest), cap, what);
-                        String found = HexFormat.of().formatHex(digest.digest());
-                        if (published.isPresent() && !published.get().hex().equals(found)) {
-                            throw Problem.refused("Refused " + what + ": its "
-                                    + published.get().algorithm() + " hash is "
-                                    + found + ", not the one that " + registry
-                                    + " published. The file is damaged or was"
-                                    + " replaced.");
-                        }
-                    }));
-        } finally {
-            end(key);
+            return once(
+                    key,
+                    () -> upstream.get(
+                            registry,
+                            uri,
+                            what,
+                            Map.of(),
+                            reply -> store.put(
+                                    key, output -> copyChecked(registry, reply, output, published, cap, what))));
+        });
+        if (file.size() > cap.bytes()) {
+            file.close();
+            throw cap.exceededBy(what);
+        }
+        return file;
+    }
+
+    private static void copyChecked(
+            Registry registry,
+            Upstream.Reply reply,
+            OutputStream output,
+            Optional<Digest> published,
+            Cap cap,
+            String what)
+            throws IOException {
+        MessageDigest digest = Digest.start(published.map(Digest::algorithm).orElse("sha256"));
+        copy(reply, new DigestOutputStream(output, digest), cap, what);
+        String found = HexFormat.of().formatHex(digest.digest());
+        if (published.isPresent() && !published.get().hex().equals(found)) {
+            throw Problem.refused("Refused " + what + ": its " + published.get().algorithm() + " hash is " + found
+                    + ", not the one that " + registry + " published. The file is damaged or was replaced.");
         }
     }
 
@@ -131,13 +154,49 @@ final class Downloads {
     }
 
     /** Something that the cache works out from files, and keeps. */
-    FileChannel derived(String key, Store.Content content) throws IOException {
-        begin(key);
+    FileChannel derived(String key, Step<FileChannel> source, Derivation derivation) throws IOException {
+        return storedOr(key, () -> {
+            try (FileChannel from = source.run()) {
+                return once(key, () -> store.put(key, output -> derivation.write(from, output)));
+            }
+        });
+    }
+
+    Store store() {
+        return store;
+    }
+
+    private FileChannel storedOr(String key, Step<FileChannel> maker) throws IOException {
+        Optional<FileChannel> stored = store.open(key);
+        return stored.isPresent() ? stored.get() : maker.run();
+    }
+
+    /** The turn comes before the lock, so that no tenant waits for an entry that is stuck in another's queue. */
+    private FileChannel once(String key, Step<FileChannel> maker) throws IOException {
+        return inTurn(() -> {
+            locks.lock(key);
+            try {
+                return storedOr(key, maker);
+            } finally {
+                locks.unlock(key);
+            }
+        });
+    }
+
+    private <T> T inTurn(Step<T> step) throws IOException {
         try {
-            Optional<FileChannel> stored = store.open(key);
-            return stored.isPresent() ? stored.get() : store.put(key, content);
+            if (!turns.tryAcquire(LONGEST_WAIT.toMillis(), TimeUnit.MILLISECONDS)) {
+                throw Problem.failed("This tenant has had " + MOST_AT_ONCE + " downloads under way for "
+                        + LONGEST_WAIT.toMinutes() + " minutes, which is the limit. Try again when some have ended.");
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException();
+        }
+        try {
+            return step.run();
         } finally {
-            end(key);
+            turns.release();
         }
     }
 
@@ -145,7 +204,7 @@ final class Downloads {
         return registry.key("file", published.map(Digest::toString).orElseGet(uri::toString));
     }
 
-    private static Problem notCached(String what) {
+    static Problem notCached(String what) {
         return Problem.refused("Refused " + what + ": " + NOT_CACHED + ".");
     }
 
@@ -170,22 +229,5 @@ final class Downloads {
             }
             output.write(buffer, 0, count);
         }
-    }
-
-    /** A client that tires of waiting and asks again joins the download that it started. */
-    private synchronized void begin(String key) throws InterruptedIOException {
-        try {
-            while (!underWay.add(key)) {
-                wait();
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw new InterruptedIOException();
-        }
-    }
-
-    private synchronized void end(String key) {
-        underWay.remove(key);
-        notifyAll();
     }
 }

@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.registry;
 
+import dev.bulkhead.policy.Secret;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -31,8 +32,11 @@ final class Journal {
     /** {@code subject} is the package that it concerns, or empty. */
     synchronized void problem(String subject, String sentence) {
         record.ifPresent(to -> to.problem(subject, sentence));
-        if (subjectsOfProblems.size() < MOST_SENTENCES) {
-            subjectsOfProblems.put(sentence, subject);
+        // The latest are kept, since what stopped a client comes last.
+        subjectsOfProblems.remove(sentence);
+        subjectsOfProblems.put(sentence, subject);
+        if (subjectsOfProblems.size() > MOST_SENTENCES) {
+            subjectsOfProblems.remove(subjectsOfProblems.keySet().iterator().next());
         }
     }
 
@@ -54,12 +58,12 @@ final class Journal {
     }
 
     /** A file that is left out of the record could escape the rules when its layer is used again. */
-    synchronized void fetched(Fetched file) throws Problem {
+    synchronized void fetched(Fetched file, Optional<Secret> signedInWith) throws Problem {
         if (fetched.size() == MOST_PACKAGES && !fetched.contains(file)) {
             throw Problem.refused("This VM has fetched " + MOST_PACKAGES + " packages, which is the limit.");
         }
         fetched.add(file);
-        record.ifPresent(to -> to.fetched(file));
+        record.ifPresent(to -> to.fetched(file, signedInWith));
     }
 
     synchronized List<Fetched> fetched() {

@@ -3,25 +3,27 @@ package dev.bulkhead.runtime.registry;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JacksonException;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.runtime.net.HttpExchange;
-import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
+import java.net.URI;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import java.util.function.Predicate;
 
-/** Serves {@code /npm/NAME} and {@code /npm/NAME/-/NAME-VERSION.tgz}, the form that lock files hold. */
+/** Serves one registry's documents and tarballs. */
 final class NpmCache {
-    private static final String PART = "[A-Za-z0-9_~-][A-Za-z0-9._~-]{0,213}";
-    private static final Pattern PATH = Pattern.compile(
-            "/npm/((?:@" + PART + "/)?(" + PART + "))(?:/-/(?:@" + PART + "/)?\\2-(" + NpmIndex.VERSION + ")\\.tgz)?");
+    /** Gives the guest's URL for a version's tarball, from the registry's own. */
+    @FunctionalInterface
+    interface Links {
+        String to(String version, URI upstream);
+    }
 
     private final Source source;
     private final Recent<NpmIndex> recent =
@@ -31,33 +33,28 @@ final class NpmCache {
         this.source = source;
     }
 
-    void serve(HttpExchange exchange, String path) throws IOException {
-        Matcher request = PATH.matcher(path);
-        if (!request.matches()) {
-            throw Replies.unknown(exchange);
-        }
-        String name = request.group(1);
-        try {
-            source.checkName(name);
-            if (request.group(3) == null) {
-                servePage(exchange, name, request.group(2));
-            } else {
-                serveFile(exchange, name, request.group(3));
-            }
-        } catch (Problem problem) {
-            throw problem.about(name);
-        }
+    /** Only the {@code full} document has dates, licences and scripts. */
+    void servePage(HttpExchange exchange, String name, boolean full, Links links) throws IOException {
+        exchange.respond(
+                200, "application/json", page(name, full, links).toString().getBytes(UTF_8));
     }
 
-    private void servePage(HttpExchange exchange, String name, String bareName) throws IOException {
-        NpmIndex index = index(name);
+    void serveVersion(HttpExchange exchange, String name, String versionOrTag, Links links) throws IOException {
+        ObjectNode page = page(name, false, links);
+        JsonNode manifest = page.path("versions")
+                .path(page.path("dist-tags").path(versionOrTag).asText(versionOrTag));
+        if (manifest.isMissingNode()) {
+            throw Problem.missing(
+                    "The registry " + source.registry() + " offers no " + name + " " + versionOrTag + ".");
+        }
+        exchange.respond(200, "application/json", manifest.toString().getBytes(UTF_8));
+    }
+
+    private ObjectNode page(String name, boolean full, Links links) throws IOException {
+        NpmIndex index = index(name, full, any -> true);
         Set<String> offered = new LinkedHashSet<>(
                 source.permitted(name, index.versions().keySet(), number -> index.offer(name, number)));
         Map<String, String> tags = index.tagsAmong(offered);
-        // npm takes only absolute links. The guest's own Host header goes nowhere but back to it.
-        String links = "http://"
-                + exchange.header("Host").filter(host -> host.length() < 100).orElse(Template.CACHE_HOST) + "/npm/"
-                + name + "/-/" + bareName + "-";
         ObjectNode page = JsonNodeFactory.instance.objectNode().put("name", name);
         tags.forEach(page.putObject("dist-tags")::put);
         ObjectNode versions = page.putObject("versions");
@@ -72,35 +69,60 @@ final class NpmCache {
             }
             ObjectNode manifest =
                     version.manifest().deepCopy().put("name", name).put("version", number);
-            manifest.withObjectProperty("dist").put("tarball", links + number + ".tgz");
+            manifest.withObjectProperty("dist").put("tarball", links.to(number, version.link()));
             versions.set(number, manifest);
             Optional.ofNullable(index.published().get(number))
                     .ifPresent(time -> page.withObjectProperty("time").put(number, time.toString()));
         }
-        exchange.respond(200, "application/json", page.toString().getBytes(UTF_8));
+        return page;
     }
 
-    private void serveFile(HttpExchange exchange, String name, String number) throws IOException {
-        NpmIndex index = index(name);
-        if (!index.versions().containsKey(number)) {
+    void serveFile(HttpExchange exchange, String name, String number) throws IOException {
+        Predicate<NpmIndex> lists = index -> index.versions().containsKey(number);
+        NpmIndex index = index(name, recent.find(key(name, true)) != null, lists);
+        if (!lists.test(index)) {
             throw Problem.missing("The registry " + source.registry() + " does not list " + name + " " + number + ".");
         }
         source.send(exchange, index.offer(name, number));
     }
 
-    private NpmIndex index(String name) throws IOException {
-        String what = "the npm package " + name;
+    /** With no registry to ask, the other kind of document serves if the stored one is missing or not {@code enough}. */
+    private NpmIndex index(String name, boolean full, Predicate<NpmIndex> enough) throws IOException {
+        source.checkName(name);
         // Only the full document has release dates, and without them npm ignores --before.
-        String accept = source.rules().minAge().isPresent()
-                        || source.rules().flags().stream().anyMatch(flag -> flag.startsWith("--before"))
-                ? "application/json"
-                : NpmIndex.ABBREVIATED + ", application/json;q=0.8";
-        return recent.get(name, () -> {
-            try (Document page = source.document(name.replace("/", "%2f"), accept, what)) {
+        if (source.rules().minAge().isPresent()
+                || source.rules().flags().stream().anyMatch(flag -> flag.startsWith("--before"))) {
+            return load(name, true);
+        }
+        if (!source.registry().offline()) {
+            return load(name, full);
+        }
+        Optional<NpmIndex> first = stored(name, full);
+        Optional<NpmIndex> found =
+                first.filter(enough).isPresent() ? first : stored(name, !full).or(() -> first);
+        return found.orElseThrow(() -> Downloads.notCached(source.what(name)));
+    }
+
+    private Optional<NpmIndex> stored(String name, boolean full) throws IOException {
+        try {
+            return Optional.of(load(name, full));
+        } catch (Problem notCached) {
+            return Optional.empty();
+        }
+    }
+
+    private NpmIndex load(String name, boolean full) throws IOException {
+        String accept = full ? "application/json" : NpmIndex.ABBREVIATED + ", application/json;q=0.8";
+        return recent.get(key(name, full), () -> {
+            try (Document page = source.document(name.replace("/", "%2f"), accept, source.what(name))) {
                 return NpmIndex.read(page);
             } catch (JacksonException e) {
-                throw source.malformed(what);
+                throw source.malformed(source.what(name));
             }
         });
+    }
+
+    private static String key(String name, boolean full) {
+        return name + (full ? " full" : "");
     }
 }

@@ -22,7 +22,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.semver4j.Semver;
 
-/** A package's document in an npm registry, cut down to what an install reads. */
+/** A package's document in an npm registry, cut down to what an install reads or a lock file holds. */
 record NpmIndex(Map<String, String> tags, Map<String, Version> versions, Map<String, Instant> published) {
     static final String ABBREVIATED = "application/vnd.npm.install-v1+json";
     static final String VERSION = "[0-9][A-Za-z0-9.+-]{0,255}";
@@ -37,7 +37,12 @@ record NpmIndex(Map<String, String> tags, Map<String, Version> versions, Map<Str
             "acceptDependencies",
             "bundleDependencies",
             "bundledDependencies",
+            "dependenciesMeta",
             "bin",
+            "directories",
+            "scripts",
+            "license",
+            "funding",
             "engines",
             "os",
             "cpu",
@@ -117,10 +122,13 @@ record NpmIndex(Map<String, String> tags, Map<String, Version> versions, Map<Str
         }
         JsonNode dist = full.path("dist");
         Optional<Digest> digest = Digest.ofIntegrity(dist.path("integrity").asText());
-        if (digest.isPresent()) {
-            manifest.putObject("dist").set("integrity", dist.path("integrity"));
-        } else if (dist.path("shasum").isTextual()) {
-            manifest.putObject("dist").set("shasum", dist.path("shasum"));
+        // Yarn 1 writes the SHA-1 into its lock file, and Corepack checks the signatures.
+        for (String field : List.of("integrity", "shasum", "signatures")) {
+            if (dist.hasNonNull(field)) {
+                manifest.withObjectProperty("dist").set(field, dist.get(field));
+            }
+        }
+        if (digest.isEmpty() && dist.path("shasum").isTextual()) {
             digest = Digest.strongest(Map.of("sha1", dist.path("shasum").asText()));
         }
         return new Version(link, digest, manifest);

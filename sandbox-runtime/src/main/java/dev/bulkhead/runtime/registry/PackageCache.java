@@ -1,33 +1,53 @@
 package dev.bulkhead.runtime.registry;
 
 import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.audit.Scope;
 import dev.bulkhead.runtime.egress.Egress;
 import dev.bulkhead.runtime.secrets.SecretStore;
 import dev.bulkhead.runtime.templates.Template;
 import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** A server's package cache. Nothing is read, made or connected until a guest asks for something. */
 public final class PackageCache implements AutoCloseable {
 
     private final Registries registries;
     private final Upstream upstream;
-    private final Downloads downloads;
+    private final Path folder;
+    private final long capacity;
+    private final KeyLocks locks = new KeyLocks();
+    private final Map<String, Downloads> byTenant = new ConcurrentHashMap<>();
 
     /** The cache keeps its files in {@code package-cache} under {@code cacheFolder}, which servers may share. */
     public PackageCache(Policy policy, Egress egress, Path cacheFolder) {
         SecretStore secrets = egress.secrets();
         this.registries = new Registries(policy, secrets);
         this.upstream = new Upstream(() -> new Connections(policy.network(), secrets, egress.upstreamTls()));
-        this.downloads = new Downloads(
-                new Store(
-                        cacheFolder.resolve("package-cache"),
-                        policy.packageSettings().cacheSize().bytes()),
-                upstream);
+        this.folder = cacheFolder.resolve("package-cache");
+        this.capacity = policy.packageSettings().cacheSize().bytes();
     }
 
-    /** The cache as one VM sees it. */
+    /** The cache as a VM sees it that works for the operator, who counts as one more tenant. */
     public CacheSession open(Template template) {
-        return new CacheSession(registries, downloads, template);
+        return open(template, Scope.SERVER.tenant());
+    }
+
+    /** The cache as one installer sees it: under its own name alone. */
+    public CacheSession open(Template template, String tenant) {
+        return new CacheSession(registries, downloadsOf(tenant), template, Optional.empty());
+    }
+
+    /** The cache as a tool sees it that works on projects, whose lock files hold the registries' real names. */
+    public CacheSession open(Template template, String tenant, ToolPolicy tool) {
+        return new CacheSession(registries, downloadsOf(tenant), template, Optional.of(tool.egress()));
+    }
+
+    private Downloads downloadsOf(String tenant) {
+        return byTenant.computeIfAbsent(
+                tenant, key -> new Downloads(new Store(folder, tenant, capacity), upstream, locks));
     }
 
     @Override

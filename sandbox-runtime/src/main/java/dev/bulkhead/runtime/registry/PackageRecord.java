@@ -1,17 +1,17 @@
 package dev.bulkhead.runtime.registry;
 
 import dev.bulkhead.policy.PackageRules;
+import dev.bulkhead.policy.Secret;
 import dev.bulkhead.runtime.audit.Event;
 import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.Trail;
+import java.util.Optional;
 
 /** Tells the audit log what the cache gave one VM of one manager's packages, and what it did not. */
 record PackageRecord(Trail trail, PackageRules rules) {
-    void fetched(Fetched file) {
-        rules.credentials()
-                .ifPresent(secret -> trail.noteOnce(trail.event(EventType.SECRET)
-                        .with("name", secret.name())
-                        .with("how", "registry")));
+    void fetched(Fetched file, Optional<Secret> signedInWith) {
+        signedInWith.ifPresent(secret -> trail.noteOnce(
+                trail.event(EventType.SECRET).with("name", secret.name()).with("how", "registry")));
         trail.noteOnce(about(file.release().name())
                 .with("version", file.release().version())
                 .with("source", file.source())

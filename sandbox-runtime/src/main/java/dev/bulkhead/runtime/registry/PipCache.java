@@ -1,30 +1,24 @@
 package dev.bulkhead.runtime.registry;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.core.JacksonException;
+import dev.bulkhead.policy.packages.Dialect;
 import dev.bulkhead.runtime.net.HttpExchange;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
-import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.apache.commons.compress.archivers.zip.ZipArchiveEntry;
-import org.apache.commons.compress.archivers.zip.ZipFile;
 
-/** Serves {@code /pip/simple/PROJECT/} and the files that such a page lists. */
+/** Serves one index's pages, and the files that they list. Every project's name has been normalised. */
 final class PipCache {
-    private static final String PROJECT = "([A-Za-z0-9](?:[A-Za-z0-9._-]{0,198}[A-Za-z0-9])?)";
-    private static final Pattern PAGE = Pattern.compile("/pip/simple/" + PROJECT + "/?");
-    private static final Pattern FILE =
-            Pattern.compile("/pip/files/" + PROJECT + "/(" + PipIndex.FILE_NAME + "?)(\\.metadata)?");
-    private static final Pattern REQUIREMENT = Pattern.compile("(?m)^Requires-Dist: *([A-Za-z0-9._-]+)(.*)");
-    private static final Downloads.Cap METADATA = new Downloads.Cap(16 << 20, "the cache's limit for metadata");
+    private static final Pattern REQUIRED_NAME = Pattern.compile("[A-Za-z0-9._-]+");
 
     private final Source source;
     private final Recent<Map<String, PipIndex.File>> recent = new Recent<>(Map::size);
@@ -33,64 +27,95 @@ final class PipCache {
         this.source = source;
     }
 
-    void serve(HttpExchange exchange, String path) throws IOException {
-        Matcher page = PAGE.matcher(path);
-        Matcher file = FILE.matcher(path);
-        if (!page.matches() && !file.matches()) {
-            throw Replies.unknown(exchange);
+    void servePage(
+            HttpExchange exchange,
+            String project,
+            Predicate<PipIndex.File> shown,
+            Function<PipIndex.File, String> links)
+            throws IOException {
+        List<PipIndex.File> files = permitted(project, shown);
+        if (exchange.header("Accept").orElse("").contains(PipIndex.JSON_TYPE)) {
+            exchange.respond(200, PipIndex.JSON_TYPE, PipPages.json(project, files, links));
+        } else {
+            exchange.respond(200, "text/html; charset=utf-8", PipPages.html(files, links));
         }
-        String project = PipIndex.normalise((page.matches() ? page : file).group(1));
-        try {
-            source.checkName(project);
-            if (page.matches()) {
-                servePage(exchange, project);
-            } else {
-                serveFile(exchange, project, file.group(2), file.group(3) != null);
+    }
+
+    void serveRelease(HttpExchange exchange, String project, String version, Function<PipIndex.File, String> links)
+            throws IOException {
+        List<PipIndex.File> files = permitted(project, file -> Dialect.PIP.sameVersion(file.version(), version));
+        // The cheapest to read: a wheel whose metadata stands alone, then one that the guest may fetch anyway.
+        PipIndex.File sample = files.stream()
+                .min(Comparator.comparing((PipIndex.File file) -> !file.isWheel())
+                        .thenComparing(file -> file.metadata().isEmpty())
+                        .thenComparing(file -> !file.suitsGuest()))
+                .orElseThrow(() -> Problem.missing("The registry " + source.registry() + " offers no file of " + project
+                        + " " + Problem.quote(version) + "."));
+        Source.Offer offer = sample.offer(project);
+        byte[] content;
+        if (sample.isWheel()) {
+            content = metadata(sample, offer);
+        } else {
+            try (FileChannel archive = source.open(offer)) {
+                content = CoreMetadata.inSource(archive, sample.name());
             }
+        }
+        CoreMetadata metadata = new CoreMetadata(content);
+        noteNeeds(offer, metadata);
+        exchange.respond(200, "application/json", PipPages.release(project, files, metadata, links));
+    }
+
+    private List<PipIndex.File> permitted(String project, Predicate<PipIndex.File> shown) throws IOException {
+        try {
+            return source.permitted(
+                    project, index(project).values().stream().filter(shown).toList(), file -> file.offer(project));
         } catch (Problem problem) {
             // After a 403 uv gives up. After a 404 it looks for versions that do without this package.
-            throw (page.matches() && problem.status() == 403 ? Problem.missing(problem.getMessage()) : problem)
-                    .about(project);
+            throw problem.status() == 403 ? Problem.missing(problem.getMessage()) : problem;
         }
     }
 
-    private void servePage(HttpExchange exchange, String project) throws IOException {
-        List<PipIndex.File> files = source.permitted(project, index(project).values(), file -> file.offer(project));
-        if (exchange.header("Accept").orElse("").contains(PipIndex.JSON_TYPE)) {
-            exchange.respond(200, PipIndex.JSON_TYPE, PipPages.json(project, files));
-        } else {
-            exchange.respond(200, "text/html; charset=utf-8", PipPages.html(project, files));
-        }
-    }
-
-    private void serveFile(HttpExchange exchange, String project, String name, boolean metadata) throws IOException {
+    PipIndex.File listed(String project, String name) throws IOException {
         PipIndex.File file = index(project).get(name);
-        if (file == null || (metadata && !file.isWheel())) {
-            throw Problem.missing("The registry " + source.registry() + " does not list " + name + ".");
+        if (file == null) {
+            throw unlisted(name);
         }
+        return file;
+    }
+
+    private Problem unlisted(String name) {
+        return Problem.missing("The registry " + source.registry() + " does not list " + name + ".");
+    }
+
+    void serveFile(HttpExchange exchange, String project, PipIndex.File file, boolean metadata) throws IOException {
         Source.Offer offer = file.offer(project);
-        if (metadata) {
+        if (!metadata) {
+            source.send(exchange, offer);
+        } else if (file.isWheel()) {
             source.check(offer);
             byte[] content = metadata(file, offer);
-            noteNeeds(offer, content);
+            noteNeeds(offer, new CoreMetadata(content));
             exchange.respond(200, "text/plain; charset=utf-8", content);
         } else {
-            source.send(exchange, offer);
+            throw unlisted(file.name() + ".metadata");
         }
     }
 
-    private void noteNeeds(Source.Offer offer, byte[] metadata) {
-        REQUIREMENT
-                .matcher(new String(metadata, UTF_8))
-                .results()
-                .forEach(need -> source.journal()
+    private void noteNeeds(Source.Offer offer, CoreMetadata metadata) {
+        for (String need : metadata.all("Requires-Dist")) {
+            Matcher name = REQUIRED_NAME.matcher(need);
+            if (name.lookingAt()) {
+                source.journal()
                         .needs(
                                 offer.release().toString(),
-                                PipIndex.normalise(need.group(1)),
-                                !need.group(2).contains("extra")));
+                                PipIndex.normalise(name.group()),
+                                !need.substring(name.end()).contains("extra"));
+            }
+        }
     }
 
     private Map<String, PipIndex.File> index(String project) throws IOException {
+        source.checkName(project);
         String what = "the pip package " + project;
         return recent.get(project, () -> {
             try (Document page = source.document(project + "/", PipIndex.ACCEPT, what)) {
@@ -105,8 +130,8 @@ final class PipCache {
     private byte[] metadata(PipIndex.File file, Source.Offer offer) throws IOException {
         if (file.metadata().isPresent()) {
             URI link = URI.create(file.link().toString().replaceFirst("(\\?|$)", ".metadata$1"));
-            try (InputStream content = Channels.newInputStream(
-                    source.file(link, Digest.strongest(file.metadata().get()), METADATA, file.name() + ".metadata"))) {
+            try (InputStream content = Channels.newInputStream(source.file(
+                    link, Digest.strongest(file.metadata().get()), CoreMetadata.CAP, file.name() + ".metadata"))) {
                 return content.readAllBytes();
             } catch (Problem problem) {
                 if (problem.status() != 404 && !source.registry().offline()) {
@@ -115,28 +140,7 @@ final class PipCache {
             }
         }
         try (FileChannel wheel = source.open(offer)) {
-            return metadataIn(wheel, file.name());
+            return CoreMetadata.inWheel(wheel, file.name());
         }
-    }
-
-    private static byte[] metadataIn(FileChannel wheel, String name) throws Problem {
-        String cause = "it has no METADATA of at most 16MiB";
-        try (ZipFile zip = ZipFile.builder()
-                .setSeekableByteChannel(wheel)
-                .setIgnoreLocalFileHeader(true)
-                .get()) {
-            for (ZipArchiveEntry entry : Collections.list(zip.getEntries())) {
-                if (entry.getName().matches("[^/]+\\.dist-info/METADATA")) {
-                    byte[] metadata = zip.getInputStream(entry).readNBytes((int) METADATA.bytes() + 1);
-                    if (metadata.length <= METADATA.bytes()) {
-                        return metadata;
-                    }
-                    break;
-                }
-            }
-        } catch (IOException e) {
-            cause = "it is not a zip archive";
-        }
-        throw Problem.failed("Could not read the wheel " + name + ": " + cause + ".");
     }
 }

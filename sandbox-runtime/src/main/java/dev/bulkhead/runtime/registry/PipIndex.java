@@ -9,8 +9,10 @@ import java.io.IOException;
 import java.net.URI;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
@@ -18,12 +20,15 @@ import java.util.regex.Pattern;
 import org.jsoup.Jsoup;
 import org.jsoup.nodes.Element;
 
-/** A project's page in the simple repository API, as JSON (PEP 691) or HTML (PEP 503): what a guest could install. */
+/** A project's page in the simple repository API, as JSON (PEP 691) or HTML (PEP 503), with every platform's files. */
 final class PipIndex {
     static final String JSON_TYPE = "application/vnd.pypi.simple.v1+json";
     static final String ACCEPT = JSON_TYPE + ", application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1";
     static final String FILE_NAME = "[A-Za-z0-9][A-Za-z0-9._+!-]{0,250}";
+    static final String PROJECT = "[A-Za-z0-9](?:[A-Za-z0-9._-]{0,198}[A-Za-z0-9])?";
 
+    private static final int MOST_READINGS = 3;
+    private static final Pattern VERSION_START = Pattern.compile("-v?[0-9]");
     private static final ObjectMapper JSON = new ObjectMapper();
     private static final Pattern PLAIN_NAME = Pattern.compile(FILE_NAME);
     private static final Pattern WHEEL = Pattern.compile("([^-]+)-([^-]+)(?:-[0-9][^-]*)?-[^-]+-[^-]+-([^-]+)\\.whl");
@@ -53,6 +58,12 @@ final class PipIndex {
 
         boolean isWheel() {
             return name.endsWith(".whl");
+        }
+
+        /** Most of a large page is for other platforms, which only a lock file needs. */
+        boolean suitsGuest() {
+            Matcher wheel = WHEEL.matcher(name);
+            return !wheel.matches() || PLATFORM.matcher(wheel.group(3)).matches();
         }
     }
 
@@ -140,17 +151,31 @@ final class PipIndex {
         }
     }
 
-    /** Empty for a file of another project, platform or kind. Most of a large page is for other platforms. */
+    /** The projects that a file may be of, the likeliest first. Empty unless it is a wheel or a source archive. */
+    static List<String> projectsOf(String name) {
+        Matcher wheel = WHEEL.matcher(name);
+        Matcher source = SOURCE.matcher(name);
+        List<String> projects = new ArrayList<>();
+        if (wheel.matches()) {
+            projects.add(wheel.group(1));
+        } else if (source.matches()) {
+            VERSION_START.matcher(name).results().forEach(dash -> projects.add(0, name.substring(0, dash.start())));
+        }
+        return projects.stream()
+                .filter(project -> project.matches(PROJECT))
+                .map(PipIndex::normalise)
+                .limit(MOST_READINGS)
+                .toList();
+    }
+
+    /** Empty for a file of another project or kind. */
     private static Optional<String> version(String project, String name) {
         if (!PLAIN_NAME.matcher(name).matches()) {
             return Optional.empty();
         }
         Matcher wheel = WHEEL.matcher(name);
         if (wheel.matches()) {
-            return PLATFORM.matcher(wheel.group(3)).matches()
-                            && normalise(wheel.group(1)).equals(project)
-                    ? Optional.of(wheel.group(2))
-                    : Optional.empty();
+            return normalise(wheel.group(1)).equals(project) ? Optional.of(wheel.group(2)) : Optional.empty();
         }
         Matcher source = SOURCE.matcher(name);
         String stem = source.matches() ? source.group(1) : "";

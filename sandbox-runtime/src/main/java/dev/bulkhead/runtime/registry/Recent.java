@@ -39,7 +39,7 @@ final class Recent<T> {
         return value;
     }
 
-    private synchronized @Nullable T find(String name) {
+    synchronized @Nullable T find(String name) {
         Entry<T> entry = entries.get(name);
         return entry == null || System.nanoTime() - entry.loaded() > LIFETIME.toNanos() ? null : entry.value();
     }

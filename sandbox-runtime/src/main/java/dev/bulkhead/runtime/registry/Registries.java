@@ -1,15 +1,19 @@
 package dev.bulkhead.runtime.registry;
 
+import dev.bulkhead.policy.ExtraRegistry;
 import dev.bulkhead.policy.Host;
 import dev.bulkhead.policy.PackageManager;
 import dev.bulkhead.policy.PackageRules;
 import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.Secret;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.host.HostRegistries;
 import dev.bulkhead.runtime.secrets.SecretStore;
 import dev.bulkhead.runtime.templates.Template;
 import java.net.InetAddress;
 import java.net.URI;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -35,24 +39,43 @@ final class Registries {
         return policy.packages(manager);
     }
 
-    Registry pip(Template template) {
-        PackageRules rules = rules(PackageManager.PIP);
-        return at(
-                        rules,
-                        rules.registry()
-                                .or(() -> ofHost("pip", HostRegistries::pip))
-                                .orElse(template.defaultPip()))
-                .whereDefaultIs(template.defaultPip());
+    /** Where the template's own pip or npm would look. */
+    static URI defaultOf(PackageManager manager, Template template) {
+        return manager == PackageManager.PIP ? template.defaultPip() : template.defaultNpm();
     }
 
-    Registry npm(Template template) {
-        PackageRules rules = rules(PackageManager.NPM);
-        return at(
-                        rules,
-                        rules.registry()
-                                .or(() -> ofHost("npm", HostRegistries::npm))
-                                .orElse(template.defaultNpm()))
-                .whereDefaultIs(template.defaultNpm());
+    /** Of pip's or npm's main registry. It may hold a password. */
+    URI address(PackageManager manager, Template template) {
+        return rules(manager)
+                .registry()
+                .or(() ->
+                        ofHost(manager.id(), manager == PackageManager.PIP ? HostRegistries::pip : HostRegistries::npm))
+                .orElse(defaultOf(manager, template));
+    }
+
+    /** One of pip's or npm's. With no {@code extra}, the main one. */
+    Registry of(PackageManager manager, Template template, Optional<ExtraRegistry> extra) {
+        PackageRules rules = rules(manager);
+        return extra.map(it -> at(rules, it.registry(), it.credentials()))
+                .orElseGet(() -> at(rules, address(manager, template)))
+                .whereDefaultIs(defaultOf(manager, template));
+    }
+
+    /** Stands for the registries in use and the credentials that they are asked with, and reveals neither. */
+    String account(PackageManager manager, Template template) {
+        List<String> parts = new ArrayList<>();
+        if (manager == PackageManager.APT) {
+            template.aptSuites().keySet().stream()
+                    .sorted()
+                    .forEach(suite -> parts.add(apt(template, suite).key("account", "")));
+        } else {
+            parts.add(of(manager, template, Optional.empty()).key("account", ""));
+        }
+        for (ExtraRegistry extra : rules(manager).extraRegistries()) {
+            parts.add(of(manager, template, Optional.of(extra))
+                    .key("account", extra.packages().toString()));
+        }
+        return Hashes.name(parts);
     }
 
     /** Debian's mirrors keep the security archive beside the main one, under its name and "-security". */
@@ -71,12 +94,18 @@ final class Registries {
 
     /** The policy's credentials are for the origin of its {@code registry} alone. */
     Registry at(PackageRules rules, URI address) {
+        return at(
+                rules,
+                address,
+                rules.credentials()
+                        .filter(secret ->
+                                rules.registry().map(Registry::origin).equals(Optional.of(Registry.origin(address)))));
+    }
+
+    private Registry at(PackageRules rules, URI address, Optional<Secret> credentials) {
         Registry registry =
                 Registry.at(address, rules.mode() != PackageRules.Mode.ONLINE).pinnedTo(pinned(address));
-        return rules.credentials()
-                .filter(secret -> rules.registry().filter(registry::isOriginOf).isPresent())
-                .map(secret -> registry.signedInWith(secret, secrets))
-                .orElse(registry);
+        return credentials.map(secret -> registry.signedInWith(secret, secrets)).orElse(registry);
     }
 
     private List<InetAddress> pinned(URI address) {

@@ -20,9 +20,16 @@ final class Registry {
     private final Supplier<Optional<String>> authorization;
     private final boolean offline;
     private final boolean stock;
+    private final Optional<Secret> secret;
 
     private Registry(
-            URI base, String account, Supplier<Optional<String>> authorization, boolean offline, boolean stock) {
+            URI base,
+            String account,
+            Supplier<Optional<String>> authorization,
+            Optional<Secret> secret,
+            boolean offline,
+            boolean stock) {
+        this.secret = secret;
         this.base = base;
         this.account = account;
         this.authorization = authorization;
@@ -32,15 +39,21 @@ final class Registry {
 
     /** A user and password in the address become Basic credentials. */
     static Registry at(URI address, boolean offline) {
-        String path = address.getRawPath().replaceAll("/+$", "") + "/";
-        String authority = address.getRawAuthority().replaceFirst(".*@", "");
         Optional<String> user = Optional.ofNullable(address.getUserInfo());
         return new Registry(
-                URI.create(address.getScheme() + "://" + authority + path),
+                baseOf(address),
                 user.orElse(""),
                 () -> user.map(text -> basic((text.contains(":") ? text : text + ":").getBytes(UTF_8))),
+                Optional.empty(),
                 offline,
                 false);
+    }
+
+    /** Without its user, and with one slash at its end. */
+    static URI baseOf(URI address) {
+        return URI.create(
+                address.getScheme() + "://" + address.getRawAuthority().replaceFirst(".*@", "")
+                        + address.getRawPath().replaceAll("/+$", "") + "/");
     }
 
     /** The value is read for each request. With a colon it is a user and password, and otherwise a bearer token. */
@@ -53,6 +66,7 @@ final class Registry {
                     String text = new String(value, UTF_8);
                     return Optional.of(text.contains(":") ? basic(value) : "Bearer " + text);
                 },
+                Optional.of(secret),
                 offline,
                 stock);
     }
@@ -69,12 +83,14 @@ final class Registry {
 
     /** Two policies can give one name to different servers. */
     Registry pinnedTo(List<InetAddress> addresses) {
-        return addresses.isEmpty() ? this : new Registry(base, account + addresses, authorization, offline, stock);
+        return addresses.isEmpty()
+                ? this
+                : new Registry(base, account + addresses, authorization, secret, offline, stock);
     }
 
     /** Marks it as {@link #isStock} if it has the origin that the template's own client would use. */
     Registry whereDefaultIs(URI address) {
-        return new Registry(base, account, authorization, offline, isOriginOf(address));
+        return new Registry(base, account, authorization, secret, offline, isOriginOf(address));
     }
 
     /** Whether it is the manager's public registry, whose links no publisher can choose. */
@@ -101,6 +117,11 @@ final class Registry {
 
     static String origin(URI uri) {
         return (uri.getScheme() + "://" + uri.getHost() + ":" + port(uri)).toLowerCase(Locale.ROOT);
+    }
+
+    /** The policy's secret that it is asked with. */
+    Optional<Secret> secret() {
+        return secret;
     }
 
     URI base() {

@@ -103,11 +103,17 @@ record Source(Registry registry, PackageRules rules, Downloads downloads, Journa
         try (FileChannel content = open(offer)) {
             Release listed = offer.release();
             Optional<Digest> strong = offer.digest().filter(Digest::isStrong);
-            journal.fetched(new Fetched(
-                    new Release(
-                            listed.name(), listed.version(), content.size(), listed.published(), listed.needsBuild()),
-                    registry.toString(),
-                    (strong.isPresent() ? strong.get() : Digest.of(content)).toString()));
+            journal.fetched(
+                    new Fetched(
+                            new Release(
+                                    listed.name(),
+                                    listed.version(),
+                                    content.size(),
+                                    listed.published(),
+                                    listed.needsBuild()),
+                            registry.toString(),
+                            (strong.isPresent() ? strong.get() : Digest.of(content)).toString()),
+                    registry.secret());
             Replies.file(exchange, content);
         }
     }

@@ -141,7 +141,10 @@ final class Sandbox implements AutoCloseable {
                 template,
                 shares,
                 tool.packageCache()
-                        ? Map.of(Template.CACHE_HOST, platform.packageCache().open(template))
+                        ? Map.of(
+                                Template.CACHE_HOST,
+                                platform.packageCache()
+                                        .open(template, errand.scope().tenant(), tool))
                         : Map.of(),
                 errand.scope());
     }

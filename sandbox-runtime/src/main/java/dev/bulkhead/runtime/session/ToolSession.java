@@ -141,16 +141,20 @@ public final class ToolSession implements AutoCloseable {
             }
             var unused = session.agent().ended().thenRun(() -> Threads.start(session::close));
             beforeConnecting.run();
-            session.connect();
+            session.connect(resumedLayers.isEmpty());
             return session;
         });
     }
 
-    private void connect() throws InterruptedException {
+    /** A VM is {@code untouched} if no caller's code has run in it. */
+    private void connect(boolean untouched) throws InterruptedException {
         try {
             agent().connect(network);
             agent().serveFuse(files::serve);
             agent().prepare(tool().limits().processes(), files.bindings());
+            if (packageCache().isPresent()) {
+                packageCache().get().learnClientDefaults(agent(), untouched);
+            }
         } catch (IOException e) {
             close();
             throw e instanceof AgentFailure
@@ -277,7 +281,7 @@ public final class ToolSession implements AutoCloseable {
     public void proceed() throws IOException, InterruptedException {
         vm.proceed();
         agent().resume();
-        connect();
+        connect(false);
     }
 
     /** {@code reason} is what callers and the audit log are told, unless the VM has ended already. */

@@ -58,6 +58,8 @@ final class PackageAdvice {
                 today.registry(),
                 today.securityRegistry(),
                 today.credentials(),
+                today.aliases(),
+                today.extraRegistries(),
                 Optional.of(List.of(PackagePattern.parse(today.manager().dialect(), name))),
                 today.deny(),
                 today.minAge(),

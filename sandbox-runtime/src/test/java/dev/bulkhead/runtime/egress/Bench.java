@@ -11,6 +11,7 @@ import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.runtime.fixtures.SocketConnection;
 import dev.bulkhead.runtime.fixtures.TcpFixture;
 import dev.bulkhead.runtime.fixtures.TestCa;
+import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.net.HttpService;
 import dev.bulkhead.runtime.secrets.SecretStore;
 import java.io.ByteArrayOutputStream;
@@ -30,6 +31,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import javax.net.ssl.SSLSocket;
 
@@ -48,6 +50,10 @@ final class Bench implements AutoCloseable {
 
     /** The policy can name {@code ca.pem}, the company's CA, and the variable {@code T}. */
     Bench(Path folder, String yaml) throws IOException {
+        this(folder, yaml, new HttpService(exchange -> exchange.respond(200, "text/plain", "cached".getBytes(UTF_8))));
+    }
+
+    Bench(Path folder, String yaml, Consumer<GuestConnection> service) throws IOException {
         this.folder = folder;
         Files.writeString(folder.resolve("ca.pem"), COMPANY.pem());
         policy = PolicyLoader.load(Files.writeString(folder.resolve("policy.yaml"), yaml));
@@ -59,11 +65,7 @@ final class Bench implements AutoCloseable {
                     return Optional.ofNullable(zone.get(name)).orElseThrow(UnknownHostException::new);
                 },
                 Map.of());
-        network = egress.open(
-                policy.tool(ToolName.EXECUTE),
-                Map.of(
-                        "cache.bulkhead.internal",
-                        new HttpService(exchange -> exchange.respond(200, "text/plain", "cached".getBytes(UTF_8)))));
+        network = egress.open(policy.tool(ToolName.EXECUTE), Map.of("cache.bulkhead.internal", service));
     }
 
     /** Names api.test and other.test stand for loopback. */

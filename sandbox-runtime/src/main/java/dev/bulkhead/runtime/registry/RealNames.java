@@ -1,0 +1,127 @@
+package dev.bulkhead.runtime.registry;
+
+import dev.bulkhead.policy.EgressPolicy;
+import dev.bulkhead.policy.Endpoint;
+import dev.bulkhead.policy.ExtraRegistry;
+import dev.bulkhead.policy.Host;
+import dev.bulkhead.policy.PackageManager;
+import dev.bulkhead.policy.PackageRules;
+import dev.bulkhead.runtime.registry.RegistryName.Kind;
+import dev.bulkhead.runtime.templates.Template;
+import java.net.URI;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArraySet;
+
+/**
+ * The URLs under which one guest finds pip's and npm's registries, so that its lock files hold what they would on the
+ * host. A name gives nothing that the cache's own does not. What the tool's egress allows is left to the real server.
+ */
+final class RealNames {
+    private static final List<PackageManager> MANAGERS = List.of(PackageManager.PIP, PackageManager.NPM);
+    private static final int MOST_FILE_HOSTS = 64;
+
+    private final Registries registries;
+    private final Template template;
+    private final EgressPolicy egress;
+    private final Set<RegistryName> fileHosts = new CopyOnWriteArraySet<>();
+    private volatile ClientDefaults defaults = ClientDefaults.NONE;
+
+    RealNames(Registries registries, Template template, EgressPolicy egress) {
+        this.registries = registries;
+        this.template = template;
+        this.egress = egress;
+    }
+
+    ClientDefaults defaults() {
+        return defaults;
+    }
+
+    void use(ClientDefaults found) {
+        defaults = found;
+    }
+
+    boolean hasHost(Host.Name name) {
+        return MANAGERS.stream()
+                .flatMap(manager -> of(manager).stream())
+                .flatMap(it -> RegistryName.endpointOf(it.base()).stream())
+                .anyMatch(endpoint -> endpoint.host().equals(name));
+    }
+
+    /** In order of precedence. */
+    List<RegistryName> at(Endpoint endpoint) {
+        return MANAGERS.stream()
+                .flatMap(manager -> of(manager).stream())
+                .filter(name -> RegistryName.endpointOf(name.base()).equals(Optional.of(endpoint)))
+                .toList();
+    }
+
+    /**
+     * A name of the manager's main registry that the tool's egress lets through. Clients that used it would pass the
+     * rules by, so they have to be given the cache's own name.
+     */
+    Optional<Endpoint> leftToEgress(PackageManager manager) {
+        return egress.allow().isEmpty()
+                ? Optional.empty()
+                : mainNames(manager).stream()
+                        .flatMap(name -> RegistryName.endpointOf(name.base()).stream())
+                        .filter(this::isAllowed)
+                        .findFirst();
+    }
+
+    String denyKey() {
+        return egress.key("deny");
+    }
+
+    /** Lets the guest follow a registry's link to a file. Returns whether its request would come to the cache. */
+    synchronized boolean admit(PackageManager manager, Optional<ExtraRegistry> extra, URI link) {
+        RegistryName host = new RegistryName(manager, link.resolve("/"), extra, Kind.FILE_HOST);
+        // A query may be a passing token, which belongs neither in the guest nor in a lock file.
+        if (link.getRawQuery() != null) {
+            return false;
+        }
+        if (fileHosts.size() < MOST_FILE_HOSTS
+                && !fileHosts.contains(host)
+                && RegistryName.endpointOf(link)
+                        .filter(endpoint -> !isAllowed(endpoint))
+                        .isPresent()) {
+            fileHosts.add(host);
+        }
+        return fileHosts.contains(host);
+    }
+
+    private boolean isAllowed(Endpoint endpoint) {
+        return egress.decideConnection(endpoint).allowed();
+    }
+
+    private List<RegistryName> mainNames(PackageManager manager) {
+        List<RegistryName> names = new ArrayList<>();
+        names.add(new RegistryName(manager, Registries.defaultOf(manager, template), Optional.empty(), Kind.DEFAULT));
+        if (manager == PackageManager.NPM) {
+            defaults.yarn()
+                    .ifPresent(yarn -> names.add(new RegistryName(manager, yarn, Optional.empty(), Kind.DEFAULT)));
+        }
+        names.add(new RegistryName(manager, registries.address(manager, template), Optional.empty(), Kind.CONFIGURED));
+        return names;
+    }
+
+    private List<RegistryName> of(PackageManager manager) {
+        PackageRules rules = registries.rules(manager);
+        List<RegistryName> names = mainNames(manager);
+        rules.aliases()
+                .forEach(alias -> names.add(new RegistryName(manager, alias, Optional.empty(), Kind.CONFIGURED)));
+        for (ExtraRegistry extra : rules.extraRegistries()) {
+            names.add(new RegistryName(manager, extra.registry(), Optional.of(extra), Kind.CONFIGURED));
+            extra.aliases()
+                    .forEach(alias -> names.add(new RegistryName(manager, alias, Optional.of(extra), Kind.CONFIGURED)));
+        }
+        if (manager == PackageManager.PIP) {
+            defaults.pipFiles()
+                    .ifPresent(files -> names.add(new RegistryName(manager, files, Optional.empty(), Kind.FILE_HOST)));
+        }
+        fileHosts.stream().filter(host -> host.manager() == manager).forEach(names::add);
+        return names;
+    }
+}
