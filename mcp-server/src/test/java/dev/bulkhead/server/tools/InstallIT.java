@@ -103,7 +103,9 @@ class InstallIT extends SharedRig {
     @Test
     void anAptPackageFromDebianIsUsableAndSurvivesItsVm() {
         rig.out("sleep 600 &");
-        assertThat(install("apt", List.of("jq")).findValuesAsText("name")).contains("jq", "libjq1");
+        assertThat(install("apt", List.of("jq", "fortune-mod")).findValuesAsText("name"))
+                .as("with what they need and what they recommend")
+                .contains("jq", "libjq1", "fortunes-min");
         assertThat(rig.out("echo '{\"a\": 7}' | jq .a; dpkg-query -W -f '${Status}\\n' jq; pgrep -c sleep"))
                 .isEqualTo("7\ninstall ok installed\n1");
         ProcessHandle vm = rig.vm("default", "execute");

@@ -46,7 +46,9 @@ public final class NewRoot {
         variables.put("npm_config_fetch_retry_mintimeout", "100");
         variables.put("npm_config_fetch_retry_maxtimeout", "100");
         variables.put("npm_config_update_notifier", "false");
-        if (image) {
+        if (cache.servesExpiredAptIndexes()) {
+            variables.put("APT_CONFIG", image ? "/run/apt/apt-expired.conf" : "/run/apt/expired.conf");
+        } else if (image) {
             variables.put("APT_CONFIG", "/run/apt/apt.conf");
         }
         return variables.entrySet().stream()

@@ -8,6 +8,7 @@ import dev.bulkhead.policy.ToolPolicy;
 import dev.bulkhead.runtime.egress.GuestSetup;
 import dev.bulkhead.runtime.guest.Command;
 import dev.bulkhead.runtime.guest.GuestFiles;
+import dev.bulkhead.runtime.registry.CacheSession;
 import dev.bulkhead.runtime.session.ToolSession;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -22,6 +23,7 @@ final class GuestEnvironment {
     private static final GuestPath SYSTEM_BUNDLE = GuestPath.parse("/etc/ssl/certs/ca-certificates.crt");
     private static final GuestPath BUNDLE = GuestPath.parse("/run/bulkhead/ca-bundle.pem");
     private static final GuestPath EXTRA_CERTIFICATES = GuestPath.parse("/run/bulkhead/ca-extra.pem");
+    private static final GuestPath APT_SETTINGS = GuestPath.parse("/run/bulkhead/apt.conf");
     private static final int MAX_BUNDLE = 4 << 20;
 
     private final ToolSession session;
@@ -67,13 +69,18 @@ final class GuestEnvironment {
     synchronized Map<String, String> granted() throws IOException, InterruptedException {
         GuestSetup setup = session.network().guestSetup();
         GuestFiles files = session.agent().files();
-        for (Map.Entry<GuestPath, byte[]> file : setup.files().entrySet()) {
+        Map<GuestPath, byte[]> wanted = new HashMap<>(setup.files());
+        Map<String, String> variables = new LinkedHashMap<>(setup.environment());
+        if (session.packageCache().filter(CacheSession::servesExpiredAptIndexes).isPresent()) {
+            wanted.put(APT_SETTINGS, "Acquire::Check-Valid-Until \"false\";\n".getBytes(UTF_8));
+            variables.put("APT_CONFIG", APT_SETTINGS.toString());
+        }
+        for (Map.Entry<GuestPath, byte[]> file : wanted.entrySet()) {
             if (!Arrays.equals(written.get(file.getKey()), file.getValue())) {
                 files.writeOwn(file.getKey(), file.getValue(), GuestFiles.Mode.REPLACE);
                 written.put(file.getKey(), file.getValue());
             }
         }
-        Map<String, String> variables = new LinkedHashMap<>(setup.environment());
         if (setup.caCertificatePem().isPresent()) {
             trust(files, setup.caCertificatePem().get());
             for (String name : List.of(

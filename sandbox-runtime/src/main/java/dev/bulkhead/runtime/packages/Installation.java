@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.packages;
 
+import dev.bulkhead.policy.PackageManager;
 import dev.bulkhead.policy.PackageRules;
 import dev.bulkhead.policy.ToolName;
 import dev.bulkhead.policy.ToolPolicy;
@@ -81,9 +82,10 @@ public final class Installation implements Task {
     public void run(Consumer<String> progress) throws IOException, InterruptedException {
         try (Target target = targets.hold(progress)) {
             target.template().requireInstaller(wanted.manager());
-            CacheSession registry = platform.packageCache().open(target.template());
+            CacheSession registry = platform.packageCache().open(target.template(), scope.tenant());
             LayerShelf shelf = LayerShelf.in(
                     platform.locations().state(),
+                    scope.tenant(),
                     platform.policy().packageSettings().cacheSize());
             String key = key(target, registry);
             Path scratch = platform.hypervisor().newScratchFolder();
@@ -98,7 +100,7 @@ public final class Installation implements Task {
                             + " within the last day. If a newer release is out, name its version."));
                 } else {
                     image = scratch.resolve("built");
-                    contents = build(target, registry, image, progress);
+                    contents = build(target, registry, image, asksForRecommended(), progress);
                     keep(shelf, key, image, contents);
                 }
                 if (contents.items().isEmpty()) {
@@ -159,11 +161,21 @@ public final class Installation implements Task {
                         .toList()),
                 wanted.manager().id(),
                 registry.account(wanted.manager()),
-                Boolean.toString(rules.scripts()),
+                // The rules decide which recommended packages a layer lacks.
+                rules.scripts()
+                        + (asksForRecommended()
+                                ? List.of(rules.allow(), rules.deny(), rules.maxSize())
+                                        .toString()
+                                : ""),
                 Hashes.name(wanted.packages().stream().sorted().toList())));
     }
 
-    private Contents build(Target target, CacheSession registry, Path image, Consumer<String> progress)
+    private boolean asksForRecommended() {
+        return wanted.manager() == PackageManager.APT && !wanted.packages().contains(PackageRules.NO_RECOMMENDS);
+    }
+
+    private Contents build(
+            Target target, CacheSession registry, Path image, boolean withRecommended, Consumer<String> progress)
             throws IOException, InterruptedException {
         ToolPolicy tool = platform.policy().tool(ToolName.INSTALL_PACKAGE);
         ToolSession.Plan plan =
@@ -171,13 +183,24 @@ public final class Installation implements Task {
         try (ToolSession session = ToolSession.start(platform, plan, progress)) {
             target.installingIn(session);
             progress.accept("Installing " + String.join(", ", wanted.packages()));
-            Contents contents =
-                    new Installer(session, registry, rules).install(wanted, target.layers(), image, progress);
-            // What is here did not stop the install: an optional dependency, or a newer version than the one chosen.
-            note(registry.drainProblems());
-            note(registry.withheldAmong(String.join(" ", wanted.packages())));
-            return contents;
+            Installer installer = new Installer(session, registry, rules, withRecommended);
+            try {
+                Contents contents = installer.install(wanted, target.layers(), image, progress);
+                // What is here did not stop the install: an optional dependency, or a newer version than the one
+                // chosen.
+                note(registry.drainProblems());
+                note(registry.withheldAmong(String.join(" ", wanted.packages())));
+                note(installer.notes());
+                return contents;
+            } catch (Fault fault) {
+                if (!withRecommended || !installer.ranOutOfDisk()) {
+                    throw fault;
+                }
+            }
         }
+        note(List.of("All recommended packages have been left out, since they did not fit in the installer's disk of "
+                + tool.limits().disk() + " (limits.disk)."));
+        return build(target, registry, image, false, progress);
     }
 
     private static void keep(LayerShelf shelf, String key, Path image, Contents contents) {

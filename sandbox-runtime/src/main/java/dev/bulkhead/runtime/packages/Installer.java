@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.bulkhead.policy.Durations;
 import dev.bulkhead.policy.GuestPath;
+import dev.bulkhead.policy.PackageManager;
 import dev.bulkhead.policy.PackageRules;
 import dev.bulkhead.policy.packages.Specifier;
 import dev.bulkhead.runtime.building.NewRoot;
@@ -31,14 +32,20 @@ import java.util.function.Consumer;
 /** Runs install.sh in the installer's VM, and brings out the layer that it makes. */
 final class Installer {
     private static final GuestPath LAYER = GuestPath.parse("/var/tmp/layer.erofs");
+    private static final String WITHOUT_RECOMMENDED =
+            "To leave out what the packages only recommend, add " + PackageRules.NO_RECOMMENDS + " to packages.";
 
     private final ToolSession session;
     private final CacheSession registry;
     private final PackageRules rules;
     private final Tail log;
+    private final boolean withRecommended;
     private final Map<String, String> links = new HashMap<>();
+    private final List<String> notes = new ArrayList<>();
 
-    Installer(ToolSession session, CacheSession registry, PackageRules rules) {
+    /** {@code withRecommended} is about apt's recommended packages. */
+    Installer(ToolSession session, CacheSession registry, PackageRules rules, boolean withRecommended) {
+        this.withRecommended = withRecommended;
         this.session = session;
         this.registry = registry;
         this.rules = rules;
@@ -68,6 +75,12 @@ final class Installer {
             if (exit.code() != 0) {
                 throw failure(exit);
             }
+            if (exit.reply().lines().anyMatch("!some-left-out"::equals)) {
+                notes.add("Recommended packages that were refused have been left out, with those that need them.");
+            } else if (exit.reply().lines().anyMatch("!all-left-out"::equals)) {
+                notes.add(
+                        "All recommended packages have been left out, since some were refused or did not fit with the rest.");
+            }
             Contents contents =
                     Contents.read(exit.reply(), rules.manager().dialect(), registry.fetched(rules.manager()), links);
             Optional<String> refusal = contents.refusal(rules, Instant.now());
@@ -88,10 +101,22 @@ final class Installer {
                     ? "it took more than "
                             + Durations.format(session.tool().limits().timeout()) + " (limits.timeout)"
                     : "the installer's VM ended (" + session.ending().orElse(e.getMessage()) + ")";
-            throw new Fault(Fault.Code.INSTALL_FAILED, "Nothing was installed: " + cause + ".\n" + log, e);
+            throw new Fault(
+                    Fault.Code.INSTALL_FAILED,
+                    "Nothing was installed: " + cause + ".\n" + (withRecommended ? WITHOUT_RECOMMENDED + "\n" : "")
+                            + log,
+                    e);
         } finally {
             deadline.cancel(false);
         }
+    }
+
+    List<String> notes() {
+        return notes;
+    }
+
+    boolean ranOutOfDisk() {
+        return log.toString().contains("No space left") || log.toString().contains("don't have enough free space");
     }
 
     /** Packages come after "--" and as arguments, so no name is ever read as a flag or by a shell. */
@@ -102,6 +127,9 @@ final class Installer {
                 NewRoot.aptSources(session.template().aptSuites().keySet()),
                 session.template().additions().programs().getOrDefault("python3", ""),
                 Boolean.toString(rules.scripts())));
+        if (rules.manager() == PackageManager.APT && !withRecommended) {
+            arguments.add(PackageRules.NO_RECOMMENDS);
+        }
         List<String> packages = new ArrayList<>();
         for (Specifier specifier : wanted.parsed()) {
             if (specifier instanceof Specifier.Link link) {
@@ -129,9 +157,12 @@ final class Installer {
             lines.add("The installer ran out of memory. The limit is "
                     + session.tool().limits().memory() + " (limits.memory).");
         }
-        if (log.toString().contains("No space left")) {
+        if (ranOutOfDisk()) {
             lines.add("The installer's disk is full. It needs twice the packages' size, and the limit is "
                     + session.tool().limits().disk() + " (limits.disk).");
+        }
+        if (withRecommended && log.toString().contains("E: Sub-process")) {
+            lines.add(WITHOUT_RECOMMENDED);
         }
         lines.add(log.toString());
         return new Fault(Fault.Code.INSTALL_FAILED, String.join("\n", lines));

@@ -7,6 +7,7 @@ import dev.bulkhead.policy.ByteSize;
 import dev.bulkhead.policy.packages.Release;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Folders;
+import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.host.StoredJson;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -24,6 +25,7 @@ import java.util.UUID;
 /**
  * Layers of recent installs, kept so that the same install need not run again. A layer is a hard link to a
  * sandbox's file. Servers share the shelf with no lock: an entry is a folder that comes and goes by a rename.
+ * Each tenant has room of its own, and an entry's image is named for the tenant.
  */
 public final class LayerShelf {
     /** After this, a request without a version may mean a newer release. */
@@ -37,20 +39,22 @@ public final class LayerShelf {
     private record Entry(Path folder, long size, Instant made) {}
 
     private final Path folder;
+    private final String prefix;
     private final long capacity;
 
-    private LayerShelf(Path folder, long capacity) {
+    private LayerShelf(Path folder, String tenant, long capacity) {
+        this.prefix = Hashes.name(List.of(tenant)) + "-";
         this.folder = folder;
         this.capacity = capacity;
     }
 
-    static LayerShelf in(Path state, ByteSize capacity) {
-        return new LayerShelf(state.resolve("recent-layers"), capacity.bytes());
+    static LayerShelf in(Path state, String tenant, ByteSize capacity) {
+        return new LayerShelf(state.resolve("recent-layers"), tenant, capacity.bytes());
     }
 
     /** Removes the entries that have expired. */
     public static void sweep(Path state) throws IOException {
-        in(state, ByteSize.ofBytes(Long.MAX_VALUE)).trim(Instant.now());
+        in(state, "", ByteSize.ofBytes(Long.MAX_VALUE)).trim(Instant.now());
     }
 
     /** Links the layer at {@code image}. An entry that is old, damaged or being replaced counts as missing. */
@@ -71,7 +75,7 @@ public final class LayerShelf {
     }
 
     void put(String key, Path image, Contents contents, Instant now) throws IOException {
-        String id = UUID.randomUUID() + "-";
+        String id = prefix + UUID.randomUUID() + "-";
         Path draft = Folders.createPrivate(folder.resolve(id + "draft"));
         try {
             Files.createLink(draft.resolve(id + IMAGE), image);
@@ -85,17 +89,23 @@ public final class LayerShelf {
         trim(now);
     }
 
-    /** Removes what has expired, and then the oldest entries until the rest fit. */
+    /** Removes what has expired, and then this tenant's oldest entries until the rest fit. */
     void trim(Instant now) throws IOException {
         List<Entry> entries = new ArrayList<>();
         for (Path entry : Folders.list(folder)) {
             try {
                 long size = 0;
+                boolean own = false;
                 for (Path file : Folders.list(entry)) {
                     size += Files.size(file);
+                    own |= file.getFileName().toString().startsWith(prefix);
                 }
-                entries.add(
-                        new Entry(entry, size, Files.getLastModifiedTime(entry).toInstant()));
+                Instant made = Files.getLastModifiedTime(entry).toInstant();
+                if (made.plus(LIFETIME).isBefore(now)) {
+                    remove(entry);
+                } else if (own) {
+                    entries.add(new Entry(entry, size, made));
+                }
             } catch (NoSuchFileException removedByAnother) {
                 // It takes no room any more.
             }
@@ -104,9 +114,7 @@ public final class LayerShelf {
         long total = 0;
         for (int i = 0; i < entries.size(); i++) {
             Entry entry = entries.get(i);
-            if (i >= MAX_ENTRIES
-                    || total + entry.size() > capacity
-                    || entry.made().plus(LIFETIME).isBefore(now)) {
+            if (i >= MAX_ENTRIES || total + entry.size() > capacity) {
                 remove(entry.folder());
             } else {
                 total += entry.size();

@@ -1,7 +1,8 @@
 #!/bin/bash
 # Runs as root in the installer's VM. It installs into a new overlay of the template and the sandbox's
 # earlier layers. The packages that were added go to descriptor 4, as lines of "NAME VERSION [skipped] [URL]"
-# and then a zero byte. Stdin holds the variables of the new root.
+# and then a zero byte. A line that starts with "!" tells of recommended packages that apt did not get.
+# Stdin holds the variables of the new root.
 #
 # usage: install.sh MANAGER EARLIER-LAYERS APT-SOURCES PYTHON RUN-SCRIPTS [FLAG...] -- PACKAGE...
 # shellcheck disable=SC2154 # root.sh comes before this file, and sets the folders
@@ -79,10 +80,37 @@ if project:
 PYTHON
 }
 
+# Debian's index is signed, so the cache cannot leave out of it what the rules refuse. apt learns of that at the
+# download, before it has changed anything, and is then run again with those packages pinned out. If it cannot do
+# without them, the last run has no recommended packages, and fails on what is truly needed.
+install_with_recommended() {
+  local round name refused log=$build/apt.log pins=$build/run/apt/preferences
+  { [ ! -f "$root/etc/apt/preferences" ] || cat "$root/etc/apt/preferences"; } >"$pins"
+  for round in 1 2 3; do
+    if install_debs --install-recommends -o Dir::Etc::Preferences=/run/apt/preferences "$@" 2>&1 | tee "$log"; then
+      [ "$round" = 1 ] || echo '!some-left-out' >&4
+      return
+    fi
+    mapfile -t refused < <(sed -nE 's|^E: Failed to fetch \S*/([a-z0-9][a-zA-Z0-9.%+-]*)_\S*\.deb +403 .*|\1|p' "$log")
+    rm -f "$build"/tmp/*.deb
+    if ((${#refused[@]} == 0)); then
+      ! grep -qE '^E: (Failed to fetch|Sub-process|Unable to locate|You don.t have enough)|No space left' "$log" || return 1
+      break
+    fi
+    for name in "${refused[@]}"; do
+      printf '\nPackage: %s\nPin: version *\nPin-Priority: -1\n' "${name//%2[bB]/+}" >>"$pins"
+    done
+  done
+  install_debs "$@"
+  echo '!all-left-out' >&4
+}
+
 install_apt() {
+  local install=install_with_recommended
+  [[ " $* " != *" --no-install-recommends "* ]] || install=install_debs
   list_debs() { dpkg-query --admindir "$root/var/lib/dpkg" --show --showformat '${Package} ${Version}\n' | sort; }
   list_debs >"$build/before"
-  add_apt "$scripts" --no-remove -o APT::Cmd::Pattern-Only=true "$@"
+  add_apt "$install" "$scripts" --no-remove -o APT::Cmd::Pattern-Only=true "$@"
   for folder in "$upper"/{bin,sbin,lib,lib64}; do
     [ -L "$folder" ] || [ ! -d "$folder" ] ||
       refuse "The packages have files in ${folder#"$upper"}, where an install cannot add any. The operator can list" \

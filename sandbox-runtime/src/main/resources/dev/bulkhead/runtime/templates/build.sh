@@ -24,7 +24,7 @@ step_configure() {
   inside /bin/bash -c : || refuse "Its shell does not run. The image must hold programs for x86-64 Linux."
 }
 
-step_apt() { add_apt "$@"; }
+step_apt() { add_apt install_debs "$@"; }
 
 step_npm() { add_npm "$@"; }
 

@@ -41,6 +41,9 @@ configure() {
   printf %s "$1" >"$build/run/apt/sources.list"
   printf '%s\n' 'Dir::Etc::sourcelist "/run/apt/sources.list";' 'Dir::Etc::sourceparts "-";' \
     'Dir::State::lists "/run/apt/lists";' 'Dir::Cache "/run/apt";' >"$build/run/apt/apt.conf"
+  # For a cache that asks no archive. The host names one of these files in APT_CONFIG.
+  echo 'Acquire::Check-Valid-Until "false";' >"$build/run/apt/expired.conf"
+  cat "$build"/run/apt/{apt,expired}.conf >"$build/run/apt/apt-expired.conf"
 }
 
 # Runs a command in the new root, with the variables that were given to `configure`.
@@ -85,20 +88,28 @@ add_npm() {
   inside npm install --prefix "$(npm_prefix)" --foreground-scripts --no-fund --no-progress --no-package-lock "$@"
 }
 
+# add_apt INSTALL ...: INSTALL is install_debs, or a function that calls it.
 add_apt() {
-  local scripts=$1
-  shift
+  local install=$1 scripts=$2
+  shift 2
   "$scripts" || set -- --download-only "$@"
   locate apt-get >/dev/null
   [ -s "$build/run/apt/sources.list" ] ||
     refuse "The template's image is not Debian, and the package cache serves only Debian's archive."
-  # The cache serves whole indexes only, and has made its own retries.
-  local apt=(apt-get -q -o Acquire::http::Timeout=3600 -o Acquire::Retries=0 -o Acquire::PDiffs=false
-    -o Acquire::Languages=none)
   : >"$build/skipped"
-  inside "${apt[@]}" update --error-on=any
-  inside "${apt[@]}" install -y --no-install-recommends -o Dpkg::Use-Pty=0 -o Dir::Cache::archives=/tmp "$@"
+  apt_get update --error-on=any
+  "$install" "$@"
   "$scripts" || unpack_without_scripts
+}
+
+# The cache serves whole indexes only, and has made its own retries.
+apt_get() {
+  inside apt-get -q -o Acquire::http::Timeout=3600 -o Acquire::Retries=0 -o Acquire::PDiffs=false \
+    -o Acquire::Languages=none "$@"
+}
+
+install_debs() {
+  apt_get install -y --no-install-recommends -o Dpkg::Use-Pty=0 -o Dir::Cache::archives=/tmp "$@"
 }
 
 # dpkg cannot skip maintainer scripts, so the packages are packed again without them.

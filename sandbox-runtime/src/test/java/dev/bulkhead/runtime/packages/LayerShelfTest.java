@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bulkhead.policy.ByteSize;
 import dev.bulkhead.policy.packages.Release;
+import dev.bulkhead.runtime.host.Folders;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,7 +29,7 @@ class LayerShelfTest {
     private final Instant now = Instant.now();
 
     private LayerShelf shelfWith(String... keys) throws IOException {
-        LayerShelf shelf = LayerShelf.in(state, ByteSize.parse("25KiB"));
+        LayerShelf shelf = LayerShelf.in(state, "one", ByteSize.parse("25KiB"));
         for (int i = 0; i < keys.length; i++) {
             shelf.put(keys[i], Files.write(state.resolve("image" + i), new byte[10_000 + i]), CONTENTS, now);
             Files.setLastModifiedTime(
@@ -61,5 +62,18 @@ class LayerShelfTest {
         assertThat(shelf.take("first", state.resolve("a"), now)).isEmpty();
         assertThat(shelf.take("second", state.resolve("b"), now)).isEmpty();
         assertThat(shelf.take("third", state.resolve("c"), now)).isPresent();
+    }
+
+    @Test
+    void anotherTenantsLayersTakeNoneOfThisOnesRoom() throws IOException {
+        LayerShelf shelf = shelfWith("first", "second");
+        LayerShelf other = LayerShelf.in(state, "other", ByteSize.parse("15KiB"));
+        for (int i = 0; i < 3; i++) {
+            other.put("flood" + i, Files.write(state.resolve("flood" + i), new byte[10_000]), CONTENTS, now);
+        }
+
+        assertThat(shelf.take("first", state.resolve("a"), now)).isPresent();
+        assertThat(shelf.take("second", state.resolve("b"), now)).isPresent();
+        assertThat(Folders.list(state.resolve("recent-layers"))).hasSize(3);
     }
 }
