@@ -1,12 +1,17 @@
 package dev.bulkhead.policy;
 
+import dev.bulkhead.policy.mounts.Mount;
+import dev.bulkhead.policy.tools.Program;
+import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.GuestPath;
+
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Keeps the code of custom tools and hosted servers apart from what the model can write. */
-final class CodePlaces {
+public final class CodePlaces {
     private CodePlaces() {}
 
     /** The host paths of the mounts that hold such code. A program may load any file beside it, so all of each counts. */
@@ -19,7 +24,7 @@ final class CodePlaces {
     }
 
     /** Throws an IllegalArgumentException for code in a place that is there to be written. */
-    static Policy checked(Policy policy) {
+    public static Policy checked(Policy policy) {
         enabled(policy).forEach(tool -> paths(policy, tool).forEach(path -> check(policy, tool, path)));
         return policy;
     }
@@ -27,7 +32,7 @@ final class CodePlaces {
     private static void check(Policy policy, ToolPolicy tool, GuestPath path) {
         String mend = ", so the model could replace it. Keep the code in a folder of its own, and mount that read-only";
         Optional<Mount> holder = tool.mountAt(path);
-        if (holder.isEmpty() && DataFlow.volumes(tool).stream().anyMatch(path::startsWith)) {
+        if (holder.isEmpty() && tool.volumes().stream().anyMatch(path::startsWith)) {
             throw new IllegalArgumentException(
                     tool.key() + " loads code from " + path + ", which the sandbox's tools share" + mend);
         }

@@ -1,5 +1,7 @@
 package dev.bulkhead.policy;
 
+import dev.bulkhead.policy.values.ByteSize;
+
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;

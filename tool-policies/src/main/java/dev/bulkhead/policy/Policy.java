@@ -1,5 +1,18 @@
 package dev.bulkhead.policy;
 
+import dev.bulkhead.policy.egress.Network;
+import dev.bulkhead.policy.egress.Secret;
+import dev.bulkhead.policy.mounts.Mount;
+import dev.bulkhead.policy.packages.PackageManager;
+import dev.bulkhead.policy.packages.PackageRules;
+import dev.bulkhead.policy.packages.Packages;
+import dev.bulkhead.policy.tools.CustomTool;
+import dev.bulkhead.policy.tools.HostedServer;
+import dev.bulkhead.policy.tools.Program;
+import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.PolicyException;
+import dev.bulkhead.policy.values.ToolName;
+
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.LinkedHashMap;

@@ -1,4 +1,4 @@
-/** The operator's policy: its records, its loader, and decisions as pure functions of it. */
+/** The operator's policy: the whole of it here, and its parts in the packages below. Decisions are pure functions of it. */
 @NullMarked
 package dev.bulkhead.policy;
 

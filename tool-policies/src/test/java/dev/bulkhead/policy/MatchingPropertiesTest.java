@@ -1,5 +1,17 @@
 package dev.bulkhead.policy;
 
+import dev.bulkhead.policy.egress.AddressRange;
+import dev.bulkhead.policy.egress.Host;
+import dev.bulkhead.policy.egress.HostPattern;
+import dev.bulkhead.policy.egress.PathPattern;
+import dev.bulkhead.policy.egress.RequestPath;
+import dev.bulkhead.policy.mounts.Mount;
+import dev.bulkhead.policy.mounts.MountTest;
+import dev.bulkhead.policy.values.ByteSize;
+import dev.bulkhead.policy.values.Durations;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.values.PathGlob;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.ByteBuffer;

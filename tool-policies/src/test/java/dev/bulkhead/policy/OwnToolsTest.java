@@ -1,5 +1,15 @@
 package dev.bulkhead.policy;
 
+import dev.bulkhead.policy.egress.Secret;
+import dev.bulkhead.policy.explain.Explanation;
+import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.mounts.Access;
+import dev.bulkhead.policy.mounts.Mount;
+import dev.bulkhead.policy.tools.HostedServer;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.values.PolicyException;
+import dev.bulkhead.policy.values.ToolName;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 

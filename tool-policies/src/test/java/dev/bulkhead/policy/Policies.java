@@ -1,5 +1,9 @@
 package dev.bulkhead.policy;
 
+import dev.bulkhead.policy.egress.EgressPolicy;
+import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.values.ToolName;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
@@ -8,14 +12,14 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** Loads policies from text, through a real file. */
-final class Policies {
+public final class Policies {
     private Policies() {}
 
-    static Policy load(String yaml) {
+    public static Policy load(String yaml) {
         return load(yaml.getBytes(UTF_8));
     }
 
-    static Policy load(byte[] bytes) {
+    public static Policy load(byte[] bytes) {
         try {
             Path folder = Files.createTempDirectory("policy");
             Path file = Files.write(folder.resolve("policy.yaml"), bytes);
@@ -30,7 +34,7 @@ final class Policies {
         }
     }
 
-    static EgressPolicy egress(String yaml) {
+    public static EgressPolicy egress(String yaml) {
         return load("tools: {execute: {egress: " + yaml + "}}")
                 .tool(ToolName.EXECUTE)
                 .egress();

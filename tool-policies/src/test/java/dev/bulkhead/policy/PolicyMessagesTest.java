@@ -1,5 +1,9 @@
 package dev.bulkhead.policy;
 
+import dev.bulkhead.policy.explain.Explanation;
+import dev.bulkhead.policy.explain.SecretWarnings;
+import dev.bulkhead.policy.values.ToolName;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 

@@ -1,5 +1,9 @@
 package dev.bulkhead.policy;
 
+import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.values.PolicyException;
+import dev.bulkhead.policy.values.ToolName;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;

@@ -19,8 +19,8 @@ public final class Authenticator {
     private final ServerToken serverToken;
     private final TokenStore tokens;
     private final InstantSource clock;
-    private final Logins logins = new Logins();
-    private final Throttle warnings = new Throttle(Duration.ofMinutes(1));
+    private final ConsoleLogins logins = new ConsoleLogins();
+    private final LogThrottle warnings = new LogThrottle(Duration.ofMinutes(1));
 
     public Authenticator(ServerToken serverToken, Path state, InstantSource clock) {
         this.serverToken = serverToken;
@@ -31,7 +31,7 @@ public final class Authenticator {
     /**
      * Empty for what is not a token of this server's making.
      *
-     * @throws Rejection for one that has ended or cannot be checked
+     * @throws CredentialRejection for one that has ended or cannot be checked
      */
     public Optional<Identity> authenticate(String token) {
         Optional<Identity> own = serverToken.authenticate(token);
@@ -39,8 +39,8 @@ public final class Authenticator {
             return own.isPresent() ? own : tokens.matching(token).map(this::admit);
         } catch (IOException | Fault e) {
             warn(e);
-            throw new Rejection(
-                    Rejection.Reason.UNAVAILABLE, "The token cannot be checked now. The server's log says why.");
+            throw new CredentialRejection(
+                    CredentialRejection.Reason.UNAVAILABLE, "The token cannot be checked now. The server's log says why.");
         }
     }
 
@@ -49,13 +49,13 @@ public final class Authenticator {
         return switch (token.state(clock.instant())) {
             case ACTIVE -> identity;
             case EXPIRED ->
-                throw new Rejection(
-                        Rejection.Reason.EXPIRED,
+                throw new CredentialRejection(
+                        CredentialRejection.Reason.EXPIRED,
                         "The token has expired. Ask the operator for a new one.",
                         identity.scope());
             case REVOKED ->
-                throw new Rejection(
-                        Rejection.Reason.REVOKED,
+                throw new CredentialRejection(
+                        CredentialRejection.Reason.REVOKED,
                         "The token has been revoked. Ask the operator for a new one.",
                         identity.scope());
         };
@@ -72,13 +72,13 @@ public final class Authenticator {
 
     /** As {@link #authenticate}, for what {@link #logIn} gave. */
     public Optional<Identity> authenticateLogin(String key) {
-        if (!Logins.isKey(key)) {
+        if (!ConsoleLogins.isKey(key)) {
             return Optional.empty();
         }
-        return Optional.of(logins.find(Keys.hash(key))
-                .map(Logins.Login::identity)
+        return Optional.of(logins.find(CredentialKeys.hash(key))
+                .map(ConsoleLogins.Login::identity)
                 .filter(this::holds)
-                .orElseThrow(() -> new Rejection(Rejection.Reason.EXPIRED, "The log-in has ended. Log in again.")));
+                .orElseThrow(() -> new CredentialRejection(CredentialRejection.Reason.EXPIRED, "The log-in has ended. Log in again.")));
     }
 
     /** Whether what was begun with this identity may go on. */

@@ -31,17 +31,17 @@ public record ClaimRules(String tenant, String user, Optional<String> role, List
         }
     }
 
-    /** Throws a {@link Rejection} unless the claims name one tenant, one user and a role. */
+    /** Throws a {@link CredentialRejection} unless the claims name one tenant, one user and a role. */
     public Identity identify(JsonNode claims) {
         if (claims.has("cnf")) {
-            throw new Rejection(
-                    Rejection.Reason.INVALID,
+            throw new CredentialRejection(
+                    CredentialRejection.Reason.INVALID,
                     "The access token is bound to a key, and this server takes only bearer tokens.");
         }
         if (!words(claims.has("scope") ? claims.path("scope") : claims.path("scp"))
                 .containsAll(scopes)) {
-            throw new Rejection(
-                    Rejection.Reason.SCOPE, "The access token needs the scope " + String.join(" ", scopes) + ".");
+            throw new CredentialRejection(
+                    CredentialRejection.Reason.SCOPE, "The access token needs the scope " + String.join(" ", scopes) + ".");
         }
         return new Identity(
                 new Caller(tenantIn(claims), userIn(claims)),
@@ -100,9 +100,9 @@ public record ClaimRules(String tenant, String user, Optional<String> role, List
         return List.of(claim.asText().split(" ", -1));
     }
 
-    private static Rejection odd(String claim, String what) {
-        return new Rejection(
-                Rejection.Reason.CLAIMS,
+    private static CredentialRejection odd(String claim, String what) {
+        return new CredentialRejection(
+                CredentialRejection.Reason.CLAIMS,
                 "The access token's claim " + claim + " " + what + ". The provider's administrator can mend that.");
     }
 }

@@ -1,9 +1,9 @@
 package dev.bulkhead.server.auth;
 
-import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.Recorder;
-import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.fault.Fault;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
@@ -22,7 +22,7 @@ public final class FailedLogins {
     private static final String SEVERAL = "several";
     private static final System.Logger LOG = System.getLogger(FailedLogins.class.getName());
 
-    private record Source(Scope scope, String address, String route, String reason) {}
+    private record Source(AuditScope scope, String address, String route, String reason) {}
 
     private final Recorder audit;
     private final Executor writer;
@@ -35,7 +35,7 @@ public final class FailedLogins {
     }
 
     /** {@code route} is one of the server's own names, not the path that was sent. */
-    public synchronized void add(Rejection rejection, String address, String route) {
+    public synchronized void add(CredentialRejection rejection, String address, String route) {
         Source source =
                 new Source(rejection.scope(), address, route, rejection.reason().id());
         if (unwritten.containsKey(source)) {
@@ -45,12 +45,12 @@ public final class FailedLogins {
             writer.execute(() -> write(source, 1));
         } else {
             unwritten.merge(
-                    new Source(Scope.of(source.scope().tenant(), ""), SEVERAL, SEVERAL, SEVERAL), 1L, Long::sum);
+                    new Source(AuditScope.of(source.scope().tenant(), ""), SEVERAL, SEVERAL, SEVERAL), 1L, Long::sum);
         }
     }
 
     // Each tenant has its own room, so that a stranger's flood does not hide the use of a revoked token.
-    private boolean hasRoomFor(Scope scope) {
+    private boolean hasRoomFor(AuditScope scope) {
         return unwritten.keySet().stream()
                         .filter(source -> source.scope().tenant().equals(scope.tenant()))
                         .count()
@@ -70,7 +70,7 @@ public final class FailedLogins {
 
     private void write(Source source, long count) {
         try {
-            audit.record(new Event(EventType.LOGIN_FAILED, source.scope())
+            audit.record(new AuditEvent(EventType.LOGIN_FAILED, source.scope())
                     .with("address", source.address())
                     .with("route", source.route())
                     .with("reason", source.reason())

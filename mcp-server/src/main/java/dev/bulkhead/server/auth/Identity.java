@@ -1,7 +1,7 @@
 package dev.bulkhead.server.auth;
 
 import dev.bulkhead.policy.Tenant;
-import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.server.protocol.Caller;
 import java.time.Instant;
 
@@ -30,8 +30,8 @@ public record Identity(Caller caller, Role role, Kind kind, String credential, I
         return kind == Kind.STORED_TOKEN ? credential : "";
     }
 
-    public Scope scope() {
-        return Scope.of(caller.tenant(), caller.user());
+    public AuditScope scope() {
+        return AuditScope.of(caller.tenant(), caller.user());
     }
 
     /** Returns the name, or throws an IllegalArgumentException that says why no credential may have it. */

@@ -25,6 +25,6 @@ public final class MetricsToken {
     }
 
     public boolean matches(String token) {
-        return !value.isEmpty() && Keys.same(token, value);
+        return !value.isEmpty() && CredentialKeys.same(token, value);
     }
 }

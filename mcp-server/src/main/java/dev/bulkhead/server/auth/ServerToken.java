@@ -71,7 +71,7 @@ public final class ServerToken {
     }
 
     private static void create(Path stateDir, Path file) throws IOException {
-        String token = "bh_" + Keys.secret();
+        String token = "bh_" + CredentialKeys.secret();
         Files.createDirectories(stateDir, mode("rwx------"));
         Path draft = Files.createTempFile(stateDir, FILE, ".new", mode("rw-------"));
         try {
@@ -123,6 +123,6 @@ public final class ServerToken {
     }
 
     Optional<Identity> authenticate(String bearerToken) {
-        return Keys.same(bearerToken, value) ? Optional.of(OWNER) : Optional.empty();
+        return CredentialKeys.same(bearerToken, value) ? Optional.of(OWNER) : Optional.empty();
     }
 }

@@ -1,7 +1,7 @@
 package dev.bulkhead.server.auth;
 
-import dev.bulkhead.policy.PolicyException;
-import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.policy.values.PolicyException;
+import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.Recorder;
 import dev.bulkhead.runtime.fault.Fault;
@@ -50,14 +50,14 @@ public final class TokenStore {
     /** The token is stored only once {@code audit} has taken its event. */
     public Issued create(Caller caller, Role role, Optional<Duration> lifetime, Recorder audit)
             throws IOException, InterruptedException {
-        String id = Keys.id();
-        String value = "bh_" + id + "_" + Keys.secret();
+        String id = CredentialKeys.id();
+        String value = "bh_" + id + "_" + CredentialKeys.secret();
         Instant now = clock.instant();
         StoredToken token;
         try {
             token = new StoredToken(
                     id,
-                    Keys.hash(value),
+                    CredentialKeys.hash(value),
                     caller,
                     role,
                     now,
@@ -138,7 +138,7 @@ public final class TokenStore {
     Optional<StoredToken> matching(String value) throws IOException {
         Matcher token = TOKEN.matcher(value);
         return token.matches()
-                ? find(token.group(1)).filter(found -> Keys.same(Keys.hash(value), found.sha256()))
+                ? find(token.group(1)).filter(found -> CredentialKeys.same(CredentialKeys.hash(value), found.sha256()))
                 : Optional.empty();
     }
 
@@ -160,8 +160,8 @@ public final class TokenStore {
         return FolderLock.acquire(Folders.createPrivate(folder), PATIENCE, () -> {});
     }
 
-    private static Event event(String action, StoredToken token) {
-        return new Event(EventType.TOKEN, token.identity().scope())
+    private static AuditEvent event(String action, StoredToken token) {
+        return new AuditEvent(EventType.TOKEN, token.identity().scope())
                 .with("action", action)
                 .with("id", token.id())
                 .with("role", token.role().id());

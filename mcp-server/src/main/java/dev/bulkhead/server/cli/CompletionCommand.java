@@ -1,6 +1,8 @@
 package dev.bulkhead.server.cli;
 
-import dev.bulkhead.server.rpc.Product;
+import dev.bulkhead.server.cli.common.RootCommand;
+
+import dev.bulkhead.server.rpc.ServerInfo;
 import picocli.AutoComplete;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
@@ -11,7 +13,7 @@ import picocli.CommandLine.Spec;
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class CompletionCommand implements Runnable {
     @ParentCommand
-    private Main main;
+    private RootCommand root;
 
     @Spec
     private CommandSpec spec;
@@ -19,6 +21,6 @@ final class CompletionCommand implements Runnable {
     @Override
     public void run() {
         // The command line that is running holds only this command.
-        spec.commandLine().getOut().println(AutoComplete.bash(Product.NAME, Main.commandLine(main.wiring)));
+        spec.commandLine().getOut().println(AutoComplete.bash(ServerInfo.NAME, Main.commandLine(root.servers)));
     }
 }

@@ -1,10 +1,29 @@
 package dev.bulkhead.server.cli;
 
+import dev.bulkhead.server.cli.audit.AuditCommand;
+import dev.bulkhead.server.cli.audit.UsageCommand;
+import dev.bulkhead.server.cli.common.CommonFlags;
+import dev.bulkhead.server.cli.common.ConsoleOutput;
+import dev.bulkhead.server.cli.common.Logging;
+import dev.bulkhead.server.cli.common.RootCommand;
+import dev.bulkhead.server.cli.common.ServerFactory;
+import dev.bulkhead.server.cli.policy.PolicyCommand;
+import dev.bulkhead.server.cli.sandbox.CallCommand;
+import dev.bulkhead.server.cli.sandbox.ExecCommand;
+import dev.bulkhead.server.cli.sandbox.SandboxCommand;
+import dev.bulkhead.server.cli.serve.ClientConfigCommand;
+import dev.bulkhead.server.cli.serve.ServeCommand;
+import dev.bulkhead.server.cli.serve.StdioCommand;
+import dev.bulkhead.server.cli.serve.TokenCommand;
+import dev.bulkhead.server.cli.setup.DoctorCommand;
+import dev.bulkhead.server.cli.setup.SetupCommand;
+import dev.bulkhead.server.cli.setup.TemplateCommand;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bulkhead.policy.PolicyException;
+import dev.bulkhead.policy.values.PolicyException;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.server.rpc.Product;
+import dev.bulkhead.server.rpc.ServerInfo;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.List;
@@ -18,12 +37,12 @@ import picocli.CommandLine.UnmatchedArgumentException;
 
 /** The entry point. It is a plain main class, so that only {@code serve} pays for starting Quarkus. */
 @Command(
-        name = Product.NAME,
+        name = ServerInfo.NAME,
         description = "An MCP server that runs each tool in its own microVM.",
         scope = ScopeType.INHERIT,
         mixinStandardHelpOptions = true,
         versionProvider = Main.Version.class)
-public final class Main {
+public final class Main extends RootCommand {
     private static final List<Class<?>> COMMANDS = List.of(
             ServeCommand.class,
             StdioCommand.class,
@@ -40,17 +59,17 @@ public final class Main {
             UsageCommand.class,
             CompletionCommand.class);
 
-    final Wiring wiring;
+    
 
-    private Main(Wiring wiring) {
-        this.wiring = wiring;
+    private Main(ServerFactory factory) {
+        super(factory);
     }
 
     public static void main(String[] arguments) throws InterruptedException {
-        System.exit(run(new Wiring(), arguments));
+        System.exit(run(new ServerFactory(), arguments));
     }
 
-    static int run(Wiring wiring, String... arguments) throws InterruptedException {
+    static int run(ServerFactory factory, String... arguments) throws InterruptedException {
         // Stdout is for a command's result, by its CommandLine's writer. A library's stray print must not reach it.
         System.setErr(ConsoleOutput.err());
         System.setOut(System.err);
@@ -62,21 +81,21 @@ public final class Main {
                 : Optional.empty();
         if (ofClient.isPresent()) {
             try {
-                return StdioCommand.serve(wiring, ofClient.get());
+                return StdioCommand.serve(factory, ofClient.get());
             } catch (Fault | PolicyException e) {
                 System.err.println("bulkhead: " + e.getMessage());
                 return CommandLine.ExitCode.SOFTWARE;
             }
         }
-        return commandLine(wiring, arguments)
+        return commandLine(factory, arguments)
                 .setOut(new PrintWriter(ConsoleOutput.out(), true, UTF_8))
                 .setErr(new PrintWriter(System.err, true, UTF_8))
                 .execute(arguments);
     }
 
     /** Has only the command that the arguments name, if they do, since reading all the others' flags slows each start. */
-    static CommandLine commandLine(Wiring wiring, String... arguments) {
-        CommandLine command = new CommandLine(new Main(wiring));
+    static CommandLine commandLine(ServerFactory factory, String... arguments) {
+        CommandLine command = new CommandLine(new Main(factory));
         List<Class<?>> named = COMMANDS.stream()
                 .filter(type -> arguments.length > 0
                         && type.getAnnotation(Command.class).name().equals(arguments[0]))
@@ -122,7 +141,7 @@ public final class Main {
     static final class Version implements CommandLine.IVersionProvider {
         @Override
         public String[] getVersion() {
-            return new String[] {Product.NAME + " " + Product.VERSION};
+            return new String[] {ServerInfo.NAME + " " + ServerInfo.VERSION};
         }
     }
 }

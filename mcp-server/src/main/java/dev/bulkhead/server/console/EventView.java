@@ -4,7 +4,7 @@ import dev.bulkhead.runtime.audit.AuditCursor;
 import dev.bulkhead.runtime.audit.AuditFilter;
 import dev.bulkhead.runtime.audit.AuditReader;
 import dev.bulkhead.runtime.audit.AuditRecord;
-import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.auth.Identity;
 import java.io.IOException;
@@ -69,14 +69,14 @@ public final class EventView {
             throw new Fault(Fault.Code.DENIED, "The role user sees only its own events.");
         }
         AuditFilter filter = AuditFilter.ALL
-                .within(Scope.of(tenant, whose).inSandbox(sandbox))
+                .within(AuditScope.of(tenant, whose).inSandbox(sandbox))
                 .between(Instant.now().minus(FURTHEST_BACK), Instant.MAX);
         long newest = log.newestSeq();
         return new Feed(log.lastBefore(newest + 1, MOST, filter), log.after(newest, filter));
     }
 
     private static Map<String, Object> form(AuditRecord record) {
-        Scope scope = record.scope();
+        AuditScope scope = record.scope();
         return Map.of(
                 "time", record.time().toString(),
                 "type", record.type(),

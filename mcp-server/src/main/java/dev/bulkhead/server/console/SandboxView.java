@@ -1,20 +1,20 @@
 package dev.bulkhead.server.console;
 
 import dev.bulkhead.policy.SandboxAction;
-import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.sandbox.Address;
-import dev.bulkhead.runtime.sandbox.Keeper;
-import dev.bulkhead.runtime.sandbox.Name;
-import dev.bulkhead.runtime.sandbox.Owner;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.SandboxLifecycle;
+import dev.bulkhead.runtime.sandbox.store.SandboxName;
+import dev.bulkhead.runtime.sandbox.store.Owner;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.runtime.sandbox.Status;
+import dev.bulkhead.runtime.sandbox.SandboxStatus;
 import dev.bulkhead.server.auth.Identity;
-import dev.bulkhead.server.operator.Operator;
+import dev.bulkhead.server.operator.OperatorClient;
 import dev.bulkhead.server.protocol.ToolResult;
-import dev.bulkhead.server.tools.Naming;
-import dev.bulkhead.server.tools.StatusForms;
+import dev.bulkhead.server.tools.DefaultSandboxName;
+import dev.bulkhead.server.tools.StatusFormats;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -36,16 +36,16 @@ public final class SandboxView {
                 ? Optional.empty()
                 : Optional.of(
                         new Owner(reader.caller().tenant(), reader.caller().user()));
-        Keeper keeper = sandboxes.keeper();
+        SandboxLifecycle sandboxLifecycle = sandboxes.sandboxLifecycle();
         return Map.of(
-                "sandboxes", rows(reader, keeper.sandboxes(only), status -> StatusForms.sandbox(status, Naming.PLAIN)),
-                "snapshots", rows(reader, keeper.snapshots(only), StatusForms::snapshot));
+                "sandboxes", rows(reader, sandboxLifecycle.sandboxes(only), status -> StatusFormats.sandbox(status, DefaultSandboxName.PLAIN)),
+                "snapshots", rows(reader, sandboxLifecycle.snapshots(only), StatusFormats::snapshot));
     }
 
     private static List<Map<String, Object>> rows(
-            Identity reader, List<Status> all, Function<Status, Map<String, Object>> form) {
+            Identity reader, List<SandboxStatus> all, Function<SandboxStatus, Map<String, Object>> form) {
         List<Map<String, Object>> rows = new ArrayList<>();
-        for (Status status : all) {
+        for (SandboxStatus status : all) {
             Owner owner = status.address().owner();
             if (reader.sees(owner.tenant(), owner.user())) {
                 Map<String, Object> row = new LinkedHashMap<>(form.apply(status));
@@ -59,15 +59,15 @@ public final class SandboxView {
     /** The tenant is always the operator's own, so another's sandbox cannot even be named. */
     public Map<String, Object> perform(Identity operator, SandboxAction action, String user, String name)
             throws IOException, InterruptedException {
-        Address address = new Address(new Owner(operator.caller().tenant(), user), new Name(name));
-        sandboxes.keeper().status(address);
+        SandboxAddress address = new SandboxAddress(new Owner(operator.caller().tenant(), user), new SandboxName(name));
+        sandboxes.sandboxLifecycle().status(address);
         // A full disk does not stop the action, since deleting a sandbox may be the mend.
-        sandboxes.record(new Event(EventType.OPERATOR, address.scope())
+        sandboxes.record(new AuditEvent(EventType.OPERATOR, address.scope())
                 .with("action", action.id())
                 .with("by", operator.caller().user())
                 .with("via", "console"));
         ToolResult result =
-                new Operator(sandboxes.keeper()).perform(address, Map.of("action", action.id(), "sandbox", name));
+                new OperatorClient(sandboxes.sandboxLifecycle()).perform(address, Map.of("action", action.id(), "sandbox", name));
         if (result.isError()) {
             throw new Fault(Fault.Code.BUSY, result.text());
         }

@@ -1,10 +1,10 @@
 package dev.bulkhead.server.hosted;
 
-import dev.bulkhead.policy.Durations;
+import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.host.Chores;
-import dev.bulkhead.runtime.packages.Kits;
-import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.runtime.host.BackgroundTasks;
+import dev.bulkhead.runtime.packages.ToolImages;
+import dev.bulkhead.runtime.session.PolicyRuntime;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
@@ -19,32 +19,32 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /** The hosted servers of one platform. Making this starts none of them. */
-public final class HostedServers implements Platform.Part {
+public final class HostedServers implements PolicyRuntime.Part {
     private static final System.Logger LOG = System.getLogger(HostedServers.class.getName());
     private static final Duration WATCH_EVERY = Duration.ofMillis(500);
     private static final Duration FIRST_RETRY = Duration.ofSeconds(5);
     private static final Duration LAST_RETRY = Duration.ofMinutes(15);
     private static final int LOOKS_AT_ONCE = 4;
 
-    private final Chores chores = new Chores();
-    private final List<Hosted> servers;
+    private final BackgroundTasks background = new BackgroundTasks();
+    private final List<HostedServerState> servers;
     private final List<Consumer<Predicate<String>>> listeners = new CopyOnWriteArrayList<>();
     private final AtomicBoolean watching = new AtomicBoolean();
     private final Semaphore looks = new Semaphore(LOOKS_AT_ONCE, true);
 
-    private HostedServers(Platform platform) {
-        servers = platform.policy().servers().values().stream()
-                .filter(server -> platform.policy().tool(server.name()).enabled())
-                .map(server -> new Hosted(
-                        platform, server, chores, affected -> listeners.forEach(listener -> listener.accept(affected))))
+    private HostedServers(PolicyRuntime runtime) {
+        servers = runtime.policy().servers().values().stream()
+                .filter(server -> runtime.policy().tool(server.name()).enabled())
+                .map(server -> new HostedServerState(
+                        runtime, server, background, affected -> listeners.forEach(listener -> listener.accept(affected))))
                 .toList();
     }
 
-    public static HostedServers of(Platform platform) {
-        return platform.part(HostedServers.class, HostedServers::new);
+    public static HostedServers of(PolicyRuntime runtime) {
+        return runtime.part(HostedServers.class, HostedServers::new);
     }
 
-    public List<Hosted> all() {
+    public List<HostedServerState> all() {
         return servers;
     }
 
@@ -61,28 +61,28 @@ public final class HostedServers implements Platform.Part {
             return;
         }
         listeners.add(onChange);
-        for (Hosted server : servers) {
+        for (HostedServerState server : servers) {
             if (server.needsLook()) {
-                var unused = chores.submit(() -> keepLooking(server, tenant));
+                var unused = background.submit(() -> keepLooking(server, tenant));
             }
         }
-        var unused = chores.submit(() -> {
-            while (!chores.isClosed()) {
+        var unused = background.submit(() -> {
+            while (!background.isClosed()) {
                 Thread.sleep(WATCH_EVERY.toMillis());
-                servers.forEach(Hosted::tools);
+                servers.forEach(HostedServerState::tools);
             }
             return true;
         });
     }
 
-    private boolean keepLooking(Hosted server, String tenant) throws InterruptedException {
-        for (Duration pause = FIRST_RETRY; !chores.isClosed() && server.needsLook(); ) {
+    private boolean keepLooking(HostedServerState server, String tenant) throws InterruptedException {
+        for (Duration pause = FIRST_RETRY; !background.isClosed() && server.needsLook(); ) {
             looks.acquire();
             try {
                 server.look(Optional.of(tenant), step -> {});
                 return true;
             } catch (IOException | Fault e) {
-                if (!server.platform.isClosed()) {
+                if (!server.runtime.isClosed()) {
                     LOG.log(
                             Level.WARNING,
                             server.problem(e) + "\nIt is tried again in " + Durations.format(pause) + ".");
@@ -99,9 +99,9 @@ public final class HostedServers implements Platform.Part {
     /** Installs each server and finds its list, where that is missing. Returns what went wrong. */
     public List<String> getReady(Consumer<String> progress) throws InterruptedException {
         List<String> problems = new ArrayList<>();
-        for (Hosted server : servers) {
+        for (HostedServerState server : servers) {
             try {
-                Kits.of(server.platform).await(server.server.name(), progress);
+                ToolImages.of(server.runtime).await(server.server.name(), progress);
                 if (server.needsLook()) {
                     server.look(Optional.empty(), progress);
                 }
@@ -117,7 +117,7 @@ public final class HostedServers implements Platform.Part {
     /** For a caller that cannot wait for a notice: asks the server that would have this tool, unless it is offered. */
     public void await(String offeredName, String tenant, Consumer<String> progress)
             throws IOException, InterruptedException {
-        for (Hosted server : servers) {
+        for (HostedServerState server : servers) {
             if (offeredName.startsWith(server.server.prefix())
                     && server.needsLook()
                     && server.tools().to(tenant).stream()
@@ -134,7 +134,7 @@ public final class HostedServers implements Platform.Part {
 
     @Override
     public void close() {
-        chores.close();
+        background.close();
         servers.forEach(server -> server.instances.close());
     }
 }

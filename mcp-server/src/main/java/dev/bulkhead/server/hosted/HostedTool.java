@@ -5,7 +5,7 @@ import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.runtime.audit.TraceParent;
-import dev.bulkhead.runtime.sandbox.Errand;
+import dev.bulkhead.runtime.sandbox.CallContext;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.util.LinkedHashMap;
@@ -18,7 +18,7 @@ import java.util.Optional;
  *
  * @param name the server's own
  */
-public record HostedTool(Hosted hosted, String name, JsonNode definition) {
+public record HostedTool(HostedServerState hosted, String name, JsonNode definition) {
     private static final TypeReference<Map<String, Object>> MAP = new TypeReference<>() {};
 
     public String offeredName() {
@@ -38,14 +38,14 @@ public record HostedTool(Hosted hosted, String name, JsonNode definition) {
     public ToolSpec spec(Map<String, Object> moreProperties) {
         ObjectNode schema =
                 definition.path("inputSchema").<ObjectNode>deepCopy().put("type", "object");
-        schema.withObjectProperty("properties").setAll(Connection.JSON.<ObjectNode>valueToTree(moreProperties));
+        schema.withObjectProperty("properties").setAll(JsonRpcConnection.JSON.<ObjectNode>valueToTree(moreProperties));
         JsonNode hints = definition.path("annotations");
         boolean readOnly = hints.path("readOnlyHint").asBoolean(false);
         return new ToolSpec(
                 offeredName(),
                 definition.path("title").asText(hints.path("title").asText(name)),
                 definition.path("description").asText(""),
-                Connection.JSON.convertValue(schema, MAP),
+                JsonRpcConnection.JSON.convertValue(schema, MAP),
                 readOnly,
                 hints.path("destructiveHint").asBoolean(!readOnly),
                 hints.path("idempotentHint").asBoolean(false),
@@ -54,11 +54,11 @@ public record HostedTool(Hosted hosted, String name, JsonNode definition) {
     }
 
     /** The errand's sandbox is entered only if the server {@linkplain #livesInSandboxes lives in it}. */
-    public Relayed call(Sandboxes sandboxes, Errand errand, Map<String, Object> arguments, Optional<TraceParent> trace)
+    public HostedCallReport call(Sandboxes sandboxes, CallContext context, Map<String, Object> arguments, Optional<TraceParent> trace)
             throws InterruptedException {
         Map<String, Object> typed = new LinkedHashMap<>(arguments);
         typed.replaceAll(this::typed);
-        return (Relayed) sandboxes.perform(errand, offeredName(), new Relay(sandboxes, this, errand, typed, trace));
+        return (HostedCallReport) sandboxes.perform(context, offeredName(), new HostedCall(sandboxes, this, context, typed, trace));
     }
 
     /** A terminal and some clients send every value as a string. The server checks what comes of it. */
@@ -72,7 +72,7 @@ public record HostedTool(Hosted hosted, String name, JsonNode definition) {
             return given;
         }
         try {
-            JsonNode value = Connection.JSON.readTree(text);
+            JsonNode value = JsonRpcConnection.JSON.readTree(text);
             if (switch (type) {
                 case "array" -> value.isArray();
                 case "object" -> value.isObject();

@@ -13,7 +13,7 @@ import java.util.function.Predicate;
 record OfferedTools(List<HostedTool> accepted, List<HostedTool> unchanged, Predicate<String> seesChanges) {
     static final OfferedTools NONE = new OfferedTools(List.of(), List.of(), tenant -> true);
 
-    static OfferedTools of(Hosted hosted, Pins pins) {
+    static OfferedTools of(HostedServerState hosted, ToolPins pins) {
         List<HostedTool> accepted = pins.accepted().entrySet().stream()
                 .filter(tool -> hosted.server.allows(tool.getKey()))
                 .map(tool -> new HostedTool(hosted, tool.getKey(), tool.getValue()))

@@ -2,7 +2,7 @@ package dev.bulkhead.server.hosted;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.Hashes;
@@ -20,7 +20,7 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
-/** One server's {@link Pins} in the state folder, which every process with the same policy shares. */
+/** One server's {@link ToolPins} in the state folder, which every process with the same policy shares. */
 final class PinFile {
     private static final int FORMAT = 1;
     private static final Duration LOCK_PATIENCE = Duration.ofSeconds(20);
@@ -47,7 +47,7 @@ final class PinFile {
     }
 
     /** A damaged file is a {@link Fault}: to count it as missing would accept whatever the server lists next. */
-    Optional<Pins> read() throws IOException {
+    Optional<ToolPins> read() throws IOException {
         JsonNode stored;
         try {
             stored = StoredJson.read(file, FORMAT);
@@ -56,11 +56,11 @@ final class PinFile {
         }
         Set<String> seenBy =
                 stored.path("seenBy").valueStream().map(JsonNode::asText).collect(Collectors.toSet());
-        return Optional.of(new Pins(
+        return Optional.of(new ToolPins(
                 stored.path("program").asText(),
                 tools(stored.path("accepted")),
                 tools(stored.path("seen")),
-                seenBy.isEmpty() ? Set.of(Pins.EVERYONE) : seenBy));
+                seenBy.isEmpty() ? Set.of(ToolPins.EVERYONE) : seenBy));
     }
 
     private static Map<String, JsonNode> tools(JsonNode stored) {
@@ -69,10 +69,10 @@ final class PinFile {
         return tools;
     }
 
-    Pins update(Function<Optional<Pins>, Pins> change) throws IOException, InterruptedException {
+    ToolPins update(Function<Optional<ToolPins>, ToolPins> change) throws IOException, InterruptedException {
         try (FolderLock unused = FolderLock.acquire(Folders.createPrivate(folder), LOCK_PATIENCE, () -> {})) {
-            Optional<Pins> old = read();
-            Pins next = change.apply(old);
+            Optional<ToolPins> old = read();
+            ToolPins next = change.apply(old);
             if (!old.equals(Optional.of(next))) {
                 ObjectNode stored = StoredJson.create(FORMAT)
                         .put("policy", source)

@@ -10,7 +10,7 @@ import java.util.function.Consumer;
 
 /** Follows the cursors of a server's {@code tools/list} to the end. */
 final class ToolPages {
-    static final int MAX_PAGES = Listing.MAX_TOOLS;
+    static final int MAX_PAGES = ToolListing.MAX_TOOLS;
 
     interface Source {
         /** Returns the server's whole reply. */
@@ -50,7 +50,7 @@ final class ToolPages {
                         + reply.at("/error/message").asText("no error either") + ")");
             }
             for (JsonNode tool : tools) {
-                if (names.size() < Listing.MAX_TOOLS) {
+                if (names.size() < ToolListing.MAX_TOOLS) {
                     names.add(key(tool));
                 }
                 each.accept(tool);

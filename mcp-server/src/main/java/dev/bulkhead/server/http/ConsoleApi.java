@@ -6,12 +6,12 @@ import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.auth.Authenticator;
 import dev.bulkhead.server.auth.Identity;
 import dev.bulkhead.server.auth.Role;
-import dev.bulkhead.server.auth.Throttle;
+import dev.bulkhead.server.auth.LogThrottle;
 import dev.bulkhead.server.console.EventView;
-import dev.bulkhead.server.console.ReachView;
+import dev.bulkhead.server.console.GrantsView;
 import dev.bulkhead.server.console.SandboxView;
 import dev.bulkhead.server.console.UsageView;
-import dev.bulkhead.server.rpc.Json;
+import dev.bulkhead.server.rpc.JsonRpcCodec;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import java.io.IOException;
@@ -34,29 +34,29 @@ final class ConsoleApi {
 
     private final Sandboxes sandboxes;
     private final Authenticator authenticator;
-    private final Workers workers;
+    private final BlockingRequests workers;
     private final Duration keepAlive;
     private final EventView events;
 
-    ConsoleApi(Sandboxes sandboxes, Authenticator authenticator, Workers workers, Duration keepAlive) {
+    ConsoleApi(Sandboxes sandboxes, Authenticator authenticator, BlockingRequests workers, Duration keepAlive) {
         this.sandboxes = sandboxes;
         this.authenticator = authenticator;
         this.workers = workers;
         this.keepAlive = keepAlive;
-        this.events = new EventView(sandboxes.platform().locations().state());
+        this.events = new EventView(sandboxes.runtime().locations().state());
     }
 
-    void mount(Router router, Guard guard) {
+    void mount(Router router, AccessFilter guard) {
         SandboxView view = new SandboxView(sandboxes);
         router.get("/").handler(ConsolePage::sendIndex);
         router.post("/api/login").handler(http -> answer(http, this::logIn));
         router.post("/api/logout").handler(http -> {
-            authenticator.logOut(Guard.identity(http));
-            Replies.json(http, 200, Map.of());
+            authenticator.logOut(AccessFilter.identity(http));
+            HttpReplies.json(http, 200, Map.of());
         });
         router.get("/api/me").handler(http -> answer(http, this::describe));
         router.get("/api/sandboxes").handler(http -> answer(http, view::list));
-        router.get("/api/reach").handler(http -> answer(http, new ReachView(sandboxes)::read));
+        router.get("/api/reach").handler(http -> answer(http, new GrantsView(sandboxes)::read));
         router.get("/api/usage").handler(http -> {
             String span = parameter(http, "span");
             answer(http, reader -> new UsageView(sandboxes).read(reader, span));
@@ -100,7 +100,7 @@ final class ConsoleApi {
     }
 
     private void follow(RoutingContext http) {
-        Identity reader = Guard.identity(http);
+        Identity reader = AccessFilter.identity(http);
         String user = parameter(http, "user");
         String sandbox = parameter(http, "sandbox");
         EventStream stream = new EventStream(http);
@@ -113,13 +113,13 @@ final class ConsoleApi {
                 () -> {
                     try (EventView.Feed feed = events.open(reader, user, sandbox)) {
                         // Sent even if it is empty, which tells the page that there is nothing to wait for.
-                        stream.send("events", Json.encode(feed.next()));
-                        Throttle quiet = new Throttle(keepAlive);
+                        stream.send("events", JsonRpcCodec.encode(feed.next()));
+                        LogThrottle quiet = new LogThrottle(keepAlive);
                         while (!gone.await(LOOK_EVERY.toMillis(), TimeUnit.MILLISECONDS)) {
                             // What a slow reader has not had stays in the log until it has caught up.
                             List<?> more = stream.isBehind() ? List.of() : feed.next();
                             if (!more.isEmpty()) {
-                                stream.send("events", Json.encode(more));
+                                stream.send("events", JsonRpcCodec.encode(more));
                             } else if (quiet.tryPass()) {
                                 stream.comment();
                             }
@@ -131,18 +131,18 @@ final class ConsoleApi {
     }
 
     private void answer(RoutingContext http, Answer answer) {
-        Identity reader = Guard.identity(http);
+        Identity reader = AccessFilter.identity(http);
         workers.run(
                 http,
                 reader.caller(),
-                () -> Json.encode(answer.give(reader)),
-                body -> Replies.send(http, 200, "application/json", body));
+                () -> JsonRpcCodec.encode(answer.give(reader)),
+                body -> HttpReplies.send(http, 200, "application/json", body));
     }
 
     private static String parameter(RoutingContext http, String name) {
         List<String> values = http.queryParam(name);
         if (values.size() > 1) {
-            throw new Refusal(400, "Give " + name + " once.");
+            throw new HttpRefusal(400, "Give " + name + " once.");
         }
         return values.isEmpty() ? "" : values.get(0);
     }

@@ -2,7 +2,7 @@ package dev.bulkhead.server.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bulkhead.server.console.Asset;
+import dev.bulkhead.server.console.ConsoleAsset;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 
@@ -18,7 +18,7 @@ final class ConsolePage {
         router.get("/console/:name").handler(http -> send(http, http.pathParam("name")));
         router.get("/").handler(http -> {
             // Any other client may be looking for MCP, and needs the challenge.
-            if (Guard.single(http.request(), "Accept").contains("text/html")) {
+            if (AccessFilter.single(http.request(), "Accept").contains("text/html")) {
                 sendIndex(http);
             } else {
                 http.next();
@@ -33,7 +33,7 @@ final class ConsolePage {
     private static void send(RoutingContext http, String name) {
         http.vertx()
                 .executeBlocking(
-                        () -> Asset.named(name).orElseThrow(() -> new Refusal(404, "The console has no such file.")),
+                        () -> ConsoleAsset.named(name).orElseThrow(() -> new HttpRefusal(404, "The console has no such file.")),
                         false)
                 .onFailure(http::fail)
                 .onSuccess(asset -> {
@@ -42,7 +42,7 @@ final class ConsolePage {
                             .putHeader("Cross-Origin-Opener-Policy", "same-origin")
                             .putHeader("Cross-Origin-Resource-Policy", "same-origin")
                             .putHeader("Referrer-Policy", "same-origin");
-                    Replies.send(http, 200, asset.type(), asset.content().getBytes(UTF_8));
+                    HttpReplies.send(http, 200, asset.type(), asset.content().getBytes(UTF_8));
                 });
     }
 }

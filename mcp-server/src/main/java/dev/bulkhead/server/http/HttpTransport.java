@@ -24,7 +24,7 @@ public final class HttpTransport {
     final HttpSettings settings;
     final McpService service;
     final Optional<Sandboxes> sandboxes;
-    final Stop stop;
+    final GracefulShutdown stop;
     private final IntConsumer onListening;
     private final String workingFolder = System.getProperty("user.dir");
 
@@ -32,7 +32,7 @@ public final class HttpTransport {
             HttpSettings settings,
             McpService service,
             Optional<Sandboxes> sandboxes,
-            Stop stop,
+            GracefulShutdown stop,
             IntConsumer onListening) {
         this.sandboxes = sandboxes;
         this.stop = stop;
@@ -69,7 +69,7 @@ public final class HttpTransport {
             HttpSettings settings,
             McpService service,
             Optional<Sandboxes> sandboxes,
-            Stop stop,
+            GracefulShutdown stop,
             IntConsumer onListening) {
         checkAddress(settings.host(), settings.port());
         current = new HttpTransport(settings, service, sandboxes, stop, onListening);

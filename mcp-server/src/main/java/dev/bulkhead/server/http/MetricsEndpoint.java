@@ -17,9 +17,9 @@ final class MetricsEndpoint {
     private static final Caller HOST = new Caller("", "");
 
     private final Metrics metrics;
-    private final Workers workers;
+    private final BlockingRequests workers;
 
-    MetricsEndpoint(Sandboxes sandboxes, Workers workers) {
+    MetricsEndpoint(Sandboxes sandboxes, BlockingRequests workers) {
         this.metrics = new Metrics(sandboxes);
         this.workers = workers;
         sandboxes.audit().listen(metrics::count);
@@ -27,7 +27,7 @@ final class MetricsEndpoint {
 
     void mountForHost(Router router, MetricsToken token) {
         router.get(PATH).handler(http -> {
-            if (token.matches(Guard.bearerToken(http))) {
+            if (token.matches(AccessFilter.bearerToken(http))) {
                 scrape(http, HOST, metrics::ofHost);
             } else {
                 http.next();
@@ -35,11 +35,11 @@ final class MetricsEndpoint {
         });
     }
 
-    void mountForTenants(Router router, Guard guard) {
+    void mountForTenants(Router router, AccessFilter guard) {
         router.get(PATH)
                 .handler(guard.require(Role::readsTenant, "read metrics"))
                 .handler(http -> {
-                    Caller caller = Guard.caller(http);
+                    Caller caller = AccessFilter.caller(http);
                     scrape(http, caller, () -> metrics.ofTenant(caller.tenant()));
                 });
     }
@@ -49,6 +49,6 @@ final class MetricsEndpoint {
                 http,
                 caller,
                 text,
-                body -> Replies.send(http, 200, "text/plain; version=0.0.4; charset=utf-8", body.getBytes(UTF_8)));
+                body -> HttpReplies.send(http, 200, "text/plain; version=0.0.4; charset=utf-8", body.getBytes(UTF_8)));
     }
 }

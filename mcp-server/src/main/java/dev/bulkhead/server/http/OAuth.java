@@ -2,8 +2,8 @@ package dev.bulkhead.server.http;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.bulkhead.server.auth.Identity;
-import dev.bulkhead.server.auth.Rejection;
-import dev.bulkhead.server.auth.Throttle;
+import dev.bulkhead.server.auth.CredentialRejection;
+import dev.bulkhead.server.auth.LogThrottle;
 import io.quarkus.oidc.AccessTokenCredential;
 import io.quarkus.oidc.TenantIdentityProvider;
 import io.quarkus.security.AuthenticationFailedException;
@@ -41,8 +41,8 @@ final class OAuth {
     private final OAuthSettings settings;
     private final URI origin;
     private final TenantIdentityProvider provider;
-    private final Throttle warnings = new Throttle(Duration.ofMinutes(1));
-    private final Throttle retries = new Throttle(Duration.ofSeconds(1));
+    private final LogThrottle warnings = new LogThrottle(Duration.ofMinutes(1));
+    private final LogThrottle retries = new LogThrottle(Duration.ofSeconds(1));
     private volatile boolean down;
     private volatile boolean hasKeys;
 
@@ -96,10 +96,10 @@ final class OAuth {
                 + (scopes.isEmpty() ? "" : ", scope=\"" + String.join(" ", scopes) + "\"");
     }
 
-    /** Fails with a {@link Rejection}. */
+    /** Fails with a {@link CredentialRejection}. */
     Future<Identity> verify(String token, Context context) {
         if (!SIGNED.matcher(token).matches()) {
-            return Future.failedFuture(Rejection.unknown());
+            return Future.failedFuture(CredentialRejection.unknown());
         }
         // Without keys, each try is a request to the provider, which strangers must not be able to multiply.
         if (down && !hasKeys && !retries.tryPass()) {
@@ -126,7 +126,7 @@ final class OAuth {
         }
     }
 
-    private Rejection explain(Throwable failure) {
+    private CredentialRejection explain(Throwable failure) {
         boolean judged = false;
         Throwable root = failure;
         for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
@@ -150,7 +150,7 @@ final class OAuth {
     }
 
     // The library's own messages quote the token.
-    private Rejection explain(InvalidJwtException invalid) {
+    private CredentialRejection explain(InvalidJwtException invalid) {
         if (invalid.hasErrorCode(ErrorCodes.AUDIENCE_INVALID) || invalid.hasErrorCode(ErrorCodes.AUDIENCE_MISSING)) {
             return invalid("is not for this server: its audience must be "
                     + (settings.audiences().isEmpty() ? origin + "/mcp" : String.join(" or ", settings.audiences())));
@@ -159,15 +159,15 @@ final class OAuth {
             return invalid("is not from the issuer " + settings.issuer());
         }
         return invalid.hasExpired()
-                ? new Rejection(Rejection.Reason.EXPIRED, "The access token has expired. Get a new one.")
+                ? new CredentialRejection(CredentialRejection.Reason.EXPIRED, "The access token has expired. Get a new one.")
                 : invalid("is not signed by the provider, or is not valid now");
     }
 
-    private static Rejection invalid(String what) {
-        return new Rejection(Rejection.Reason.INVALID, "The access token " + what + ".");
+    private static CredentialRejection invalid(String what) {
+        return new CredentialRejection(CredentialRejection.Reason.INVALID, "The access token " + what + ".");
     }
 
-    private static Rejection unavailable() {
-        return new Rejection(Rejection.Reason.UNAVAILABLE, "The OAuth provider cannot be reached. Try again soon.");
+    private static CredentialRejection unavailable() {
+        return new CredentialRejection(CredentialRejection.Reason.UNAVAILABLE, "The OAuth provider cannot be reached. Try again soon.");
     }
 }

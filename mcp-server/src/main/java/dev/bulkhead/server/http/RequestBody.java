@@ -1,8 +1,8 @@
 package dev.bulkhead.server.http;
 
-import dev.bulkhead.runtime.host.Allowance;
-import dev.bulkhead.server.rpc.Incoming;
-import dev.bulkhead.server.rpc.Json;
+import dev.bulkhead.runtime.host.TenantLimit;
+import dev.bulkhead.server.rpc.IncomingMessage;
+import dev.bulkhead.server.rpc.JsonRpcCodec;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.ext.web.RoutingContext;
 import java.io.ByteArrayOutputStream;
@@ -15,12 +15,12 @@ final class RequestBody {
     private static final long MAX_HELD = 512 << 20;
     private static final Pattern JSON = Pattern.compile("(?i)application/json\\s*(;.*)?");
 
-    private final Allowance held = new Allowance(MAX_HELD_BY_TENANT, MAX_HELD);
+    private final TenantLimit held = new TenantLimit(MAX_HELD_BY_TENANT, MAX_HELD);
 
-    /** Hands a well-formed message on, on the request's event loop. {@code then} may throw a {@link Refusal}. */
-    void read(RoutingContext http, Consumer<Incoming> then) {
-        if (!JSON.matcher(Guard.single(http.request(), "Content-Type")).matches()) {
-            throw new Refusal(415, "Send the message with \"Content-Type: application/json\".");
+    /** Hands a well-formed message on, on the request's event loop. {@code then} may throw a {@link HttpRefusal}. */
+    void read(RoutingContext http, Consumer<IncomingMessage> then) {
+        if (!JSON.matcher(AccessFilter.single(http.request(), "Content-Type")).matches()) {
+            throw new HttpRefusal(415, "Send the message with \"Content-Type: application/json\".");
         }
         Upload upload = new Upload(http);
         http.addEndHandler(ended -> held.giveBack(upload.tenant, upload.size));
@@ -37,40 +37,40 @@ final class RequestBody {
 
         Upload(RoutingContext http) {
             this.http = http;
-            tenant = Guard.caller(http).tenant();
+            tenant = AccessFilter.caller(http).tenant();
         }
 
         void add(Buffer chunk) {
             if (refused || http.response().closed()) {
                 return;
             }
-            if (size + chunk.length() > Json.MAX_MESSAGE_BYTES) {
-                refuse(new Refusal(413, Json.tooLarge(null)));
+            if (size + chunk.length() > JsonRpcCodec.MAX_MESSAGE_BYTES) {
+                refuse(new HttpRefusal(413, JsonRpcCodec.tooLarge(null)));
             } else if (held.take(tenant, chunk.length()).isPresent()) {
-                refuse(new Refusal(503, "The server is busy with other large messages. Try again soon."));
+                refuse(new HttpRefusal(503, "The server is busy with other large messages. Try again soon."));
             } else {
                 size += chunk.length();
                 bytes.writeBytes(chunk.getBytes());
             }
         }
 
-        private void refuse(Refusal refusal) {
+        private void refuse(HttpRefusal refusal) {
             refused = true;
             bytes = new ByteArrayOutputStream();
             refusal.send(http);
         }
 
-        void parse(Consumer<Incoming> then) {
+        void parse(Consumer<IncomingMessage> then) {
             if (refused) {
                 return;
             }
             byte[] whole = bytes.toByteArray();
             bytes = new ByteArrayOutputStream();
             http.vertx()
-                    .executeBlocking(() -> Json.parse(whole), false)
+                    .executeBlocking(() -> JsonRpcCodec.parse(whole), false)
                     .map(message -> {
-                        if (message instanceof Incoming.Invalid invalid) {
-                            throw new Refusal(400, invalid);
+                        if (message instanceof IncomingMessage.Invalid invalid) {
+                            throw new HttpRefusal(400, invalid);
                         }
                         if (!http.response().closed()) {
                             then.accept(message);

@@ -4,7 +4,7 @@ import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.auth.FailedLogins;
 import dev.bulkhead.server.auth.Role;
-import dev.bulkhead.server.rpc.Incoming;
+import dev.bulkhead.server.rpc.IncomingMessage;
 import io.quarkus.oidc.TenantIdentityProvider;
 import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
 import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
@@ -37,34 +37,34 @@ final class Routes implements HttpServerOptionsCustomizer {
         StreamableEndpoint streamable = new StreamableEndpoint(transport.service, keepAlive);
         Optional<OAuth> oauth =
                 settings.oauth().map(given -> new OAuth(given, settings.origin().orElseThrow(), provider));
-        Leases leases = new Leases(settings.authenticator(), streamable::endSessions);
+        OpenResponses leases = new OpenResponses(settings.authenticator(), streamable::endSessions);
         FailedLogins failures = new FailedLogins(
                 event -> transport.sandboxes.ifPresent(
                         sandboxes -> sandboxes.audit().record(event)),
                 Threads::start);
-        Guard guard = new Guard(settings, oauth, leases, failures);
-        Chores.every(Duration.ofSeconds(1), leases::sweep);
-        transport.sandboxes.ifPresent(sandboxes -> Chores.every(
+        AccessFilter guard = new AccessFilter(settings, oauth, leases, failures);
+        PeriodicTasks.every(Duration.ofSeconds(1), leases::sweep);
+        transport.sandboxes.ifPresent(sandboxes -> PeriodicTasks.every(
                 Duration.ofSeconds(1), () -> sandboxes.jobs().stopWorkOf(settings.authenticator()::isRevoked)));
-        Chores.every(FailedLogins.PERIOD, failures::flush);
+        PeriodicTasks.every(FailedLogins.PERIOD, failures::flush);
         transport.stop.beforeClosing(failures::flush);
-        settings.tls().ifPresent(tls -> Chores.every(Duration.ofSeconds(2), tls::reload));
+        settings.tls().ifPresent(tls -> PeriodicTasks.every(Duration.ofSeconds(2), tls::reload));
 
         // A load balancer's probe names any host, and learns only yes or no.
-        new Health(transport.stop, transport.sandboxes.map(Sandboxes::audit)).mount(router);
+        new HealthEndpoint(transport.stop, transport.sandboxes.map(Sandboxes::audit)).mount(router);
 
         router.route().handler(guard::checkSite);
         for (String resource : OAuth.RESOURCES) {
             router.get(OAuth.METADATA + resource)
-                    .handler(http -> Replies.json(
+                    .handler(http -> HttpReplies.json(
                             http,
                             200,
-                            oauth.orElseThrow(() -> new Refusal(404, "This server has no OAuth provider. Use a token."))
+                            oauth.orElseThrow(() -> new HttpRefusal(404, "This server has no OAuth provider. Use a token."))
                                     .metadata(resource)));
         }
 
         ConsolePage.mountForBrowsers(router);
-        Workers workers = new Workers();
+        BlockingRequests workers = new BlockingRequests();
         Optional<MetricsEndpoint> metrics =
                 transport.sandboxes.map(sandboxes -> new MetricsEndpoint(sandboxes, workers));
         metrics.ifPresent(endpoint -> endpoint.mountForHost(router, settings.metricsToken()));
@@ -75,20 +75,20 @@ final class Routes implements HttpServerOptionsCustomizer {
                 new ConsoleApi(sandboxes, settings.authenticator(), workers, keepAlive).mount(router, guard));
         mountMcp(router, guard, streamable);
         router.route()
-                .handler(http -> new Refusal(404, "Streamable HTTP is at /mcp, and legacy SSE at /sse.").send(http));
+                .handler(http -> new HttpRefusal(404, "Streamable HTTP is at /mcp, and legacy SSE at /sse.").send(http));
         router.route().failureHandler(http -> {
-            if (http.failure() instanceof Refusal refusal) {
+            if (http.failure() instanceof HttpRefusal refusal) {
                 refusal.send(http);
             } else if (http.statusCode() == 400) {
                 // Quarkus would log each of these, and any stranger can send them.
-                new Refusal(400, "The request's Host header or URL is missing or malformed.").send(http);
+                new HttpRefusal(400, "The request's Host header or URL is missing or malformed.").send(http);
             } else {
                 http.next();
             }
         });
     }
 
-    private void mountMcp(Router router, Guard guard, StreamableEndpoint streamable) {
+    private void mountMcp(Router router, AccessFilter guard, StreamableEndpoint streamable) {
         RequestBody body = new RequestBody();
         SseEndpoint sse = new SseEndpoint(transport.service, keepAlive);
         for (String path : List.of("/mcp", "/sse", SseEndpoint.MESSAGES)) {
@@ -99,24 +99,24 @@ final class Routes implements HttpServerOptionsCustomizer {
         router.delete("/mcp").handler(streamable::delete);
         router.route("/mcp").handler(http -> {
             http.response().putHeader("Allow", "POST, DELETE");
-            new Refusal(405, "Send messages by POST. GET needs a session.").send(http);
+            new HttpRefusal(405, "Send messages by POST. GET needs a session.").send(http);
         });
         router.get("/sse").handler(sse::connect);
         router.post(SseEndpoint.MESSAGES)
                 .handler(http -> body.read(http, message -> sse.post(http, admit(http, message))));
         router.route("/sse").handler(http -> {
             http.response().putHeader("Allow", "GET");
-            new Refusal(405, "This is the legacy SSE endpoint. Streamable HTTP is at /mcp.").send(http);
+            new HttpRefusal(405, "This is the legacy SSE endpoint. Streamable HTTP is at /mcp.").send(http);
         });
     }
 
     // Notifications and responses still pass, since they may be what ends a call.
-    private Incoming admit(RoutingContext http, Incoming message) {
-        if (transport.stop.hasBegun() && (message instanceof Incoming.Request || message instanceof Incoming.Batch)) {
+    private IncomingMessage admit(RoutingContext http, IncomingMessage message) {
+        if (transport.stop.hasBegun() && (message instanceof IncomingMessage.Request || message instanceof IncomingMessage.Batch)) {
             http.response().putHeader("Retry-After", "5");
-            throw new Refusal(503, "The server is stopping. Try again soon.");
+            throw new HttpRefusal(503, "The server is stopping. Try again soon.");
         }
-        return message.withToken(Guard.identity(http).storedTokenId());
+        return message.withToken(AccessFilter.identity(http).storedTokenId());
     }
 
     /** Quarkus goes on serving until this returns, so the last replies get out. */

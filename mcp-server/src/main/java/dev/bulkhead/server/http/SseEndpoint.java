@@ -3,11 +3,11 @@ package dev.bulkhead.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.bulkhead.server.protocol.Caller;
-import dev.bulkhead.server.rpc.Conversation;
-import dev.bulkhead.server.rpc.Incoming;
-import dev.bulkhead.server.rpc.Json;
+import dev.bulkhead.server.rpc.ClientSession;
+import dev.bulkhead.server.rpc.IncomingMessage;
+import dev.bulkhead.server.rpc.JsonRpcCodec;
 import dev.bulkhead.server.rpc.McpService;
-import dev.bulkhead.server.rpc.Outlet;
+import dev.bulkhead.server.rpc.Responder;
 import io.vertx.ext.web.RoutingContext;
 import java.time.Duration;
 
@@ -18,7 +18,7 @@ final class SseEndpoint {
     private final McpService service;
     private final Duration keepAlive;
     // A session ends with its stream, so each one that exists is in use.
-    private final Sessions<Session> sessions = new Sessions<>(session -> true, session -> {});
+    private final McpSessions<Session> sessions = new McpSessions<>(session -> true, session -> {});
 
     SseEndpoint(McpService service, Duration keepAlive) {
         this.service = service;
@@ -26,42 +26,42 @@ final class SseEndpoint {
     }
 
     void connect(RoutingContext http) {
-        Caller caller = Guard.caller(http);
+        Caller caller = AccessFilter.caller(http);
         Session session = new Session(service.open(caller), new EventStream(http));
         String id = sessions.add(caller, session);
         http.addEndHandler(ended -> {
             sessions.remove(caller, id);
-            session.conversation().close();
+            session.clientSession().close();
         });
-        session.conversation().announceOn(session);
+        session.clientSession().announceOn(session);
         http.request().resume();
         session.stream().keepAlive(http, keepAlive);
         session.stream().send("endpoint", (MESSAGES + "?sessionId=" + id).getBytes(UTF_8));
     }
 
-    void post(RoutingContext http, Incoming message) {
-        Session session = sessions.get(Guard.caller(http), http.request().getParam("sessionId"));
+    void post(RoutingContext http, IncomingMessage message) {
+        Session session = sessions.get(AccessFilter.caller(http), http.request().getParam("sessionId"));
         if (session.stream().isFull()) {
-            throw new Refusal(429, "Too many replies wait on this session's stream. Read them, then try again.");
+            throw new HttpRefusal(429, "Too many replies wait on this session's stream. Read them, then try again.");
         }
-        session.conversation().receive(TraceHeader.addedTo(message, http), session);
+        session.clientSession().receive(TraceHeader.addedTo(message, http), session);
         http.response().setStatusCode(202).end();
     }
 
-    private record Session(Conversation conversation, EventStream stream) implements Outlet {
+    private record Session(ClientSession clientSession, EventStream stream) implements Responder {
         @Override
         public void notification(Object message) {
-            stream.sendUnlessBehind(Json.encode(message));
+            stream.sendUnlessBehind(JsonRpcCodec.encode(message));
         }
 
         @Override
         public boolean send(Object message) {
-            return stream.sendUnlessFull(Json.encode(message));
+            return stream.sendUnlessFull(JsonRpcCodec.encode(message));
         }
 
         @Override
         public void reply(Object message) {
-            stream.send("message", Json.encode(message));
+            stream.send("message", JsonRpcCodec.encode(message));
         }
 
         @Override

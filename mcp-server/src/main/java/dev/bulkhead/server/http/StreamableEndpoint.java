@@ -7,8 +7,8 @@ import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.HEADER_MISMATC
 import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.INVALID_PARAMS;
 
 import dev.bulkhead.server.auth.Identity;
-import dev.bulkhead.server.rpc.Conversation;
-import dev.bulkhead.server.rpc.Incoming;
+import dev.bulkhead.server.rpc.ClientSession;
+import dev.bulkhead.server.rpc.IncomingMessage;
 import dev.bulkhead.server.rpc.McpService;
 import dev.bulkhead.server.rpc.Revisions;
 import io.modelcontextprotocol.modern.server.transport.McpHeaderDecoder;
@@ -25,23 +25,23 @@ final class StreamableEndpoint {
 
     private final McpService service;
     private final Duration keepAlive;
-    private final Sessions<Conversation> sessions = new Sessions<>(Conversation::isBusy, Conversation::close);
-    private final Map<Conversation, Identity> openedBy = Collections.synchronizedMap(new WeakHashMap<>());
+    private final McpSessions<ClientSession> sessions = new McpSessions<>(ClientSession::isBusy, ClientSession::close);
+    private final Map<ClientSession, Identity> openedBy = Collections.synchronizedMap(new WeakHashMap<>());
 
     StreamableEndpoint(McpService service, Duration keepAlive) {
         this.service = service;
         this.keepAlive = keepAlive;
     }
 
-    void post(RoutingContext http, Incoming message) {
-        if (message instanceof Incoming.Request request && request.isHandshake()) {
+    void post(RoutingContext http, IncomingMessage message) {
+        if (message instanceof IncomingMessage.Request request && request.isHandshake()) {
             handshake(http, request);
-        } else if ((message instanceof Incoming.Request request && request.revision() != null)
+        } else if ((message instanceof IncomingMessage.Request request && request.revision() != null)
                 || Revisions.STATELESS.equals(http.request().getHeader(MCP_PROTOCOL_VERSION))) {
             stateless(http, message);
         } else {
             // In these revisions a dropped connection does not cancel: only a notification does.
-            session(http).receive(TraceHeader.addedTo(message, http), PostOutlet.inSession(http, keepAlive));
+            session(http).receive(TraceHeader.addedTo(message, http), PostResponder.inSession(http, keepAlive));
         }
     }
 
@@ -52,55 +52,55 @@ final class StreamableEndpoint {
             http.next();
             return;
         }
-        session(http).announceOn(PostOutlet.standing(http, keepAlive));
+        session(http).announceOn(PostResponder.standing(http, keepAlive));
     }
 
     void delete(RoutingContext http) {
         session(http).close();
-        sessions.remove(Guard.caller(http), Guard.single(http.request(), SESSION_ID));
+        sessions.remove(AccessFilter.caller(http), AccessFilter.single(http.request(), SESSION_ID));
         http.response().setStatusCode(200).end();
     }
 
     /** Ends the sessions that a credential opened, with their calls. */
     void endSessions(Identity identity) {
         sessions.removeIf(identity.caller(), session -> identity.equals(openedBy.get(session)))
-                .forEach(Conversation::close);
+                .forEach(ClientSession::close);
     }
 
-    private void handshake(RoutingContext http, Incoming.Request request) {
-        Conversation conversation = service.open(Guard.caller(http));
-        openedBy.put(conversation, Guard.identity(http));
-        String id = sessions.add(conversation.caller(), conversation);
-        conversation.receive(request, PostOutlet.inSession(http, keepAlive));
+    private void handshake(RoutingContext http, IncomingMessage.Request request) {
+        ClientSession clientSession = service.open(AccessFilter.caller(http));
+        openedBy.put(clientSession, AccessFilter.identity(http));
+        String id = sessions.add(clientSession.caller(), clientSession);
+        clientSession.receive(request, PostResponder.inSession(http, keepAlive));
         // The outlet writes on this event loop after this method has returned, so the header is in time.
-        if (conversation.isInitialized()) {
+        if (clientSession.isInitialized()) {
             http.response().putHeader(SESSION_ID, id);
         } else {
-            sessions.remove(conversation.caller(), id);
+            sessions.remove(clientSession.caller(), id);
         }
     }
 
-    private Conversation session(RoutingContext http) {
+    private ClientSession session(RoutingContext http) {
         String revision = http.request().getHeader(MCP_PROTOCOL_VERSION);
         if (revision != null && !Revisions.WITH_HANDSHAKE.contains(revision)) {
-            throw new Refusal(
+            throw new HttpRefusal(
                     400,
                     MCP_PROTOCOL_VERSION + " names no revision that has sessions. Those are "
                             + String.join(", ", Revisions.WITH_HANDSHAKE) + ".");
         }
-        String id = Guard.single(http.request(), SESSION_ID);
+        String id = AccessFilter.single(http.request(), SESSION_ID);
         if (id.isEmpty()) {
-            throw new Refusal(400, "The request has no " + SESSION_ID + " header. Send initialize to get one.");
+            throw new HttpRefusal(400, "The request has no " + SESSION_ID + " header. Send initialize to get one.");
         }
-        return sessions.get(Guard.caller(http), id);
+        return sessions.get(AccessFilter.caller(http), id);
     }
 
-    private void stateless(RoutingContext http, Incoming message) {
-        if (message instanceof Incoming.Request request) {
+    private void stateless(RoutingContext http, IncomingMessage message) {
+        if (message instanceof IncomingMessage.Request request) {
             if (request.revision() == null) {
-                throw new Refusal(
+                throw new HttpRefusal(
                         400,
-                        new Incoming.Invalid(
+                        new IncomingMessage.Invalid(
                                 request.id(), INVALID_PARAMS, "The request must name its revision in params._meta."));
             }
             requireMirrored(http, request, MCP_PROTOCOL_VERSION, request.revision());
@@ -108,32 +108,32 @@ final class StreamableEndpoint {
             if (request.method().equals("tools/call") && request.params().get("name") instanceof String name) {
                 requireMirrored(http, request, MCP_NAME, name);
                 service.mismatchedHeader(
-                                Guard.caller(http), request, http.request().headers()::getAll)
+                                AccessFilter.caller(http), request, http.request().headers()::getAll)
                         .ifPresent(header -> {
                             throw mismatch(request, header);
                         });
             }
         }
-        Conversation conversation = service.open(Guard.caller(http));
+        ClientSession clientSession = service.open(AccessFilter.caller(http));
         // In this revision, closing the response is how a client cancels.
-        http.addEndHandler(ended -> conversation.close());
-        conversation.receive(TraceHeader.addedTo(message, http), PostOutlet.stateless(http, keepAlive));
+        http.addEndHandler(ended -> clientSession.close());
+        clientSession.receive(TraceHeader.addedTo(message, http), PostResponder.stateless(http, keepAlive));
     }
 
     // A gateway in front may decide by these headers, so they must say what the body says.
     private static void requireMirrored(
-            RoutingContext http, Incoming.Request request, String header, @Nullable String inBody) {
-        String sent = Guard.single(http.request(), header);
+            RoutingContext http, IncomingMessage.Request request, String header, @Nullable String inBody) {
+        String sent = AccessFilter.single(http.request(), header);
         String value = header.equals(MCP_NAME) ? McpHeaderDecoder.decodeValue(sent) : sent;
         if (value == null || !value.equals(inBody)) {
             throw mismatch(request, header);
         }
     }
 
-    private static Refusal mismatch(Incoming.Request request, String header) {
-        return new Refusal(
+    private static HttpRefusal mismatch(IncomingMessage.Request request, String header) {
+        return new HttpRefusal(
                 400,
-                new Incoming.Invalid(
+                new IncomingMessage.Invalid(
                         request.id(),
                         HEADER_MISMATCH,
                         "The " + header + " header must be sent once and match the request's body."));

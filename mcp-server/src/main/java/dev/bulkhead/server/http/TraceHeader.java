@@ -1,7 +1,7 @@
 package dev.bulkhead.server.http;
 
 import dev.bulkhead.runtime.audit.TraceParent;
-import dev.bulkhead.server.rpc.Incoming;
+import dev.bulkhead.server.rpc.IncomingMessage;
 import io.vertx.ext.web.RoutingContext;
 import java.util.List;
 
@@ -9,7 +9,7 @@ import java.util.List;
 final class TraceHeader {
     private TraceHeader() {}
 
-    static Incoming addedTo(Incoming message, RoutingContext http) {
+    static IncomingMessage addedTo(IncomingMessage message, RoutingContext http) {
         List<String> sent = http.request().headers().getAll(TraceParent.NAME);
         return sent.size() == 1
                 ? TraceParent.parse(sent.get(0)).map(message::inTrace).orElse(message)

@@ -21,7 +21,7 @@ public record PolicyImport(String policy, List<String> imported, List<Skipped> s
     public record Skipped(String name, String reason) {}
 
     public static PolicyImport from(Path file) {
-        Secrets secrets = new Secrets();
+        ImportedSecrets secrets = new ImportedSecrets();
         Set<String> taken = new HashSet<>(TAKEN);
         List<String> imported = new ArrayList<>();
         List<Skipped> skipped = new ArrayList<>();
@@ -30,13 +30,13 @@ public record PolicyImport(String policy, List<String> imported, List<Skipped> s
             String name = name(server.name(), taken);
             try {
                 if (imported.size() == MOST_SERVERS) {
-                    throw new Unfit("a policy has at most " + MOST_SERVERS + " servers");
+                    throw new UnsupportedServer("a policy has at most " + MOST_SERVERS + " servers");
                 }
-                servers.append(new Entry(name, server, secrets).yaml());
+                servers.append(new ServerEntry(name, server, secrets).yaml());
                 taken.add(name);
                 imported.add(name);
-            } catch (Unfit e) {
-                skipped.add(new Skipped(Yaml.shown(server.name()), String.valueOf(e.getMessage())));
+            } catch (UnsupportedServer e) {
+                skipped.add(new Skipped(InlineYaml.shown(server.name()), String.valueOf(e.getMessage())));
             }
         }
         StringBuilder policy = new StringBuilder("version: 1\n").append(secrets.yaml());

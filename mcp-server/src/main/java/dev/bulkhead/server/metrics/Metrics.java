@@ -1,11 +1,11 @@
 package dev.bulkhead.server.metrics;
 
-import dev.bulkhead.policy.ToolName;
-import dev.bulkhead.runtime.audit.Event;
-import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.runtime.audit.AuditEvent;
+import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.runtime.sandbox.Status;
+import dev.bulkhead.runtime.sandbox.SandboxStatus;
 import io.micrometer.core.instrument.binder.jvm.JvmMemoryMetrics;
 import io.micrometer.core.instrument.binder.jvm.JvmThreadMetrics;
 import io.micrometer.core.instrument.binder.system.FileDescriptorMetrics;
@@ -25,7 +25,7 @@ import java.util.stream.Stream;
 public final class Metrics {
     static final int MAX_TENANTS = 1000;
 
-    private record Books(PrometheusMeterRegistry registry, Meters own, Meters inHosts) {}
+    private record Books(PrometheusMeterRegistry registry, TenantMeters own, TenantMeters inHosts) {}
 
     private final Sandboxes sandboxes;
     private final PrometheusMeterRegistry hosts = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
@@ -36,7 +36,7 @@ public final class Metrics {
         this.sandboxes = sandboxes;
     }
 
-    public void count(Event event) {
+    public void count(AuditEvent event) {
         booksOf(event.scope().tenant()).ifPresent(books -> {
             String tool = toolOf(event.scope());
             books.own().count(event, tool);
@@ -45,7 +45,7 @@ public final class Metrics {
     }
 
     // A hosted server names its own tools, and it is a guest.
-    private String toolOf(Scope scope) {
+    private String toolOf(AuditScope scope) {
         return Stream.concat(
                         Stream.of("job", "sandbox"),
                         sandboxes.policy(scope.tenant()).tools().keySet().stream()
@@ -62,7 +62,7 @@ public final class Metrics {
 
     private Books open(String tenant) {
         PrometheusMeterRegistry own = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
-        return new Books(own, new Meters(own, tenant), new Meters(hosts, tenant));
+        return new Books(own, new TenantMeters(own, tenant), new TenantMeters(hosts, tenant));
     }
 
     /** In Prometheus's text format. */
@@ -86,14 +86,14 @@ public final class Metrics {
                             new UptimeMetrics())
                     .forEach(binder -> binder.bindTo(hosts));
         }
-        Map<String, List<Status>> now = byTenant();
+        Map<String, List<SandboxStatus>> now = byTenant();
         now.keySet().forEach(this::booksOf);
         tenants.forEach((tenant, books) -> books.inHosts().show(now.getOrDefault(tenant, List.of())));
         return hosts.scrape();
     }
 
-    private Map<String, List<Status>> byTenant() throws IOException {
-        return sandboxes.keeper().sandboxes(Optional.empty()).stream()
+    private Map<String, List<SandboxStatus>> byTenant() throws IOException {
+        return sandboxes.sandboxLifecycle().sandboxes(Optional.empty()).stream()
                 .collect(
                         Collectors.groupingBy(status -> status.address().owner().tenant()));
     }

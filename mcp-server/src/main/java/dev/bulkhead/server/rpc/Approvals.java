@@ -31,9 +31,9 @@ final class Approvals {
     // Clients give up on a silent call after about a minute.
     private static final Duration REMIND = Duration.ofSeconds(15);
 
-    private final Questions questions;
+    private final PendingApprovals questions;
 
-    Approvals(Questions questions) {
+    Approvals(PendingApprovals questions) {
         this.questions = questions;
     }
 
@@ -48,16 +48,16 @@ final class Approvals {
     }
 
     private Mono<Approval> byRequest(Exchange exchange, String message) {
-        Questions.Question question = questions.open(exchange.caller(), exchange.conversation());
+        PendingApprovals.Question question = questions.open(exchange.caller(), exchange.clientSession());
         CompletableFuture<Approval> outcome = question.outcome();
-        Outlet outlet = exchange.outlet();
+        Responder responder = exchange.responder();
         Map<String, Object> form = Map.of("message", message, "requestedSchema", Elicitation.FORM);
-        if (!outlet.send(new JSONRPCRequest(Elicitation.METHOD, question.id(), form))) {
+        if (!responder.send(new JSONRPCRequest(Elicitation.METHOD, question.id(), form))) {
             outcome.complete(Approval.UNAVAILABLE);
         }
-        outlet.onDrop(() -> outcome.complete(Approval.UNANSWERED));
+        responder.onDrop(() -> outcome.complete(Approval.UNANSWERED));
         Runnable withdraw = () ->
-                outlet.send(new JSONRPCNotification("notifications/cancelled", Map.of("requestId", question.id())));
+                responder.send(new JSONRPCNotification("notifications/cancelled", Map.of("requestId", question.id())));
         Disposable reminders = Flux.interval(REMIND).subscribe(tick -> exchange.progress("Waiting for approval"));
         return Mono.fromFuture(outcome, true)
                 .doOnNext(approval -> {
@@ -75,7 +75,7 @@ final class Approvals {
     }
 
     /** Takes a client's response to a request of {@link #byRequest}. One that nothing waits for is dropped. */
-    void receive(Conversation from, Incoming.Response response) {
+    void receive(ClientSession from, IncomingMessage.Response response) {
         questions.answer(response.id(), from.caller(), from, Elicitation.outcome(response.result()));
     }
 
@@ -83,10 +83,10 @@ final class Approvals {
             Exchange exchange, String message, Function<Approval, Mono<McpSchema.Result>> then) {
         Caller caller = exchange.caller();
         Map<String, Object> params = exchange.request().params();
-        String call = digest(Arrays.asList(params.get("name"), Json.objectOrEmpty(params.get("arguments")), message));
+        String call = digest(Arrays.asList(params.get("name"), JsonRpcCodec.objectOrEmpty(params.get("arguments")), message));
         Object state = params.get("requestState");
         if (state != null) {
-            Object response = Json.objectOrEmpty(params.get("inputResponses")).get(INPUT);
+            Object response = JsonRpcCodec.objectOrEmpty(params.get("inputResponses")).get(INPUT);
             Approval approval = Elicitation.outcome(response);
             if (!questions.answer(state, caller, call, approval)) {
                 throw McpException.invalidParams("The requestState has expired, has been used, or belongs to another"
@@ -108,7 +108,7 @@ final class Approvals {
     private static String digest(Object value) {
         try {
             MessageDigest digest = MessageDigest.getInstance("SHA-256");
-            Json.MAPPER
+            JsonRpcCodec.MAPPER
                     .writer(SerializationFeature.ORDER_MAP_ENTRIES_BY_KEYS)
                     .writeValue(new DigestOutputStream(OutputStream.nullOutputStream(), digest), value);
             return HexFormat.of().formatHex(digest.digest());

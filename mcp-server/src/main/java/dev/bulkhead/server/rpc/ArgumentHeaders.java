@@ -25,7 +25,7 @@ final class ArgumentHeaders {
                 ToolParamHeaderAnnotations.parse(ToolMethods.describe(tool)).valid()) {
             Object value = arguments;
             for (String name : marked.path()) {
-                value = Json.objectOrEmpty(value).get(name);
+                value = JsonRpcCodec.objectOrEmpty(value).get(name);
             }
             String header = MCP_PARAM_PREFIX + marked.name();
             List<String> sent = headers.apply(header);

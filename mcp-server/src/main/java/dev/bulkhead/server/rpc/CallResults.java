@@ -27,7 +27,7 @@ final class CallResults {
         if (result.relayed().isEmpty()) {
             reply.addContent(McpSchema.TextContent.builder(result.text()).build());
         }
-        result.relayed().forEach(block -> reply.addContent(Json.MAPPER.convertValue(block, McpSchema.Content.class)));
+        result.relayed().forEach(block -> reply.addContent(JsonRpcCodec.MAPPER.convertValue(block, McpSchema.Content.class)));
         for (ToolResult.Image image : result.images()) {
             reply.addContent(McpSchema.ImageContent.builder(image.base64(), image.mimeType())
                     .build());
@@ -39,7 +39,7 @@ final class CallResults {
             reply.structuredContent(result.structuredValue());
         } else if (!result.relayed().isEmpty()) {
             // Only Bulkhead's own text is known to be complete alone.
-            JsonNode value = Json.MAPPER.valueToTree(result.structuredValue());
+            JsonNode value = JsonRpcCodec.MAPPER.valueToTree(result.structuredValue());
             if (result.relayed().stream().noneMatch(block -> repeats(block, value))) {
                 reply.addContent(McpSchema.TextContent.builder(value.toString()).build());
             }
@@ -65,7 +65,7 @@ final class CallResults {
         try {
             return block.get("text") instanceof String text
                     && (text.equals(value.textValue())
-                            || Json.MAPPER.readTree(text).equals(value));
+                            || JsonRpcCodec.MAPPER.readTree(text).equals(value));
         } catch (JacksonException notJson) {
             return false;
         }

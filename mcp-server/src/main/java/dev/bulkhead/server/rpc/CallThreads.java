@@ -2,7 +2,7 @@ package dev.bulkhead.server.rpc;
 
 import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.INTERNAL_ERROR;
 
-import dev.bulkhead.runtime.host.Allowance;
+import dev.bulkhead.runtime.host.TenantLimit;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolResult;
@@ -29,7 +29,7 @@ final class CallThreads implements AutoCloseable {
     private static final int STOP_SECONDS = 5;
     private static final Logger LOG = Logger.getLogger(CallThreads.class.getName());
 
-    private final Allowance running = new Allowance(MAX_CALLS, MAX_CALLS_IN_ALL);
+    private final TenantLimit running = new TenantLimit(MAX_CALLS, MAX_CALLS_IN_ALL);
     private final ExecutorService pool = Executors.newCachedThreadPool(task -> {
         Thread thread = new Thread(task, "tool-call");
         thread.setDaemon(true);
@@ -67,7 +67,7 @@ final class CallThreads implements AutoCloseable {
     private ToolResult callInSlot(Tool tool, ToolCall call) throws InterruptedException {
         String tenant = call.caller().tenant();
         Optional<String> full = running.take(tenant, 1)
-                .map(bound -> bound == Allowance.Bound.TENANT
+                .map(bound -> bound == TenantLimit.Bound.TENANT
                         ? "Your tenant is already running " + MAX_CALLS
                         : "The server is already running " + MAX_CALLS_IN_ALL);
         if (full.isPresent()) {

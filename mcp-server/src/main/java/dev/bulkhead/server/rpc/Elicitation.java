@@ -21,15 +21,15 @@ final class Elicitation {
 
     /** A capability that names no mode stands for forms. */
     static boolean isOffered(@Nullable Object capabilities) {
-        return Json.objectOrEmpty(capabilities).get("elicitation") instanceof Map<?, ?> modes
+        return JsonRpcCodec.objectOrEmpty(capabilities).get("elicitation") instanceof Map<?, ?> modes
                 && (modes.get("form") != null || modes.get("url") == null);
     }
 
     /** Whatever is not one of the three actions, such as an error, means that the client could not ask. */
     static Approval outcome(@Nullable Object result) {
-        Map<String, Object> response = Json.objectOrEmpty(result);
+        Map<String, Object> response = JsonRpcCodec.objectOrEmpty(result);
         return switch (String.valueOf(response.get("action"))) {
-            case "accept" -> ofField(Json.objectOrEmpty(response.get("content")).get(FIELD));
+            case "accept" -> ofField(JsonRpcCodec.objectOrEmpty(response.get("content")).get(FIELD));
             case "decline", "cancel" -> Approval.DECLINED;
             default -> Approval.UNAVAILABLE;
         };

@@ -12,61 +12,61 @@ import reactor.core.publisher.Mono;
 
 /** One request in flight. It ends once, by a reply or by cancellation, and is silent after that. */
 final class Exchange {
-    private final Conversation conversation;
-    private final Incoming.Request request;
+    private final ClientSession clientSession;
+    private final IncomingMessage.Request request;
     private final @Nullable Object progressToken;
-    private final Outlet outlet;
+    private final Responder responder;
     private final Runnable onEnd;
     private final Disposable.Swap work = Disposables.swap();
     private long steps;
     private boolean ended;
 
-    Exchange(Conversation conversation, Incoming.Request request, Outlet outlet, Runnable onEnd) {
-        this.conversation = conversation;
+    Exchange(ClientSession clientSession, IncomingMessage.Request request, Responder responder, Runnable onEnd) {
+        this.clientSession = clientSession;
         this.request = request;
         this.progressToken = request.meta().get(MetaKeys.PROGRESS_TOKEN);
-        this.outlet = outlet;
+        this.responder = responder;
         this.onEnd = onEnd;
     }
 
     Caller caller() {
-        return conversation.caller();
+        return clientSession.caller();
     }
 
-    Conversation conversation() {
-        return conversation;
+    ClientSession clientSession() {
+        return clientSession;
     }
 
-    Incoming.Request request() {
+    IncomingMessage.Request request() {
         return request;
     }
 
-    Outlet outlet() {
-        return outlet;
+    Responder responder() {
+        return responder;
     }
 
     boolean canElicit() {
         return request.revision() == null
-                ? conversation.canElicit()
+                ? clientSession.canElicit()
                 : Elicitation.isOffered(request.meta().get(MetaKeys.CLIENT_CAPABILITIES));
     }
 
     /** What the client calls itself, or nothing. It is the client's own word, and must decide no access. */
     String clientName() {
         return request.revision() == null
-                ? conversation.clientName()
-                : Conversation.nameIn(request.meta().get(MetaKeys.CLIENT_INFO));
+                ? clientSession.clientName()
+                : ClientSession.nameIn(request.meta().get(MetaKeys.CLIENT_INFO));
     }
 
-    /** As {@link Outlet#send}, until the request has ended. */
+    /** As {@link Responder#send}, until the request has ended. */
     synchronized boolean send(Object message) {
-        return !ended && outlet.send(message);
+        return !ended && responder.send(message);
     }
 
     void await(Mono<JSONRPCResponse> response) {
         work.update(response.subscribe(reply -> {
             if (end()) {
-                outlet.reply(reply);
+                responder.reply(reply);
             }
         }));
     }
@@ -74,14 +74,14 @@ final class Exchange {
     void cancel() {
         if (end()) {
             work.dispose();
-            outlet.cancelled();
+            responder.cancelled();
         }
     }
 
     synchronized void progress(String message) {
         if (!ended && progressToken != null) {
             // MCP wants a number that grows. Tools know no total, so it counts their messages.
-            outlet.notification(new JSONRPCNotification(
+            responder.notification(new JSONRPCNotification(
                     "notifications/progress",
                     Map.of("progressToken", progressToken, "progress", ++steps, "message", message)));
         }

@@ -1,6 +1,6 @@
 package dev.bulkhead.server.rpc;
 
-import dev.bulkhead.runtime.host.Allowance;
+import dev.bulkhead.runtime.host.TenantLimit;
 import dev.bulkhead.server.protocol.Caller;
 import java.util.Collection;
 import java.util.Map;
@@ -18,10 +18,10 @@ final class HeldRequests {
     /** About what a parsed value takes beside its text. */
     private static final int BYTES_FOR_EACH_VALUE = 48;
 
-    private final Allowance held = new Allowance(MAX_FOR_EACH_TENANT, MAX_IN_ALL);
+    private final TenantLimit held = new TenantLimit(MAX_FOR_EACH_TENANT, MAX_IN_ALL);
 
     /** Returns what gives the room back, or nothing if there is none. */
-    Optional<Runnable> hold(Caller caller, Incoming.Request request) {
+    Optional<Runnable> hold(Caller caller, IncomingMessage.Request request) {
         long size = sizeOf(request.id()) + sizeOf(request.method()) + sizeOf(request.params());
         return held.take(caller.tenant(), size).isPresent()
                 ? Optional.empty()

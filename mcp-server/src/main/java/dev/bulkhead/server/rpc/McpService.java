@@ -2,7 +2,7 @@ package dev.bulkhead.server.rpc;
 
 import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.protocol.Tool;
-import dev.bulkhead.server.protocol.Toolbox;
+import dev.bulkhead.server.protocol.ToolProvider;
 import io.modelcontextprotocol.common.McpTransportContext;
 import io.modelcontextprotocol.json.jackson2.JacksonMcpJsonMapper;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCRequest;
@@ -31,31 +31,31 @@ import reactor.core.publisher.Mono;
 public final class McpService implements AutoCloseable {
     private static final Set<String> STATELESS_RESULT_FIELDS = Set.of("resultType", "ttlMs", "cacheScope", "_meta");
 
-    private final Toolbox toolbox;
+    private final ToolProvider toolProvider;
     private final CallThreads threads = new CallThreads();
-    private final ToolChanges changes = new ToolChanges();
+    private final ToolListNotifier changes = new ToolListNotifier();
     private final HeldRequests held = new HeldRequests();
     private final Approvals approvals;
     private final McpServer server;
     private boolean closed;
 
-    public McpService(Toolbox toolbox) {
-        this(toolbox, Questions.WAIT);
+    public McpService(ToolProvider toolProvider) {
+        this(toolProvider, PendingApprovals.WAIT);
     }
 
-    McpService(Toolbox toolbox, Duration waitForAnswer) {
-        this.toolbox = toolbox;
-        this.approvals = new Approvals(new Questions(waitForAnswer));
+    McpService(ToolProvider toolProvider, Duration waitForAnswer) {
+        this.toolProvider = toolProvider;
+        this.approvals = new Approvals(new PendingApprovals(waitForAnswer));
         this.server = McpServer.builder()
-                .serverInfo(McpSchema.Implementation.builder(Product.NAME, Product.VERSION)
+                .serverInfo(McpSchema.Implementation.builder(ServerInfo.NAME, ServerInfo.VERSION)
                         .build())
                 .discoverCache(0, McpSchema.CacheScope.PRIVATE)
-                .jsonMapper(new JacksonMcpJsonMapper(Json.MAPPER))
+                .jsonMapper(new JacksonMcpJsonMapper(JsonRpcCodec.MAPPER))
                 .requestStateCodec(new PlainRequestState())
-                .feature(new ToolMethods(toolbox, threads, approvals))
+                .feature(new ToolMethods(toolProvider, threads, approvals))
                 .feature(changes)
                 .build();
-        toolbox.onChange(changes::announce);
+        toolProvider.onChange(changes::announce);
     }
 
     Approvals approvals() {
@@ -66,18 +66,18 @@ public final class McpService implements AutoCloseable {
         return held;
     }
 
-    ToolChanges changes() {
+    ToolListNotifier changes() {
         return changes;
     }
 
-    public Conversation open(Caller caller) {
-        return new Conversation(this, caller);
+    public ClientSession open(Caller caller) {
+        return new ClientSession(this, caller);
     }
 
     /** Of a call's {@code Mcp-Param} headers, the first that is missing or says something else than its arguments. */
     public Optional<String> mismatchedHeader(
-            Caller caller, Incoming.Request call, Function<String, List<String>> headers) {
-        return toolbox.tools(caller).stream()
+            Caller caller, IncomingMessage.Request call, Function<String, List<String>> headers) {
+        return toolProvider.tools(caller).stream()
                 .map(Tool::spec)
                 .filter(spec -> spec.name().equals(call.params().get("name")))
                 .findFirst()
@@ -90,16 +90,16 @@ public final class McpService implements AutoCloseable {
         return Map.of(
                 "protocolVersion", revision,
                 "capabilities", Map.of("tools", Map.of("listChanged", true)),
-                "serverInfo", Map.of("name", Product.NAME, "version", Product.VERSION),
-                "instructions", toolbox.instructions(caller));
+                "serverInfo", Map.of("name", ServerInfo.NAME, "version", ServerInfo.VERSION),
+                "instructions", toolProvider.instructions(caller));
     }
 
-    Mono<JSONRPCResponse> answer(Incoming.Request request, Exchange exchange) {
+    Mono<JSONRPCResponse> answer(IncomingMessage.Request request, Exchange exchange) {
         if (request.revision() != null) {
             Mono<JSONRPCResponse> response = dispatch(request, request.params(), exchange);
             return request.method().equals("server/discover")
                     ? response.map(reply ->
-                            edit(reply, result -> result.put("instructions", toolbox.instructions(exchange.caller()))))
+                            edit(reply, result -> result.put("instructions", toolProvider.instructions(exchange.caller()))))
                     : response;
         }
         Map<String, Object> params = new HashMap<>(request.params());
@@ -110,7 +110,7 @@ public final class McpService implements AutoCloseable {
                 .map(reply -> edit(reply, result -> result.keySet().removeAll(STATELESS_RESULT_FIELDS)));
     }
 
-    private Mono<JSONRPCResponse> dispatch(Incoming.Request request, Map<String, Object> params, Exchange exchange) {
+    private Mono<JSONRPCResponse> dispatch(IncomingMessage.Request request, Map<String, Object> params, Exchange exchange) {
         return server.handle(
                         McpTransportContext.create(Map.of(ToolMethods.EXCHANGE, exchange)),
                         new JSONRPCRequest(request.method(), request.id(), params))
@@ -124,7 +124,7 @@ public final class McpService implements AutoCloseable {
         if (response.error() != null) {
             return response;
         }
-        Map<String, Object> result = new LinkedHashMap<>(Json.objectOrEmpty(response.result()));
+        Map<String, Object> result = new LinkedHashMap<>(JsonRpcCodec.objectOrEmpty(response.result()));
         change.accept(result);
         return JSONRPCResponse.result(response.id(), result);
     }
@@ -141,11 +141,11 @@ public final class McpService implements AutoCloseable {
             closed = true;
             changes.close();
             threads.close();
-            toolbox.close();
+            toolProvider.close();
         }
     }
 
-    /** The state is the id of one of the {@link Questions}, which needs no seal. */
+    /** The state is the id of one of the {@link PendingApprovals}, which needs no seal. */
     private static final class PlainRequestState implements RequestStateCodec {
         @Override
         public String seal(McpRequestContext context, String state) {

@@ -8,7 +8,7 @@ import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolSpec;
-import dev.bulkhead.server.protocol.Toolbox;
+import dev.bulkhead.server.protocol.ToolProvider;
 import io.modelcontextprotocol.modern.McpException;
 import io.modelcontextprotocol.modern.McpSchema;
 import io.modelcontextprotocol.modern.server.McpAsyncResponse;
@@ -30,13 +30,13 @@ final class ToolMethods implements McpFeature {
     /** The key of the request's {@link Exchange} in the transport context. */
     static final String EXCHANGE = "bulkhead.exchange";
 
-    private final Toolbox toolbox;
+    private final ToolProvider toolProvider;
     private final CallThreads threads;
     private final Approvals approvals;
 
-    ToolMethods(Toolbox toolbox, CallThreads threads, Approvals approvals) {
+    ToolMethods(ToolProvider toolProvider, CallThreads threads, Approvals approvals) {
         this.approvals = approvals;
-        this.toolbox = toolbox;
+        this.toolProvider = toolProvider;
         this.threads = threads;
     }
 
@@ -60,12 +60,12 @@ final class ToolMethods implements McpFeature {
         Exchange exchange = (Exchange) requireNonNull(context.transportContext().get(EXCHANGE));
         Mono<McpSchema.Result> result = context.method().equals("tools/list")
                 ? Mono.just(list(exchange.caller()))
-                : call(exchange, Json.objectOrEmpty(params));
+                : call(exchange, JsonRpcCodec.objectOrEmpty(params));
         return result.map(McpAsyncResponse::result);
     }
 
     private McpSchema.Result list(Caller caller) {
-        return McpSchema.ListToolsResult.builder(toolbox.tools(caller).stream()
+        return McpSchema.ListToolsResult.builder(toolProvider.tools(caller).stream()
                         .map(tool -> describe(tool.spec()))
                         .toList())
                 .ttlMs(0L)
@@ -88,7 +88,7 @@ final class ToolMethods implements McpFeature {
         if (given != null && !(given instanceof Map)) {
             throw McpException.invalidParams("A call's \"arguments\" is an object.");
         }
-        Map<String, Object> arguments = Collections.unmodifiableMap(Json.objectOrEmpty(given));
+        Map<String, Object> arguments = Collections.unmodifiableMap(JsonRpcCodec.objectOrEmpty(given));
         Optional<String> question = tool.question(arguments);
         if (question.isEmpty()) {
             return run(exchange, tool, arguments, Approval.NOT_ASKED);
@@ -116,7 +116,7 @@ final class ToolMethods implements McpFeature {
     }
 
     private Tool find(Caller caller, @Nullable Object name) {
-        List<Tool> tools = toolbox.tools(caller);
+        List<Tool> tools = toolProvider.tools(caller);
         for (Tool tool : tools) {
             if (tool.spec().name().equals(name)) {
                 return tool;

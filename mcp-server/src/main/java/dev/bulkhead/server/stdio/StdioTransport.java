@@ -1,7 +1,7 @@
 package dev.bulkhead.server.stdio;
 
-import dev.bulkhead.server.rpc.Conversation;
-import dev.bulkhead.server.rpc.Incoming;
+import dev.bulkhead.server.rpc.ClientSession;
+import dev.bulkhead.server.rpc.IncomingMessage;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -18,20 +18,20 @@ public final class StdioTransport {
     private StdioTransport() {}
 
     /** Returns when the input ends or the output breaks, with the calls in flight cancelled. */
-    public static void run(Conversation conversation, InputStream in, OutputStream out) throws InterruptedException {
-        Outbox outbox = new Outbox(out);
-        conversation.announceOn(outbox);
+    public static void run(ClientSession clientSession, InputStream in, OutputStream out) throws InterruptedException {
+        StdoutWriter outbox = new StdoutWriter(out);
+        clientSession.announceOn(outbox);
         CountDownLatch ended = new CountDownLatch(1);
         Thread writer = start("stdio-writer", ended, outbox::pump);
         Thread reader = start("stdio-reader", ended, () -> {
-            Lines lines = new Lines(in);
-            for (Incoming message = lines.next(); message != null; message = lines.next()) {
-                conversation.receive(message, outbox);
+            LineReader lines = new LineReader(in);
+            for (IncomingMessage message = lines.next(); message != null; message = lines.next()) {
+                clientSession.receive(message, outbox);
                 outbox.awaitRoom();
             }
         });
         try {
-            try (conversation) {
+            try (clientSession) {
                 ended.await();
             }
             outbox.awaitEmpty(LAST_WRITES);

@@ -4,12 +4,12 @@ import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.bulkhead.policy.CustomTool;
+import dev.bulkhead.policy.tools.CustomTool;
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.ToolArgument;
-import dev.bulkhead.policy.ToolPolicy;
-import dev.bulkhead.runtime.execution.Code;
-import dev.bulkhead.runtime.execution.Launch;
+import dev.bulkhead.policy.tools.ToolArgument;
+import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.runtime.execution.CodeRequest;
+import dev.bulkhead.runtime.execution.ProgramLaunch;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.io.IOException;
@@ -21,7 +21,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** An entry of {@code custom-tools}. */
-final class CustomToolHandler implements Handler {
+final class CustomToolHandler implements ToolHandler {
     private static final ObjectMapper JSON = new ObjectMapper()
             .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
             .enable(JsonGenerator.Feature.WRITE_BIGDECIMAL_AS_PLAIN);
@@ -62,8 +62,8 @@ final class CustomToolHandler implements Handler {
         return new ToolSpec(
                 tool.name().id(),
                 tool.name().id(),
-                tool.description() + "\n\nEach call runs in a fresh microVM. " + Descriptions.folders(rights) + " "
-                        + Descriptions.network(rights),
+                tool.description() + "\n\nEach call runs in a fresh microVM. " + ToolDescriptions.folders(rights) + " "
+                        + ToolDescriptions.network(rights),
                 schema,
                 tool.readOnly(),
                 !tool.readOnly(),
@@ -72,7 +72,7 @@ final class CustomToolHandler implements Handler {
     }
 
     @Override
-    public Answer handle(Call call) throws IOException, InterruptedException {
+    public ResultBuilder handle(ToolRequest call) throws IOException, InterruptedException {
         Map<String, Object> given = new HashMap<>(call.arguments().given());
         for (ToolArgument argument : tool.arguments()) {
             if (argument.array() && given.get(argument.name()) instanceof String text && !text.isEmpty()) {
@@ -87,9 +87,9 @@ final class CustomToolHandler implements Handler {
         }
         Optional<String> stdin =
                 tool.jsonInput() ? Optional.of(JSON.writeValueAsString(invocation.values()) + "\n") : Optional.empty();
-        Launch launch = new Launch(tool.name(), tool.program(), invocation.argv());
+        ProgramLaunch launch = new ProgramLaunch(tool.name(), tool.program(), invocation.argv());
         return ExecuteTool.answer(sandboxes.execute(
-                call.errand(), Code.of(launch, stdin, rights.limits().timeout())));
+                call.context(), CodeRequest.of(launch, stdin, rights.limits().timeout())));
     }
 
     /** A terminal sends a single item bare, and some clients send an array as its JSON. */

@@ -1,11 +1,11 @@
 package dev.bulkhead.server.tools;
 
-import dev.bulkhead.policy.Durations;
+import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.ToolName;
-import dev.bulkhead.policy.ToolPolicy;
-import dev.bulkhead.runtime.execution.Code;
-import dev.bulkhead.runtime.execution.Executed;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.runtime.execution.CodeRequest;
+import dev.bulkhead.runtime.execution.ExecutionReport;
 import dev.bulkhead.runtime.execution.Language;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.protocol.ToolSpec;
@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-final class ExecuteTool implements Handler {
+final class ExecuteTool implements ToolHandler {
     private static final Parameter CODE =
             Parameter.text("code", "The code to run.").asRequired();
     private static final Parameter LANGUAGE = Parameter.choice(
@@ -35,7 +35,7 @@ final class ExecuteTool implements Handler {
     ExecuteTool(Sandboxes sandboxes, Policy policy) {
         this.sandboxes = sandboxes;
         tool = policy.tool(ToolName.EXECUTE);
-        languages = Languages.of(sandboxes.platform().templates(), tool.template());
+        languages = Languages.of(sandboxes.runtime().templates(), tool.template());
         canInstall = policy.tool(ToolName.INSTALL_PACKAGE).enabled();
         timeout = Parameter.integer(
                 "timeout_seconds",
@@ -54,15 +54,15 @@ final class ExecuteTool implements Handler {
         String state = tool.ephemeral()
                 ? "Each call gets a fresh VM."
                 : "Variables, functions, shell options and the working folder last between calls of the same language.";
-        String description = "Runs " + languages + " in a Linux " + Descriptions.place(tool) + ". " + state
+        String description = "Runs " + languages + " in a Linux " + ToolDescriptions.place(tool) + ". " + state
                 + " Python and JavaScript show their last expression and allow top-level await. matplotlib figures and"
                 + " PIL images come back as images. Code that runs for over 40 s goes on as a job. "
-                + Descriptions.folders(tool) + " " + Descriptions.network(tool) + Descriptions.secrets(tool)
-                + Descriptions.variables(tool)
+                + ToolDescriptions.folders(tool) + " " + ToolDescriptions.network(tool) + ToolDescriptions.secrets(tool)
+                + ToolDescriptions.variables(tool)
                 + (tool.packageCache()
                         ? " pip, uv and npm reach their registries through a cache, as in npm ci or uv sync."
                         : "")
-                + (canInstall ? " Get packages with install_package. " : " ") + Descriptions.limits(tool);
+                + (canInstall ? " Get packages with install_package. " : " ") + ToolDescriptions.limits(tool);
         return new ToolSpec(
                 "execute",
                 "Run code",
@@ -75,7 +75,7 @@ final class ExecuteTool implements Handler {
     }
 
     @Override
-    public Answer handle(Call call) throws InterruptedException {
+    public ResultBuilder handle(ToolRequest call) throws InterruptedException {
         Arguments arguments = call.arguments();
         String source = arguments.text(CODE).orElseThrow();
         if (source.indexOf('\0') >= 0) {
@@ -85,7 +85,7 @@ final class ExecuteTool implements Handler {
         boolean background = arguments.flag(BACKGROUND);
         Duration most =
                 background ? tool.limits().backgroundTimeout() : tool.limits().timeout();
-        Code code = new Code(
+        CodeRequest code = new CodeRequest(
                 source,
                 arguments.choice(LANGUAGE, Language.class),
                 arguments.text(STDIN),
@@ -96,11 +96,11 @@ final class ExecuteTool implements Handler {
                         .orElse(most),
                 background,
                 Optional.empty());
-        return answer(sandboxes.execute(call.errand(), code));
+        return answer(sandboxes.execute(call.context(), code));
     }
 
-    static Answer answer(Executed report) {
-        Answer answer = new Answer();
+    static ResultBuilder answer(ExecutionReport report) {
+        ResultBuilder answer = new ResultBuilder();
         report.exitCode().ifPresent(code -> answer.put("exit_code", code));
         report.signal().ifPresent(signal -> answer.put("signal", signal));
         answer.put("stdout", report.stdout().text())
@@ -131,7 +131,7 @@ final class ExecuteTool implements Handler {
         return answer;
     }
 
-    private static void describeCut(Answer answer, String stream, Executed.Output output) {
+    private static void describeCut(ResultBuilder answer, String stream, ExecutionReport.Output output) {
         output.file()
                 .ifPresent(file ->
                         answer.put(stream + "_bytes", output.totalBytes()).put(stream + "_file", file.toString()));

@@ -1,11 +1,11 @@
 package dev.bulkhead.server.tools;
 
 import dev.bulkhead.policy.Operations;
-import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.sandbox.Owner;
+import dev.bulkhead.runtime.sandbox.store.Owner;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.runtime.session.PolicyRuntime;
 import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolResult;
 import java.io.IOException;
@@ -17,21 +17,21 @@ import java.util.function.Supplier;
 /** What every call passes: the tenant's call rate, the audit log, the person's approval, and redaction. */
 final class Gate implements AutoCloseable {
     private final Sandboxes sandboxes;
-    private final Naming naming;
+    private final DefaultSandboxName naming;
     private final CallRates rates = new CallRates(System::nanoTime);
 
     private final OverRateRecords overRate;
 
-    Gate(Sandboxes sandboxes, Naming naming) {
+    Gate(Sandboxes sandboxes, DefaultSandboxName naming) {
         this.sandboxes = sandboxes;
         this.naming = naming;
         overRate = new OverRateRecords(event -> sandboxes.audit().record(event));
     }
 
-    ToolResult pass(Platform platform, Menu.Item item, Owner owner, ToolCall request) throws InterruptedException {
+    ToolResult pass(PolicyRuntime runtime, ToolCatalog.Item item, Owner owner, ToolCall request) throws InterruptedException {
         String id =
                 "call-" + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
-        Scope scope = Scope.of(owner.tenant(), owner.user())
+        AuditScope scope = AuditScope.of(owner.tenant(), owner.user())
                 .withTool(item.spec().name())
                 .inCall(id);
         Operations operations = sandboxes.policy().operations();
@@ -39,32 +39,32 @@ final class Gate implements AutoCloseable {
                 owner.tenant(), operations.quotasOf(owner.tenant()).callsPerMinute());
         if (tooMany.isPresent()) {
             overRate.record(owner, scope, request.trace());
-            return finish(Answer.of(tooMany.get()), platform);
+            return finish(ResultBuilder.of(tooMany.get()), runtime);
         }
-        Handler handler = item.handler();
-        Supplier<Call> call = () -> new Call(
+        ToolHandler handler = item.handler();
+        Supplier<ToolRequest> call = () -> new ToolRequest(
                 id,
                 owner,
                 handler.arguments(request.arguments()),
                 naming,
-                step -> request.progress().accept(platform.redact(step)),
+                step -> request.progress().accept(runtime.redact(step)),
                 request.trace(),
                 request.token());
-        CallRecord record = new CallRecord(
-                platform, operations.audit(), scope.inSandbox(sandboxOf(handler, call)), request.trace());
+        CallAudit record = new CallAudit(
+                runtime, operations.audit(), scope.inSandbox(sandboxOf(handler, call)), request.trace());
         try {
             record.start(request.arguments(), request.approval());
         } catch (Fault unwritable) {
-            return finish(Answer.of(unwritable), platform);
+            return finish(ResultBuilder.of(unwritable), runtime);
         }
         try {
-            Answer answer = Answer.of(() -> {
+            ResultBuilder answer = ResultBuilder.of(() -> {
                 if (item.needsApproval()) {
-                    Questions.requireApproval(item.spec().name(), request.approval());
+                    ApprovalPrompts.requireApproval(item.spec().name(), request.approval());
                 }
                 return handler.handle(call.get());
             });
-            ToolResult result = finish(answer, platform);
+            ToolResult result = finish(answer, runtime);
             record.end(result);
             return result;
         } catch (InterruptedException | RuntimeException | Error e) {
@@ -73,12 +73,12 @@ final class Gate implements AutoCloseable {
         }
     }
 
-    private static ToolResult finish(Answer answer, Platform platform) {
+    private static ToolResult finish(ResultBuilder answer, PolicyRuntime runtime) {
         return answer.finish(
-                text -> platform.redact(answer.isFault() ? platform.locations().hiddenIn(text) : text));
+                text -> runtime.redact(answer.isFault() ? runtime.locations().hiddenIn(text) : text));
     }
 
-    private static String sandboxOf(Handler handler, Supplier<Call> call) {
+    private static String sandboxOf(ToolHandler handler, Supplier<ToolRequest> call) {
         try {
             return handler.sandboxOf(call.get())
                     .map(address -> address.name().text())

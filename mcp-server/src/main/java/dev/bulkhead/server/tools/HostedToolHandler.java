@@ -1,10 +1,10 @@
 package dev.bulkhead.server.tools;
 
-import dev.bulkhead.runtime.sandbox.Address;
-import dev.bulkhead.runtime.sandbox.Errand;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.CallContext;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.hosted.HostedTool;
-import dev.bulkhead.server.hosted.Relayed;
+import dev.bulkhead.server.hosted.HostedCallReport;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -12,7 +12,7 @@ import java.util.Map;
 import java.util.stream.Collectors;
 
 /** One tool of a hosted server. Its arguments are the server's to check. */
-final class HostedToolHandler implements Handler {
+final class HostedToolHandler implements ToolHandler {
     private final Sandboxes sandboxes;
     private final HostedTool tool;
 
@@ -40,21 +40,21 @@ final class HostedToolHandler implements Handler {
     }
 
     @Override
-    public Answer handle(Call call) throws InterruptedException {
+    public ResultBuilder handle(ToolRequest call) throws InterruptedException {
         Map<String, Object> arguments = new LinkedHashMap<>(call.arguments().given());
         parameters().forEach(own -> arguments.remove(own.name()));
         // A job needs a home even if its server lives in no sandbox.
-        Errand errand = parameters().isEmpty()
-                ? call.errandTo(new Address(call.owner(), call.naming().forDefault()))
-                : call.errand();
-        return answer(tool.call(sandboxes, errand, arguments, call.trace()));
+        CallContext context = parameters().isEmpty()
+                ? call.errandTo(new SandboxAddress(call.owner(), call.naming().forDefault()))
+                : call.context();
+        return answer(tool.call(sandboxes, context, arguments, call.trace()));
     }
 
-    static Answer answer(Relayed report) {
+    static ResultBuilder answer(HostedCallReport report) {
         if (report.result().isPresent()) {
-            return Answer.relaying(report.result().get());
+            return ResultBuilder.relaying(report.result().get());
         }
-        Answer answer = new Answer();
+        ResultBuilder answer = new ResultBuilder();
         if (!report.status().isEmpty()) {
             answer.put("progress", report.status()).line(report.status());
         }

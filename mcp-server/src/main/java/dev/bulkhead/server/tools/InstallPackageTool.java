@@ -1,11 +1,11 @@
 package dev.bulkhead.server.tools;
 
-import dev.bulkhead.policy.Durations;
-import dev.bulkhead.policy.PackageManager;
-import dev.bulkhead.policy.PackageRules;
+import dev.bulkhead.policy.values.Durations;
+import dev.bulkhead.policy.packages.PackageManager;
+import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.ToolName;
-import dev.bulkhead.runtime.packages.Installed;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.runtime.packages.InstallReport;
 import dev.bulkhead.runtime.packages.Specifiers;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.protocol.ToolSpec;
@@ -16,7 +16,7 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-final class InstallPackageTool implements Handler {
+final class InstallPackageTool implements ToolHandler {
     private static final Parameter PACKAGES = Parameter.texts(
                     "packages", "Names, each with a version if you like: pandas>=2, typescript@5, jq.")
             .asRequired();
@@ -92,15 +92,15 @@ final class InstallPackageTool implements Handler {
     }
 
     @Override
-    public Answer handle(Call call) throws InterruptedException {
+    public ResultBuilder handle(ToolRequest call) throws InterruptedException {
         Specifiers wanted = new Specifiers(
                 call.arguments().choice(MANAGER, PackageManager.class),
                 call.arguments().texts(PACKAGES));
-        return answer(sandboxes.install(call.errand(), wanted));
+        return answer(sandboxes.install(call.context(), wanted));
     }
 
-    static Answer answer(Installed report) {
-        Answer answer = new Answer()
+    static ResultBuilder answer(InstallReport report) {
+        ResultBuilder answer = new ResultBuilder()
                 .put(
                         "installed",
                         report.items().stream()
@@ -115,10 +115,10 @@ final class InstallPackageTool implements Handler {
                                         item.hash()))
                                 .toList());
         report.items().stream()
-                .collect(Collectors.groupingBy(Installed.Item::source, LinkedHashMap::new, Collectors.toList()))
+                .collect(Collectors.groupingBy(InstallReport.Item::source, LinkedHashMap::new, Collectors.toList()))
                 .forEach((source, items) -> {
                     answer.line(
-                            source.equals(Installed.BUNDLED)
+                            source.equals(InstallReport.BUNDLED)
                                     ? "Bundled in other packages:"
                                     : "Installed from " + source + ":");
                     items.forEach(

@@ -1,19 +1,19 @@
 package dev.bulkhead.server.tools;
 
-import dev.bulkhead.runtime.execution.Executed;
+import dev.bulkhead.runtime.execution.ExecutionReport;
 import dev.bulkhead.runtime.jobs.Task;
-import dev.bulkhead.runtime.packages.Installed;
-import dev.bulkhead.runtime.sandbox.Address;
-import dev.bulkhead.runtime.sandbox.Errand;
+import dev.bulkhead.runtime.packages.InstallReport;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.CallContext;
 import dev.bulkhead.runtime.sandbox.JobCalls;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.server.hosted.Relayed;
+import dev.bulkhead.server.hosted.HostedCallReport;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 
-final class JobTool implements Handler {
+final class JobTool implements ToolHandler {
     private static final Parameter ID =
             Parameter.text("id", "The job that a call returned.").asRequired();
     private static final Parameter ACTION =
@@ -28,7 +28,7 @@ final class JobTool implements Handler {
         this.sandboxes = sandboxes;
     }
 
-    static void mention(Answer answer, String id) {
+    static void mention(ResultBuilder answer, String id) {
         answer.put("job", id).note("Still running as job " + id + ". Use the job tool to wait for it or to kill it.");
     }
 
@@ -53,41 +53,41 @@ final class JobTool implements Handler {
     }
 
     @Override
-    public Optional<Address> sandboxOf(Call call) throws IOException {
+    public Optional<SandboxAddress> sandboxOf(ToolRequest call) throws IOException {
         return sandboxes
                 .jobs()
                 .homeOf(call.owner(), call.arguments().word(ID).orElseThrow().strip());
     }
 
     @Override
-    public Answer handle(Call call) throws IOException, InterruptedException {
+    public ResultBuilder handle(ToolRequest call) throws IOException, InterruptedException {
         String id = call.arguments().word(ID).orElseThrow().strip();
         String action = call.arguments().choice(ACTION);
         if (!action.equals("input") && call.arguments().word(INPUT).isPresent()) {
             throw Arguments.invalid("input goes only with the action input. Add action: input.");
         }
-        Errand errand = call.errandTo(sandboxOf(call).orElseThrow(JobCalls::noSuchJob));
+        CallContext context = call.errandTo(sandboxOf(call).orElseThrow(JobCalls::noSuchJob));
         Task.Report report =
                 switch (action) {
-                    case "kill" -> sandboxes.jobs().kill(errand, id);
+                    case "kill" -> sandboxes.jobs().kill(context, id);
                     case "input" ->
                         sandboxes
                                 .jobs()
                                 .input(
-                                        errand,
+                                        context,
                                         id,
                                         call.arguments()
                                                 .text(INPUT)
                                                 .orElseThrow(
                                                         () -> Arguments.invalid(
                                                                 "The action input needs the argument input. Empty text closes the job's input.")));
-                    default -> sandboxes.jobs().await(errand, id);
+                    default -> sandboxes.jobs().await(context, id);
                 };
-        if (report instanceof Relayed relayed) {
+        if (report instanceof HostedCallReport relayed) {
             return HostedToolHandler.answer(relayed);
         }
-        return report instanceof Executed executed
+        return report instanceof ExecutionReport executed
                 ? ExecuteTool.answer(executed)
-                : InstallPackageTool.answer((Installed) report);
+                : InstallPackageTool.answer((InstallReport) report);
     }
 }

@@ -1,6 +1,6 @@
 package dev.bulkhead.server.tools;
 
-import dev.bulkhead.policy.PolicyException;
+import dev.bulkhead.policy.values.PolicyException;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.templates.TemplateStore;
 import java.io.IOException;

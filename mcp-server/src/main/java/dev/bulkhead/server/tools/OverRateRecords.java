@@ -1,13 +1,13 @@
 package dev.bulkhead.server.tools;
 
-import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.Recorder;
-import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.audit.TraceParent;
-import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.sandbox.Owner;
+import dev.bulkhead.runtime.sandbox.store.Owner;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -19,15 +19,15 @@ final class OverRateRecords implements AutoCloseable {
     static final int MAX_USERS = 16;
 
     private final Recorder log;
-    private final Map<String, Map<String, Trail>> byTenantAndUser = new HashMap<>();
+    private final Map<String, Map<String, AuditTrail>> byTenantAndUser = new HashMap<>();
 
     OverRateRecords(Recorder log) {
         this.log = log;
     }
 
-    void record(Owner owner, Scope scope, Optional<TraceParent> trace) {
+    void record(Owner owner, AuditScope scope, Optional<TraceParent> trace) {
         trailOf(owner)
-                .note(new Event(EventType.CALL_END, scope)
+                .note(new AuditEvent(EventType.CALL_END, scope)
                         .with("outcome", "error")
                         .with("error", Fault.Code.LIMIT_REACHED.id())
                         .with("allowed", false)
@@ -36,15 +36,15 @@ final class OverRateRecords implements AutoCloseable {
                         .withAny(TraceParent.NAME, trace.map(TraceParent::toString)));
     }
 
-    private synchronized Trail trailOf(Owner owner) {
-        Map<String, Trail> trails = byTenantAndUser.computeIfAbsent(owner.tenant(), tenant -> new HashMap<>());
+    private synchronized AuditTrail trailOf(Owner owner) {
+        Map<String, AuditTrail> trails = byTenantAndUser.computeIfAbsent(owner.tenant(), tenant -> new HashMap<>());
         return trails.computeIfAbsent(
                 trails.size() < MAX_USERS || trails.containsKey(owner.user()) ? owner.user() : "",
-                user -> new Trail(log, Scope.of(owner.tenant(), user), UnaryOperator.identity()));
+                user -> new AuditTrail(log, AuditScope.of(owner.tenant(), user), UnaryOperator.identity()));
     }
 
     @Override
     public synchronized void close() {
-        byTenantAndUser.values().forEach(trails -> trails.values().forEach(Trail::close));
+        byTenantAndUser.values().forEach(trails -> trails.values().forEach(AuditTrail::close));
     }
 }

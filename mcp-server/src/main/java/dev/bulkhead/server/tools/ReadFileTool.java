@@ -1,8 +1,8 @@
 package dev.bulkhead.server.tools;
 
-import dev.bulkhead.policy.GuestPath;
-import dev.bulkhead.policy.ToolName;
-import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.guest.AgentFailure;
 import dev.bulkhead.runtime.guest.GuestFiles;
 import dev.bulkhead.runtime.host.Errno;
@@ -10,7 +10,7 @@ import dev.bulkhead.runtime.host.Stat;
 import dev.bulkhead.runtime.sandbox.FileTransfers;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.secrets.Redactor;
-import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.runtime.session.PolicyRuntime;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -21,7 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-final class ReadFileTool implements Handler {
+final class ReadFileTool implements ToolHandler {
     private static final int MAX_PAGE = 4 << 20;
     private static final int MAX_IMAGE = 3 << 20;
     private static final int BYTES_PER_ENTRY = 64;
@@ -41,10 +41,10 @@ final class ReadFileTool implements Handler {
 
     private record Wish(GuestPath path, long offset, int length, boolean raw) {}
 
-    ReadFileTool(Sandboxes sandboxes, Platform platform) {
-        redactor = platform.redactor();
+    ReadFileTool(Sandboxes sandboxes, PolicyRuntime runtime) {
+        redactor = runtime.redactor();
         this.sandboxes = sandboxes;
-        tool = platform.policy().tool(ToolName.READ_FILE);
+        tool = runtime.policy().tool(ToolName.READ_FILE);
         maxBytes = Parameter.integer(
                 "max_bytes",
                 "The size of a page. Default: " + tool.limits().output().bytes() + ".");
@@ -59,14 +59,14 @@ final class ReadFileTool implements Handler {
     public ToolSpec spec() {
         String description =
                 "Reads a file of any size a page at a time, or lists a folder. Text comes as text, an image as an"
-                        + " image, and anything else as base64. " + Descriptions.folders(tool)
+                        + " image, and anything else as base64. " + ToolDescriptions.folders(tool)
                         + " It also sees installed packages.";
         return new ToolSpec(
                 "read_file", "Read a file", description, Parameter.schema(parameters()), true, false, true, false);
     }
 
     @Override
-    public Answer handle(Call call) throws IOException, InterruptedException {
+    public ResultBuilder handle(ToolRequest call) throws IOException, InterruptedException {
         Arguments arguments = call.arguments();
         long usual = tool.limits().output().bytes();
         Wish wish = new Wish(
@@ -77,19 +77,19 @@ final class ReadFileTool implements Handler {
                         .orElse(usual)
                         .intValue(),
                 arguments.choice(ENCODING).equals("base64"));
-        FileTransfers.Done<Answer> done =
-                sandboxes.files().read(call.errand(), wish.path(), files -> read(files, wish));
+        FileTransfers.Done<ResultBuilder> done =
+                sandboxes.files().read(call.context(), wish.path(), files -> read(files, wish));
         return done.value().notes(done.notes());
     }
 
-    private Answer read(GuestFiles files, Wish wish) throws IOException, InterruptedException {
+    private ResultBuilder read(GuestFiles files, Wish wish) throws IOException, InterruptedException {
         ByteArrayOutputStream content = new ByteArrayOutputStream();
         GuestFiles.Found found;
         try {
-            found = files.read(wish.path(), wish.offset(), (long) wish.length() + Page.SLACK, content);
+            found = files.read(wish.path(), wish.offset(), (long) wish.length() + FilePage.SLACK, content);
         } catch (AgentFailure e) {
             if (e.errno() == Errno.ENOENT) {
-                LookAlikes.refuseIfAny(files, wish.path());
+                SimilarNames.refuseIfAny(files, wish.path());
             }
             throw e;
         }
@@ -104,14 +104,14 @@ final class ReadFileTool implements Handler {
                     "offset_bytes is past the end of " + wish.path() + ", which has " + size + " bytes.");
         }
         byte[] head = wish.offset() == 0 || wish.raw()
-                ? Arrays.copyOf(bytes, Math.min(bytes.length, Page.HEAD))
-                : fetch(files, wish.path(), Page.HEAD);
-        Optional<String> image = wish.raw() ? Optional.empty() : Page.imageType(head);
+                ? Arrays.copyOf(bytes, Math.min(bytes.length, FilePage.HEAD))
+                : fetch(files, wish.path(), FilePage.HEAD);
+        Optional<String> image = wish.raw() ? Optional.empty() : FilePage.imageType(head);
         int wanted = wholeWords(bytes, wish.length());
-        Page page = wish.raw() || image.isPresent()
-                ? Page.base64(bytes, wanted)
-                : Page.decode(head, bytes, wanted, wish.offset() == 0);
-        Answer answer = new Answer();
+        FilePage page = wish.raw() || image.isPresent()
+                ? FilePage.base64(bytes, wanted)
+                : FilePage.decode(head, bytes, wanted, wish.offset() == 0);
+        ResultBuilder answer = new ResultBuilder();
         String shown = page.encoding().equals("base64")
                 ? withoutSecrets(Arrays.copyOf(bytes, page.length()), answer)
                 : page.content();
@@ -122,7 +122,7 @@ final class ReadFileTool implements Handler {
         }
         if (image.isPresent() && wish.offset() == 0 && size <= MAX_IMAGE) {
             return answer.put("mime_type", image.get())
-                    .image(image.get(), withoutSecrets(fetch(files, wish.path(), MAX_IMAGE), new Answer()))
+                    .image(image.get(), withoutSecrets(fetch(files, wish.path(), MAX_IMAGE), new ResultBuilder()))
                     .line("[" + image.get() + ", " + size + " bytes]");
         }
         answer.line(shown);
@@ -145,7 +145,7 @@ final class ReadFileTool implements Handler {
     private int wholeWords(byte[] bytes, int wanted) {
         if (redactor.isPresent()) {
             for (int end = wanted; end <= bytes.length; end++) {
-                if ((bytes[end - 1] & 0xff) <= ' ' || (end == bytes.length && end < wanted + Page.SLACK)) {
+                if ((bytes[end - 1] & 0xff) <= ' ' || (end == bytes.length && end < wanted + FilePage.SLACK)) {
                     return end;
                 }
             }
@@ -153,7 +153,7 @@ final class ReadFileTool implements Handler {
         return wanted;
     }
 
-    private String withoutSecrets(byte[] bytes, Answer answer) {
+    private String withoutSecrets(byte[] bytes, ResultBuilder answer) {
         byte[] cleared = redactor.isPresent() ? redactor.get().redact(bytes) : bytes;
         if (!Arrays.equals(cleared, bytes)) {
             answer.note("A secret's value was taken out, so these are not the file's exact bytes.");
@@ -161,7 +161,7 @@ final class ReadFileTool implements Handler {
         return Base64.getEncoder().encodeToString(cleared);
     }
 
-    private static Answer list(GuestFiles files, Wish wish) throws IOException, InterruptedException {
+    private static ResultBuilder list(GuestFiles files, Wish wish) throws IOException, InterruptedException {
         GuestFiles.Found found = files.list(wish.path(), wish.offset(), Math.max(1, wish.length() / BYTES_PER_ENTRY));
         List<Map<String, Object>> entries = new ArrayList<>();
         StringBuilder text = new StringBuilder();
@@ -181,7 +181,7 @@ final class ReadFileTool implements Handler {
                                     : type.equals("file") ? "\t" + entry.size() : "\t(" + type + ")")
                     .append('\n');
         }
-        Answer answer = new Answer()
+        ResultBuilder answer = new ResultBuilder()
                 .put("content", text.toString())
                 .put("encoding", "utf-8")
                 .put("size", found.size())

@@ -2,10 +2,10 @@ package dev.bulkhead.server.tools;
 
 import dev.bulkhead.policy.SandboxAction;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.sandbox.Address;
-import dev.bulkhead.runtime.sandbox.Keeper;
-import dev.bulkhead.runtime.sandbox.Name;
-import dev.bulkhead.runtime.sandbox.Status;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.SandboxLifecycle;
+import dev.bulkhead.runtime.sandbox.store.SandboxName;
+import dev.bulkhead.runtime.sandbox.SandboxStatus;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.io.IOException;
 import java.util.List;
@@ -13,16 +13,16 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-final class SandboxTool implements Handler {
+final class SandboxTool implements ToolHandler {
     private static final Parameter ANY_ACTION = action(List.of(SandboxAction.values()));
     private static final Parameter TO = Parameter.text("to", "For fork: the new sandbox's name.");
     private static final Parameter SNAPSHOT = Parameter.text("snapshot", "A snapshot's name.");
 
-    private final Keeper keeper;
+    private final SandboxLifecycle sandboxLifecycle;
     private final List<SandboxAction> allowed;
 
-    SandboxTool(Keeper keeper, List<SandboxAction> allowed) {
-        this.keeper = keeper;
+    SandboxTool(SandboxLifecycle sandboxLifecycle, List<SandboxAction> allowed) {
+        this.sandboxLifecycle = sandboxLifecycle;
         this.allowed = allowed;
     }
 
@@ -78,7 +78,7 @@ final class SandboxTool implements Handler {
     }
 
     @Override
-    public Optional<Address> sandboxOf(Call call) {
+    public Optional<SandboxAddress> sandboxOf(ToolRequest call) {
         SandboxAction action = call.arguments().choice(ANY_ACTION, SandboxAction.class);
         return action == SandboxAction.LIST || action == SandboxAction.DELETE_SNAPSHOT
                 ? Optional.empty()
@@ -86,7 +86,7 @@ final class SandboxTool implements Handler {
     }
 
     @Override
-    public Answer handle(Call call) throws IOException, InterruptedException {
+    public ResultBuilder handle(ToolRequest call) throws IOException, InterruptedException {
         SandboxAction action = call.arguments().choice(ANY_ACTION, SandboxAction.class);
         if (!allowed.contains(action)) {
             throw new Fault(
@@ -106,43 +106,43 @@ final class SandboxTool implements Handler {
                 call,
                 SNAPSHOT,
                 action);
-        Address sandbox = call.sandbox();
-        Name shown = call.naming().shown(sandbox.name());
+        SandboxAddress sandbox = call.sandbox();
+        SandboxName shown = call.naming().shown(sandbox.name());
         return switch (action) {
             case LIST -> list(call);
             case STATUS -> status(call, sandbox);
             case PAUSE -> {
-                keeper.during(call.id()).pause(sandbox);
+                sandboxLifecycle.during(call.id()).pause(sandbox);
                 yield status(call, sandbox);
             }
             case RESUME -> {
-                List<String> notes = keeper.during(call.id()).resume(sandbox);
+                List<String> notes = sandboxLifecycle.during(call.id()).resume(sandbox);
                 yield status(call, sandbox).notes(notes);
             }
             case SNAPSHOT -> {
-                Name name = required(call, SNAPSHOT, action);
-                keeper.during(call.id()).snapshot(sandbox, name);
-                yield new Answer()
+                SandboxName name = required(call, SNAPSHOT, action);
+                sandboxLifecycle.during(call.id()).snapshot(sandbox, name);
+                yield new ResultBuilder()
                         .put("sandbox", shown.text())
                         .put("snapshot", name.text())
                         .line("Saved " + shown + " as the snapshot " + name + ".");
             }
             case FORK -> fork(call, sandbox);
             case RESTORE -> {
-                keeper.during(call.id()).restore(sandbox, required(call, SNAPSHOT, action));
+                sandboxLifecycle.during(call.id()).restore(sandbox, required(call, SNAPSHOT, action));
                 yield status(call, sandbox);
             }
             case DELETE -> {
-                keeper.during(call.id()).delete(sandbox);
-                yield new Answer()
+                sandboxLifecycle.during(call.id()).delete(sandbox);
+                yield new ResultBuilder()
                         .put("sandbox", shown.text())
                         .put("deleted", true)
                         .line("Deleted the sandbox " + shown + ".");
             }
             case DELETE_SNAPSHOT -> {
-                Name name = required(call, SNAPSHOT, action);
-                keeper.during(call.id()).deleteSnapshot(new Address(call.owner(), name));
-                yield new Answer()
+                SandboxName name = required(call, SNAPSHOT, action);
+                sandboxLifecycle.during(call.id()).deleteSnapshot(new SandboxAddress(call.owner(), name));
+                yield new ResultBuilder()
                         .put("snapshot", name.text())
                         .put("deleted", true)
                         .line("Deleted the snapshot " + name + ".");
@@ -150,48 +150,48 @@ final class SandboxTool implements Handler {
         };
     }
 
-    private Answer fork(Call call, Address sandbox) throws IOException, InterruptedException {
-        Name to = call.naming().stored(required(call, TO, SandboxAction.FORK));
-        Optional<Name> snapshot = call.arguments().word(SNAPSHOT).map(Name::new);
+    private ResultBuilder fork(ToolRequest call, SandboxAddress sandbox) throws IOException, InterruptedException {
+        SandboxName to = call.naming().stored(required(call, TO, SandboxAction.FORK));
+        Optional<SandboxName> snapshot = call.arguments().word(SNAPSHOT).map(SandboxName::new);
         if (snapshot.isPresent()) {
-            keeper.during(call.id()).forkSnapshot(new Address(call.owner(), snapshot.get()), to);
+            sandboxLifecycle.during(call.id()).forkSnapshot(new SandboxAddress(call.owner(), snapshot.get()), to);
         } else {
-            keeper.during(call.id()).fork(sandbox, to);
+            sandboxLifecycle.during(call.id()).fork(sandbox, to);
         }
-        return status(call, new Address(call.owner(), to));
+        return status(call, new SandboxAddress(call.owner(), to));
     }
 
-    private Answer list(Call call) throws IOException {
-        List<Status> sandboxes = keeper.sandboxes(Optional.of(call.owner()));
-        List<Status> snapshots = keeper.snapshots(Optional.of(call.owner()));
-        Answer answer = new Answer()
+    private ResultBuilder list(ToolRequest call) throws IOException {
+        List<SandboxStatus> sandboxes = sandboxLifecycle.sandboxes(Optional.of(call.owner()));
+        List<SandboxStatus> snapshots = sandboxLifecycle.snapshots(Optional.of(call.owner()));
+        ResultBuilder answer = new ResultBuilder()
                 .put(
                         "sandboxes",
                         sandboxes.stream()
-                                .map(status -> StatusForms.sandbox(status, call.naming()))
+                                .map(status -> StatusFormats.sandbox(status, call.naming()))
                                 .toList())
-                .put("snapshots", snapshots.stream().map(StatusForms::snapshot).toList())
+                .put("snapshots", snapshots.stream().map(StatusFormats::snapshot).toList())
                 .line(sandboxes.isEmpty() ? "No sandboxes yet. Any tool makes one on first use." : "");
-        sandboxes.forEach(status -> answer.line(StatusForms.sandboxText(status, call.naming())));
-        snapshots.forEach(status -> answer.line(StatusForms.snapshotText(status)));
+        sandboxes.forEach(status -> answer.line(StatusFormats.sandboxText(status, call.naming())));
+        snapshots.forEach(status -> answer.line(StatusFormats.snapshotText(status)));
         return answer;
     }
 
-    private Answer status(Call call, Address sandbox) throws IOException {
-        Status status = keeper.status(sandbox);
-        Answer answer = new Answer().line(StatusForms.sandboxText(status, call.naming()));
-        StatusForms.sandbox(status, call.naming()).forEach(answer::put);
+    private ResultBuilder status(ToolRequest call, SandboxAddress sandbox) throws IOException {
+        SandboxStatus status = sandboxLifecycle.status(sandbox);
+        ResultBuilder answer = new ResultBuilder().line(StatusFormats.sandboxText(status, call.naming()));
+        StatusFormats.sandbox(status, call.naming()).forEach(answer::put);
         return answer;
     }
 
-    private static Name required(Call call, Parameter parameter, SandboxAction action) {
-        return new Name(call.arguments()
+    private static SandboxName required(ToolRequest call, Parameter parameter, SandboxAction action) {
+        return new SandboxName(call.arguments()
                 .word(parameter)
                 .orElseThrow(() -> Arguments.invalid(
                         "The action " + action.id() + " needs a name in the argument " + parameter.name() + ".")));
     }
 
-    private static void refuseUnless(boolean used, Call call, Parameter parameter, SandboxAction action) {
+    private static void refuseUnless(boolean used, ToolRequest call, Parameter parameter, SandboxAction action) {
         if (!used && call.arguments().word(parameter).isPresent()) {
             throw Arguments.invalid("The action " + action.id() + " takes no argument " + parameter.name()
                     + ". Leave it out, or choose another action.");

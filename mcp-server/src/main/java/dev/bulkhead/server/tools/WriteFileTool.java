@@ -2,9 +2,9 @@ package dev.bulkhead.server.tools;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bulkhead.policy.GuestPath;
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.guest.GuestFiles;
 import dev.bulkhead.runtime.sandbox.FileTransfers;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
@@ -13,7 +13,7 @@ import java.io.IOException;
 import java.util.Base64;
 import java.util.List;
 
-final class WriteFileTool implements Handler {
+final class WriteFileTool implements ToolHandler {
     private static final Parameter PATH = Parameter.text("path", "The file. A relative path starts at /workspace.")
             .asRequired();
     private static final Parameter CONTENT =
@@ -39,13 +39,13 @@ final class WriteFileTool implements Handler {
     @Override
     public ToolSpec spec() {
         String description = "Writes a file, whole or not at all, and makes its parent folders. "
-                + Descriptions.folders(policy.tool(ToolName.WRITE_FILE));
+                + ToolDescriptions.folders(policy.tool(ToolName.WRITE_FILE));
         return new ToolSpec(
                 "write_file", "Write a file", description, Parameter.schema(parameters()), false, true, false, false);
     }
 
     @Override
-    public Answer handle(Call call) throws IOException, InterruptedException {
+    public ResultBuilder handle(ToolRequest call) throws IOException, InterruptedException {
         Arguments arguments = call.arguments();
         GuestPath path = arguments.path(PATH).orElseThrow();
         if (arguments.word(PATH).orElseThrow().endsWith("/")) {
@@ -57,8 +57,8 @@ final class WriteFileTool implements Handler {
         boolean append = arguments.flag(APPEND);
         FileTransfers.Done<Long> done = sandboxes
                 .files()
-                .write(call.errand(), path, bytes, append ? GuestFiles.Mode.APPEND : GuestFiles.Mode.REPLACE);
-        return new Answer()
+                .write(call.context(), path, bytes, append ? GuestFiles.Mode.APPEND : GuestFiles.Mode.REPLACE);
+        return new ResultBuilder()
                 .put("path", path.toString())
                 .put("size", done.value())
                 .line(

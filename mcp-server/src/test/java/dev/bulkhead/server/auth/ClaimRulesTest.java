@@ -64,7 +64,7 @@ class ClaimRulesTest {
             """)
     void aMissingOrOddClaimIsRefused(String changes, String reason) {
         assertThatThrownBy(() -> RULES.identify(claims(changes)))
-                .isInstanceOf(Rejection.class)
+                .isInstanceOf(CredentialRejection.class)
                 .hasMessageContaining(reason);
     }
 

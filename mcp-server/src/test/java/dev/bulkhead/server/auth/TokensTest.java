@@ -3,7 +3,7 @@ package dev.bulkhead.server.auth;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.Recorder;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
@@ -32,7 +32,7 @@ class TokensTest {
     @TempDir
     Path state;
 
-    private final List<Event> events = new CopyOnWriteArrayList<>();
+    private final List<AuditEvent> events = new CopyOnWriteArrayList<>();
     private Instant now = Instant.parse("2030-01-01T00:00:00Z");
     private TokenStore store;
     private Authenticator authenticator;
@@ -182,15 +182,15 @@ class TokensTest {
     void aLogInEndsAfterItsLifetimeOrWhenItsOwnerHasTooMany() throws Exception {
         Identity own = authenticator.authenticate("own").orElseThrow();
         String others = authenticator.logIn(create(null).token().identity());
-        List<String> keys = IntStream.rangeClosed(0, Logins.MAX_FOR_EACH_CALLER)
+        List<String> keys = IntStream.rangeClosed(0, ConsoleLogins.MAX_FOR_EACH_CALLER)
                 .mapToObj(index -> authenticator.logIn(own))
                 .toList();
 
-        assertThatThrownBy(() -> authenticator.authenticateLogin(keys.get(0))).isInstanceOf(Rejection.class);
+        assertThatThrownBy(() -> authenticator.authenticateLogin(keys.get(0))).isInstanceOf(CredentialRejection.class);
         assertThat(authenticator.authenticateLogin(keys.get(1))).isPresent();
         assertThat(authenticator.authenticateLogin(others)).isPresent();
-        now = now.plus(Logins.LIFETIME);
-        assertThatThrownBy(() -> authenticator.authenticateLogin(others)).isInstanceOf(Rejection.class);
+        now = now.plus(ConsoleLogins.LIFETIME);
+        assertThatThrownBy(() -> authenticator.authenticateLogin(others)).isInstanceOf(CredentialRejection.class);
     }
 
     @Test

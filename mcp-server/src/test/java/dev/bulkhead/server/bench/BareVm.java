@@ -2,18 +2,18 @@ package dev.bulkhead.server.bench;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.policy.GuestPath;
-import dev.bulkhead.policy.PolicyLoader;
-import dev.bulkhead.policy.PolicySet;
-import dev.bulkhead.policy.ToolName;
-import dev.bulkhead.policy.ToolPolicy;
-import dev.bulkhead.runtime.guest.Command;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.loader.PolicySet;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.session.Locations;
-import dev.bulkhead.runtime.session.Tenancy;
+import dev.bulkhead.runtime.session.TenantRuntimes;
 import dev.bulkhead.runtime.templates.Template;
-import dev.bulkhead.runtime.vm.Guest;
-import dev.bulkhead.runtime.vm.Hypervisor;
+import dev.bulkhead.runtime.backend.Guest;
+import dev.bulkhead.runtime.backend.qemu.QemuDriver;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -25,17 +25,17 @@ import java.util.Map;
 final class BareVm implements AutoCloseable {
     private final Path state = Files.createTempDirectory("bulkhead-bench-");
     private final ToolPolicy tool = PolicyLoader.builtIn().tool(ToolName.EXECUTE);
-    private final Tenancy tenancy;
-    private final Hypervisor hypervisor;
+    private final TenantRuntimes runtimes;
+    private final QemuDriver hypervisor;
     private final Template template;
 
     BareVm() throws Exception {
         Path cache =
                 Path.of(System.getenv().getOrDefault("XDG_CACHE_HOME", System.getenv("HOME") + "/.cache"), "bulkhead");
-        tenancy = new Tenancy(
+        runtimes = new TenantRuntimes(
                 PolicySet.load(PolicyLoader.builtIn()), new Locations(state, cache, List.of()), tenant -> false);
-        hypervisor = tenancy.of(Tenancy.ANY_TENANT).hypervisor();
-        template = tenancy.of(Tenancy.ANY_TENANT).template("base", step -> {});
+        hypervisor = runtimes.of(TenantRuntimes.ANY_TENANT).hypervisor();
+        template = runtimes.of(TenantRuntimes.ANY_TENANT).template("base", step -> {});
     }
 
     /** From starting QEMU to the agent's first answer. */
@@ -71,13 +71,13 @@ final class BareVm implements AutoCloseable {
     }
 
     private static void run(Guest guest, String code) throws Exception {
-        Command command = new Command(List.of("/bin/sh", "-c", code), Map.of(), Command.SANDBOX_USER, "");
+        GuestCommand command = new GuestCommand(List.of("/bin/sh", "-c", code), Map.of(), GuestCommand.SANDBOX_USER, "");
         assertThat(guest.agent().run(command, OutputStream.nullOutputStream())).isZero();
     }
 
     @Override
     public void close() throws IOException {
-        tenancy.close();
+        runtimes.close();
         Folders.delete(state);
     }
 }

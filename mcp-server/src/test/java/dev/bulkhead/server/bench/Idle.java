@@ -36,13 +36,13 @@ final class Idle {
                     10);
 
             Thread.sleep(SETTLING.toMillis());
-            Duration before = Host.processorTime(server);
+            Duration before = BenchHost.processorTime(server);
             Thread.sleep(WATCHED.toMillis());
-            double percent = 100.0 * Host.processorTime(server).minus(before).toMillis() / WATCHED.toMillis();
+            double percent = 100.0 * BenchHost.processorTime(server).minus(before).toMillis() / WATCHED.toMillis();
             figures.addBounded("100 idle sandboxes, of one core", "%", Samples.of(percent), 2);
             Samples each = new Samples(new ArrayList<>());
             for (int i = 0; i < SANDBOXES; i++) {
-                each.values().add(Host.mebibytes(rig.vm("s" + i, "execute").pid()));
+                each.values().add(BenchHost.mebibytes(rig.vm("s" + i, "execute").pid()));
             }
             figures.addBounded("an idle 512 MiB VM (PSS)", "MiB", each, 48);
             rig.deleteAll();
@@ -56,9 +56,9 @@ final class Idle {
     }
 
     private static double total(ProcessHandle server) throws IOException {
-        double sum = Host.mebibytes(server.pid());
+        double sum = BenchHost.mebibytes(server.pid());
         for (ProcessHandle process : server.descendants().toList()) {
-            sum += Host.mebibytes(process.pid());
+            sum += BenchHost.mebibytes(process.pid());
         }
         return sum;
     }

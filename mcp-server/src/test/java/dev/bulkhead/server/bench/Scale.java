@@ -36,7 +36,7 @@ final class Scale {
     private static void compare(Figures figures, String what, Job job) throws Exception {
         try (Rig rig = new Rig().start()) {
             Samples usual = Samples.warm(RUNS, () -> job.run(rig, 1));
-            double usualPeak = Host.peakMebibytes(rig.server().pid());
+            double usualPeak = BenchHost.peakMebibytes(rig.server().pid());
             figures.add(
                     what,
                     "ms",
@@ -47,7 +47,7 @@ final class Scale {
             figures.add(
                     what + ": peak memory",
                     "MiB",
-                    Samples.of(Host.peakMebibytes(rig.server().pid())),
+                    Samples.of(BenchHost.peakMebibytes(rig.server().pid())),
                     "a tenth of that",
                     Samples.of(usualPeak),
                     10);

@@ -1,5 +1,8 @@
 package dev.bulkhead.server.cli;
 
+import dev.bulkhead.server.cli.common.ServerFactory;
+import dev.bulkhead.server.cli.serve.ListenFlags;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -28,7 +31,7 @@ class AccessCommandsTest {
     private Ran run(String line) {
         StringWriter out = new StringWriter();
         StringWriter err = new StringWriter();
-        int exitCode = Main.commandLine(new Wiring())
+        int exitCode = Main.commandLine(new ServerFactory())
                 .setOut(new PrintWriter(out))
                 .setErr(new PrintWriter(err))
                 .execute((line + " --state-dir " + state).split(" "));

@@ -4,9 +4,9 @@ import static dev.bulkhead.server.cli.Commands.event;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.EventType;
-import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.fixtures.CollectorFixture;
 import dev.bulkhead.runtime.fixtures.WebFixture;
 import dev.bulkhead.server.support.Rig;
@@ -18,8 +18,8 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The packaged commands, as processes beside a writer. */
 class AuditCommandsIT {
-    private static Event lookup(String name) {
-        return event(EventType.NET_LOOKUP, Scope.of("acme", "u1"), "name", name, "allowed", true);
+    private static AuditEvent lookup(String name) {
+        return event(EventType.NET_LOOKUP, AuditScope.of("acme", "u1"), "name", name, "allowed", true);
     }
 
     @Test

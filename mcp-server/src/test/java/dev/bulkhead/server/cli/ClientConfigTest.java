@@ -1,11 +1,15 @@
 package dev.bulkhead.server.cli;
 
+import dev.bulkhead.server.cli.common.ServerFactory;
+import dev.bulkhead.server.cli.serve.KnownClient;
+import dev.bulkhead.server.cli.serve.ServerVariables;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.dataformat.toml.TomlMapper;
-import dev.bulkhead.policy.PolicyLoader;
+import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.server.auth.ServerToken;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -25,7 +29,7 @@ class ClientConfigTest {
     private final StringWriter err = new StringWriter();
 
     private int run(String... arguments) {
-        return Main.commandLine(new Wiring())
+        return Main.commandLine(new ServerFactory())
                 .setOut(new PrintWriter(out))
                 .setErr(new PrintWriter(err))
                 .execute(arguments);
@@ -56,7 +60,7 @@ class ClientConfigTest {
 
     @Test
     void codexGetsTomlWithItsStringsEscaped() {
-        assertThat(Client.CODEX.overStdio(
+        assertThat(KnownClient.CODEX.overStdio(
                         "/my \"tools\"/bulkhead",
                         List.of("stdio", "a\\b"),
                         ServerVariables.of(PolicyLoader.builtIn(), Map.of())))
@@ -85,7 +89,7 @@ class ClientConfigTest {
         "codex, bearer_token_env_var"
     })
     void aTokenFromTheEnvironmentIsNamedInEachClientsOwnWay(String client, String reference) {
-        assertThat(Client.named(client).overHttp("http://localhost/mcp", Optional.empty()))
+        assertThat(KnownClient.named(client).overHttp("http://localhost/mcp", Optional.empty()))
                 .contains(reference);
     }
 
@@ -114,7 +118,7 @@ class ClientConfigTest {
         assertThat(out.toString()).matches("bulkhead \\d+\\.\\d+\\.\\d+\\S*\n");
     }
 
-    private static String settings(Client client, Path folder) throws IOException {
+    private static String settings(KnownClient client, Path folder) throws IOException {
         Files.writeString(folder.resolve("t.yaml"), "{image: registry.test/app, login-from-env: LOGIN}");
         Path policy = Files.writeString(
                 folder.resolve("p.yaml"), "{secrets: {KEY: {from-env: MY_KEY}}, defaults: {template: ./t.yaml}}");
@@ -128,7 +132,7 @@ class ClientConfigTest {
 
     @Test
     void codexIsToldEveryVariableToPassOn(@TempDir Path folder) throws IOException {
-        assertThat(new TomlMapper().readTree(settings(Client.CODEX, folder)).at("/mcp_servers/bulkhead/env_vars"))
+        assertThat(new TomlMapper().readTree(settings(KnownClient.CODEX, folder)).at("/mcp_servers/bulkhead/env_vars"))
                 .map(JsonNode::asText)
                 .contains("MY_KEY", "LOGIN", "XDG_STATE_HOME", "XDG_CACHE_HOME", "PIP_INDEX_URL")
                 .doesNotHaveDuplicates();
@@ -143,7 +147,7 @@ class ClientConfigTest {
     void otherClientsGetTheVariablesInTheirOwnWay(String client, String secret, String state, @TempDir Path folder)
             throws IOException {
         JsonNode env = new ObjectMapper()
-                .readTree(settings(Client.named(client), folder))
+                .readTree(settings(KnownClient.named(client), folder))
                 .at("/mcpServers/bulkhead/env");
 
         assertThat(env.path("MY_KEY").asText()).isEqualTo(secret);

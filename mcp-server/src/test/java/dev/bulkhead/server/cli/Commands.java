@@ -1,14 +1,16 @@
 package dev.bulkhead.server.cli;
 
+import dev.bulkhead.server.cli.common.ServerFactory;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.bulkhead.policy.PolicyLoader;
+import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.runtime.audit.AuditLog;
-import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.EventType;
-import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.server.support.Rig;
 import dev.bulkhead.server.support.Rig.Ran;
 import java.io.IOException;
@@ -18,11 +20,11 @@ import java.nio.file.Path;
 import java.util.stream.Stream;
 
 /** Runs command lines in this process, on one state folder. */
-record Commands(Path state) {
-    Ran run(String... words) {
+public record Commands(Path state) {
+    public Ran run(String... words) {
         StringWriter out = new StringWriter();
         StringWriter err = new StringWriter();
-        int exitCode = Main.commandLine(new Wiring())
+        int exitCode = Main.commandLine(new ServerFactory())
                 .setOut(new PrintWriter(out))
                 .setErr(new PrintWriter(err))
                 .execute(Stream.concat(Stream.of(words), Stream.of("--state-dir", state.toString()))
@@ -30,31 +32,31 @@ record Commands(Path state) {
         return new Ran(exitCode, out.toString(), err.toString());
     }
 
-    String out(String... words) {
+    public String out(String... words) {
         Ran ran = run(words);
         assertThat(ran.exitCode()).as(ran.err()).isZero();
         return ran.out();
     }
 
-    JsonNode json(String... words) throws IOException {
+    public JsonNode json(String... words) throws IOException {
         return new ObjectMapper()
                 .readTree(
                         out(Stream.concat(Stream.of(words), Stream.of("--json")).toArray(String[]::new)));
     }
 
-    String refused(String... words) {
+    public String refused(String... words) {
         Ran ran = run(words);
         assertThat(ran.exitCode()).as(ran.out()).isNotZero();
         return ran.out() + ran.err();
     }
 
-    void record(Event... events) {
+    public void record(AuditEvent... events) {
         try (AuditLog log = new AuditLog(state, PolicyLoader.builtIn().operations()::audit)) {
             Stream.of(events).forEach(log::record);
         }
     }
 
-    static Event event(EventType type, Scope scope, Object... data) {
-        return new Event(type, scope, Rig.arguments(data));
+    public static AuditEvent event(EventType type, AuditScope scope, Object... data) {
+        return new AuditEvent(type, scope, Rig.arguments(data));
     }
 }

@@ -1,6 +1,9 @@
 package dev.bulkhead.server.cli;
 
-import dev.bulkhead.server.protocol.Toolbox;
+import dev.bulkhead.server.cli.common.CommonFlags;
+import dev.bulkhead.server.cli.common.ServerFactory;
+
+import dev.bulkhead.server.protocol.ToolProvider;
 import dev.bulkhead.server.support.FixtureTools;
 import java.io.PrintWriter;
 
@@ -9,15 +12,15 @@ public final class FixtureMain {
     private FixtureMain() {}
 
     public static void main(String[] arguments) throws InterruptedException {
-        Wiring fixtures = new Wiring() {
+        ServerFactory fixtures = new ServerFactory() {
             @Override
-            Toolbox toolbox(CommonFlags flags, Use use) {
+            public ToolProvider toolProvider(CommonFlags flags, Use use) {
                 flags.policy();
                 return new FixtureTools();
             }
 
             @Override
-            boolean getReady(Toolbox toolbox, PrintWriter progress) {
+            public boolean getReady(ToolProvider toolProvider, PrintWriter progress) {
                 progress.println("getting ready");
                 return true;
             }

@@ -1,14 +1,16 @@
 package dev.bulkhead.server.cli;
 
+import dev.bulkhead.server.cli.common.ServerFactory;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.bulkhead.policy.HostedServer;
+import dev.bulkhead.policy.tools.HostedServer;
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.PolicyLoader;
-import dev.bulkhead.policy.Secret;
-import dev.bulkhead.policy.ToolName;
-import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.egress.Secret;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.policy.tools.ToolPolicy;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -33,7 +35,7 @@ class PolicyImportTest {
         Path file = folder.resolve(name);
         Files.createDirectories(file.getParent());
         Files.writeString(file, settings);
-        return Main.commandLine(new Wiring())
+        return Main.commandLine(new ServerFactory())
                 .setOut(new PrintWriter(out))
                 .setErr(new PrintWriter(err))
                 .execute(Stream.concat(Stream.of("policy", "import", file.toString()), Stream.of(flags))

@@ -1,5 +1,7 @@
 package dev.bulkhead.server.cli;
 
+import dev.bulkhead.server.cli.common.CommonFlags;
+
 import static dev.bulkhead.server.cli.Commands.event;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -7,19 +9,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.bulkhead.policy.EgressPolicy;
-import dev.bulkhead.policy.EgressRule;
-import dev.bulkhead.policy.Explanation;
-import dev.bulkhead.policy.GuestPath;
-import dev.bulkhead.policy.PackageManager;
+import dev.bulkhead.policy.egress.EgressPolicy;
+import dev.bulkhead.policy.egress.EgressRule;
+import dev.bulkhead.policy.explain.Explanation;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.PolicyLoader;
-import dev.bulkhead.policy.ToolName;
-import dev.bulkhead.policy.yaml.Node;
+import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.policy.yaml.YamlNode;
 import dev.bulkhead.policy.yaml.YamlReader;
-import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.EventType;
-import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.AuditScope;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,7 +36,7 @@ import org.junit.jupiter.api.io.TempDir;
 import picocli.CommandLine;
 
 class PolicySuggestTest {
-    private static final Scope ACME = Scope.of("acme", "u1");
+    private static final AuditScope ACME = AuditScope.of("acme", "u1");
 
     @TempDir
     Path folder;
@@ -50,7 +52,7 @@ class PolicySuggestTest {
         Files.createDirectories(folder.resolve("data"));
     }
 
-    private static Event denied(EventType type, Scope scope, Object... data) {
+    private static AuditEvent denied(EventType type, AuditScope scope, Object... data) {
         return event(type, scope, data)
                 .with("allowed", false)
                 .with(
@@ -62,15 +64,15 @@ class PolicySuggestTest {
                         });
     }
 
-    private static Event lookup(String tool, String name) {
+    private static AuditEvent lookup(String tool, String name) {
         return denied(EventType.NET_LOOKUP, ACME.withTool(tool), "name", name);
     }
 
-    private static Event connect(String host, int port) {
+    private static AuditEvent connect(String host, int port) {
         return denied(EventType.NET_CONNECT, ACME.withTool("execute"), "host", host, "port", port);
     }
 
-    private static Event request(String method, String path) {
+    private static AuditEvent request(String method, String path) {
         return denied(
                 EventType.NET_REQUEST,
                 ACME.withTool("execute"),
@@ -84,11 +86,11 @@ class PolicySuggestTest {
                 path);
     }
 
-    private static Event write(String path) {
+    private static AuditEvent write(String path) {
         return denied(EventType.FILE, ACME.withTool("write_file"), "action", "write", "path", path);
     }
 
-    private static Event pip(String name) {
+    private static AuditEvent pip(String name) {
         return denied(EventType.PACKAGE, ACME.withTool("install_package"), "manager", "pip", "name", name);
     }
 
@@ -104,7 +106,7 @@ class PolicySuggestTest {
         return PolicyLoader.load(Files.writeString(file, merged.toString()));
     }
 
-    private static JsonNode tree(Node node) {
+    private static JsonNode tree(YamlNode node) {
         ObjectMapper json = new ObjectMapper();
         if (node.isScalar()) {
             return json.valueToTree(
@@ -214,7 +216,7 @@ class PolicySuggestTest {
                       allow: [rebound.test, {host: api.test, methods: [GET]}]
                       deny: [admin.test, {host: api.test, methods: [DELETE]}]
                 """);
-        Map<Event, String> reasons = new LinkedHashMap<>();
+        Map<AuditEvent, String> reasons = new LinkedHashMap<>();
         reasons.put(request("DELETE", "/x"), "egress.deny has");
         reasons.put(request("POST", "/**"), "too unusual");
         reasons.put(request("POST", "/%2A"), "too unusual");
@@ -238,7 +240,7 @@ class PolicySuggestTest {
         reasons.put(pip("--pre"), "is a flag");
         reasons.put(pip("*"), "not a valid");
         reasons.put(pip("six").with("rule", "it is younger than packages.pip.min-age"), "min-age");
-        commands.record(reasons.keySet().toArray(Event[]::new));
+        commands.record(reasons.keySet().toArray(AuditEvent[]::new));
 
         assertThat(suggest().lines()).allMatch(line -> line.matches("|#[ -~]*"));
         JsonNode suggestion = commands.json("policy", "suggest", "--policy", file.toString());
@@ -280,7 +282,7 @@ class PolicySuggestTest {
                 .user();
         commands.record(
                 lookup("execute", "of-acme.test"),
-                denied(EventType.NET_LOOKUP, Scope.of("local", "another").withTool("execute"), "name", "far.test"),
+                denied(EventType.NET_LOOKUP, AuditScope.of("local", "another").withTool("execute"), "name", "far.test"),
                 event(EventType.SUMMARY, ACME, "of", "net.lookup", "denied", 40));
         assertThat(suggest("--tenant", "acme"))
                 .contains(own.toString(), "kept.test", "of-acme.test", "sum", "40 denials");
@@ -289,7 +291,7 @@ class PolicySuggestTest {
                 .doesNotContain("of-acme");
 
         commands.record(
-                denied(EventType.NET_LOOKUP, Scope.of("local", project).withTool("execute"), "name", "near.test"));
+                denied(EventType.NET_LOOKUP, AuditScope.of("local", project).withTool("execute"), "name", "near.test"));
         assertThat(suggest()).contains("near.test", "Left out, from local runs").doesNotContain("far.test");
     }
 }

@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.bulkhead.policy.ByteSize;
-import dev.bulkhead.policy.HostedServer;
+import dev.bulkhead.policy.values.ByteSize;
+import dev.bulkhead.policy.tools.HostedServer;
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.PolicyLoader;
-import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.secrets.SecretStore;
 import dev.bulkhead.server.protocol.ToolResult;
 import java.io.IOException;
@@ -32,22 +32,22 @@ class HostileOutputTest {
     Path folder;
 
     private HostedServer server;
-    private Cleaner cleaner;
+    private ReplyRedactor replyRedactor;
 
     @BeforeEach
     void loadPolicy() throws IOException {
         Policy policy = PolicyLoader.load(Files.writeString(
                 folder.resolve("p.yaml"), "{secrets: {KEY: {from-env: KEY}}, servers: {s: {run: [s]}}}"));
         server = policy.servers().get(new ToolName("s"));
-        cleaner = new Cleaner(Optional.of(new SecretStore(policy, Map.of("KEY", SECRET)).redactor()));
+        replyRedactor = new ReplyRedactor(Optional.of(new SecretStore(policy, Map.of("KEY", SECRET)).redactor()));
     }
 
     private static JsonNode json(String text) throws IOException {
-        return Connection.JSON.readTree(text.replace('\'', '"'));
+        return JsonRpcConnection.JSON.readTree(text.replace('\'', '"'));
     }
 
     private ToolResult reply(String message) throws IOException {
-        return new Results(cleaner, ByteSize.parse("1KiB"), List.of()).of(json(message));
+        return new HostedResults(replyRedactor, ByteSize.parse("1KiB"), List.of()).of(json(message));
     }
 
     private ToolResult content(String... blocks) throws IOException {
@@ -126,7 +126,7 @@ class HostileOutputTest {
 
     @Test
     void aToolThatWouldSpoilTheClientsListIsLeftOut() throws IOException {
-        Listing listing = new Listing(server, cleaner);
+        ToolListing listing = new ToolListing(server, replyRedactor);
         for (String name : List.of("a.b", "a_b", "", "c d", "e".repeat(62), "f".repeat(63), SECRET)) {
             listing.add(json("{'name': '" + name + "', 'description': '" + SECRET + "', 'inputSchema': {}}"));
         }
@@ -142,18 +142,18 @@ class HostileOutputTest {
     void aChangeToAnyPinnedPartWithholdsTheToolUntilJustThatIsAccepted() throws Exception {
         JsonNode first = json("{'description': 'a', 'inputSchema': {'x': 1.5}, 'annotations': {}}");
         PinFile file = new PinFile(folder, "policy", server.name());
-        file.update(none -> new Pins("", Map.of("t", first), Map.of("t", first)));
-        Pins stored = file.read().orElseThrow();
+        file.update(none -> new ToolPins("", Map.of("t", first), Map.of("t", first)));
+        ToolPins stored = file.read().orElseThrow();
         assertThat(stored.offered()).containsOnlyKeys("t");
         for (String field : List.of("description", "inputSchema", "annotations", "outputSchema")) {
-            Pins changed = new Pins(
+            ToolPins changed = new ToolPins(
                     "",
                     stored.accepted(),
                     Map.of("t", first.<ObjectNode>deepCopy().put(field, "b")));
-            List<Change> shown = changed.changes(name -> true);
+            List<PinDifference> shown = changed.changes(name -> true);
             assertThat(changed.offered()).isEmpty();
             assertThat(changed.accepting(shown).offered()).containsOnlyKeys("t");
-            assertThat(new Pins("", stored.accepted(), Map.of("t", json("{}")))
+            assertThat(new ToolPins("", stored.accepted(), Map.of("t", json("{}")))
                             .accepting(shown)
                             .offered())
                     .isEmpty();
@@ -164,7 +164,7 @@ class HostileOutputTest {
     void aDifferenceHidesNothingFromATerminal() throws IOException {
         JsonNode after = json(
                 "{'description': 'a\\u001b[2K\\r\\u009b\\u202e\\udb40\\udc41\u00e9', 'x': {'a\\nb': 1, 'same': 1}}");
-        assertThat(new Change("t", Optional.of(json("{'description': 'a', 'x': {'same': 1}}")), Optional.of(after))
+        assertThat(new PinDifference("t", Optional.of(json("{'description': 'a', 'x': {'same': 1}}")), Optional.of(after))
                         .lines())
                 .containsExactly(
                         "- description: \"a\"",

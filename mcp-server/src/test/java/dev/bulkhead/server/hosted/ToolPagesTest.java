@@ -22,7 +22,7 @@ class ToolPagesTest {
     }
 
     private static JsonNode reply(String page) {
-        ObjectNode reply = Connection.JSON.createObjectNode();
+        ObjectNode reply = JsonRpcConnection.JSON.createObjectNode();
         if (page == null) {
             reply.putObject("error").put("message", "no such cursor");
             return reply;

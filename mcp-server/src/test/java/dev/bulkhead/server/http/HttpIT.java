@@ -10,7 +10,7 @@ import static org.hamcrest.Matchers.startsWith;
 import dev.bulkhead.server.auth.Role;
 import dev.bulkhead.server.auth.TokenStore;
 import dev.bulkhead.server.protocol.Caller;
-import dev.bulkhead.server.rpc.Json;
+import dev.bulkhead.server.rpc.JsonRpcCodec;
 import dev.bulkhead.server.support.ServerProcess;
 import dev.bulkhead.server.support.Transcript;
 import dev.bulkhead.server.support.Wire;
@@ -159,12 +159,12 @@ class HttpIT {
 
         assertRefused(
                 client().header(SESSION, session)
-                        .body(Wire.pingOfSize(1, Json.MAX_MESSAGE_BYTES + 1))
+                        .body(Wire.pingOfSize(1, JsonRpcCodec.MAX_MESSAGE_BYTES + 1))
                         .post("/mcp"),
                 413,
                 "larger than 32 MiB");
         client().header(SESSION, session)
-                .body(Wire.pingOfSize(1, Json.MAX_MESSAGE_BYTES))
+                .body(Wire.pingOfSize(1, JsonRpcCodec.MAX_MESSAGE_BYTES))
                 .post("/mcp")
                 .then()
                 .statusCode(200);

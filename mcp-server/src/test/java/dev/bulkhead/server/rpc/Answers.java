@@ -9,15 +9,15 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 
 /** All that the server sends in answer to one message. */
-final class Answers implements Outlet {
+final class Answers implements Responder {
     /** With the server's requests. */
     final BlockingQueue<JsonNode> notifications = new LinkedBlockingQueue<>();
 
     final CompletableFuture<JsonNode> end = new CompletableFuture<>();
 
-    static Answers to(Conversation conversation, String message) {
+    static Answers to(ClientSession clientSession, String message) {
         Answers answers = new Answers();
-        conversation.receive(Json.parse(message.getBytes(UTF_8)), answers);
+        clientSession.receive(JsonRpcCodec.parse(message.getBytes(UTF_8)), answers);
         return answers;
     }
 
@@ -28,12 +28,12 @@ final class Answers implements Outlet {
 
     @Override
     public boolean send(Object message) {
-        return notifications.add(Json.MAPPER.valueToTree(message));
+        return notifications.add(JsonRpcCodec.MAPPER.valueToTree(message));
     }
 
     @Override
     public void reply(Object message) {
-        end.complete(Json.MAPPER.valueToTree(message));
+        end.complete(JsonRpcCodec.MAPPER.valueToTree(message));
     }
 
     @Override

@@ -32,17 +32,17 @@ class ApprovalsTest {
         service.close();
     }
 
-    private Conversation session(Caller caller) {
-        Conversation conversation = service.open(caller);
-        Answers.to(conversation, Wire.initialize("2025-11-25", FORMS));
-        return conversation;
+    private ClientSession session(Caller caller) {
+        ClientSession clientSession = service.open(caller);
+        Answers.to(clientSession, Wire.initialize("2025-11-25", FORMS));
+        return clientSession;
     }
 
-    private static Answers call(Conversation session, int id) {
+    private static Answers call(ClientSession session, int id) {
         return Answers.to(session, Wire.call(id, "guarded", "this"));
     }
 
-    private static void respond(Conversation session, JsonNode question, String body) {
+    private static void respond(ClientSession session, JsonNode question, String body) {
         Answers.to(session, "{\"jsonrpc\":\"2.0\",\"id\":" + question.path("id") + "," + body + "}");
     }
 
@@ -81,7 +81,7 @@ class ApprovalsTest {
             "error":{"code":1},"result":{"action":"accept","content":{"approve":true}} | UNAVAILABLE
             """)
     void onlyAFieldThatSaysYesGrants(String response, String outcome) throws Exception {
-        Conversation session = session(ME);
+        ClientSession session = session(ME);
         Answers call = call(session, 1);
         JsonNode question = call.notifications.take();
 
@@ -100,7 +100,7 @@ class ApprovalsTest {
             2024-11-05 | "elicitation":{}                   | true
             """)
     void onlyAClientThatOffersFormsIsAsked(String revision, String capabilities, boolean asked) throws Exception {
-        Conversation session = service.open(ME);
+        ClientSession session = service.open(ME);
         Answers.to(session, Wire.initialize(revision, capabilities));
 
         Answers call = call(session, 1);
@@ -115,7 +115,7 @@ class ApprovalsTest {
 
     @Test
     void anAnswerCountsOnlyInTheSessionThatWasAsked() throws Exception {
-        Conversation session = session(ME);
+        ClientSession session = session(ME);
         Answers call = call(session, 1);
         JsonNode question = call.notifications.take();
 
@@ -142,9 +142,9 @@ class ApprovalsTest {
 
     @Test
     void openQuestionsAreBoundedAndCancellingACallWithdrawsItsQuestion() throws Exception {
-        Conversation session = session(ME);
+        ClientSession session = session(ME);
         Answers first = call(session, 1);
-        for (int id = 2; id <= Questions.MAX_FOR_EACH_CALLER; id++) {
+        for (int id = 2; id <= PendingApprovals.MAX_FOR_EACH_CALLER; id++) {
             call(session, id);
         }
         assertThat(call(session, 100).end.get().at("/error/message").asText()).contains("already wait for approval");
@@ -160,8 +160,8 @@ class ApprovalsTest {
 
     @Test
     void aTenantCannotPassTheBoundWithManyUsers() {
-        Questions questions = new Questions(Questions.WAIT);
-        for (int user = 0; user < Questions.MAX_FOR_EACH_TENANT; user++) {
+        PendingApprovals questions = new PendingApprovals(PendingApprovals.WAIT);
+        for (int user = 0; user < PendingApprovals.MAX_FOR_EACH_TENANT; user++) {
             questions.open(new Caller("red", "user" + user), "call");
         }
 
@@ -171,8 +171,8 @@ class ApprovalsTest {
 
     @Test
     void aLateAnswerDoesNotCount() throws Exception {
-        Questions questions = new Questions(Duration.ofMillis(1));
-        Questions.Question question = questions.open(ME, "call");
+        PendingApprovals questions = new PendingApprovals(Duration.ofMillis(1));
+        PendingApprovals.Question question = questions.open(ME, "call");
 
         assertThat(question.outcome().get()).isEqualTo(Approval.UNANSWERED);
         assertThat(questions.answer(question.id(), ME, "call", Approval.GRANTED))
@@ -207,7 +207,7 @@ class ApprovalsTest {
     void aFormThatAClientAcceptsEmptyGrantsNothingInAnyRevision() throws Exception {
         String empty = "{\"action\":\"accept\",\"content\":{}}";
         for (String revision : Revisions.WITH_HANDSHAKE) {
-            Conversation session = service.open(ME);
+            ClientSession session = service.open(ME);
             Answers.to(session, Wire.initialize(revision, FORMS));
             Answers call = call(session, 1);
             JsonNode question = call.notifications.take();

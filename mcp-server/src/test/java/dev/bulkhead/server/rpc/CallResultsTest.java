@@ -26,16 +26,16 @@ class CallResultsTest {
     }
 
     private JsonNode call(String client, String revision, String tool, String arguments) throws Exception {
-        Conversation conversation = service.open(new Caller("red", "one"));
+        ClientSession clientSession = service.open(new Caller("red", "one"));
         String params = "'name':'" + tool + "','arguments':{" + arguments + "}";
         if (revision.equals(Revisions.STATELESS)) {
             params += ","
                     + Wire.STATELESS_META.replace(
                             "{}", "{},'io.modelcontextprotocol/clientInfo':{'name':'" + client + "','version':'1'}");
         } else {
-            Answers.to(conversation, Wire.initialize(revision).replace("test", client));
+            Answers.to(clientSession, Wire.initialize(revision).replace("test", client));
         }
-        return Answers.to(conversation, Wire.request(1, "tools/call", params.replace('\'', '"')))
+        return Answers.to(clientSession, Wire.request(1, "tools/call", params.replace('\'', '"')))
                 .end
                 .get()
                 .path("result");

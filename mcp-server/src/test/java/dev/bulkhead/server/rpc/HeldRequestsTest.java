@@ -22,17 +22,17 @@ class HeldRequestsTest {
         service.close();
     }
 
-    private Conversation session(String tenant, String user) {
-        Conversation conversation = service.open(new Caller(tenant, user));
-        Answers.to(conversation, Wire.initialize("2025-11-25", "\"elicitation\":{}"));
-        return conversation;
+    private ClientSession session(String tenant, String user) {
+        ClientSession clientSession = service.open(new Caller(tenant, user));
+        Answers.to(clientSession, Wire.initialize("2025-11-25", "\"elicitation\":{}"));
+        return clientSession;
     }
 
     /** A call that waits for approval, and counts as just over a quarter of a tenant's room. */
-    private static Answers largeCall(Conversation session, int id) {
+    private static Answers largeCall(ClientSession session, int id) {
         Answers answers = new Answers();
         session.receive(
-                new Incoming.Request(
+                new IncomingMessage.Request(
                         id, "tools/call", Map.of("name", "guarded", "padding", Collections.nCopies(4, PADDING)), ""),
                 answers);
         return answers;
@@ -40,7 +40,7 @@ class HeldRequestsTest {
 
     @Test
     void aTenantsWaitingRequestsAreBoundedAndEndingOneMakesRoom() throws Exception {
-        Conversation red = session("red", "one");
+        ClientSession red = session("red", "one");
         largeCall(red, 1);
         assertThat(largeCall(red, 1).end.get().at("/error/message").asText()).contains("Use a new id");
         largeCall(red, 2);

@@ -49,7 +49,7 @@ final class Faults {
     /** How long each kind of work takes here, so that most faults fall inside it on any machine. */
     private final Map<Work, Long> nanos = new EnumMap<>(Work.class);
 
-    private Ledger ledger = new Ledger();
+    private AcknowledgedWork ledger = new AcknowledgedWork();
     private Optional<String> snapshot = Optional.empty();
     private int serial;
     private int late;
@@ -108,7 +108,7 @@ final class Faults {
 
     private void begin() throws IOException {
         rig.deleteAll();
-        ledger = new Ledger();
+        ledger = new AcknowledgedWork();
         for (Work work :
                 List.of(Work.WRITE, Work.APPEND, Work.INSTALL, Work.PAUSE, Work.SNAPSHOT, Work.WRITE, Work.APPEND)) {
             Supplier<Answer> call = prepare(work);

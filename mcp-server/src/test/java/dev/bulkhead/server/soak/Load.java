@@ -45,10 +45,10 @@ final class Load {
             for (int tenant = 0; tenant < tenants; tenant++) {
                 clients.add(connect(rig, "tenant-" + tenant));
             }
-            List<Visitor> visitors = new ArrayList<>();
+            List<SoakClient> visitors = new ArrayList<>();
             for (int i = 0; i < sandboxes; i++) {
                 // Every tenant uses the same names.
-                visitors.add(new Visitor(
+                visitors.add(new SoakClient(
                         clients.get(i % tenants), "tenant-" + i % tenants, "box-" + i / tenants, random.nextLong()));
             }
 
@@ -57,8 +57,8 @@ final class Load {
                 int due = (int) Math.ceil((double) calls * round / ROUNDS / sandboxes);
                 Collections.shuffle(visitors, random);
                 forEach(visitors, visitor -> visitor.visitUntil(due));
-                int made = visitors.stream().mapToInt(Visitor::calls).sum();
-                forEach(visitors, Visitor::pause);
+                int made = visitors.stream().mapToInt(SoakClient::calls).sum();
+                forEach(visitors, SoakClient::pause);
                 footprints.add(Footprint.of(rig.server()));
                 Soak.say(
                         "%d calls to %d sandboxes of %d tenants: %s",
@@ -67,7 +67,7 @@ final class Load {
             footprints.get(ROUNDS - 1).assertNoLargerThan(footprints.get(0));
 
             overload(rig);
-            forEach(visitors, Visitor::delete);
+            forEach(visitors, SoakClient::delete);
             clients.forEach(TestClient::close);
             Faults.assertCleanEnd(rig);
         }
@@ -80,11 +80,11 @@ final class Load {
                         .value());
     }
 
-    private static void forEach(List<Visitor> visitors, Consumer<Visitor> action) throws Exception {
+    private static void forEach(List<SoakClient> visitors, Consumer<SoakClient> action) throws Exception {
         ExecutorService threads = Executors.newFixedThreadPool(AT_ONCE);
         try {
             CompletionService<Object> ended = new ExecutorCompletionService<>(threads);
-            for (Visitor visitor : visitors) {
+            for (SoakClient visitor : visitors) {
                 var unused = ended.submit(() -> action.accept(visitor), visitor);
             }
             for (int i = 0; i < visitors.size(); i++) {

@@ -25,7 +25,7 @@ final class UnrulyGuests {
     static void run(long seed) throws Exception {
         try (Rig rig = new Rig()) {
             rig.policy("defaults: {user: root, limits: {memory: 256MiB}}").start(Transport.HTTP);
-            Visitor neighbour = new Visitor(rig.client(), "default", "neighbour", seed);
+            SoakClient neighbour = new SoakClient(rig.client(), "default", "neighbour", seed);
             neighbour.visitUntil(30);
             neighbour.pause();
             Footprint before = Footprint.of(rig.server());

@@ -3,7 +3,7 @@ package dev.bulkhead.server.stdio;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.server.rpc.Json;
+import dev.bulkhead.server.rpc.JsonRpcCodec;
 import dev.bulkhead.server.support.ServerProcess;
 import dev.bulkhead.server.support.Wire;
 import java.io.IOException;
@@ -38,7 +38,7 @@ class StdioIT {
     void stdoutCarriesOnlyJsonRpcInUtf8WhateverComesIn() throws Exception {
         server.stdout();
         send("not json");
-        send(Wire.pingOfSize(1, Json.MAX_MESSAGE_BYTES + 1));
+        send(Wire.pingOfSize(1, JsonRpcCodec.MAX_MESSAGE_BYTES + 1));
         send(Wire.call(2, "test_logging_tool", ""));
         send(Wire.call(3, "echo", "snö ☃"));
         server.stdout().await("\"id\":2");

@@ -5,7 +5,7 @@ import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolResult;
 import dev.bulkhead.server.protocol.ToolSpec;
-import dev.bulkhead.server.protocol.Toolbox;
+import dev.bulkhead.server.protocol.ToolProvider;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -19,7 +19,7 @@ import java.util.function.Consumer;
  * <p>Tests order their steps by named events. {@code wait} blocks until {@code signal} is called with the same name.
  * It also signals "NAME started" and, if it is cancelled, "NAME cancelled", and each event is logged to stderr.
  */
-public final class FixtureTools implements Toolbox {
+public final class FixtureTools implements ToolProvider {
     private static final Map<String, Object> ANY = Map.of("type", "object");
     private static final Map<String, Object> ROUTED = Map.of(
             "type",

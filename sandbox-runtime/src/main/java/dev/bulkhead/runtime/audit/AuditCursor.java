@@ -64,7 +64,7 @@ public final class AuditCursor implements AutoCloseable {
         if (lines != null && lines.from(place) != null) {
             return true;
         }
-        Link last = Link.parse(lastLine);
+        ChainedRecord last = ChainedRecord.parse(lastLine);
         seq = last == null ? seq : Math.max(seq, last.seq());
         try {
             Path current = file;
@@ -101,7 +101,7 @@ public final class AuditCursor implements AutoCloseable {
         LineFile opened = new LineFile(path);
         lines = opened;
         file = path;
-        Link.checkVersion(path, opened);
+        ChainedRecord.checkVersion(path, opened);
         place = LogFolder.firstSeq(path) > seq ? 0 : AuditReader.placeAfter(opened, seq);
     }
 

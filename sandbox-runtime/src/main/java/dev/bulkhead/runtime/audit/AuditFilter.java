@@ -18,8 +18,8 @@ import java.util.stream.Stream;
  * @param types whole ids or first parts, as in {@code net.connect} or {@code net}. A summary also counts as its type
  * @param until the first instant that is left out
  */
-public record AuditFilter(Scope scope, Set<String> types, Instant since, Instant until, boolean deniedOnly) {
-    public static final AuditFilter ALL = new AuditFilter(Scope.SERVER, Set.of(), Instant.MIN, Instant.MAX, false);
+public record AuditFilter(AuditScope scope, Set<String> types, Instant since, Instant until, boolean deniedOnly) {
+    public static final AuditFilter ALL = new AuditFilter(AuditScope.SERVER, Set.of(), Instant.MIN, Instant.MAX, false);
 
     private static final Pattern STORED_AS_IT_IS = Pattern.compile("[ !#-\\[\\]-~]+");
 
@@ -28,7 +28,7 @@ public record AuditFilter(Scope scope, Set<String> types, Instant since, Instant
     }
 
     /** As in {@code within(Scope.of(tenant, "").inSandbox(name))}. */
-    public AuditFilter within(Scope parts) {
+    public AuditFilter within(AuditScope parts) {
         return new AuditFilter(parts, types, since, until, deniedOnly);
     }
 
@@ -45,7 +45,7 @@ public record AuditFilter(Scope scope, Set<String> types, Instant since, Instant
     }
 
     public boolean matches(AuditRecord record) {
-        Scope its = record.scope();
+        AuditScope its = record.scope();
         return fits(scope.tenant(), its.tenant())
                 && fits(scope.user(), its.user())
                 && (scope.sandbox().isEmpty()
@@ -69,7 +69,7 @@ public record AuditFilter(Scope scope, Set<String> types, Instant since, Instant
                 .map(part -> '"' + part + '"')
                 .toList();
         return line -> needed.stream().allMatch(line::contains)
-                ? Optional.ofNullable(Link.parse(line))
+                ? Optional.ofNullable(ChainedRecord.parse(line))
                         .filter(link -> wants(link.type()) || link.type().equals(EventType.SUMMARY.id()))
                         .flatMap(AuditRecord::of)
                         .filter(this::matches)

@@ -29,7 +29,7 @@ public final class AuditLog implements Recorder, AutoCloseable {
     private final List<Recorder> listeners = new CopyOnWriteArrayList<>();
     private final Supplier<AuditSettings> settings;
     private final LogFolder folder;
-    private final Chain chain;
+    private final HashChain chain;
     private final Retention retention;
     private final Duration checkpointAfter;
 
@@ -51,7 +51,7 @@ public final class AuditLog implements Recorder, AutoCloseable {
         this.settings = settings;
         this.checkpointAfter = checkpointAfter;
         folder = LogFolder.in(state);
-        chain = new Chain(folder, clock);
+        chain = new HashChain(folder, clock);
         retention = new Retention(folder, chain, clock);
     }
 
@@ -61,7 +61,7 @@ public final class AuditLog implements Recorder, AutoCloseable {
     }
 
     @Override
-    public void record(Event event) {
+    public void record(AuditEvent event) {
         try {
             AuditSettings now = settings.get();
             if (now.enabled()) {
@@ -77,9 +77,9 @@ public final class AuditLog implements Recorder, AutoCloseable {
         }
     }
 
-    private void write(Event event, AuditSettings now) {
+    private void write(AuditEvent event, AuditSettings now) {
         String body = RecordBody.of(event.scope(), event.data());
-        long keep = now.retention().isPresent() ? now.retention().get().toSeconds() : Link.FOREVER;
+        long keep = now.retention().isPresent() ? now.retention().get().toSeconds() : ChainedRecord.FOREVER;
         try {
             if (checkpointFailed) {
                 // Records that cannot be signed or put on disk are not being kept as promised.
@@ -138,19 +138,19 @@ public final class AuditLog implements Recorder, AutoCloseable {
     private void noteLost() throws IOException {
         long count = lost.get();
         if (count > 0) {
-            chain.sign(Notice.LOST, Map.of("count", count));
+            chain.sign(LogEventType.LOST, Map.of("count", count));
             lost.addAndGet(-count);
         }
     }
 
-    private Link signAndSync(String reason) throws IOException {
+    private ChainedRecord signAndSync(String reason) throws IOException {
         boolean done = false;
         try {
             chain.warmUp();
-            Chain.Written signed = chain.turn(() -> {
+            HashChain.Written signed = chain.turn(() -> {
                 noteLost();
                 unsigned.set(false);
-                return chain.sign(Notice.CHECKPOINT, Map.of("reason", reason));
+                return chain.sign(LogEventType.CHECKPOINT, Map.of("reason", reason));
             });
             // Outside the turn, so that no call waits for the disk.
             PrivateFiles.sync(signed.file());

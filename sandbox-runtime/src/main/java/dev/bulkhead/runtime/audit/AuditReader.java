@@ -79,8 +79,8 @@ public final class AuditReader {
             LineFile.Line before = lines.before(middle);
             LineFile.Line line = lines.from(before == null ? 0 : before.end());
             long start = line == null ? middle : line.start();
-            Link link = null;
-            while (line != null && (link = Link.parse(line.text())) == null) {
+            ChainedRecord link = null;
+            while (line != null && (link = ChainedRecord.parse(line.text())) == null) {
                 line = lines.from(line.end());
             }
             if (line != null && link != null && link.seq() <= seq) {

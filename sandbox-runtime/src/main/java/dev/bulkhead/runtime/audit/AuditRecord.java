@@ -24,7 +24,7 @@ public record AuditRecord(
         long seq,
         Instant time,
         String type,
-        Scope scope,
+        AuditScope scope,
         Map<String, Object> data,
         List<String> clipped,
         String hash,
@@ -33,7 +33,7 @@ public record AuditRecord(
     private static final TypeReference<Map<String, Object>> FIELDS = new TypeReference<>() {};
 
     /** Empty for a line that no writer could have made. */
-    static Optional<AuditRecord> of(Link link) {
+    static Optional<AuditRecord> of(ChainedRecord link) {
         if (!isPrintable(link.text())) {
             return Optional.empty();
         }
@@ -47,7 +47,7 @@ public record AuditRecord(
         if (fields.get("data") instanceof Map<?, ?> given) {
             given.forEach((name, value) -> data.put(name.toString(), value));
         }
-        Scope scope = new Scope(
+        AuditScope scope = new AuditScope(
                 text(fields, "tenant"),
                 text(fields, "user"),
                 text(fields, "sandbox"),
@@ -70,7 +70,7 @@ public record AuditRecord(
     public static List<String> types() {
         return Stream.concat(
                         Stream.of(EventType.values()).map(EventType::id),
-                        Stream.of(Notice.values()).map(Notice::id))
+                        Stream.of(LogEventType.values()).map(LogEventType::id))
                 .toList();
     }
 

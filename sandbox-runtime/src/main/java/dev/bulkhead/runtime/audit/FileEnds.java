@@ -12,13 +12,13 @@ import org.jspecify.annotations.Nullable;
  *
  * @param end the place after the last record. Any bytes from there to {@code size} are no record
  */
-record FileEnds(Path file, @Nullable Link first, @Nullable Link last, long end, long size) {
+record FileEnds(Path file, @Nullable ChainedRecord first, @Nullable ChainedRecord last, long end, long size) {
     static FileEnds of(Path file) throws IOException {
         try (LineFile lines = new LineFile(file)) {
-            Link.checkVersion(file, lines);
+            ChainedRecord.checkVersion(file, lines);
             long size = lines.size();
             for (LineFile.Line line = lines.before(size); line != null; line = lines.before(line.start())) {
-                Link last = Link.parse(line.text());
+                ChainedRecord last = ChainedRecord.parse(line.text());
                 if (last != null) {
                     return new FileEnds(file, first(lines), last, line.end(), size);
                 }
@@ -27,9 +27,9 @@ record FileEnds(Path file, @Nullable Link first, @Nullable Link last, long end, 
         }
     }
 
-    private static @Nullable Link first(LineFile lines) throws IOException {
+    private static @Nullable ChainedRecord first(LineFile lines) throws IOException {
         for (LineFile.Line line = lines.from(0); line != null; line = lines.from(line.end())) {
-            Link link = Link.parse(line.text());
+            ChainedRecord link = ChainedRecord.parse(line.text());
             if (link != null) {
                 return link;
             }
@@ -38,14 +38,14 @@ record FileEnds(Path file, @Nullable Link first, @Nullable Link last, long end, 
     }
 
     Optional<Instant> firstTime() {
-        return Optional.ofNullable(first).flatMap(Link::instant);
+        return Optional.ofNullable(first).flatMap(ChainedRecord::instant);
     }
 
     Optional<Instant> lastTime() {
-        return Optional.ofNullable(last).flatMap(Link::instant);
+        return Optional.ofNullable(last).flatMap(ChainedRecord::instant);
     }
 
     boolean isFinished() {
-        return last != null && last.is(Notice.ROTATE);
+        return last != null && last.is(LogEventType.ROTATE);
     }
 }

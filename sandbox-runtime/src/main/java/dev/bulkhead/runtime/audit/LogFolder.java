@@ -77,18 +77,18 @@ record LogFolder(Path path) {
     }
 
     /** The record in one of those two files, unless it is missing or damaged. */
-    static Optional<Link> readCopy(Path file) throws IOException {
+    static Optional<ChainedRecord> readCopy(Path file) throws IOException {
         try (LineFile lines = new LineFile(file)) {
             return Optional.ofNullable(lines.from(0))
-                    .map(line -> Link.parse(line.text()))
-                    .filter(Link::isIntact);
+                    .map(line -> ChainedRecord.parse(line.text()))
+                    .filter(ChainedRecord::isIntact);
         } catch (NoSuchFileException e) {
             return Optional.empty();
         }
     }
 
     /** Writes in place, which needs no free space and no wait for the disk. */
-    void noteCheckpoint(Link link) throws IOException {
+    void noteCheckpoint(ChainedRecord link) throws IOException {
         if (readCopy(lastCheckpoint()).filter(it -> it.seq() > link.seq()).isEmpty()) {
             PrivateFiles.createIfMissing(lastCheckpoint());
             try (RandomAccessFile file = new RandomAccessFile(lastCheckpoint().toFile(), "rw")) {

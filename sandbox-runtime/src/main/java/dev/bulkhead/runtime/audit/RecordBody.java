@@ -41,7 +41,7 @@ final class RecordBody {
         this.json = json;
     }
 
-    static String of(Scope scope, Map<String, Object> data) {
+    static String of(AuditScope scope, Map<String, Object> data) {
         StringWriter text = new StringWriter();
         try (JsonGenerator json = JSON.createGenerator(text)) {
             json.writeStartObject();

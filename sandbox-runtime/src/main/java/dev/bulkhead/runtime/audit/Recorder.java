@@ -7,5 +7,5 @@ public interface Recorder {
      *
      * @throws dev.bulkhead.runtime.fault.Fault with STORAGE_FAILED if it could not be written
      */
-    void record(Event event);
+    void record(AuditEvent event);
 }

@@ -16,7 +16,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** Removes the oldest files, after saying so in the chain. Its methods are for a turn of that chain. */
-record Retention(LogFolder folder, Chain chain, Clock clock) {
+record Retention(LogFolder folder, HashChain chain, Clock clock) {
     private static final Duration LONGEST_FILE = Duration.ofDays(1);
 
     /** Finishes a file that has been open for a day, since a quiet log would otherwise never have one to remove. */
@@ -49,7 +49,7 @@ record Retention(LogFolder folder, Chain chain, Clock clock) {
         if (filled.isEmpty()) {
             return 0;
         }
-        Link last = requireNonNull(filled.get(filled.size() - 1).last());
+        ChainedRecord last = requireNonNull(filled.get(filled.size() - 1).last());
         Map<String, Object> data = new LinkedHashMap<>();
         data.put("from_seq", requireNonNull(filled.get(0).first()).seq());
         data.put("through_seq", last.seq());
@@ -59,7 +59,7 @@ record Retention(LogFolder folder, Chain chain, Clock clock) {
         data.put("retention_seconds", retention.toSeconds());
         data.put("by", byOperator ? "operator" : "policy");
         data.put("missing", missing(filled));
-        Chain.Written notice = chain.sign(Notice.RETENTION, data);
+        HashChain.Written notice = chain.sign(LogEventType.RETENTION, data);
         chain.settle(notice);
         PrivateFiles.replace(folder.lastRetention(), (notice.link().text() + "\n").getBytes(ISO_8859_1));
         for (FileEnds ends : due) {
@@ -69,7 +69,7 @@ record Retention(LogFolder folder, Chain chain, Clock clock) {
     }
 
     private boolean isDue(FileEnds ends, Duration retention, boolean byOperator) {
-        Link last = ends.last();
+        ChainedRecord last = ends.last();
         if (last == null) {
             return true;
         }
@@ -83,7 +83,7 @@ record Retention(LogFolder folder, Chain chain, Clock clock) {
     private long missing(List<FileEnds> files) throws IOException {
         String key = chain.key().publicKey();
         long through = LogFolder.readCopy(folder.lastRetention())
-                .filter(link -> link.is(Notice.RETENTION) && link.key().equals(key) && link.signatureHolds())
+                .filter(link -> link.is(LogEventType.RETENTION) && link.key().equals(key) && link.signatureHolds())
                 .flatMap(AuditRecord::of)
                 .map(record -> record.number("through_seq"))
                 .orElse(0L);

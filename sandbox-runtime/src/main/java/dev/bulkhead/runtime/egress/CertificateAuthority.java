@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.egress;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.bulkhead.policy.Host;
+import dev.bulkhead.policy.egress.Host;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.host.Folders;
@@ -121,7 +121,7 @@ final class CertificateAuthority {
     }
 
     String pem() {
-        return Trust.pem(certificate);
+        return UpstreamTrust.pem(certificate);
     }
 
     /** A server context whose certificate names the host. */

@@ -2,10 +2,10 @@ package dev.bulkhead.runtime.egress;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.bulkhead.policy.EgressPolicy;
-import dev.bulkhead.policy.Endpoint;
-import dev.bulkhead.policy.Host;
-import dev.bulkhead.policy.Network;
+import dev.bulkhead.policy.egress.EgressPolicy;
+import dev.bulkhead.policy.egress.Endpoint;
+import dev.bulkhead.policy.egress.Host;
+import dev.bulkhead.policy.egress.Network;
 import dev.bulkhead.runtime.net.HttpReader;
 import dev.bulkhead.runtime.net.HttpWriter;
 import dev.bulkhead.runtime.secrets.SecretStore;
@@ -58,7 +58,7 @@ final class Dialer {
         this.threads = threads;
     }
 
-    Socket dial(Link link, EgressPolicy rules) throws IOException {
+    Socket dial(ProxiedConnection link, EgressPolicy rules) throws IOException {
         Endpoint endpoint = link.endpoint();
         Optional<Network.Proxy> proxy = network.proxyFor(endpoint);
         List<InetAddress> resolved =
@@ -67,7 +67,7 @@ final class Dialer {
             // The proxy may pick any of the addresses, so all must pass. Behind one, outside names often have none.
             for (InetAddress address : resolved) {
                 link.record().resolvedTo(address);
-                Refusal.unless(rules.decideAddress(endpoint, address, network));
+                EgressRefusal.unless(rules.decideAddress(endpoint, address, network));
             }
             resolved = resolved.stream()
                     .filter(address -> !Network.isPublic(address))
@@ -77,7 +77,7 @@ final class Dialer {
             }
         }
         if (resolved.isEmpty()) {
-            throw Refusal.failed("the policy allows it, but the host cannot resolve the name");
+            throw EgressRefusal.failed("the policy allows it, but the host cannot resolve the name");
         }
         List<InetAddress> allowed = resolved.stream()
                 .filter(address ->
@@ -85,7 +85,7 @@ final class Dialer {
                 .toList();
         if (allowed.isEmpty()) {
             link.record().resolvedTo(resolved.get(0));
-            throw Refusal.blocked(
+            throw EgressRefusal.blocked(
                     rules.decideAddress(endpoint, resolved.get(0), network).reason());
         }
         return connect(
@@ -110,7 +110,7 @@ final class Dialer {
         }
     }
 
-    private static Socket connect(Link link, List<InetAddress> addresses, int port, boolean isProxy, String failure)
+    private static Socket connect(ProxiedConnection link, List<InetAddress> addresses, int port, boolean isProxy, String failure)
             throws IOException {
         String cause = "no address";
         for (InetAddress address : addresses.subList(0, Math.min(addresses.size(), MOST_ADDRESSES))) {
@@ -125,11 +125,11 @@ final class Dialer {
                 cause = String.valueOf(e.getMessage());
             }
         }
-        throw Refusal.failed(failure + " (" + cause + ")");
+        throw EgressRefusal.failed(failure + " (" + cause + ")");
     }
 
     /** The proxy is the operator's own choice, so its address needs no rule. */
-    private Socket tunnel(Link link, Network.Proxy proxy) throws IOException {
+    private Socket tunnel(ProxiedConnection link, Network.Proxy proxy) throws IOException {
         HttpRequest connect = new DefaultHttpRequest(
                 HttpVersion.HTTP_1_1, HttpMethod.CONNECT, link.endpoint().toString());
         connect.headers().set(HttpHeaderNames.HOST, link.endpoint().toString());
@@ -156,10 +156,10 @@ final class Dialer {
             status = statusOfReply(socket.getInputStream());
             socket.setSoTimeout(0);
         } catch (IOException e) {
-            throw Refusal.failed(name + " gave no usable answer (" + e.getMessage() + ")");
+            throw EgressRefusal.failed(name + " gave no usable answer (" + e.getMessage() + ")");
         }
         if (status / 100 != 2) {
-            throw Refusal.failed(name + " answered CONNECT with status " + status
+            throw EgressRefusal.failed(name + " answered CONNECT with status " + status
                     + (status == 407 ? ". Check network.proxy.credentials" : ""));
         }
         return socket;

@@ -1,6 +1,6 @@
 package dev.bulkhead.runtime.egress;
 
-import dev.bulkhead.policy.Host;
+import dev.bulkhead.policy.egress.Host;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;

@@ -1,8 +1,8 @@
 package dev.bulkhead.runtime.egress;
 
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.ToolPolicy;
-import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.secrets.SecretStore;
 import java.net.InetAddress;
@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 public final class Egress implements AutoCloseable {
     private final Policy policy;
     private final SecretStore secrets;
-    private final Trust trust;
+    private final UpstreamTrust trust;
     private final Dialer dialer;
     private final Set<ToolNetwork> networks = ConcurrentHashMap.newKeySet();
     private final ExecutorService threads = Executors.newCachedThreadPool(task -> {
@@ -40,7 +40,7 @@ public final class Egress implements AutoCloseable {
     Egress(Policy policy, SecretStore secrets, Dialer.Resolver resolver, Map<String, String> environment) {
         this.policy = policy;
         this.secrets = secrets;
-        this.trust = new Trust(environment, policy.network().extraCa());
+        this.trust = new UpstreamTrust(environment, policy.network().extraCa());
         this.dialer = new Dialer(policy.network(), secrets, resolver, threads);
     }
 
@@ -55,7 +55,7 @@ public final class Egress implements AutoCloseable {
      *
      * @param services served on port 80 whatever the allow list says, by names under .bulkhead.internal
      */
-    public ToolNetwork open(ToolPolicy tool, Map<String, Consumer<GuestConnection>> services, Trail trail) {
+    public ToolNetwork open(ToolPolicy tool, Map<String, Consumer<GuestConnection>> services, AuditTrail trail) {
         ToolNetwork network = new ToolNetwork(this, tool, services, trail);
         networks.add(network);
         return network;
@@ -63,7 +63,7 @@ public final class Egress implements AutoCloseable {
 
     /** The network of a VM that is nobody's, and so leaves no trail. */
     public ToolNetwork open(ToolPolicy tool, Map<String, Consumer<GuestConnection>> services) {
-        return open(tool, services, Trail.none());
+        return open(tool, services, AuditTrail.none());
     }
 
     /** Ends every VM's connections, and refuses their new ones. */
@@ -94,7 +94,7 @@ public final class Egress implements AutoCloseable {
         return secrets;
     }
 
-    Trust trust() {
+    UpstreamTrust trust() {
         return trust;
     }
 

@@ -1,6 +1,6 @@
 package dev.bulkhead.runtime.egress;
 
-import dev.bulkhead.policy.Host;
+import dev.bulkhead.policy.egress.Host;
 import dev.bulkhead.runtime.net.GuestConnection;
 import java.io.IOException;
 import java.io.InputStream;
@@ -31,7 +31,7 @@ final class GuestTls {
     }
 
     /** Shakes hands as the link's host. */
-    SSLSocket accept(Link link, Pipe client) throws IOException {
+    SSLSocket accept(ProxiedConnection link, RelayEnd client) throws IOException {
         SSLSocket tls = (SSLSocket)
                 contextFor(link.endpoint().host()).getSocketFactory().createSocket(new PipeSocket(client), null, true);
         SSLParameters parameters = tls.getSSLParameters();
@@ -40,22 +40,22 @@ final class GuestTls {
         try {
             link.within(HANDSHAKE, "the program did not finish its TLS handshake", tls::startHandshake);
             return tls;
-        } catch (Refusal e) {
+        } catch (EgressRefusal e) {
             throw e;
         } catch (IOException e) {
-            throw Refusal.failed("the host ends TLS for it, and the program broke off the handshake ("
-                    + Relay.rootMessage(e) + "). The program must speak HTTP/1.1 and trust the guest's CA store");
+            throw EgressRefusal.failed("the host ends TLS for it, and the program broke off the handshake ("
+                    + ConnectionRelay.rootMessage(e) + "). The program must speak HTTP/1.1 and trust the guest's CA store");
         }
     }
 
     /** What is inside the TLS of {@code outer}. Empty if the program left before it began, as connection pools do. */
-    Optional<GuestConnection> unwrap(Link link, GuestConnection outer) throws IOException {
+    Optional<GuestConnection> unwrap(ProxiedConnection link, GuestConnection outer) throws IOException {
         byte[] first = outer.input().readNBytes(1);
         if (first.length == 0) {
             return Optional.empty();
         }
-        Pipe client = new Pipe(outer.input(), outer.output(), outer::shutdownOutput).unread(first);
-        return Optional.of(new Decrypted(Pipe.of(accept(link, client)), outer));
+        RelayEnd client = new RelayEnd(outer.input(), outer.output(), outer::shutdownOutput).unread(first);
+        return Optional.of(new Decrypted(RelayEnd.of(accept(link, client)), outer));
     }
 
     synchronized SSLContext contextFor(Host host) {
@@ -70,7 +70,7 @@ final class GuestTls {
         return leaf.context();
     }
 
-    private record Decrypted(Pipe plain, GuestConnection outer) implements GuestConnection {
+    private record Decrypted(RelayEnd plain, GuestConnection outer) implements GuestConnection {
         @Override
         public InputStream input() {
             return plain.input();

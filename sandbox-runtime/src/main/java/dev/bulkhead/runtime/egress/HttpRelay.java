@@ -28,18 +28,18 @@ final class HttpRelay {
     private record Exchange(
             boolean head, boolean webSocket, boolean takesChunks, CompletableFuture<Boolean> answered) {}
 
-    private final Link link;
-    private final Pipe client;
-    private final Pipe server;
+    private final ProxiedConnection link;
+    private final RelayEnd client;
+    private final RelayEnd server;
     private final RequestGuard guard;
     private final Placeholders placeholders;
     private final Optional<ResponseMask> mask;
     private volatile Exchange latest = new Exchange(false, false, false, CompletableFuture.completedFuture(false));
 
     HttpRelay(
-            Link link,
-            Pipe client,
-            Pipe server,
+            ProxiedConnection link,
+            RelayEnd client,
+            RelayEnd server,
             RequestGuard guard,
             Placeholders placeholders,
             Optional<ResponseMask> mask) {
@@ -79,7 +79,7 @@ final class HttpRelay {
     }
 
     private Optional<HttpRequest> nextAllowed(HttpReader<HttpRequest> requests) throws IOException {
-        Refusal refusal;
+        EgressRefusal refusal;
         try {
             Optional<HttpRequest> request = requests.next();
             if (request.isPresent()) {
@@ -89,8 +89,8 @@ final class HttpRelay {
             }
             return request;
         } catch (ProtocolException e) {
-            refusal = Refusal.blocked("the request cannot be checked: " + e.getMessage());
-        } catch (Refusal e) {
+            refusal = EgressRefusal.blocked("the request cannot be checked: " + e.getMessage());
+        } catch (EgressRefusal e) {
             refusal = e;
         }
         link.await(latest.answered());
@@ -98,7 +98,7 @@ final class HttpRelay {
         throw new EOFException("the request was refused");
     }
 
-    private void refuse(Refusal refusal, HttpResponseStatus status) throws IOException {
+    private void refuse(EgressRefusal refusal, HttpResponseStatus status) throws IOException {
         String sentence = refusal.sentence(link.endpoint());
         link.tell(sentence);
         HttpWriter.lastResponse(client.output(), status, "Bulkhead: " + sentence);
@@ -125,7 +125,7 @@ final class HttpRelay {
         try {
             next = responses.next();
         } catch (ProtocolException e) {
-            refuse(Refusal.failed("its response cannot be read: " + e.getMessage()), HttpResponseStatus.BAD_GATEWAY);
+            refuse(EgressRefusal.failed("its response cannot be read: " + e.getMessage()), HttpResponseStatus.BAD_GATEWAY);
             return false;
         }
         Exchange exchange = latest;
@@ -156,7 +156,7 @@ final class HttpRelay {
         InputStream body;
         try {
             body = mask.isPresent() ? mask.get().decode(head, responses.body()) : responses.body();
-        } catch (Refusal refusal) {
+        } catch (EgressRefusal refusal) {
             refuse(refusal, HttpResponseStatus.BAD_GATEWAY);
             return false;
         }
@@ -187,12 +187,12 @@ final class HttpRelay {
             throws IOException {
         if (!exchange.webSocket()
                 || !head.headers().contains(HttpHeaderNames.UPGRADE, HttpHeaderValues.WEBSOCKET, true)) {
-            refuse(Refusal.blocked("it switched to a protocol other than WebSocket"), HttpResponseStatus.BAD_GATEWAY);
+            refuse(EgressRefusal.blocked("it switched to a protocol other than WebSocket"), HttpResponseStatus.BAD_GATEWAY);
             return;
         }
         HttpWriter.response(client.output(), head, true).close();
         exchange.answered().complete(true);
-        Pipe frames = server.reading(responses.afterUpgrade());
+        RelayEnd frames = server.reading(responses.afterUpgrade());
         if (mask.isPresent()) {
             WebSocketMask.pump(frames, client, mask.get().redactor());
         } else {

@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.egress;
 
-import dev.bulkhead.policy.Endpoint;
-import dev.bulkhead.policy.Host;
+import dev.bulkhead.policy.egress.Endpoint;
+import dev.bulkhead.policy.egress.Host;
 import dev.bulkhead.runtime.net.GuestConnection;
 import java.net.URI;
 import java.util.Optional;

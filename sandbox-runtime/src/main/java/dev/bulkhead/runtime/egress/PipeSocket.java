@@ -11,9 +11,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Lets the JDK's TLS socket run over a guest's connection, which is no real socket. */
 final class PipeSocket extends Socket {
-    private final Pipe pipe;
+    private final RelayEnd pipe;
 
-    PipeSocket(Pipe pipe) throws SocketException {
+    PipeSocket(RelayEnd pipe) throws SocketException {
         super((SocketImpl) null);
         this.pipe = pipe;
     }

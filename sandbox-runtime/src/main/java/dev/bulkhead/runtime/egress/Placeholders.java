@@ -2,8 +2,8 @@ package dev.bulkhead.runtime.egress;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.bulkhead.policy.Endpoint;
-import dev.bulkhead.policy.Secret;
+import dev.bulkhead.policy.egress.Endpoint;
+import dev.bulkhead.policy.egress.Secret;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.secrets.SecretStore;
 import io.netty.handler.codec.http.HttpRequest;
@@ -18,12 +18,12 @@ import java.util.regex.Pattern;
 final class Placeholders {
     private static final Pattern BASIC = Pattern.compile("(?i)(Basic +)([A-Za-z0-9+/]+={0,2})");
 
-    private final Link link;
+    private final ProxiedConnection link;
     private final List<Secret> secrets;
     private final SecretStore store;
     private final boolean verifiedTls;
 
-    Placeholders(Link link, List<Secret> secrets, SecretStore store, boolean verifiedTls) {
+    Placeholders(ProxiedConnection link, List<Secret> secrets, SecretStore store, boolean verifiedTls) {
         this.link = link;
         this.secrets = secrets.stream()
                 .filter(secret -> secret.inject() == Secret.Injection.PLACEHOLDER)
@@ -32,7 +32,7 @@ final class Placeholders {
         this.verifiedTls = verifiedTls;
     }
 
-    void replaceIn(HttpRequest request) throws Refusal {
+    void replaceIn(HttpRequest request) throws EgressRefusal {
         try {
             for (Secret secret : secrets) {
                 for (String name : request.headers().names()) {
@@ -48,17 +48,17 @@ final class Placeholders {
                 request.setUri(inQuery(secret, request.uri()));
             }
         } catch (Fault fault) {
-            throw Refusal.failed(fault.getMessage());
+            throw EgressRefusal.failed(fault.getMessage());
         }
     }
 
-    private String inHeader(Secret secret, String name, String text) throws Refusal {
+    private String inHeader(Secret secret, String name, String text) throws EgressRefusal {
         String placeholder = SecretStore.placeholder(secret);
         Matcher basic = BASIC.matcher(text);
         boolean encoded = basic.matches();
         String plain = encoded ? decode(basic.group(2)) : text;
         if (!plain.contains(placeholder)
-                || !permitted(secret, secret.goesInHeader(name), "the header " + Refusal.quote(name), "headers")) {
+                || !permitted(secret, secret.goesInHeader(name), "the header " + EgressRefusal.quote(name), "headers")) {
             return text;
         }
         String value = new String(store.value(secret).reveal(), ISO_8859_1);
@@ -69,7 +69,7 @@ final class Placeholders {
                             .encodeToString(plain.replace(placeholder, value).getBytes(ISO_8859_1));
         }
         if (value.chars().anyMatch(c -> c < ' ' || c == 0x7F)) {
-            throw Refusal.failed("the secret " + secret.name()
+            throw EgressRefusal.failed("the secret " + secret.name()
                     + " has a line break or another control character, so no header can carry it");
         }
         return text.replace(placeholder, value);
@@ -91,7 +91,7 @@ final class Placeholders {
                     && permitted(
                             secret,
                             secret.goesInQuery(pair[0]),
-                            "the query parameter " + Refusal.quote(pair[0]),
+                            "the query parameter " + EgressRefusal.quote(pair[0]),
                             "query")) {
                 String value = URLEncoder.encode(new String(store.value(secret).reveal(), ISO_8859_1), ISO_8859_1)
                         .replace("+", "%20");
@@ -122,7 +122,7 @@ final class Placeholders {
     }
 
     /** For TLS that the host does not end. It cannot see whether a placeholder is sent, so the note does not say. */
-    static void tellOfUnreadTls(Link link, List<Secret> secrets) {
+    static void tellOfUnreadTls(ProxiedConnection link, List<Secret> secrets) {
         for (Secret secret : secrets) {
             if (secret.missesPortOf(link.endpoint())) {
                 link.tell("The value of " + secret.name() + " is not put into requests to " + link.endpoint() + ": "

@@ -1,9 +1,9 @@
 package dev.bulkhead.runtime.egress;
 
-import dev.bulkhead.policy.Decision;
-import dev.bulkhead.policy.EgressPolicy;
-import dev.bulkhead.policy.Endpoint;
-import dev.bulkhead.policy.Host;
+import dev.bulkhead.policy.values.Decision;
+import dev.bulkhead.policy.egress.EgressPolicy;
+import dev.bulkhead.policy.egress.Endpoint;
+import dev.bulkhead.policy.egress.Host;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
 import io.netty.handler.codec.http.HttpHeaders;
@@ -28,41 +28,41 @@ final class RequestGuard {
 
     private final EgressPolicy rules;
     private final Endpoint endpoint;
-    private final LinkRecord record;
+    private final ConnectionAudit record;
     private final boolean inspected;
 
     /** @param inspected whether a secret or a request rule applies to the endpoint */
-    RequestGuard(EgressPolicy rules, Link link, boolean inspected) {
+    RequestGuard(EgressPolicy rules, ProxiedConnection link, boolean inspected) {
         this.rules = rules;
         this.endpoint = link.endpoint();
         this.record = link.record();
         this.inspected = inspected;
     }
 
-    void checkServerName(Optional<String> name) throws Refusal {
+    void checkServerName(Optional<String> name) throws EgressRefusal {
         if (name.isPresent()) {
             checkNames(name.get(), "the TLS server name (SNI)");
         } else if (endpoint.host() instanceof Host.Name) {
-            throw Refusal.blocked("TLS must name the host in SNI, and this handshake names none");
+            throw EgressRefusal.blocked("TLS must name the host in SNI, and this handshake names none");
         }
     }
 
     /** Refuses the request, or rewrites it so that the server can read it in one way only. */
-    void check(HttpRequest request) throws Refusal {
+    void check(HttpRequest request) throws EgressRefusal {
         HttpHeaders headers = request.headers();
         if (!request.protocolVersion().equals(HttpVersion.HTTP_1_1)
                 && !request.protocolVersion().equals(HttpVersion.HTTP_1_0)) {
-            throw Refusal.blocked("only HTTP/1.1 can be checked here. Turn HTTP/2 off in the program");
+            throw EgressRefusal.blocked("only HTTP/1.1 can be checked here. Turn HTTP/2 off in the program");
         }
         if (request.method().name().equalsIgnoreCase("CONNECT")) {
-            throw Refusal.blocked(
+            throw EgressRefusal.blocked(
                     "CONNECT would open a tunnel to another host. Connect directly, with no proxy setting");
         }
         List<String> hosts = headers.getAll(HttpHeaderNames.HOST);
         if (hosts.isEmpty() && request.protocolVersion().equals(HttpVersion.HTTP_1_0)) {
             headers.set(HttpHeaderNames.HOST, endpoint.toString());
         } else if (hosts.size() != 1) {
-            throw Refusal.blocked("an HTTP request needs exactly one Host header");
+            throw EgressRefusal.blocked("an HTTP request needs exactly one Host header");
         }
         checkNames(headers.get(HttpHeaderNames.HOST), "the Host header");
         request.setUri(originForm(request));
@@ -90,7 +90,7 @@ final class RequestGuard {
                 || Long.parseLong(request.headers().get(HttpHeaderNames.CONTENT_LENGTH, "0")) > 0;
     }
 
-    private void checkRules(HttpRequest request) throws Refusal {
+    private void checkRules(HttpRequest request) throws EgressRefusal {
         checkRule(request.method().name(), request, "");
         for (String header : METHOD_OVERRIDES) {
             for (String method : request.headers().getAll(header)) {
@@ -102,16 +102,16 @@ final class RequestGuard {
         }
     }
 
-    private void checkRule(String method, HttpRequest request, String remark) throws Refusal {
+    private void checkRule(String method, HttpRequest request, String remark) throws EgressRefusal {
         Decision decision = rules.decideRequest(endpoint, method, request.uri());
         String path = request.uri().split("\\?", 2)[0];
         record.request(method, path, decision);
         if (!decision.allowed()) {
-            throw Refusal.blocked(Refusal.quote(method + " " + path) + remark + ": " + decision.reason());
+            throw EgressRefusal.blocked(EgressRefusal.quote(method + " " + path) + remark + ": " + decision.reason());
         }
     }
 
-    private String originForm(HttpRequest request) throws Refusal {
+    private String originForm(HttpRequest request) throws EgressRefusal {
         String target = request.uri();
         Matcher absolute = ABSOLUTE_FORM.matcher(target);
         if (absolute.matches()) {
@@ -119,7 +119,7 @@ final class RequestGuard {
             target = absolute.group(2).startsWith("/") ? absolute.group(2) : "/" + absolute.group(2);
         }
         if (!target.startsWith("/") && !(target.equals("*") && request.method().equals(HttpMethod.OPTIONS))) {
-            throw Refusal.blocked("the request target " + Refusal.quote(target) + " is not a path");
+            throw EgressRefusal.blocked("the request target " + EgressRefusal.quote(target) + " is not a path");
         }
         StringBuilder printable = new StringBuilder();
         for (int i = 0; i < target.length(); i++) {
@@ -130,7 +130,7 @@ final class RequestGuard {
     }
 
     /** Where the host and the server disagree on a body's end, a request can hide in it (RFC 9112, 11.2). */
-    private static void checkFraming(HttpRequest request) throws Refusal {
+    private static void checkFraming(HttpRequest request) throws EgressRefusal {
         HttpHeaders headers = request.headers();
         List<String> codings = headers.getAll(HttpHeaderNames.TRANSFER_ENCODING);
         if (!codings.isEmpty()
@@ -138,7 +138,7 @@ final class RequestGuard {
                         || !codings.get(0).equalsIgnoreCase("chunked")
                         || headers.contains(HttpHeaderNames.CONTENT_LENGTH)
                         || !request.protocolVersion().equals(HttpVersion.HTTP_1_1))) {
-            throw Refusal.blocked("a request body needs either Content-Length or 'Transfer-Encoding: chunked'");
+            throw EgressRefusal.blocked("a request body needs either Content-Length or 'Transfer-Encoding: chunked'");
         }
         // Some servers leave such a body unread, and would take it for the next request.
         if (hasBody(request) && USUALLY_BODILESS.contains(request.method().name())) {
@@ -146,10 +146,10 @@ final class RequestGuard {
         }
     }
 
-    private void checkNames(String authority, String place) throws Refusal {
+    private void checkNames(String authority, String place) throws EgressRefusal {
         if (!isThisEndpoint(authority)) {
-            throw Refusal.blocked(
-                    place + " is " + Refusal.quote(authority) + ", but it must name the host that was connected to");
+            throw EgressRefusal.blocked(
+                    place + " is " + EgressRefusal.quote(authority) + ", but it must name the host that was connected to");
         }
     }
 

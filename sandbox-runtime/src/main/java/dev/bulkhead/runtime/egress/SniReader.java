@@ -45,7 +45,7 @@ final class SniReader {
         }
     }
 
-    private static Optional<String> serverName(ByteBuffer hello) throws Refusal {
+    private static Optional<String> serverName(ByteBuffer hello) throws EgressRefusal {
         slice(hello, 2 + 32); // version and random
         slice(hello, hello.get() & 0xFF); // session id
         vector(hello); // cipher suites
@@ -70,11 +70,11 @@ final class SniReader {
         return found;
     }
 
-    private static ByteBuffer vector(ByteBuffer buffer) throws Refusal {
+    private static ByteBuffer vector(ByteBuffer buffer) throws EgressRefusal {
         return slice(buffer, buffer.getShort() & 0xFFFF);
     }
 
-    private static ByteBuffer slice(ByteBuffer buffer, int length) throws Refusal {
+    private static ByteBuffer slice(ByteBuffer buffer, int length) throws EgressRefusal {
         require(length <= buffer.remaining());
         ByteBuffer slice = buffer.slice(buffer.position(), length);
         buffer.position(buffer.position() + length);
@@ -88,13 +88,13 @@ final class SniReader {
         return bytes;
     }
 
-    private static void require(boolean condition) throws Refusal {
+    private static void require(boolean condition) throws EgressRefusal {
         if (!condition) {
             throw malformed();
         }
     }
 
-    private static Refusal malformed() {
-        return Refusal.blocked("the TLS ClientHello is malformed or over 64KiB, so its server name cannot be checked");
+    private static EgressRefusal malformed() {
+        return EgressRefusal.blocked("the TLS ClientHello is malformed or over 64KiB, so its server name cannot be checked");
     }
 }

@@ -1,16 +1,16 @@
 package dev.bulkhead.runtime.egress;
 
-import dev.bulkhead.policy.AddressRange;
-import dev.bulkhead.policy.Decision;
-import dev.bulkhead.policy.EgressRule;
-import dev.bulkhead.policy.Endpoint;
-import dev.bulkhead.policy.GuestLoopback;
-import dev.bulkhead.policy.Host;
-import dev.bulkhead.policy.HostPattern;
-import dev.bulkhead.policy.Secret;
-import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.policy.egress.AddressRange;
+import dev.bulkhead.policy.values.Decision;
+import dev.bulkhead.policy.egress.EgressRule;
+import dev.bulkhead.policy.egress.Endpoint;
+import dev.bulkhead.policy.egress.GuestLoopback;
+import dev.bulkhead.policy.egress.Host;
+import dev.bulkhead.policy.egress.HostPattern;
+import dev.bulkhead.policy.egress.Secret;
+import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.audit.EventType;
-import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.net.GuestNetwork;
 import java.io.IOException;
@@ -32,24 +32,24 @@ public final class ToolNetwork implements GuestNetwork {
 
     private final Egress egress;
     private final ToolPolicy tool;
-    private final Trail trail;
+    private final AuditTrail trail;
     private final Map<Host, Consumer<GuestConnection>> services = new HashMap<>();
     private final List<OriginService> originServices = new ArrayList<>();
     private final GuestTls guestTls;
-    private final MadeUpAddresses addresses = new MadeUpAddresses();
-    private final Denials denials = new Denials();
-    private final ByteCap upload;
-    private final ByteCap download;
-    private final Set<Link> links = new HashSet<>();
+    private final SyntheticAddresses addresses = new SyntheticAddresses();
+    private final DenialNotes denials = new DenialNotes();
+    private final TrafficLimit upload;
+    private final TrafficLimit download;
+    private final Set<ProxiedConnection> links = new HashSet<>();
     private boolean closed;
 
-    ToolNetwork(Egress egress, ToolPolicy tool, Map<String, Consumer<GuestConnection>> services, Trail trail) {
+    ToolNetwork(Egress egress, ToolPolicy tool, Map<String, Consumer<GuestConnection>> services, AuditTrail trail) {
         this.trail = trail;
         this.egress = egress;
         this.tool = tool;
         this.guestTls = new GuestTls(egress::authority);
-        this.upload = new ByteCap(tool.egress().maxUpload(), tool.egress().key("max-upload"));
-        this.download = new ByteCap(tool.egress().maxDownload(), tool.egress().key("max-download"));
+        this.upload = new TrafficLimit(tool.egress().maxUpload(), tool.egress().key("max-upload"));
+        this.download = new TrafficLimit(tool.egress().maxDownload(), tool.egress().key("max-download"));
         services.forEach((name, service) -> {
             if (!name.endsWith(HostPattern.INTERNAL_SUFFIX)) {
                 throw new IllegalArgumentException(name + " does not end in " + HostPattern.INTERNAL_SUFFIX);
@@ -133,7 +133,7 @@ public final class ToolNetwork implements GuestNetwork {
         InetAddress address = destination.getAddress();
         Host host = addresses.nameOf(address).orElseGet(() -> new Host.Address(address));
         Endpoint endpoint = new Endpoint(host, destination.getPort());
-        Link link = new Link(endpoint, connection, egress.threads(), denials, trail);
+        ProxiedConnection link = new ProxiedConnection(endpoint, connection, egress.threads(), denials, trail);
         try {
             link.run(() -> {
                 admit(link);
@@ -144,32 +144,32 @@ public final class ToolNetwork implements GuestNetwork {
         }
     }
 
-    private void route(Endpoint endpoint, Link link, GuestConnection connection) throws IOException {
+    private void route(Endpoint endpoint, ProxiedConnection link, GuestConnection connection) throws IOException {
         Consumer<GuestConnection> service = services.get(endpoint.host());
         if (service != null && endpoint.port() == SERVICE_PORT) {
             service.accept(connection);
             return;
         }
         if (endpoint.host() instanceof Host.Address address && AddressRange.MADE_UP.contains(address.value())) {
-            throw Refusal.blocked("this made-up address stands for no name. Look the name up again");
+            throw EgressRefusal.blocked("this made-up address stands for no name. Look the name up again");
         }
         Decision decision = tool.egress().decideConnection(endpoint);
         // What an allow rule covers is the real server, which may have more than the service does.
         if (!decision.allowed() && serveOrigin(link, connection)) {
             return;
         }
-        Refusal.unless(decision);
+        EgressRefusal.unless(decision);
         link.record().allowedBy(decision);
         upload.check();
         download.check();
-        Pipe guest = new Pipe(
+        RelayEnd guest = new RelayEnd(
                 link.record().sent.counting(upload.counting(connection.input())),
                 download.counting(link.record().received.counting(connection.output())),
                 connection::shutdownOutput);
-        new Relay(egress, tool, guestTls, link, guest).run();
+        new ConnectionRelay(egress, tool, guestTls, link, guest).run();
     }
 
-    private boolean serveOrigin(Link link, GuestConnection connection) throws IOException {
+    private boolean serveOrigin(ProxiedConnection link, GuestConnection connection) throws IOException {
         for (OriginService service : originServices) {
             Optional<URI> origin = service.originAt(link.endpoint());
             if (origin.isPresent()) {
@@ -181,29 +181,29 @@ public final class ToolNetwork implements GuestNetwork {
         return false;
     }
 
-    private synchronized void admit(Link link) throws IOException {
+    private synchronized void admit(ProxiedConnection link) throws IOException {
         if (closed) {
             throw new IOException("the VM's network is closed");
         }
         if (links.size() >= tool.egress().maxConnections()) {
-            throw Refusal.blocked(links.size() + " connections are open already, which is the limit "
+            throw EgressRefusal.blocked(links.size() + " connections are open already, which is the limit "
                     + tool.egress().key("max-connections") + ". Close some first");
         }
         links.add(link);
     }
 
-    private synchronized void release(Link link) {
+    private synchronized void release(ProxiedConnection link) {
         links.remove(link);
     }
 
     @Override
     public void close() {
-        List<Link> open;
+        List<ProxiedConnection> open;
         synchronized (this) {
             closed = true;
             open = List.copyOf(links);
         }
-        open.forEach(Link::abort);
+        open.forEach(ProxiedConnection::abort);
         egress.closed(this);
     }
 }

@@ -20,7 +20,7 @@ final class WebSocketMask {
 
     private WebSocketMask() {}
 
-    static void pump(Pipe server, Pipe client, Redactor mask) throws IOException {
+    static void pump(RelayEnd server, RelayEnd client, Redactor mask) throws IOException {
         // With no extensions allowed, a compressed frame is an error and never passes unsearched.
         WebSocketDecoderConfig config = WebSocketDecoderConfig.newBuilder()
                 .expectMaskedFrames(false)
@@ -51,7 +51,7 @@ final class WebSocketMask {
             }
             client.halfClose().close();
         } catch (CodecException e) {
-            throw Refusal.blocked(
+            throw EgressRefusal.blocked(
                     "it sent a WebSocket message that is malformed, compressed or over 4MiB, which the host cannot search for secrets");
         } finally {
             channel.releaseInbound();

@@ -3,13 +3,13 @@ package dev.bulkhead.runtime.execution;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.bulkhead.policy.Durations;
-import dev.bulkhead.policy.ToolPolicy;
-import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.policy.values.Durations;
+import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.guest.AgentFailure;
 import dev.bulkhead.runtime.guest.GuestProcess;
-import dev.bulkhead.runtime.guest.Suspended;
-import dev.bulkhead.runtime.host.Allowance;
+import dev.bulkhead.runtime.guest.SuspendedException;
+import dev.bulkhead.runtime.host.TenantLimit;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.jobs.Task;
 import java.io.IOException;
@@ -29,11 +29,11 @@ import org.jspecify.annotations.Nullable;
 public final class Execution implements Task {
     private static final Pattern INSTALLS =
             Pattern.compile("\\b(pip3?|uv|npm|npx|apt|apt-get)\\b.{0,40}\\b(install|add|ci|i|update)\\b");
-    private static final Executed.Output NOTHING = new Executed.Output("", 0, false, false, Optional.empty());
+    private static final ExecutionReport.Output NOTHING = new ExecutionReport.Output("", 0, false, false, Optional.empty());
 
     /** A sandbox's execute VM, lent to one piece of code. */
     public interface Lease extends AutoCloseable {
-        Workbench bench();
+        ExecutionState bench();
 
         /** What the sandbox has to tell the caller, such as that it is new. */
         List<String> drainNotes();
@@ -56,26 +56,26 @@ public final class Execution implements Task {
 
     private final String id;
     private final Requester requester;
-    private final Input input;
+    private final InputQueue input;
     private final List<String> notes = new ArrayList<>();
     private final CompletableFuture<Optional<ObjectNode>> paused = new CompletableFuture<>();
     private Body body = progress -> {};
     private Duration timeout = Duration.ZERO;
     private volatile @Nullable Run run;
-    private volatile @Nullable Transcript transcript;
+    private volatile @Nullable ProcessOutput transcript;
     private volatile boolean begun;
     private volatile boolean pausable;
     private volatile boolean timedOut;
     private Run.@Nullable Outcome outcome;
     private Optional<String> signal = Optional.empty();
 
-    private Execution(String id, Requester requester, Allowance unreadInput) {
+    private Execution(String id, Requester requester, TenantLimit unreadInput) {
         this.id = id;
         this.requester = requester;
-        input = new Input(unreadInput, requester.tenant());
+        input = new InputQueue(unreadInput, requester.tenant());
     }
 
-    public static Execution of(String id, Requester requester, Allowance unreadInput, Code code, Lender lender) {
+    public static Execution of(String id, Requester requester, TenantLimit unreadInput, CodeRequest code, Lender lender) {
         Execution execution = new Execution(id, requester, unreadInput);
         execution.timeout = code.timeout();
         code.stdin().filter(text -> !text.isEmpty()).ifPresent(execution.input::add);
@@ -86,13 +86,13 @@ public final class Execution implements Task {
         return execution;
     }
 
-    static Execution follow(Workbench bench, String id, JsonNode saved, Runnable whenEnded) throws IOException {
+    static Execution follow(ExecutionState bench, String id, JsonNode saved, Runnable whenEnded) throws IOException {
         Requester requester = new Requester(
                 bench.session.trail().scope().tenant(),
                 saved.path("call").asText(),
                 saved.path("token").asText());
         Execution execution = new Execution(id, requester, bench.session.unreadInput());
-        Transcript transcript = Transcript.load(bench, saved.path("output").asText(), saved);
+        ProcessOutput transcript = ProcessOutput.load(bench, saved.path("output").asText(), saved);
         saved.path("notes").forEach(note -> execution.note(note.asText()));
         Run run = Run.follow(bench, saved);
         execution.input.load(saved);
@@ -103,7 +103,7 @@ public final class Execution implements Task {
                 ? Duration.ofMillis(saved.path("timeoutMillis").asLong(left.toMillis()))
                 : allowed;
         execution.body = progress -> {
-            try (Trail.Stay unused = bench.session.trail().enter(requester.call())) {
+            try (AuditTrail.Stay unused = bench.session.trail().enter(requester.call())) {
                 execution.await(
                         run, transcript, saved.path("output").asText(), left.compareTo(allowed) < 0 ? left : allowed);
             }
@@ -168,12 +168,12 @@ public final class Execution implements Task {
         }
     }
 
-    private void start(Code code, Lender lender, Consumer<String> progress) throws IOException, InterruptedException {
+    private void start(CodeRequest code, Lender lender, Consumer<String> progress) throws IOException, InterruptedException {
         try (Lease lease = lender.lend(progress);
-                Trail.Stay unused = lease.bench().session.trail().enter(requester.call())) {
-            Workbench bench = lease.bench();
+                AuditTrail.Stay unused = lease.bench().session.trail().enter(requester.call())) {
+            ExecutionState bench = lease.bench();
             lease.drainNotes().forEach(this::note);
-            Transcript output = new Transcript(bench, id);
+            ProcessOutput output = new ProcessOutput(bench, id);
             Run started;
             try {
                 bench.session.refresh();
@@ -205,7 +205,7 @@ public final class Execution implements Task {
                 + (tool.egress().allow().isEmpty() ? ": this VM has no network." : "."));
     }
 
-    private void begin(Run started, Transcript output) {
+    private void begin(Run started, ProcessOutput output) {
         transcript = output;
         run = started;
         pausable = !started.bench().session.tool().ephemeral();
@@ -216,10 +216,10 @@ public final class Execution implements Task {
     }
 
     /** Returns the exit code, or -1 if the sandbox was paused first. */
-    private int await(Run started, Transcript output, String outputName, Duration left) throws IOException {
-        Workbench bench = started.bench();
+    private int await(Run started, ProcessOutput output, String outputName, Duration left) throws IOException {
+        ExecutionState bench = started.bench();
         long deadline = System.nanoTime() + left.toNanos();
-        Stopper stopper = new Stopper(started);
+        ProcessTerminator stopper = new ProcessTerminator(started);
         Future<?> timer = Threads.after(left, () -> {
             timedOut = true;
             stopper.stop();
@@ -230,7 +230,7 @@ public final class Execution implements Task {
             stopper.dismiss();
             output.close();
             return conclude(started, exit);
-        } catch (Suspended e) {
+        } catch (SuspendedException e) {
             ObjectNode saved = JsonNodeFactory.instance
                     .objectNode()
                     .put("id", id)
@@ -259,7 +259,7 @@ public final class Execution implements Task {
     }
 
     /** An interrupt stops the code, and the wait then goes on for the last of its output. */
-    private static GuestProcess.Exit awaitExit(GuestProcess process, Transcript output, Stopper stopper)
+    private static GuestProcess.Exit awaitExit(GuestProcess process, ProcessOutput output, ProcessTerminator stopper)
             throws IOException {
         while (true) {
             try {
@@ -318,7 +318,7 @@ public final class Execution implements Task {
 
     @Override
     public boolean hasNews() {
-        Transcript output = transcript;
+        ProcessOutput output = transcript;
         return output != null && output.hasNews();
     }
 
@@ -340,20 +340,20 @@ public final class Execution implements Task {
     }
 
     @Override
-    public synchronized Executed report(Optional<String> job, String status) {
-        Transcript output = transcript;
-        List<Executed.Output> streams = output == null ? List.of(NOTHING, NOTHING) : output.take(job.isEmpty());
+    public synchronized ExecutionReport report(Optional<String> job, String status) {
+        ProcessOutput output = transcript;
+        List<ExecutionReport.Output> streams = output == null ? List.of(NOTHING, NOTHING) : output.take(job.isEmpty());
         if (!begun && !status.isEmpty()) {
             notes.add("The code has not started yet. " + status + ".");
         }
         List<String> told = drainNotes();
         Run.Outcome ended = job.isEmpty() ? outcome : null;
         if (ended == null) {
-            return new Executed(
+            return new ExecutionReport(
                     OptionalInt.empty(), Optional.empty(), false, streams.get(0), streams.get(1), List.of(), told, job);
         }
         outcome = new Run.Outcome(ended.exitCode(), List.of());
-        return new Executed(
+        return new ExecutionReport(
                 OptionalInt.of(ended.exitCode()),
                 signal,
                 timedOut,

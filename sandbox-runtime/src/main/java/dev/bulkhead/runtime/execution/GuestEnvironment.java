@@ -2,11 +2,11 @@ package dev.bulkhead.runtime.execution;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bulkhead.policy.GuestPath;
-import dev.bulkhead.policy.GuestUser;
-import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.tools.GuestUser;
+import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.egress.GuestSetup;
-import dev.bulkhead.runtime.guest.Command;
+import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.guest.GuestFiles;
 import dev.bulkhead.runtime.registry.CacheSession;
 import dev.bulkhead.runtime.session.ToolSession;
@@ -35,7 +35,7 @@ final class GuestEnvironment {
     }
 
     static int user(ToolPolicy tool) {
-        return tool.user() == GuestUser.ROOT ? Command.ROOT : Command.SANDBOX_USER;
+        return tool.user() == GuestUser.ROOT ? GuestCommand.ROOT : GuestCommand.SANDBOX_USER;
     }
 
     /** What a new shell or interpreter starts with. The code may change these. */

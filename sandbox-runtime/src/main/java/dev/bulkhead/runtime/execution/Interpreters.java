@@ -3,12 +3,12 @@ package dev.bulkhead.runtime.execution;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.bulkhead.policy.GuestPath;
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.guest.Agent;
-import dev.bulkhead.runtime.guest.Command;
+import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.guest.GuestProcess;
 import dev.bulkhead.runtime.host.Resources;
-import dev.bulkhead.runtime.host.Tail;
+import dev.bulkhead.runtime.host.OutputTail;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
 import java.util.EnumMap;
@@ -63,15 +63,15 @@ final class Interpreters {
     /** Returns once the interpreter has answered, so that starting it does not count against a time-out. */
     String start(Language language, Template template, Map<String, String> environment, int user)
             throws IOException, InterruptedException {
-        Command command = language == Language.PYTHON
-                ? new Command(
+        GuestCommand command = language == Language.PYTHON
+                ? new GuestCommand(
                         List.of(template.interpreter("python3"), "-c", PYTHON_LOADER),
                         environment,
                         user,
                         PYTHON_FILES.stream()
                                 .map(name -> Resources.text(Interpreters.class, name))
                                 .collect(Collectors.joining("\0")))
-                : new Command(
+                : new GuestCommand(
                         List.of(
                                 template.interpreter("node"),
                                 "-e",
@@ -81,7 +81,7 @@ final class Interpreters {
                         Resources.text(Interpreters.class, "driver.js"));
         String group = agent.startResident(command);
         try (GuestProcess greeting = agent.ask(group, "{}\n", Optional.empty())) {
-            Tail ignored = new Tail(1);
+            OutputTail ignored = new OutputTail(1);
             greeting.awaitBriefly(ignored, ignored);
         }
         return group;
@@ -89,7 +89,7 @@ final class Interpreters {
 
     /** A lasting interpreter lives on after the code. Any other ends with it. */
     GuestProcess ask(
-            String group, Code code, Map<String, String> granted, PolicyVariables.Changes changes, boolean lasting)
+            String group, CodeRequest code, Map<String, String> granted, PolicyVariables.Changes changes, boolean lasting)
             throws IOException, InterruptedException {
         Optional<String> stdin =
                 code.takesInput() ? Optional.of("/run/bulkhead/stdin-" + UUID.randomUUID()) : Optional.empty();

@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.execution;
 
-import dev.bulkhead.policy.ByteSize;
-import dev.bulkhead.policy.GuestPath;
+import dev.bulkhead.policy.values.ByteSize;
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.host.Folders;
 import java.io.File;
 import java.io.FileOutputStream;

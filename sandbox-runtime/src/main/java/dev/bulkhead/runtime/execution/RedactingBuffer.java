@@ -19,12 +19,12 @@ final class RedactingBuffer extends OutputStream {
     private static final long QUIET_NANOS = 1_000_000_000;
 
     private final Optional<Redactor> redactor;
-    private final Capture target;
+    private final OutputCapture target;
     private ByteArrayOutputStream waiting = new ByteArrayOutputStream();
     private long lastWrite;
 
     /** {@code redactor} is empty for a policy with no secrets. */
-    RedactingBuffer(Optional<Redactor> redactor, Capture target) {
+    RedactingBuffer(Optional<Redactor> redactor, OutputCapture target) {
         this.redactor = redactor;
         this.target = target;
     }

@@ -6,7 +6,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.AgentFailure;
-import dev.bulkhead.runtime.guest.Command;
+import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.guest.GuestProcess;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -24,7 +24,7 @@ import java.util.function.Consumer;
  * @param lasting whether what it leaves behind is kept for later calls
  * @param shellVersion the version of the shell's state that it started from
  */
-record Run(Workbench bench, GuestProcess process, Language language, boolean lasting, String shellVersion) {
+record Run(ExecutionState bench, GuestProcess process, Language language, boolean lasting, String shellVersion) {
     private static final ObjectMapper JSON = new ObjectMapper();
     private static final int MAX_IMAGES = 8;
     private static final int MAX_IMAGE_BASE64 = 4 << 20;
@@ -33,9 +33,9 @@ record Run(Workbench bench, GuestProcess process, Language language, boolean las
     /** How code ended. */
     record Outcome(int exitCode, List<String> images) {}
 
-    static Run start(Workbench bench, Code code, Consumer<String> notes) throws IOException, InterruptedException {
+    static Run start(ExecutionState bench, CodeRequest code, Consumer<String> notes) throws IOException, InterruptedException {
         if (code.launch().isPresent()) {
-            Command command = code.launch().get().command(bench.environment, bench.session.tool());
+            GuestCommand command = code.launch().get().command(bench.environment, bench.session.tool());
             return new Run(bench, bench.session.agent().start(command, code.takesInput()), code.language(), false, "");
         }
         Map<String, String> granted = bench.environment.granted();
@@ -82,7 +82,7 @@ record Run(Workbench bench, GuestProcess process, Language language, boolean las
         }
     }
 
-    static Run follow(Workbench bench, JsonNode saved) throws IOException {
+    static Run follow(ExecutionState bench, JsonNode saved) throws IOException {
         Language language = Language.valueOf(saved.path("language").asText());
         boolean lasting = saved.path("lasting").asBoolean();
         if (lasting && language != Language.BASH) {

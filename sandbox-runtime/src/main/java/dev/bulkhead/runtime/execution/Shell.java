@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.execution;
 
-import dev.bulkhead.policy.GuestPath;
-import dev.bulkhead.runtime.guest.Command;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.host.Resources;
 import java.util.LinkedHashMap;
@@ -40,10 +40,10 @@ final class Shell {
     }
 
     /** A command, and the version of the state that it starts from. */
-    record Launch(Command command, String version) {}
+    record Launch(GuestCommand command, String version) {}
 
     synchronized Launch launch(
-            Code code, Map<String, String> defaults, Map<String, String> granted, PolicyVariables variables, int user) {
+            CodeRequest code, Map<String, String> defaults, Map<String, String> granted, PolicyVariables variables, int user) {
         Map<String, String> environment =
                 new LinkedHashMap<>(state.definitions().isEmpty() ? defaults : Map.of());
         environment.put("LANG", "C.UTF-8");
@@ -62,7 +62,7 @@ final class Shell {
                 state.modes(),
                 code.source());
         return new Launch(
-                new Command(List.of("/bin/bash", "-c", LOADER, "bash"), environment, user, script), version(state));
+                new GuestCommand(List.of("/bin/bash", "-c", LOADER, "bash"), environment, user, script), version(state));
     }
 
     /**

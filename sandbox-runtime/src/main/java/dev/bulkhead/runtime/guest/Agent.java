@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.bulkhead.policy.GuestPath;
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.net.GuestNetwork;
 import java.io.IOException;
@@ -36,7 +36,7 @@ public final class Agent {
 
     private final NetworkAcceptor acceptor = new NetworkAcceptor();
     private final Channel channel = new Channel(acceptor);
-    private final Map<String, Request> watches = new ConcurrentHashMap<>();
+    private final Map<String, AgentRequest> watches = new ConcurrentHashMap<>();
     private volatile @Nullable FuseRelay fuse;
 
     /** Puts the entry {@code name} of the FUSE server's root at a place in the guest. */
@@ -68,7 +68,7 @@ public final class Agent {
         byte[] entropy = new byte[64];
         RANDOM.nextBytes(entropy);
         ObjectNode arguments =
-                Request.arguments().put("entropy", entropy).put("now", now()).put("processes", processes);
+                AgentRequest.arguments().put("entropy", entropy).put("now", now()).put("processes", processes);
         ArrayNode shares = arguments.putArray("shares");
         bindings.forEach(binding -> shares.addObject()
                 .put("name", binding.name())
@@ -79,27 +79,27 @@ public final class Agent {
 
     /** Hands the guest's kernel batches of FUSE notifications, and returns when they have taken effect. */
     public void refresh(List<byte[]> batches) throws IOException, InterruptedException {
-        try (Request request = new Request(channel, "refresh", Request.arguments())) {
+        try (AgentRequest request = new AgentRequest(channel, "refresh", AgentRequest.arguments())) {
             request.sendAll(batches);
             request.result();
         }
     }
 
-    public GuestProcess start(Command command) throws IOException, InterruptedException {
+    public GuestProcess start(GuestCommand command) throws IOException, InterruptedException {
         return start(command, true);
     }
 
     /** Without {@code input}, the program reads /dev/null. */
-    public GuestProcess start(Command command, boolean input) throws IOException, InterruptedException {
+    public GuestProcess start(GuestCommand command, boolean input) throws IOException, InterruptedException {
         String group = newGroup();
         return new GuestProcess(
                 send("run", describe(command, group).put("noInput", !input), command.script()), group, input);
     }
 
     /** Starts a program that serves many requests, and returns its group. */
-    public String startResident(Command command) throws IOException, InterruptedException {
+    public String startResident(GuestCommand command) throws IOException, InterruptedException {
         String group = newGroup();
-        try (Request request = send("run", describe(command, group).put("resident", true), command.script())) {
+        try (AgentRequest request = send("run", describe(command, group).put("resident", true), command.script())) {
             request.result();
         }
         return group;
@@ -109,7 +109,7 @@ public final class Agent {
     public GuestProcess ask(String group, String request, Optional<String> stdin)
             throws IOException, InterruptedException {
         ObjectNode arguments =
-                Request.arguments().put("group", group).put("now", now()).put("stdin", stdin.orElse(""));
+                AgentRequest.arguments().put("group", group).put("now", now()).put("stdin", stdin.orElse(""));
         return new GuestProcess(send("ask", arguments, request), group, stdin.isPresent());
     }
 
@@ -119,26 +119,26 @@ public final class Agent {
         if (watches.containsKey(residentGroup)) {
             return true;
         }
-        ObjectNode arguments = Request.arguments().put("group", residentGroup);
+        ObjectNode arguments = AgentRequest.arguments().put("group", residentGroup);
         boolean alive = call("alive", arguments).asBoolean();
         if (alive) {
-            watches.put(residentGroup, new Request(channel, "watch", arguments));
+            watches.put(residentGroup, new AgentRequest(channel, "watch", arguments));
         }
         return alive;
     }
 
     /** Takes up work that was in progress when the VM was suspended, and had been sent so many bytes of input. */
     public GuestProcess follow(String group, long inputSent) throws IOException {
-        ObjectNode arguments = Request.arguments().put("group", group).put("inputSent", inputSent);
-        return new GuestProcess(new Request(channel, "follow", arguments), group, true);
+        ObjectNode arguments = AgentRequest.arguments().put("group", group).put("inputSent", inputSent);
+        return new GuestProcess(new AgentRequest(channel, "follow", arguments), group, true);
     }
 
     private static String newGroup() {
         return HexFormat.of().toHexDigits(RANDOM.nextLong());
     }
 
-    private static ObjectNode describe(Command command, String group) {
-        ObjectNode arguments = Request.arguments()
+    private static ObjectNode describe(GuestCommand command, String group) {
+        ObjectNode arguments = AgentRequest.arguments()
                 .put("group", group)
                 .put("user", command.user())
                 .put("now", now());
@@ -148,9 +148,9 @@ public final class Agent {
         return arguments;
     }
 
-    private Request send(String operation, ObjectNode arguments, String content)
+    private AgentRequest send(String operation, ObjectNode arguments, String content)
             throws IOException, InterruptedException {
-        Request request = new Request(channel, operation, arguments);
+        AgentRequest request = new AgentRequest(channel, operation, arguments);
         try {
             request.sendAll(List.of(content.getBytes(UTF_8)));
             return request;
@@ -161,23 +161,23 @@ public final class Agent {
     }
 
     /** Runs a short command of Bulkhead's own, with no input, and returns its exit code. */
-    public int run(Command command, OutputStream output) throws IOException, InterruptedException {
+    public int run(GuestCommand command, OutputStream output) throws IOException, InterruptedException {
         try (GuestProcess process = start(command, false)) {
             return process.awaitBriefly(output, output).code();
         }
     }
 
     public void kill(String group) throws IOException, InterruptedException {
-        call("kill", Request.arguments().put("group", group));
+        call("kill", AgentRequest.arguments().put("group", group));
     }
 
     public void interrupt(String group) throws IOException, InterruptedException {
-        call("interrupt", Request.arguments().put("group", group));
+        call("interrupt", AgentRequest.arguments().put("group", group));
     }
 
     /** Connects to a port on the guest's loopback. */
     public GuestConnection dial(int port) throws IOException, InterruptedException {
-        Request request = new Request(channel, "dial", Request.arguments().put("port", port));
+        AgentRequest request = new AgentRequest(channel, "dial", AgentRequest.arguments().put("port", port));
         try {
             request.result();
             return new StreamConnection(request.stream());
@@ -187,12 +187,12 @@ public final class Agent {
         }
     }
 
-    public Usage usage() throws IOException, InterruptedException {
-        return Usage.parse(call("usage", Request.arguments()));
+    public GuestUsage usage() throws IOException, InterruptedException {
+        return GuestUsage.parse(call("usage", AgentRequest.arguments()));
     }
 
     /** Halts a guest in which no program is left, until the host next has something to say to it. */
-    public void haltIfIdle(Processors processors) throws IOException, InterruptedException {
+    public void haltIfIdle(GuestCpus processors) throws IOException, InterruptedException {
         int opened = channel.streamsOpened();
         if (channel.isQuiet() && usage().groups().isEmpty()) {
             channel.halt(processors, opened + 1);
@@ -205,7 +205,7 @@ public final class Agent {
 
     /** Mounts layers, oldest first, and with {@code apply} makes them part of the running system. */
     public void addLayers(List<Extent> extents, boolean apply) throws IOException, InterruptedException {
-        ObjectNode arguments = Request.arguments().put("apply", apply);
+        ObjectNode arguments = AgentRequest.arguments().put("apply", apply);
         ArrayNode layers = arguments.putArray("layers");
         extents.forEach(
                 extent -> layers.addObject().put("offset", extent.offset()).put("size", extent.size()));
@@ -217,13 +217,13 @@ public final class Agent {
         if (fuse != null) {
             fuse.stop();
         }
-        channel.suspend(Request.PATIENCE);
+        channel.suspend(AgentRequest.PATIENCE);
     }
 
     /** Undoes {@link #suspend}. All that was open before, FUSE included, has to be opened again. */
     public void resume() throws IOException, InterruptedException {
         channel.greet();
-        channel.awaitGreeting(Request.PATIENCE);
+        channel.awaitGreeting(AgentRequest.PATIENCE);
     }
 
     /** Completes with the reason when the agent can no longer be reached. */
@@ -236,7 +236,7 @@ public final class Agent {
     }
 
     private JsonNode call(String operation, ObjectNode arguments) throws IOException, InterruptedException {
-        try (Request request = new Request(channel, operation, arguments)) {
+        try (AgentRequest request = new AgentRequest(channel, operation, arguments)) {
             return request.result();
         }
     }

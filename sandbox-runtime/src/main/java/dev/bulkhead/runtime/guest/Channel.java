@@ -37,11 +37,11 @@ final class Channel {
 
     /** Takes the streams that the guest opens. It runs on the reading thread and must not block. */
     interface Acceptor {
-        void accept(String name, byte[] request, Stream stream) throws ProtocolException;
+        void accept(String name, byte[] request, ChannelStream stream) throws ProtocolException;
     }
 
     private final Acceptor acceptor;
-    private final Map<Integer, Stream> streams = new ConcurrentHashMap<>();
+    private final Map<Integer, ChannelStream> streams = new ConcurrentHashMap<>();
     private final BlockingQueue<Frame> outbox = new LinkedBlockingQueue<>();
     private final AtomicLong unsent = new AtomicLong();
     private final AtomicInteger nextId = new AtomicInteger(1);
@@ -53,7 +53,7 @@ final class Channel {
     /** Held while the guest's processors are halted or woken. */
     private final Object waking = new Object();
 
-    private volatile @Nullable Processors halted;
+    private volatile @Nullable GuestCpus halted;
 
     Channel(Acceptor acceptor) {
         this.acceptor = acceptor;
@@ -110,7 +110,7 @@ final class Channel {
     }
 
     /** Halts the guest until the next frame is sent, unless more than so many streams have been opened. */
-    void halt(Processors processors, int opened) throws IOException {
+    void halt(GuestCpus processors, int opened) throws IOException {
         synchronized (waking) {
             if (isQuiet() && streamsOpened() == opened && processors.halt()) {
                 halted = processors;
@@ -120,7 +120,7 @@ final class Channel {
 
     private void wake() throws IOException {
         synchronized (waking) {
-            Processors processors = halted;
+            GuestCpus processors = halted;
             halted = null;
             if (processors != null) {
                 processors.proceed();
@@ -128,7 +128,7 @@ final class Channel {
         }
     }
 
-    Stream open(String name, byte[] request) throws IOException {
+    ChannelStream open(String name, byte[] request) throws IOException {
         byte[] head = (name + ' ').getBytes(US_ASCII);
         if (head.length + request.length > Frame.MAX_PAYLOAD) {
             throw new AgentFailure(0, "the request is larger than " + Frame.MAX_PAYLOAD + " bytes");
@@ -138,10 +138,10 @@ final class Channel {
                 .put(request)
                 .array();
         int id = nextId.getAndAdd(2);
-        Stream stream = new Stream(this, id);
+        ChannelStream stream = new ChannelStream(this, id);
         streams.put(id, stream);
         if (suspending) {
-            stream.end(Suspended.REASON);
+            stream.end(SuspendedException.REASON);
         }
         if (ended.isDone()) {
             stream.end(ended.join());
@@ -164,7 +164,7 @@ final class Channel {
         return true;
     }
 
-    void forget(int id, Stream stream) {
+    void forget(int id, ChannelStream stream) {
         streams.remove(id, stream);
     }
 
@@ -181,7 +181,7 @@ final class Channel {
     void readAll(InputStream source) {
         String reason = "its channel closed";
         try {
-            DataInputStream in = new DataInputStream(new BufferedInputStream(source, Stream.CHUNK));
+            DataInputStream in = new DataInputStream(new BufferedInputStream(source, ChannelStream.CHUNK));
             while (!ended.isDone()) {
                 dispatch(Frame.read(in));
             }
@@ -205,7 +205,7 @@ final class Channel {
             if (!suspending) {
                 throw new ProtocolException("a suspension that was not asked for");
             }
-            streams.values().forEach(stream -> stream.end(Suspended.REASON));
+            streams.values().forEach(stream -> stream.end(SuspendedException.REASON));
             streams.clear();
             suspended.complete(null);
         } else if (frame.kind() == Frame.OPEN) {
@@ -216,12 +216,12 @@ final class Channel {
     }
 
     private void deliver(Frame frame) throws ProtocolException {
-        Stream stream = streams.get(frame.stream());
+        ChannelStream stream = streams.get(frame.stream());
         if (stream == null) {
             return; // it crossed our close on the wire
         }
         switch (frame.kind()) {
-            case Frame.MESSAGE -> stream.deliver(new Message(frame.tag(), frame.payload()));
+            case Frame.MESSAGE -> stream.deliver(new StreamMessage(frame.tag(), frame.payload()));
             case Frame.CREDIT -> stream.grant(number(frame));
             default -> {
                 stream.end("the guest closed the stream");
@@ -236,7 +236,7 @@ final class Channel {
         while (space < payload.length && payload[space] != ' ') {
             space++;
         }
-        Stream stream = new Stream(this, frame.stream());
+        ChannelStream stream = new ChannelStream(this, frame.stream());
         if (space == payload.length || frame.stream() % 2 != 0 || streams.putIfAbsent(frame.stream(), stream) != null) {
             throw new ProtocolException("a malformed new stream");
         }
@@ -269,7 +269,7 @@ final class Channel {
     }
 
     private static long cost(Frame frame) {
-        return (long) frame.payload().length + Stream.MESSAGE_COST;
+        return (long) frame.payload().length + ChannelStream.MESSAGE_COST;
     }
 
     private static int number(Frame frame) throws ProtocolException {
@@ -287,7 +287,7 @@ final class Channel {
             throw new IOException(
                     e.getCause() == null ? e.getMessage() : e.getCause().getMessage(), e);
         } catch (TimeoutException e) {
-            throw new Stall(patience);
+            throw new GuestTimeoutException(patience);
         }
     }
 }

@@ -8,13 +8,13 @@ import java.util.function.Function;
 /** The host's end of the stream that carries FUSE requests and replies, one to a message. */
 final class FuseRelay {
     private final Channel channel;
-    private final Request request;
+    private final AgentRequest request;
     private final Function<byte[], Optional<byte[]>> server;
     private volatile boolean stopped;
 
     FuseRelay(Channel channel, Function<byte[], Optional<byte[]>> server) throws IOException {
         this.channel = channel;
-        this.request = new Request(channel, "fuse", Request.arguments());
+        this.request = new AgentRequest(channel, "fuse", AgentRequest.arguments());
         this.server = server;
         Threads.start(this::relay);
     }
@@ -22,7 +22,7 @@ final class FuseRelay {
     private void relay() {
         try {
             while (!stopped) {
-                serve(request.stream().receive(Stream.UNTIL_CLOSED));
+                serve(request.stream().receive(ChannelStream.UNTIL_CLOSED));
             }
         } catch (IOException | InterruptedException e) {
             // The stream has ended.
@@ -33,11 +33,11 @@ final class FuseRelay {
         }
     }
 
-    private synchronized void serve(Message message) throws IOException, InterruptedException {
-        if (!stopped && message.tag() == Message.DATA) {
+    private synchronized void serve(StreamMessage message) throws IOException, InterruptedException {
+        if (!stopped && message.tag() == StreamMessage.DATA) {
             Optional<byte[]> reply = server.apply(message.payload());
             if (reply.isPresent()) {
-                request.stream().send(Message.DATA, reply.get(), Request.PATIENCE);
+                request.stream().send(StreamMessage.DATA, reply.get(), AgentRequest.PATIENCE);
             }
         }
     }

@@ -3,7 +3,7 @@ package dev.bulkhead.runtime.guest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.bulkhead.policy.GuestPath;
+import dev.bulkhead.policy.values.GuestPath;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.ProtocolException;
@@ -55,7 +55,7 @@ public final class GuestFiles {
             if (entries.size() == maxEntries || message.payload().length > 1024) {
                 throw new ProtocolException("more of a folder than was asked for");
             }
-            JsonNode entry = Request.parse(message.payload());
+            JsonNode entry = AgentRequest.parse(message.payload());
             byte[] name = entry.path("name").binaryValue();
             entries.add(new Entry(
                     name == null ? "" : new String(name, UTF_8),
@@ -65,17 +65,17 @@ public final class GuestFiles {
         return found(result, entries);
     }
 
-    private JsonNode ask(GuestPath path, long offset, long length, int maxEntries, Request.Listener listener)
+    private JsonNode ask(GuestPath path, long offset, long length, int maxEntries, AgentRequest.Listener listener)
             throws IOException, InterruptedException {
-        try (Request request = new Request(
+        try (AgentRequest request = new AgentRequest(
                 channel,
                 "read",
-                Request.arguments()
+                AgentRequest.arguments()
                         .put("path", path.toString())
                         .put("offset", offset)
                         .put("length", length)
                         .put("maxEntries", maxEntries))) {
-            return request.result(Request.PATIENCE, listener);
+            return request.result(AgentRequest.PATIENCE, listener);
         }
     }
 
@@ -98,10 +98,10 @@ public final class GuestFiles {
 
     private long write(GuestPath path, byte[] content, Mode mode, boolean sharedOnly)
             throws IOException, InterruptedException {
-        try (Request request = new Request(
+        try (AgentRequest request = new AgentRequest(
                 channel,
                 "write",
-                Request.arguments()
+                AgentRequest.arguments()
                         .put("path", path.toString())
                         .put("append", mode == Mode.APPEND)
                         .put("draft", DRAFT_PREFIX + UUID.randomUUID())

@@ -30,7 +30,7 @@ final class NetworkAcceptor implements Channel.Acceptor {
     }
 
     @Override
-    public void accept(String name, byte[] request, Stream stream) throws ProtocolException {
+    public void accept(String name, byte[] request, ChannelStream stream) throws ProtocolException {
         GuestNetwork network = this.network;
         boolean query = name.equals("dns") && request.length <= MAX_QUERY;
         if (!query && !(name.equals("tcp") && request.length == ADDRESS_SIZE + 2)) {
@@ -51,10 +51,10 @@ final class NetworkAcceptor implements Channel.Acceptor {
         }
     }
 
-    private static void answer(Optional<byte[]> answer, Stream stream) {
+    private static void answer(Optional<byte[]> answer, ChannelStream stream) {
         try (stream) {
             if (answer.isPresent()) {
-                stream.send(Message.DATA, answer.get(), Duration.ZERO);
+                stream.send(StreamMessage.DATA, answer.get(), Duration.ZERO);
             }
         } catch (IOException e) {
             // The asker has gone.

@@ -9,11 +9,11 @@ import java.nio.ByteBuffer;
 
 /** A guest's TCP connection, carried by a stream. */
 final class StreamConnection implements GuestConnection {
-    private final Stream stream;
+    private final ChannelStream stream;
     private final InputStream input = new Input();
     private final OutputStream output = new Output();
 
-    StreamConnection(Stream stream) {
+    StreamConnection(ChannelStream stream) {
         this.stream = stream;
     }
 
@@ -30,7 +30,7 @@ final class StreamConnection implements GuestConnection {
     @Override
     public void shutdownOutput() throws IOException {
         try {
-            stream.send(Message.END, Frame.EMPTY, Stream.UNTIL_CLOSED);
+            stream.send(StreamMessage.END, Frame.EMPTY, ChannelStream.UNTIL_CLOSED);
         } catch (InterruptedException e) {
             throw interrupted();
         }
@@ -68,8 +68,8 @@ final class StreamConnection implements GuestConnection {
                     return -1;
                 }
                 try {
-                    Message next = stream.receive(Stream.UNTIL_CLOSED);
-                    finished = next.tag() == Message.END;
+                    StreamMessage next = stream.receive(ChannelStream.UNTIL_CLOSED);
+                    finished = next.tag() == StreamMessage.END;
                     rest = ByteBuffer.wrap(next.payload());
                 } catch (InterruptedException e) {
                     throw interrupted();
@@ -95,7 +95,7 @@ final class StreamConnection implements GuestConnection {
         @Override
         public void write(byte[] data, int offset, int length) throws IOException {
             try {
-                stream.sendData(data, offset, length, Stream.UNTIL_CLOSED);
+                stream.sendData(data, offset, length, ChannelStream.UNTIL_CLOSED);
             } catch (InterruptedException e) {
                 throw interrupted();
             }

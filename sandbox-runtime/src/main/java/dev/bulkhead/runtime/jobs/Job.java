@@ -2,9 +2,9 @@ package dev.bulkhead.runtime.jobs;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.EventType;
-import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import java.io.IOException;
@@ -137,7 +137,7 @@ public final class Job {
      * For a job that outlasts its call, whose own end cannot tell how it went. Whoever waits for the job's end waits
      * for the listener too. Only the first listener is taken, and a job that is paused calls none.
      */
-    public void whenEnded(Scope scope, Consumer<Event> listener) {
+    public void whenEnded(AuditScope scope, Consumer<AuditEvent> listener) {
         synchronized (this) {
             if (recorded) {
                 return;
@@ -152,7 +152,7 @@ public final class Job {
                                         ? fault.code().id()
                                         : "internal")
                         : Optional.empty();
-                listener.accept(new Event(EventType.JOB_END, scope, task.outcome())
+                listener.accept(new AuditEvent(EventType.JOB_END, scope, task.outcome())
                         .with("job", id)
                         .with("outcome", wasKilled() ? "cancelled" : error.isPresent() ? "error" : "ok")
                         .withAny("error", error)

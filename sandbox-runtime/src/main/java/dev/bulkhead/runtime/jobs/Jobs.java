@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.jobs;
 
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.host.Allowance;
+import dev.bulkhead.runtime.host.TenantLimit;
 import java.security.SecureRandom;
 import java.util.Collection;
 import java.util.HashMap;
@@ -31,7 +31,7 @@ public final class Jobs<H> {
     private final Map<String, H> inTransit = new HashMap<>();
 
     private final EndedJobs ended = new EndedJobs();
-    private final Allowance running = new Allowance(MAX_RUNNING_FOR_TENANT, MAX_RUNNING);
+    private final TenantLimit running = new TenantLimit(MAX_RUNNING_FOR_TENANT, MAX_RUNNING);
     private final Function<H, String> tenantOf;
 
     public Jobs(Function<H, String> tenantOf) {
@@ -65,10 +65,10 @@ public final class Jobs<H> {
 
     /** Throws unless the tenant and the server have room for so many more. */
     public synchronized void requireRoom(H home, int count) {
-        Optional<Allowance.Bound> bound = count == 0 ? Optional.empty() : running.take(tenantOf.apply(home), count);
+        Optional<TenantLimit.Bound> bound = count == 0 ? Optional.empty() : running.take(tenantOf.apply(home), count);
         if (bound.isPresent()) {
             throw full(
-                    bound.get() == Allowance.Bound.TENANT
+                    bound.get() == TenantLimit.Bound.TENANT
                             ? "A tenant runs " + MAX_RUNNING_FOR_TENANT
                             : "This server runs " + MAX_RUNNING);
         }

@@ -17,33 +17,33 @@ final class AttributeOperations {
     private static final int MODIFIED_NOW = 256;
     private static final int BLOCK = 4096;
 
-    private final Nodes nodes;
+    private final NodeTable nodes;
     private final IndexViews views;
 
-    AttributeOperations(Nodes nodes, IndexViews views) {
+    AttributeOperations(NodeTable nodes, IndexViews views) {
         this.views = views;
         this.nodes = nodes;
     }
 
-    FuseReply get(Node node) throws IOException {
+    FuseReply get(FuseNode node) throws IOException {
         // An open file may have lost its last name. A mounted file is whichever has the name now.
         if (!node.handles.isEmpty() && node.root == null) {
             return reply(node, node.handles.get(0).descriptor.stat());
         }
-        try (Place place = node.locate()) {
+        try (OpenPath place = node.locate()) {
             return reply(node, place.stat());
         }
     }
 
     /** A change of owner is accepted and has no effect, since archives and installers insist on one. */
-    FuseReply set(Node node, FuseRequest request) throws IOException {
+    FuseReply set(FuseNode node, FuseRequest request) throws IOException {
         ByteBuffer wanted = request.take(88);
         int fields = wanted.getInt(0);
         long size = wanted.getLong(16);
         if ((fields & SET_SIZE) != 0 && size < 0) {
             throw new Errno(Errno.EINVAL);
         }
-        Optional<Handle> writer =
+        Optional<FileHandle> writer =
                 node.handles.stream().filter(handle -> handle.writable).findFirst();
         if (writer.isPresent()) {
             Descriptor file = writer.get().descriptor;
@@ -52,7 +52,7 @@ final class AttributeOperations {
             }
             return reply(node, setModeAndTimes(file, wanted));
         }
-        try (Place place = node.locate()) {
+        try (OpenPath place = node.locate()) {
             OpenFiles.requireChangeable(place);
             if ((fields & SET_SIZE) != 0) {
                 if (!place.stat().isFile()) {
@@ -85,32 +85,32 @@ final class AttributeOperations {
         return (fields & set) == 0 ? Descriptor.TIME_UNCHANGED : (fields & now) != 0 ? Descriptor.TIME_NOW : given;
     }
 
-    private FuseReply reply(Node node, Stat stat) throws IOException {
+    private FuseReply reply(FuseNode node, Stat stat) throws IOException {
         nodes.told(node, stat);
         return new FuseReply().attributes(views.shown(node, stat));
     }
 
-    FuseReply readLink(Node node) throws IOException {
-        try (Place place = node.locate()) {
+    FuseReply readLink(FuseNode node) throws IOException {
+        try (OpenPath place = node.locate()) {
             byte[] target = place.descriptor().linkTarget();
             return new FuseReply(target.length).bytes(target);
         }
     }
 
     /** Shows the policy's limits as the file system's size, or what the host has left if that is less. */
-    FuseReply measure(Node node) throws IOException {
+    FuseReply measure(FuseNode node) throws IOException {
         Share share = node.share;
         long total = share.limits().disk().bytes();
         long free;
-        try (Place place = node.locate()) {
+        try (OpenPath place = node.locate()) {
             free = Math.max(
                     0,
                     Math.min(
-                            total - share.ledger().bytes(),
+                            total - share.diskUsage().bytes(),
                             place.descriptor().space().free()));
         }
         long files = share.limits().files();
-        return space(total, free, files, Math.max(0, files - share.ledger().files()));
+        return space(total, free, files, Math.max(0, files - share.diskUsage().files()));
     }
 
     static FuseReply space(long total, long free, long files, long freeFiles) {

@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.mounts;
 
-import dev.bulkhead.runtime.audit.Event;
-import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.runtime.audit.AuditEvent;
+import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.host.Errno;
@@ -33,10 +33,10 @@ public final class FileServer implements AutoCloseable {
             Instant.EPOCH);
 
     private final RefusalNotes notes = new RefusalNotes();
-    private final VmAllowance memory;
-    private final Nodes nodes;
+    private final VmLimitShare memory;
+    private final NodeTable nodes;
     private final OpenFiles openFiles;
-    private final FileRecord record;
+    private final FileAudit record;
     private final WriteDrafts drafts;
     private final GitCheckouts checkouts;
     private final NameOperations names;
@@ -45,29 +45,29 @@ public final class FileServer implements AutoCloseable {
 
     /** For a VM that is nobody's, and so leaves no trail. */
     public FileServer(List<Share> shares) {
-        this(shares, Trail.none(), VmAllowance.unlimited(), VmAllowance.unlimited(), Optional.empty());
+        this(shares, AuditTrail.none(), VmLimitShare.unlimited(), VmLimitShare.unlimited(), Optional.empty());
     }
 
-    public FileServer(List<Share> shares, Trail trail, ServerMounts.ForTenant tenant) {
+    public FileServer(List<Share> shares, AuditTrail trail, ServerMounts.ForTenant tenant) {
         this(
                 shares,
                 trail,
                 tenant.newDescriptorAllowance(),
                 tenant.newMemoryAllowance(),
-                Optional.of(tenant.journal()).filter(unused -> FileRecord.writesByDraft(trail)));
+                Optional.of(tenant.journal()).filter(unused -> FileAudit.writesByDraft(trail)));
     }
 
     private FileServer(
             List<Share> shares,
-            Trail trail,
-            VmAllowance descriptors,
-            VmAllowance memory,
+            AuditTrail trail,
+            VmLimitShare descriptors,
+            VmLimitShare memory,
             Optional<DraftJournal> journal) {
         this.memory = memory;
-        nodes = new Nodes(memory);
+        nodes = new NodeTable(memory);
         IndexViews views = new IndexViews(nodes, memory, notes);
         openFiles = new OpenFiles(views, descriptors, memory);
-        record = new FileRecord(nodes, trail);
+        record = new FileAudit(nodes, trail);
         drafts = new WriteDrafts(journal);
         checkouts = new GitCheckouts(nodes, views, record, notes, memory);
         names = new NameOperations(nodes, openFiles, record, drafts, views, checkouts);
@@ -91,13 +91,13 @@ public final class FileServer implements AutoCloseable {
     }
 
     /** Continues from what {@link #save} wrote. Remove the folder afterwards: it holds files that have no name. */
-    public static FileServer load(List<Share> shares, Path folder, Trail trail, ServerMounts.ForTenant tenant)
+    public static FileServer load(List<Share> shares, Path folder, AuditTrail trail, ServerMounts.ForTenant tenant)
             throws IOException {
         FileServer server = new FileServer(List.of(), trail, tenant);
         try {
             new SavedTables(server.nodes, server.openFiles, server.checkouts, folder).load(shares);
             return server;
-        } catch (Refusal noRoom) {
+        } catch (FileRefusal noRoom) {
             server.close();
             throw new Fault(
                     Fault.Code.LIMIT_REACHED,
@@ -116,7 +116,7 @@ public final class FileServer implements AutoCloseable {
     /** Where the guest is to put each share, outer ones first. */
     public synchronized List<Agent.Binding> bindings() {
         List<Agent.Binding> bindings = new ArrayList<>();
-        for (Node root : nodes.roots()) {
+        for (FuseNode root : nodes.roots()) {
             // A write that the guest's kernel refused by itself would never reach the audit log, which is for mounts.
             boolean readOnly = !root.share.writable() && root.share.guard().isEmpty();
             bindings.add(new Agent.Binding(Long.toString(root.id), root.share.at(), readOnly));
@@ -128,7 +128,7 @@ public final class FileServer implements AutoCloseable {
     /** Batches of notices that bring the guest's caches up to date. */
     public synchronized List<byte[]> changes() {
         checkouts.dropReleased();
-        return Refresh.of(nodes, notes);
+        return CacheInvalidation.of(nodes, notes);
     }
 
     /** Why requests were refused since this was last called, as sentences for a tool's result. */
@@ -142,7 +142,7 @@ public final class FileServer implements AutoCloseable {
             return Optional.empty();
         }
         FuseRequest request = new FuseRequest(message);
-        Optional<Event> intent = Optional.empty();
+        Optional<AuditEvent> intent = Optional.empty();
         int errno;
         try {
             if (request.opcode() == Opcode.FORGET || request.opcode() == Opcode.BATCH_FORGET) {
@@ -161,7 +161,7 @@ public final class FileServer implements AutoCloseable {
             FuseReply reply = dispatch(request);
             intent.ifPresent(record::done);
             return Optional.of(reply.finish(request.unique(), 0));
-        } catch (Refusal e) {
+        } catch (FileRefusal e) {
             record.refused(intent, e).ifPresent(notes::add);
             errno = e.errno();
         } catch (IOException e) {
@@ -185,10 +185,10 @@ public final class FileServer implements AutoCloseable {
         return switch (request.opcode()) {
             case Opcode.INIT -> greet();
             case Opcode.LOOKUP ->
-                id == Nodes.TOP ? lookUpRoot(request.nextName()) : names.lookUp(nodes.get(id), request.nextName());
-            case Opcode.GETATTR -> id == Nodes.TOP ? new FuseReply().attributes(TOP) : attributes.get(nodes.get(id));
+                id == NodeTable.TOP ? lookUpRoot(request.nextName()) : names.lookUp(nodes.get(id), request.nextName());
+            case Opcode.GETATTR -> id == NodeTable.TOP ? new FuseReply().attributes(TOP) : attributes.get(nodes.get(id));
             case Opcode.STATFS ->
-                id == Nodes.TOP ? AttributeOperations.space(0, 0, 0, 0) : attributes.measure(nodes.get(id));
+                id == NodeTable.TOP ? AttributeOperations.space(0, 0, 0, 0) : attributes.measure(nodes.get(id));
             case Opcode.SETATTR -> attributes.set(nodes.get(id), request);
             case Opcode.READLINK -> attributes.readLink(nodes.get(id));
             case Opcode.SYMLINK -> names.makeLink(nodes.get(id), request);
@@ -230,9 +230,9 @@ public final class FileServer implements AutoCloseable {
     }
 
     private FuseReply lookUpRoot(FileName name) throws IOException {
-        for (Node root : nodes.roots()) {
+        for (FuseNode root : nodes.roots()) {
             if (name.toString().equals(Long.toString(root.id))) {
-                try (Place place = root.locate()) {
+                try (OpenPath place = root.locate()) {
                     nodes.told(root, place.stat());
                     return new FuseReply().entry(root.id, place.stat());
                 }

@@ -1,6 +1,6 @@
 package dev.bulkhead.runtime.mounts;
 
-import dev.bulkhead.runtime.guest.Command;
+import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.host.Stat;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -57,7 +57,7 @@ final class FuseReply {
     }
 
     FuseReply entry(long nodeId, Stat stat) {
-        return entry(nodeId, stat, Nodes.TRUST_SECONDS);
+        return entry(nodeId, stat, NodeTable.TRUST_SECONDS);
     }
 
     FuseReply entry(long nodeId, Stat stat, int trustSeconds) {
@@ -65,11 +65,11 @@ final class FuseReply {
     }
 
     FuseReply noEntry(boolean remember) {
-        return longs(0, 0, remember ? Nodes.TRUST_SECONDS : 0).zeros(ENTRY_SIZE - 24);
+        return longs(0, 0, remember ? NodeTable.TRUST_SECONDS : 0).zeros(ENTRY_SIZE - 24);
     }
 
     FuseReply attributes(Stat stat) {
-        return attributes(stat, Nodes.TRUST_SECONDS);
+        return attributes(stat, NodeTable.TRUST_SECONDS);
     }
 
     FuseReply attributes(Stat stat, int trustSeconds) {
@@ -82,7 +82,7 @@ final class FuseReply {
         List<Instant> times = List.of(stat.accessed(), stat.modified(), stat.changed());
         times.forEach(time -> bytes.putLong(time.getEpochSecond()));
         times.forEach(time -> bytes.putInt(time.get(ChronoField.NANO_OF_SECOND)));
-        return ints(stat.mode() & ~06000, stat.links(), Command.SANDBOX_USER, Command.SANDBOX_USER, 0, 64 * 1024, 0);
+        return ints(stat.mode() & ~06000, stat.links(), GuestCommand.SANDBOX_USER, GuestCommand.SANDBOX_USER, 0, 64 * 1024, 0);
     }
 
     /** All shares are one device to the guest, so files of two host devices must differ in number. */

@@ -32,15 +32,15 @@ final class GitCheckouts {
     private static final int NAME_BYTES = 320;
     private static final int DIRECT_IO = 1;
 
-    private final Nodes nodes;
+    private final NodeTable nodes;
     private final IndexViews views;
-    private final FileRecord record;
+    private final FileAudit record;
     private final RefusalNotes notes;
-    private final VmAllowance memory;
+    private final VmLimitShare memory;
     private final Map<Integer, IndexLock> byProcess = new LinkedHashMap<>();
     private long lastId = FIRST_ID;
 
-    GitCheckouts(Nodes nodes, IndexViews views, FileRecord record, RefusalNotes notes, VmAllowance memory) {
+    GitCheckouts(NodeTable nodes, IndexViews views, FileAudit record, RefusalNotes notes, VmLimitShare memory) {
         this.nodes = nodes;
         this.views = views;
         this.record = record;
@@ -49,12 +49,12 @@ final class GitCheckouts {
     }
 
     /** Refuses the lock of an index that may track hidden files, but cannot be shown with its marks. */
-    void beforeCreate(Place folder, FileName name) throws IOException {
+    void beforeCreate(OpenPath folder, FileName name) throws IOException {
         Optional<WorkTree> tree = lockedTree(folder, name);
         if (tree.isPresent()
                 && folder.share().guard().orElseThrow().hasHidePatterns()
                 && !views.summary(folder, tree.get()).readable()) {
-            throw new Refusal(
+            throw new FileRefusal(
                     Errno.EACCES,
                     "The git index in " + describe(folder.share(), folder.route()) + " is damaged, over "
                             + (GitIndex.MAX_SIZE >> 20) + " MiB or of an unknown kind, so git could take hidden files"
@@ -62,7 +62,7 @@ final class GitCheckouts {
         }
     }
 
-    void created(int process, Node parent, Place folder, FileName name, Stat stat) {
+    void created(int process, FuseNode parent, OpenPath folder, FileName name, Stat stat) {
         try {
             Optional<WorkTree> tree = lockedTree(folder, name);
             if (tree.isEmpty()) {
@@ -82,12 +82,12 @@ final class GitCheckouts {
         }
     }
 
-    private static Optional<WorkTree> lockedTree(Place folder, FileName name) throws Errno {
+    private static Optional<WorkTree> lockedTree(OpenPath folder, FileName name) throws Errno {
         return name.toString().equals(IndexViews.LOCK) ? WorkTree.of(folder) : Optional.empty();
     }
 
     /** git would settle a conflict as a deletion if the file were missing. It cannot if the file is unreadable. */
-    private void addConflict(IndexLock lock, List<FileName> route) throws Refusal {
+    private void addConflict(IndexLock lock, List<FileName> route) throws FileRefusal {
         pay(lock, route);
         lock.conflicts.add(route);
         for (int length = 1; length <= route.size(); length++) {
@@ -124,10 +124,10 @@ final class GitCheckouts {
             return Optional.empty();
         }
         IndexLock lock = byProcess.get(request.process());
-        if (lock == null || id == Nodes.TOP || !concerns(lock, request.opcode())) {
+        if (lock == null || id == NodeTable.TOP || !concerns(lock, request.opcode())) {
             return Optional.empty();
         }
-        Node node = nodes.get(id);
+        FuseNode node = nodes.get(id);
         if (!node.share.equals(lock.share())) {
             return Optional.empty();
         }
@@ -169,7 +169,7 @@ final class GitCheckouts {
 
     private static IOException unreadable(IndexLock lock, List<FileName> route) {
         return lock.conflicts.contains(route)
-                ? new Refusal(
+                ? new FileRefusal(
                         Errno.EACCES,
                         describe(lock.share(), route) + " has a merge conflict, and is hidden or protected. Abort the"
                                 + " merge, or resolve it on the host.")
@@ -223,14 +223,14 @@ final class GitCheckouts {
                 : Optional.ofNullable(lock.made.get(route)).map(placeholder -> entryOf(lock, placeholder));
     }
 
-    private Placeholder add(IndexLock lock, List<FileName> route, int mode) throws Refusal {
+    private Placeholder add(IndexLock lock, List<FileName> route, int mode) throws FileRefusal {
         pay(lock, route);
         Placeholder placeholder = new Placeholder(++lastId, route, mode);
         lock.add(placeholder);
         return placeholder;
     }
 
-    private void pay(IndexLock lock, List<FileName> route) throws Refusal {
+    private void pay(IndexLock lock, List<FileName> route) throws FileRefusal {
         long bytes = (route.size() + 1L) * NAME_BYTES;
         memory.requireBytes(bytes, "pass over hidden and protected files in a git checkout");
         lock.bytes += bytes;
@@ -276,10 +276,10 @@ final class GitCheckouts {
         byProcess.values().forEach(lock -> lock.save(locks.addObject()));
     }
 
-    void load(JsonNode tables, Map<Long, Node> loaded) throws IOException {
+    void load(JsonNode tables, Map<Long, FuseNode> loaded) throws IOException {
         lastId = tables.path("lastPlaceholder").asLong(FIRST_ID);
         for (JsonNode saved : tables.path("indexLocks")) {
-            Node folder = loaded.get(saved.path("folder").asLong());
+            FuseNode folder = loaded.get(saved.path("folder").asLong());
             if (folder != null) {
                 IndexLock lock = IndexLock.load(saved, folder);
                 byProcess.put(lock.process, lock);

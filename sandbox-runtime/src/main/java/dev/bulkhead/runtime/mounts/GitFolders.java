@@ -22,9 +22,9 @@ final class GitFolders implements AutoCloseable {
     /** Each stays open so that no folder of the host's can be given its inode number. */
     private final Map<Stat.Identity, Descriptor> own = new LinkedHashMap<>();
 
-    private final VmAllowance descriptors;
+    private final VmLimitShare descriptors;
 
-    GitFolders(VmAllowance descriptors) {
+    GitFolders(VmLimitShare descriptors) {
         this.descriptors = descriptors;
     }
 

@@ -2,7 +2,7 @@ package dev.bulkhead.runtime.mounts;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bulkhead.runtime.guest.Command;
+import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.host.Stat;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
@@ -96,8 +96,8 @@ final class GitIndexEntry {
                 .putInt((int) FuseReply.inode(
                         stat.identity().device(), stat.identity().inode()))
                 .putInt(mode())
-                .putInt(Command.SANDBOX_USER)
-                .putInt(Command.SANDBOX_USER)
+                .putInt(GuestCommand.SANDBOX_USER)
+                .putInt(GuestCommand.SANDBOX_USER)
                 .putInt((int) stat.size());
         return new GitIndexEntry(fields.array(), flags, moreFlags, path);
     }

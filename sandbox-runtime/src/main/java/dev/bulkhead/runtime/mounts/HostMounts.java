@@ -1,11 +1,11 @@
 package dev.bulkhead.runtime.mounts;
 
-import dev.bulkhead.policy.Access;
-import dev.bulkhead.policy.GuestPath;
-import dev.bulkhead.policy.Mount;
+import dev.bulkhead.policy.mounts.Access;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.Secret;
-import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.policy.egress.Secret;
+import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
@@ -95,7 +95,7 @@ public final class HostMounts {
         }
     }
 
-    public Share share(Mount mount, ToolPolicy tool, Ledger ledger, ServerMounts.ForTenant tenant) throws IOException {
+    public Share share(Mount mount, ToolPolicy tool, DiskUsage diskUsage, ServerMounts.ForTenant tenant) throws IOException {
         HostRoot root = tenant.root(mount);
         requireUsable(mount, root);
         Optional<String> problem = root.renew();
@@ -109,7 +109,7 @@ public final class HostMounts {
                 mount.at(),
                 mount.host(),
                 mount.access() == Access.READ_WRITE,
-                ledger,
+                diskUsage,
                 tool.limits(),
                 Optional.of(guard));
     }
@@ -121,7 +121,7 @@ public final class HostMounts {
         for (String name : names) {
             route.add(FileName.of(name));
         }
-        try (GitFolders none = new GitFolders(VmAllowance.unlimited());
+        try (GitFolders none = new GitFolders(VmLimitShare.unlimited());
                 HostRoot root = open(mount, new MountHistory(stateFolder));
                 Descriptor top = root.descriptor()) {
             requireUsable(mount, root);

@@ -30,7 +30,7 @@ final class IndexLock {
     }
 
     final int process;
-    final Node gitFolder;
+    final FuseNode gitFolder;
     final long inode;
     final Map<List<FileName>, Placeholder> made = new HashMap<>();
     final Map<Long, Placeholder> byId = new HashMap<>();
@@ -44,7 +44,7 @@ final class IndexLock {
     /** What has been taken from the VM's memory allowance for these. */
     long bytes;
 
-    IndexLock(int process, Node gitFolder, long inode) {
+    IndexLock(int process, FuseNode gitFolder, long inode) {
         this.process = process;
         this.gitFolder = gitFolder;
         this.inode = inode;
@@ -55,7 +55,7 @@ final class IndexLock {
     }
 
     boolean isHeld() {
-        try (Place folder = gitFolder.locate()) {
+        try (OpenPath folder = gitFolder.locate()) {
             return folder.descriptor()
                             .stat(FileName.of(IndexViews.LOCK))
                             .identity()
@@ -95,7 +95,7 @@ final class IndexLock {
         conflicts.forEach(route -> unmerged.add(FileName.join(route)));
     }
 
-    static IndexLock load(JsonNode saved, Node gitFolder) throws IOException {
+    static IndexLock load(JsonNode saved, FuseNode gitFolder) throws IOException {
         IndexLock lock = new IndexLock(
                 saved.path("process").asInt(), gitFolder, saved.path("inode").asLong());
         for (JsonNode each : saved.path("placeholders")) {

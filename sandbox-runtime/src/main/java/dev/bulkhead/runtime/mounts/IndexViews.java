@@ -38,7 +38,7 @@ final class IndexViews {
      */
     record Summary(boolean readable, OptionalLong viewSize, Set<List<FileName>> conflicts) {}
 
-    private record Version(WorkTree tree, Stat.Identity file, Node.Stamp stamp) {}
+    private record Version(WorkTree tree, Stat.Identity file, FuseNode.Stamp stamp) {}
 
     /** A list of an index's paths, by its hash, and the rules that it was judged by. */
     private record PathList(WorkTree tree, ProtectedPaths rules, String hash) {}
@@ -47,20 +47,20 @@ final class IndexViews {
         T run(Optional<GitIndex> index) throws IOException;
     }
 
-    private final Nodes nodes;
-    private final VmAllowance memory;
+    private final NodeTable nodes;
+    private final VmLimitShare memory;
     private final RefusalNotes notes;
     private final Map<Version, Summary> summaries = new LinkedHashMap<>();
     private final Map<PathList, BitSet> judged = new LinkedHashMap<>();
     private final Set<String> toldOf = new HashSet<>();
 
-    IndexViews(Nodes nodes, VmAllowance memory, RefusalNotes notes) {
+    IndexViews(NodeTable nodes, VmLimitShare memory, RefusalNotes notes) {
         this.notes = notes;
         this.nodes = nodes;
         this.memory = memory;
     }
 
-    private static boolean isIndex(Node node) {
+    private static boolean isIndex(FuseNode node) {
         return node.identity.type() == Stat.FILE
                 && node.share.guard().isPresent()
                 && !node.links.isEmpty()
@@ -68,8 +68,8 @@ final class IndexViews {
     }
 
     /** The stat as the guest is to have it. A view is longer than its file. */
-    Stat shown(Node node, Stat stat) throws IOException {
-        for (Handle handle : node.handles) {
+    Stat shown(FuseNode node, Stat stat) throws IOException {
+        for (FileHandle handle : node.handles) {
             if (handle.view != null) {
                 return stat.withSize(handle.view.length);
             }
@@ -77,7 +77,7 @@ final class IndexViews {
         if (!isIndex(node)) {
             return stat;
         }
-        try (Place folder = node.links.get(0).parent().locate()) {
+        try (OpenPath folder = node.links.get(0).parent().locate()) {
             Optional<WorkTree> tree = WorkTree.of(folder);
             return tree.isEmpty()
                     ? stat
@@ -86,11 +86,11 @@ final class IndexViews {
     }
 
     /** What the guest reads in place of this open file, if anything. */
-    byte @Nullable [] viewOf(Node node, Descriptor file) throws IOException {
+    byte @Nullable [] viewOf(FuseNode node, Descriptor file) throws IOException {
         if (!isIndex(node)) {
             return null;
         }
-        try (Place folder = node.links.get(0).parent().locate()) {
+        try (OpenPath folder = node.links.get(0).parent().locate()) {
             Optional<WorkTree> tree = WorkTree.of(folder);
             if (tree.isEmpty() || summary(folder, tree.get()).viewSize().isEmpty()) {
                 return null;
@@ -105,14 +105,14 @@ final class IndexViews {
     }
 
     /** Of the index that a git folder has now. */
-    Summary summary(Place folder, WorkTree tree) throws IOException {
+    Summary summary(OpenPath folder, WorkTree tree) throws IOException {
         FileName name = FileName.of(GitIndex.NAME);
         if (NameOperations.visible(folder, name).isEmpty()) {
             return new Summary(true, OptionalLong.empty(), Set.of());
         }
         try (Descriptor file = folder.descriptor().child(name)) {
             Stat stat = file.stat();
-            Node.Stamp stamp = Node.Stamp.of(stat);
+            FuseNode.Stamp stamp = FuseNode.Stamp.of(stat);
             Version version = stamp == null ? null : new Version(tree, stat.identity(), stamp);
             Summary summary = summaries.get(version);
             if (summary == null) {
@@ -203,7 +203,7 @@ final class IndexViews {
      * Takes the marks off a lock file that is about to become the index, but for those that the user had set. Returns
      * whether the file has changed.
      */
-    boolean unmark(Place folder) throws IOException {
+    boolean unmark(OpenPath folder) throws IOException {
         Optional<WorkTree> tree = WorkTree.of(folder);
         if (tree.isEmpty()) {
             return false;
@@ -256,7 +256,7 @@ final class IndexViews {
         }
     }
 
-    private <T> T with(Descriptor file, Place folder, Work<T> work) throws IOException {
+    private <T> T with(Descriptor file, OpenPath folder, Work<T> work) throws IOException {
         long bytes = GitIndex.HEAP_FACTOR * GitIndex.sizeOf(file, folder.descriptor());
         memory.requireBytes(bytes, PURPOSE);
         try {

@@ -2,7 +2,7 @@ package dev.bulkhead.runtime.mounts;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.bulkhead.policy.Protection;
+import dev.bulkhead.policy.mounts.Protection;
 import dev.bulkhead.runtime.mounts.ProtectedPaths.Kind;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -18,21 +18,21 @@ final class Listings {
     private static final List<String> DOTS = List.of(".", "..");
     private static final int DIRENT_SIZE = 24;
 
-    private final Nodes nodes;
+    private final NodeTable nodes;
     private final OpenFiles openFiles;
 
-    Listings(Nodes nodes, OpenFiles openFiles) {
+    Listings(NodeTable nodes, OpenFiles openFiles) {
         this.nodes = nodes;
         this.openFiles = openFiles;
     }
 
     /** With {@code plus}, each entry comes with the result of looking it up. */
     FuseReply read(FuseRequest request, boolean plus) throws IOException {
-        Handle handle = openFiles.get(request.nextLong());
+        FileHandle handle = openFiles.get(request.nextLong());
         long offset = request.nextOffset();
         FuseReply reply = new FuseReply(Math.max(0, Math.min(request.nextInt(), FuseReply.MAX_DATA)));
         // The handle's own descriptor would follow a folder that has since been moved out of sight.
-        try (Place folder = nodes.get(handle.node.id).locate()) {
+        try (OpenPath folder = nodes.get(handle.node.id).locate()) {
             if (offset == 0 || handle.listing.isEmpty()) {
                 handle.listing = List.of();
                 openFiles.setListing(handle, list(folder, (int) (MAX_ENTRIES - openFiles.listedEntries())));
@@ -46,7 +46,7 @@ final class Listings {
         return reply;
     }
 
-    private static List<Descriptor.Entry> list(Place folder, int limit) throws Errno {
+    private static List<Descriptor.Entry> list(OpenPath folder, int limit) throws Errno {
         List<Descriptor.Entry> shown = new ArrayList<>();
         for (Descriptor.Entry entry : folder.descriptor().list(limit)) {
             int type = entry.type() != 0
@@ -60,7 +60,7 @@ final class Listings {
     }
 
     /** Returns whether the entry fitted. */
-    private boolean add(FuseReply reply, Handle handle, Place folder, int index, boolean plus) throws Errno {
+    private boolean add(FuseReply reply, FileHandle handle, OpenPath folder, int index, boolean plus) throws Errno {
         Descriptor.Entry entry = index < DOTS.size() ? null : handle.listing.get(index - DOTS.size());
         byte[] name = entry == null
                 ? DOTS.get(index).getBytes(US_ASCII)
@@ -87,7 +87,7 @@ final class Listings {
     }
 
     /** An entry that cannot be examined is still listed, and the guest meets the error if it asks. */
-    private static Optional<Stat> findQuietly(Place folder, Descriptor.Entry entry) {
+    private static Optional<Stat> findQuietly(OpenPath folder, Descriptor.Entry entry) {
         try {
             return NameOperations.visible(folder, entry.name());
         } catch (Errno e) {

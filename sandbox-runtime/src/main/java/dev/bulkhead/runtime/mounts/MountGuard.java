@@ -1,8 +1,8 @@
 package dev.bulkhead.runtime.mounts;
 
-import dev.bulkhead.policy.FileNames;
-import dev.bulkhead.policy.Mount;
-import dev.bulkhead.policy.Protection;
+import dev.bulkhead.policy.values.FileNames;
+import dev.bulkhead.policy.mounts.Mount;
+import dev.bulkhead.policy.mounts.Protection;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
@@ -109,14 +109,14 @@ public final class MountGuard {
         }
     }
 
-    void checkChange(Place file) throws IOException {
+    void checkChange(OpenPath file) throws IOException {
         refuseIf(whyReadOnly(file.route()), file.route());
         if (file.stat().isFile()) {
             requireOwnIfDotGit(file.route(), file.stat());
         }
     }
 
-    void checkCreate(Place folder, FileName name, int type) throws IOException {
+    void checkCreate(OpenPath folder, FileName name, int type) throws IOException {
         List<FileName> route = folder.routeTo(name);
         requireVisibleAndWritable(route);
         // A real folder may be made on the way to a protected file. A link would lead somewhere else.
@@ -129,7 +129,7 @@ public final class MountGuard {
     }
 
     /** With its .git spoiled, git would take a work tree that looks like a git folder for one, and obey it. */
-    private void requireNoSecondRepository(Place folder, FileName name) throws IOException {
+    private void requireNoSecondRepository(OpenPath folder, FileName name) throws IOException {
         Descriptor here = folder.descriptor();
         Optional<Stat> dotGit = here.find(FileName.of(GitFolders.DOT_GIT));
         boolean completes = folded(name).equals("head")
@@ -141,7 +141,7 @@ public final class MountGuard {
     }
 
     /** Notes the git folders that the sandbox makes, so that it can go on to fill them. */
-    void created(Place folder, FileName name) throws Errno {
+    void created(OpenPath folder, FileName name) throws Errno {
         Descriptor here = folder.descriptor();
         if (folded(name).equals(GitFolders.DOT_GIT)) {
             try (Descriptor dotGit = here.child(name)) {
@@ -162,7 +162,7 @@ public final class MountGuard {
         };
     }
 
-    void checkRemove(Place folder, FileName name) throws IOException {
+    void checkRemove(OpenPath folder, FileName name) throws IOException {
         List<FileName> route = folder.routeTo(name);
         Stat stat = folder.descriptor().stat(name);
         requireVisibleAndWritable(route);
@@ -178,7 +178,7 @@ public final class MountGuard {
         }
     }
 
-    void checkMove(Place from, FileName name, Place to, FileName newName) throws IOException {
+    void checkMove(OpenPath from, FileName name, OpenPath to, FileName newName) throws IOException {
         List<FileName> target = to.routeTo(newName);
         checkRemove(from, name);
         requireLoose(from.routeTo(name));
@@ -189,15 +189,15 @@ public final class MountGuard {
             requireOwnIfDotGit(target, replaced.get());
         }
         if (from.descriptor().stat(name).isFolder()) {
-            try (Place moving = from.child(name)) {
+            try (OpenPath moving = from.child(name)) {
                 checkContents(moving, target, MAX_MOVED_ENTRIES);
             }
         }
     }
 
     /** A folder takes its contents along, so each must be free to leave its place and to take its new one. */
-    private int checkContents(Place folder, List<FileName> target, int budget) throws IOException {
-        if (folder.route().size() >= Node.MAX_DEPTH) {
+    private int checkContents(OpenPath folder, List<FileName> target, int budget) throws IOException {
+        if (folder.route().size() >= FuseNode.MAX_DEPTH) {
             throw new Errno(Errno.EXDEV);
         }
         int left = budget;
@@ -216,7 +216,7 @@ public final class MountGuard {
             Stat stat = folder.descriptor().stat(entry.name());
             requireOwnIfDotGit(before, stat);
             if (stat.isFolder()) {
-                try (Place inside = folder.child(entry.name())) {
+                try (OpenPath inside = folder.child(entry.name())) {
                     left = checkContents(inside, after, left);
                 }
             } else {
@@ -228,14 +228,14 @@ public final class MountGuard {
 
     private void requireVisibleAndWritable(List<FileName> route) throws IOException {
         if (hides(names(route))) {
-            throw new Refusal(
+            throw new FileRefusal(
                     Errno.EACCES, describe(route) + " is a name that the policy hides, so it cannot be used.");
         }
         refuseIf(whyReadOnly(route), route);
     }
 
     /** Refuses a name that protected files are reached through. */
-    private void requireLoose(List<FileName> route) throws Refusal {
+    private void requireLoose(List<FileName> route) throws FileRefusal {
         List<String> path = onHost(names(route));
         refuseIf(paths().leadingTo(path), route);
         if (guardsSettings && ClientSettings.isHome(path, hostNames.size())) {
@@ -243,7 +243,7 @@ public final class MountGuard {
         }
     }
 
-    private void requireOwnIfDotGit(List<FileName> route, Stat stat) throws Refusal {
+    private void requireOwnIfDotGit(List<FileName> route, Stat stat) throws FileRefusal {
         if (guardsGit && endsWithDotGit(route) && !gitFolders.isOwn(stat.identity())) {
             refuseIf(Optional.of(GitFolders.REASON), route);
         }
@@ -254,9 +254,9 @@ public final class MountGuard {
         return !path.isEmpty() && path.get(path.size() - 1).equals(GitFolders.DOT_GIT);
     }
 
-    private void refuseIf(Optional<String> reason, List<FileName> route) throws Refusal {
+    private void refuseIf(Optional<String> reason, List<FileName> route) throws FileRefusal {
         if (reason.isPresent()) {
-            throw new Refusal(
+            throw new FileRefusal(
                     Errno.EROFS, describe(route) + " is protected: it is, or leads to, " + reason.get() + ".");
         }
     }

@@ -21,17 +21,17 @@ final class NameOperations {
         void make(Descriptor folder) throws IOException;
     }
 
-    private final Nodes nodes;
+    private final NodeTable nodes;
     private final OpenFiles openFiles;
-    private final FileRecord record;
+    private final FileAudit record;
     private final WriteDrafts drafts;
     private final IndexViews views;
     private final GitCheckouts checkouts;
 
     NameOperations(
-            Nodes nodes,
+            NodeTable nodes,
             OpenFiles openFiles,
-            FileRecord record,
+            FileAudit record,
             WriteDrafts drafts,
             IndexViews views,
             GitCheckouts checkouts) {
@@ -43,15 +43,15 @@ final class NameOperations {
         this.openFiles = openFiles;
     }
 
-    FuseReply lookUp(Node parent, FileName name) throws IOException {
+    FuseReply lookUp(FuseNode parent, FileName name) throws IOException {
         drafts.reveal(name);
-        try (Place folder = parent.locate()) {
+        try (OpenPath folder = parent.locate()) {
             Optional<Stat> stat = visible(folder, name);
             if (stat.isEmpty() && folder.hides(name)) {
                 record.hidden(parent, name);
             }
             if (stat.isPresent()) {
-                Node node = nodes.lookedUp(parent, name, stat.get());
+                FuseNode node = nodes.lookedUp(parent, name, stat.get());
                 return new FuseReply().entry(node.id, views.shown(node, stat.get()));
             }
             // git may be shown a placeholder at a withheld name, so the guest must ask again each time.
@@ -64,40 +64,40 @@ final class NameOperations {
         }
     }
 
-    static Optional<Stat> visible(Place folder, FileName name) throws Errno {
+    static Optional<Stat> visible(OpenPath folder, FileName name) throws Errno {
         return folder.hides(name)
                 ? Optional.empty()
                 : folder.descriptor().find(name).filter(stat -> folder.shows(stat.type()));
     }
 
-    FuseReply makeFolder(Node parent, FuseRequest request) throws IOException {
+    FuseReply makeFolder(FuseNode parent, FuseRequest request) throws IOException {
         int mode = request.nextInt() & MODE_MASK;
         request.skip(4);
         FileName name = request.nextName();
         return make(parent, name, Stat.FOLDER | mode, folder -> folder.makeFolder(name, mode));
     }
 
-    FuseReply makeNode(Node parent, FuseRequest request) throws IOException {
+    FuseReply makeNode(FuseNode parent, FuseRequest request) throws IOException {
         int mode = request.nextInt() & (Stat.TYPE_MASK | MODE_MASK);
         request.skip(12);
         FileName name = request.nextName();
         return make(parent, name, mode, folder -> folder.makeNode(name, mode));
     }
 
-    FuseReply makeLink(Node parent, FuseRequest request) throws IOException {
+    FuseReply makeLink(FuseNode parent, FuseRequest request) throws IOException {
         FileName name = request.nextName();
         byte[] target = request.nextString();
         return make(parent, name, Stat.LINK | 0777, folder -> folder.makeLink(name, target));
     }
 
-    FuseReply create(Node parent, FuseRequest request) throws IOException {
+    FuseReply create(FuseNode parent, FuseRequest request) throws IOException {
         int flags = request.nextInt();
         int mode = request.nextInt() & MODE_MASK;
         request.skip(8);
         FileName name = request.nextName();
         openFiles.requireRoom();
-        synchronized (parent.share.ledger()) {
-            try (Place folder = parent.locate()) {
+        synchronized (parent.share.diskUsage()) {
+            try (OpenPath folder = parent.locate()) {
                 requireAddable(folder, name, Stat.FILE);
                 if (!OpenFiles.isExclusive(flags) && visible(folder, name).isPresent()) {
                     // It appeared since the guest looked. This makes the guest look again and open it.
@@ -107,7 +107,7 @@ final class NameOperations {
                 Descriptor file = drafts.create(folder, name, mode);
                 try {
                     Stat stat = adopt(folder, name, file, Stat.FILE | mode);
-                    Node node = nodes.lookedUp(parent, name, stat);
+                    FuseNode node = nodes.lookedUp(parent, name, stat);
                     checkouts.created(request.process(), parent, folder, name, stat);
                     return openFiles.opened(new FuseReply().entry(node.id, stat), node, file, true, flags);
                 } catch (IOException e) {
@@ -118,9 +118,9 @@ final class NameOperations {
         }
     }
 
-    private FuseReply make(Node parent, FileName name, int mode, Maker maker) throws IOException {
-        synchronized (parent.share.ledger()) {
-            try (Place folder = parent.locate()) {
+    private FuseReply make(FuseNode parent, FileName name, int mode, Maker maker) throws IOException {
+        synchronized (parent.share.diskUsage()) {
+            try (OpenPath folder = parent.locate()) {
                 requireAddable(folder, name, mode & Stat.TYPE_MASK);
                 maker.make(folder.descriptor());
                 try (Descriptor made = folder.descriptor().child(name)) {
@@ -131,14 +131,14 @@ final class NameOperations {
         }
     }
 
-    private static void requireAddable(Place folder, FileName name, int type) throws IOException {
+    private static void requireAddable(OpenPath folder, FileName name, int type) throws IOException {
         folder.share().requireWritable();
         if (!folder.shows(type)) {
-            throw new Refusal(
+            throw new FileRefusal(
                     Errno.EPERM,
                     folder.share().at() + " takes only files, folders and links. Put sockets and FIFOs in $TMPDIR.");
         }
-        if (folder.route().size() >= Node.MAX_DEPTH) {
+        if (folder.route().size() >= FuseNode.MAX_DEPTH) {
             throw new Errno(Errno.ENAMETOOLONG);
         }
         if (folder.share().guard().isPresent()) {
@@ -148,8 +148,8 @@ final class NameOperations {
     }
 
     /** Counts a new file, and undoes what the server's own umask and user id did to it. */
-    private static Stat adopt(Place folder, FileName name, Descriptor made, int mode) throws IOException {
-        folder.share().ledger().add(0, 1);
+    private static Stat adopt(OpenPath folder, FileName name, Descriptor made, int mode) throws IOException {
+        folder.share().diskUsage().add(0, 1);
         Stat stat = made.stat();
         if (stat.type() != (mode & Stat.TYPE_MASK) || (!stat.isFolder() && stat.links() > 1)) {
             throw new Errno(Errno.ESTALE); // something else has taken the name already
@@ -171,18 +171,18 @@ final class NameOperations {
         return made.stat();
     }
 
-    FuseReply addName(Node parent, FuseRequest request) throws IOException {
-        Node source = nodes.get(request.nextLong());
+    FuseReply addName(FuseNode parent, FuseRequest request) throws IOException {
+        FuseNode source = nodes.get(request.nextLong());
         FileName name = request.nextName();
         requireSameShare(parent, source);
-        synchronized (parent.share.ledger()) {
-            try (Place folder = parent.locate();
-                    Place file = source.locate()) {
+        synchronized (parent.share.diskUsage()) {
+            try (OpenPath folder = parent.locate();
+                    OpenPath file = source.locate()) {
                 // A second name is a way to write, so the first must be writable too.
                 OpenFiles.requireChangeable(file);
                 requireAddable(folder, name, source.identity.type());
                 folder.descriptor().addName(name, file.descriptor());
-                parent.share.ledger().add(0, 1);
+                parent.share.diskUsage().add(0, 1);
                 nodes.willGainName(source);
                 Stat stat = file.stat();
                 return new FuseReply().entry(nodes.lookedUp(parent, name, stat).id, stat);
@@ -190,17 +190,17 @@ final class NameOperations {
         }
     }
 
-    FuseReply remove(Node parent, FileName name, boolean isFolder) throws IOException {
+    FuseReply remove(FuseNode parent, FileName name, boolean isFolder) throws IOException {
         parent.share.requireWritable();
         drafts.reveal(name);
-        synchronized (parent.share.ledger()) {
-            try (Place folder = parent.locate()) {
+        synchronized (parent.share.diskUsage()) {
+            try (OpenPath folder = parent.locate()) {
                 Stat stat = visible(folder, name).orElseThrow(() -> new Errno(Errno.ENOENT));
                 if (parent.share.guard().isPresent()) {
                     checkRemove(parent.share.guard().get(), folder, name, isFolder);
                 }
                 folder.descriptor().remove(name, isFolder);
-                parent.share.ledger().removed(stat);
+                parent.share.diskUsage().removed(stat);
                 nodes.unlink(parent, name);
                 drafts.finish(name);
                 return new FuseReply();
@@ -209,11 +209,11 @@ final class NameOperations {
     }
 
     /** git tries to remove the folders above each file that it removes, .git too, which is no attempt on them. */
-    private static void checkRemove(MountGuard guard, Place folder, FileName name, boolean isFolder)
+    private static void checkRemove(MountGuard guard, OpenPath folder, FileName name, boolean isFolder)
             throws IOException {
         try {
             guard.checkRemove(folder, name);
-        } catch (Refusal refusal) {
+        } catch (FileRefusal refusal) {
             try (Descriptor target = folder.descriptor().child(name)) {
                 throw isFolder && target.stat().isFolder() && !isEmpty(target) ? new Errno(Errno.ENOTEMPTY) : refusal;
             }
@@ -228,8 +228,8 @@ final class NameOperations {
         }
     }
 
-    FuseReply rename(Node parent, FuseRequest request, boolean hasFlags) throws IOException {
-        Node newParent = nodes.get(request.nextLong());
+    FuseReply rename(FuseNode parent, FuseRequest request, boolean hasFlags) throws IOException {
+        FuseNode newParent = nodes.get(request.nextLong());
         int flags = hasFlags ? (int) request.nextLong() : 0;
         FileName name = request.nextName();
         FileName newName = request.nextName();
@@ -239,9 +239,9 @@ final class NameOperations {
         requireSameShare(parent, newParent);
         parent.share.requireWritable();
         drafts.reveal(name);
-        synchronized (parent.share.ledger()) {
-            try (Place from = parent.locate();
-                    Place to = newParent.locate()) {
+        synchronized (parent.share.diskUsage()) {
+            try (OpenPath from = parent.locate();
+                    OpenPath to = newParent.locate()) {
                 Stat moving = visible(from, name).orElseThrow(() -> new Errno(Errno.ENOENT));
                 Optional<Stat> replaced = to.descriptor().find(newName);
                 if (parent.share.guard().isPresent()) {
@@ -262,7 +262,7 @@ final class NameOperations {
                         inherit(from, name, to, newName);
                     }
                     from.descriptor().rename(name, to.descriptor(), newName, flags == 0);
-                    replaced.ifPresent(parent.share.ledger()::removed);
+                    replaced.ifPresent(parent.share.diskUsage()::removed);
                 }
                 nodes.moved(parent, name, newParent, newName);
                 if (rewritten) {
@@ -279,7 +279,7 @@ final class NameOperations {
      * Gives write_file's draft the owner and extended attributes of the file that it replaces, which the
      * guest cannot see. Where that is not allowed, EBUSY makes the agent write in place.
      */
-    private static void inherit(Place from, FileName draftName, Place to, FileName oldName) throws Errno {
+    private static void inherit(OpenPath from, FileName draftName, OpenPath to, FileName oldName) throws Errno {
         try (Descriptor draft = from.descriptor().child(draftName);
                 Descriptor old = to.descriptor().child(oldName)) {
             Stat had = old.stat();
@@ -298,7 +298,7 @@ final class NameOperations {
         }
     }
 
-    private static void requireSameShare(Node one, Node other) throws Errno {
+    private static void requireSameShare(FuseNode one, FuseNode other) throws Errno {
         if (!one.share.equals(other.share)) {
             throw new Errno(Errno.EXDEV);
         }

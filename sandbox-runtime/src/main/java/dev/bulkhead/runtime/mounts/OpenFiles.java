@@ -23,16 +23,16 @@ final class OpenFiles implements AutoCloseable {
     private static final int CACHE_LISTING = 8;
     private static final int ENTRY_BYTES = 80;
 
-    private final Map<Long, Handle> handles = new HashMap<>();
+    private final Map<Long, FileHandle> handles = new HashMap<>();
     private final IndexViews views;
-    private final VmAllowance descriptors;
-    private final VmAllowance memory;
+    private final VmLimitShare descriptors;
+    private final VmLimitShare memory;
     private long lastId;
 
     /** How many handles have been taken from {@link #descriptors}. */
     private int paidFor;
 
-    OpenFiles(IndexViews views, VmAllowance descriptors, VmAllowance memory) {
+    OpenFiles(IndexViews views, VmLimitShare descriptors, VmLimitShare memory) {
         this.views = views;
         this.descriptors = descriptors;
         this.memory = memory;
@@ -42,25 +42,25 @@ final class OpenFiles implements AutoCloseable {
         return (flags & O_EXCL) != 0;
     }
 
-    static void requireChangeable(Place file) throws IOException {
+    static void requireChangeable(OpenPath file) throws IOException {
         file.share().requireWritable();
         if (file.share().guard().isPresent()) {
             file.share().guard().get().checkChange(file);
         }
     }
 
-    void requireRoom() throws Refusal {
+    void requireRoom() throws FileRefusal {
         if (handles.size() >= MAX_HANDLES) {
-            throw new Refusal(
+            throw new FileRefusal(
                     Errno.ENFILE, "At most " + MAX_HANDLES + " shared files can be open at once. Close some first.");
         }
         reserve(handles.size() + 1);
     }
 
     /** Makes sure that the tenant can have this many handles in this VM. */
-    void reserve(int count) throws Refusal {
+    void reserve(int count) throws FileRefusal {
         if (count > paidFor && !descriptors.take((long) count - paidFor)) {
-            throw new Refusal(
+            throw new FileRefusal(
                     Errno.ENFILE,
                     "Your tenant's VMs have as many shared files open as the server can spare. Close some, or pause"
                             + " a sandbox. The operator can raise the server's limit on open files.");
@@ -68,15 +68,15 @@ final class OpenFiles implements AutoCloseable {
         paidFor = Math.max(paidFor, count);
     }
 
-    Handle get(long id) throws Errno {
-        Handle handle = handles.get(id);
+    FileHandle get(long id) throws Errno {
+        FileHandle handle = handles.get(id);
         if (handle == null) {
             throw new Errno(Errno.EBADF);
         }
         return handle;
     }
 
-    Map<Long, Handle> all() {
+    Map<Long, FileHandle> all() {
         return handles;
     }
 
@@ -88,14 +88,14 @@ final class OpenFiles implements AutoCloseable {
         lastId = id;
     }
 
-    void adopt(long id, Handle handle) {
+    void adopt(long id, FileHandle handle) {
         handles.put(id, handle);
         handle.node.handles.add(handle);
-        handle.node.share.ledger().opened(handle.identity);
+        handle.node.share.diskUsage().opened(handle.identity);
     }
 
     /** Gives a folder's handle the entries that the guest is to read. */
-    void setListing(Handle handle, List<Descriptor.Entry> listing) throws Refusal {
+    void setListing(FileHandle handle, List<Descriptor.Entry> listing) throws FileRefusal {
         handle.listing = List.of();
         pay(
                 handle,
@@ -107,7 +107,7 @@ final class OpenFiles implements AutoCloseable {
     }
 
     /** Gives a reading handle its view, if its file is a git index that needs one. */
-    void addView(Handle handle) throws IOException {
+    void addView(FileHandle handle) throws IOException {
         byte[] view = handle.writable ? null : views.viewOf(handle.node, handle.descriptor);
         if (view != null) {
             pay(handle, view.length, "read a git index");
@@ -115,7 +115,7 @@ final class OpenFiles implements AutoCloseable {
         }
     }
 
-    private void pay(Handle handle, long bytes, String purpose) throws Refusal {
+    private void pay(FileHandle handle, long bytes, String purpose) throws FileRefusal {
         memory.giveBack(handle.bytes);
         handle.bytes = 0;
         memory.requireBytes(bytes, purpose);
@@ -128,11 +128,11 @@ final class OpenFiles implements AutoCloseable {
                 .sum();
     }
 
-    FuseReply open(Node node, int flags, int type) throws IOException {
+    FuseReply open(FuseNode node, int flags, int type) throws IOException {
         requireRoom();
         boolean truncate = (flags & O_TRUNC) != 0;
         boolean writable = (flags & O_ACCMODE) != Descriptor.READ || truncate;
-        try (Place place = locate(node, writable)) {
+        try (OpenPath place = locate(node, writable)) {
             if (place.stat().type() != type || (writable && type != Stat.FILE)) {
                 throw new Errno(Errno.EINVAL);
             }
@@ -153,18 +153,18 @@ final class OpenFiles implements AutoCloseable {
     }
 
     /** An open file with no name left can be opened again through /proc, with no more access than it has. */
-    private static Place locate(Node node, boolean writable) throws Errno {
-        for (Handle handle : node.handles) {
+    private static OpenPath locate(FuseNode node, boolean writable) throws Errno {
+        for (FileHandle handle : node.handles) {
             if (node.root == null
                     && (handle.writable || !writable)
                     && handle.descriptor.stat().links() == 0) {
-                return new Place(node.share, List.of(), handle.descriptor.duplicate());
+                return new OpenPath(node.share, List.of(), handle.descriptor.duplicate());
             }
         }
         return node.locate();
     }
 
-    static Descriptor openContent(Place place, boolean write, boolean read) throws Errno {
+    static Descriptor openContent(OpenPath place, boolean write, boolean read) throws Errno {
         int mode = place.stat().mode();
         // The host's kernel would leave these bits on a file that root writes to.
         if (write && (mode & 06000) != 0) {
@@ -174,12 +174,12 @@ final class OpenFiles implements AutoCloseable {
     }
 
     /** Takes over an open file, and adds its handle to the reply. */
-    FuseReply opened(FuseReply reply, Node node, Descriptor file, boolean writable, int flags) throws IOException {
+    FuseReply opened(FuseReply reply, FuseNode node, Descriptor file, boolean writable, int flags) throws IOException {
         Stat stat = file.stat();
-        Handle handle = new Handle(node, file, stat.identity(), writable);
+        FileHandle handle = new FileHandle(node, file, stat.identity(), writable);
         addView(handle);
         // A view also depends on the files that it names.
-        Node.Stamp stamp = handle.view == null ? Node.Stamp.of(stat) : null;
+        FuseNode.Stamp stamp = handle.view == null ? FuseNode.Stamp.of(stat) : null;
         boolean unchanged = stamp != null && stamp.equals(node.cached);
         node.cached = stamp;
         adopt(++lastId, handle);
@@ -190,7 +190,7 @@ final class OpenFiles implements AutoCloseable {
     }
 
     FuseReply read(FuseRequest request) throws IOException {
-        Handle handle = get(request.nextLong());
+        FileHandle handle = get(request.nextLong());
         long offset = request.nextOffset();
         int size = request.nextInt();
         if (size < 0 || size > FuseReply.MAX_DATA) {
@@ -206,7 +206,7 @@ final class OpenFiles implements AutoCloseable {
     }
 
     FuseReply write(FuseRequest request) throws IOException {
-        Handle handle = get(request.nextLong());
+        FileHandle handle = get(request.nextLong());
         long offset = request.nextOffset();
         int size = request.nextInt();
         boolean fromCache = (request.nextInt() & WRITE_FROM_CACHE) != 0;
@@ -217,7 +217,7 @@ final class OpenFiles implements AutoCloseable {
             throw new Errno(Errno.EBADF);
         }
         Share share = handle.node.share;
-        synchronized (share.ledger()) {
+        synchronized (share.diskUsage()) {
             long before = handle.descriptor.stat().size();
             // Another VM may have made the file longer than this one knows.
             long start = append ? before : offset;
@@ -225,18 +225,18 @@ final class OpenFiles implements AutoCloseable {
             try {
                 handle.descriptor.write(data, start);
             } finally {
-                share.ledger().add(handle.descriptor.stat().size() - before, 0);
+                share.diskUsage().add(handle.descriptor.stat().size() - before, 0);
             }
         }
         return new FuseReply().ints(size, 0);
     }
 
     static void resize(Share share, Descriptor file, long size) throws IOException {
-        synchronized (share.ledger()) {
+        synchronized (share.diskUsage()) {
             long growth = size - file.stat().size();
             share.requireRoom(growth, 0);
             file.setSize(size);
-            share.ledger().add(growth, 0);
+            share.diskUsage().add(growth, 0);
         }
     }
 
@@ -246,7 +246,7 @@ final class OpenFiles implements AutoCloseable {
     }
 
     FuseReply release(FuseRequest request) throws IOException {
-        Handle handle = handles.remove(request.nextLong());
+        FileHandle handle = handles.remove(request.nextLong());
         if (handle != null) {
             release(handle);
             memory.giveBack(handle.bytes);
@@ -258,9 +258,9 @@ final class OpenFiles implements AutoCloseable {
         return new FuseReply();
     }
 
-    private static void release(Handle handle) {
+    private static void release(FileHandle handle) {
         handle.node.handles.remove(handle);
-        handle.node.share.ledger().closing(handle.identity, handle.descriptor);
+        handle.node.share.diskUsage().closing(handle.identity, handle.descriptor);
         handle.descriptor.close();
     }
 

@@ -1,6 +1,6 @@
 package dev.bulkhead.runtime.mounts;
 
-import dev.bulkhead.policy.FileNames;
+import dev.bulkhead.policy.values.FileNames;
 import dev.bulkhead.runtime.host.Descriptor;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -30,14 +30,14 @@ final class SavedTables {
     private static final int FORMAT = 1;
     private static final String FILE = "files.json";
 
-    private final Nodes nodes;
+    private final NodeTable nodes;
     private final OpenFiles openFiles;
     private final GitCheckouts checkouts;
     private final Path folder;
-    private final Map<Long, Node> loaded = new HashMap<>();
-    private final Deque<Map.Entry<Node, Integer>> unlocked = new ArrayDeque<>();
+    private final Map<Long, FuseNode> loaded = new HashMap<>();
+    private final Deque<Map.Entry<FuseNode, Integer>> unlocked = new ArrayDeque<>();
 
-    SavedTables(Nodes nodes, OpenFiles openFiles, GitCheckouts checkouts, Path folder) {
+    SavedTables(NodeTable nodes, OpenFiles openFiles, GitCheckouts checkouts, Path folder) {
         this.checkouts = checkouts;
         this.nodes = nodes;
         this.openFiles = openFiles;
@@ -49,13 +49,13 @@ final class SavedTables {
                 StoredJson.create(FORMAT).put("lastNode", nodes.lastId()).put("lastHandle", openFiles.lastId());
         ObjectNode roots = tables.putObject("roots");
         ArrayNode names = tables.putArray("names");
-        for (Node root : nodes.roots()) {
+        for (FuseNode root : nodes.roots()) {
             roots.put(key(root.share), root.id);
             saveNames(root, names, 0);
         }
         ArrayNode handles = tables.putArray("handles");
-        for (Map.Entry<Long, Handle> entry : openFiles.all().entrySet()) {
-            Handle handle = entry.getValue();
+        for (Map.Entry<Long, FileHandle> entry : openFiles.all().entrySet()) {
+            FileHandle handle = entry.getValue();
             ObjectNode saved = handles.addObject()
                     .put("id", entry.getKey())
                     .put("node", handle.node.id)
@@ -78,7 +78,7 @@ final class SavedTables {
     }
 
     /** A file with no name left would vanish with its descriptor. */
-    private void saveOrphan(Handle handle, Stat stat) throws IOException {
+    private void saveOrphan(FileHandle handle, Stat stat) throws IOException {
         if (Files.exists(orphan(handle.node.id))) {
             return;
         }
@@ -95,7 +95,7 @@ final class SavedTables {
     }
 
     /** Parents come before their children. A name with node 0 is one that the guest remembers as missing. */
-    private static void saveNames(Node parent, ArrayNode names, int depth) {
+    private static void saveNames(FuseNode parent, ArrayNode names, int depth) {
         parent.absent
                 .keySet()
                 .forEach(name ->
@@ -108,7 +108,7 @@ final class SavedTables {
                     .add(child.lookups)
                     .add(child.identity.type())
                     .add(child.identity.inode());
-            if (depth < Node.MAX_DEPTH) {
+            if (depth < FuseNode.MAX_DEPTH) {
                 saveNames(child, names, depth + 1);
             }
         });
@@ -124,14 +124,14 @@ final class SavedTables {
         Map<String, Share> byKey = new HashMap<>();
         for (Share share : shares) {
             JsonNode id = tables.path("roots").path(key(share));
-            Node root = nodes.addRoot(share, id.isNumber() ? id.asLong() : nodes.nextId());
+            FuseNode root = nodes.addRoot(share, id.isNumber() ? id.asLong() : nodes.nextId());
             nodes.told(root, null);
             loaded.put(root.id, root);
             byKey.put(key(share), share);
         }
         try {
             for (JsonNode name : tables.path("names")) {
-                Node parent = loaded.get(name.path(0).asLong());
+                FuseNode parent = loaded.get(name.path(0).asLong());
                 if (parent != null) {
                     loadName(parent, FileName.of(bytes(name.path(1))), name);
                 }
@@ -157,7 +157,7 @@ final class SavedTables {
     }
 
     /** A program keeps what it has open in a folder that it has since locked, so the way there is opened for a moment. */
-    private void unlock(Node node, Place place) throws Errno {
+    private void unlock(FuseNode node, OpenPath place) throws Errno {
         int mode = place.stat().mode() & 07777;
         if (node.share.guard().isEmpty() && (mode & 0100) == 0 && !OwnerAccess.canEnter(place.descriptor())) {
             place.descriptor().setMode(mode | 0500);
@@ -167,17 +167,17 @@ final class SavedTables {
 
     /** Inner folders come first, while the way to them is still open. */
     private void lockAgain() throws Errno {
-        for (Map.Entry<Node, Integer> each : unlocked) {
-            try (Place place = each.getKey().locate()) {
+        for (Map.Entry<FuseNode, Integer> each : unlocked) {
+            try (OpenPath place = each.getKey().locate()) {
                 place.descriptor().setMode(each.getValue());
             }
         }
     }
 
-    private void loadName(Node parent, FileName name, JsonNode saved) {
+    private void loadName(FuseNode parent, FileName name, JsonNode saved) {
         long id = saved.path(2).asLong();
         Optional<Stat> stat;
-        try (Place place = parent.locate()) {
+        try (OpenPath place = parent.locate()) {
             unlock(parent, place);
             stat = id == 0 ? Optional.empty() : NameOperations.visible(place, name);
         } catch (Errno e) {
@@ -194,7 +194,7 @@ final class SavedTables {
         }
         // A node that matches no file makes the next refresh tell the guest that its name is stale.
         Stat.Identity identity = same ? stat.orElseThrow().identity() : new Stat.Identity(0, 0, 0);
-        Node node = loaded.computeIfAbsent(id, unused -> new Node(id, parent.share, identity));
+        FuseNode node = loaded.computeIfAbsent(id, unused -> new FuseNode(id, parent.share, identity));
         node.lookups = saved.path(3).asLong();
         nodes.adopt(parent, name, node);
     }
@@ -202,7 +202,7 @@ final class SavedTables {
     private void loadHandle(Share share, JsonNode saved) throws IOException {
         long nodeId = saved.path("node").asLong();
         boolean writable = saved.path("writable").asBoolean() && share.writable();
-        Node node = loaded.get(nodeId);
+        FuseNode node = loaded.get(nodeId);
         Descriptor file;
         if (Files.exists(orphan(nodeId))) {
             try (Descriptor place = Descriptor.of(orphan(nodeId))) {
@@ -212,16 +212,16 @@ final class SavedTables {
                 file.setMode(saved.path("mode").asInt() & NameOperations.MODE_MASK);
             }
             if (node == null || node.handles.isEmpty()) {
-                node = new Node(nodeId, share, file.stat().identity());
+                node = new FuseNode(nodeId, share, file.stat().identity());
                 node.lookups = Integer.MAX_VALUE;
                 nodes.adopt(node);
                 loaded.put(nodeId, node);
-                share.ledger().add(file.stat().size(), 0);
+                share.diskUsage().add(file.stat().size(), 0);
             }
         } else if (node == null) {
             return;
         } else {
-            try (Place place = node.locate()) {
+            try (OpenPath place = node.locate()) {
                 writable = writable && isChangeable(place);
                 // The program opened it while its mode allowed that, or made it with a mode that does not.
                 file = OwnerAccess.open(place.descriptor(), writable ? Descriptor.READ_WRITE : Descriptor.READ);
@@ -229,13 +229,13 @@ final class SavedTables {
                 return; // the program that holds it gets an error when it next uses it
             }
         }
-        Handle handle = new Handle(node, file, file.stat().identity(), writable);
+        FileHandle handle = new FileHandle(node, file, file.stat().identity(), writable);
         openFiles.adopt(saved.path("id").asLong(), handle);
         openFiles.setListing(handle, listing(node, saved.path("listing")));
         openFiles.addView(handle);
     }
 
-    private static List<Descriptor.Entry> listing(Node node, JsonNode saved) throws IOException {
+    private static List<Descriptor.Entry> listing(FuseNode node, JsonNode saved) throws IOException {
         List<Descriptor.Entry> entries = new ArrayList<>();
         List<String> names = new ArrayList<>(saved.isEmpty() ? List.of() : MountGuard.names(node.route()));
         for (JsonNode each : saved) {
@@ -250,7 +250,7 @@ final class SavedTables {
         return entries;
     }
 
-    private static boolean isChangeable(Place place) {
+    private static boolean isChangeable(OpenPath place) {
         try {
             OpenFiles.requireChangeable(place);
             return true;

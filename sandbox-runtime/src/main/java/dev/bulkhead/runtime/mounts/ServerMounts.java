@@ -1,9 +1,9 @@
 package dev.bulkhead.runtime.mounts;
 
-import dev.bulkhead.policy.Mount;
+import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.host.Allowance;
+import dev.bulkhead.runtime.host.TenantLimit;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -25,8 +25,8 @@ public final class ServerMounts implements AutoCloseable {
 
     private final MountHistory history;
     private final DraftJournal journal;
-    private final Allowance descriptors;
-    private final Allowance memory;
+    private final TenantLimit descriptors;
+    private final TenantLimit memory;
     private final Map<Path, HostRoot> roots = new HashMap<>();
     private final Map<String, GitFolders> gitFolders = new HashMap<>();
 
@@ -45,16 +45,16 @@ public final class ServerMounts implements AutoCloseable {
         GitFolders gitFolders() {
             synchronized (ServerMounts.this) {
                 return gitFolders.computeIfAbsent(
-                        tenant, unused -> new GitFolders(new VmAllowance(descriptors, tenant, FREE_GIT_FOLDERS)));
+                        tenant, unused -> new GitFolders(new VmLimitShare(descriptors, tenant, FREE_GIT_FOLDERS)));
             }
         }
 
-        VmAllowance newDescriptorAllowance() {
-            return new VmAllowance(descriptors, tenant, FREE_DESCRIPTORS);
+        VmLimitShare newDescriptorAllowance() {
+            return new VmLimitShare(descriptors, tenant, FREE_DESCRIPTORS);
         }
 
-        VmAllowance newMemoryAllowance() {
-            return new VmAllowance(memory, tenant, FREE_BYTES);
+        VmLimitShare newMemoryAllowance() {
+            return new VmLimitShare(memory, tenant, FREE_BYTES);
         }
 
         DraftJournal journal() {
@@ -71,8 +71,8 @@ public final class ServerMounts implements AutoCloseable {
     ServerMounts(Path stateFolder, long allDescriptors, long allBytes) {
         history = new MountHistory(stateFolder);
         journal = new DraftJournal(stateFolder);
-        descriptors = new Allowance(allDescriptors / 2, allDescriptors);
-        memory = new Allowance(allBytes / 2, allBytes);
+        descriptors = new TenantLimit(allDescriptors / 2, allDescriptors);
+        memory = new TenantLimit(allBytes / 2, allBytes);
         journal.sweep();
     }
 

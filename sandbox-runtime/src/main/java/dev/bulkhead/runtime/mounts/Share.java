@@ -1,8 +1,8 @@
 package dev.bulkhead.runtime.mounts;
 
-import dev.bulkhead.policy.ByteSize;
-import dev.bulkhead.policy.GuestPath;
-import dev.bulkhead.policy.Limits;
+import dev.bulkhead.policy.values.ByteSize;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.tools.Limits;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import java.io.IOException;
@@ -16,7 +16,7 @@ import java.util.Optional;
  * @param guard the rules of an operator's mount. A sandbox's own volumes have none.
  */
 public record Share(
-        GuestPath at, Path host, boolean writable, Ledger ledger, Limits limits, Optional<MountGuard> guard) {
+        GuestPath at, Path host, boolean writable, DiskUsage diskUsage, Limits limits, Optional<MountGuard> guard) {
 
     /** A volume is opened by its path in the state folder, and a mount by what the server holds. */
     Descriptor openRoot() throws IOException {
@@ -42,26 +42,26 @@ public record Share(
         return guard.isPresent() && guard.get().hides(names);
     }
 
-    void requireWritable() throws Refusal {
+    void requireWritable() throws FileRefusal {
         if (!writable) {
-            throw new Refusal(Errno.EROFS, at + " is read-only for this tool.");
+            throw new FileRefusal(Errno.EROFS, at + " is read-only for this tool.");
         }
     }
 
     /** Call this, and make the change, while holding the ledger's lock. */
-    void requireRoom(long moreBytes, int moreFiles) throws Refusal {
+    void requireRoom(long moreBytes, int moreFiles) throws FileRefusal {
         String place = guard.isPresent() ? "What this sandbox has added to mounts" : "/workspace with /tmp";
         ByteSize disk = limits.disk();
-        if (moreBytes > 0 && moreBytes > disk.bytes() - ledger.bytes()) {
-            throw new Refusal(
+        if (moreBytes > 0 && moreBytes > disk.bytes() - diskUsage.bytes()) {
+            throw new FileRefusal(
                     Errno.ENOSPC, place + " reached the disk limit of " + disk + " (limits.disk). Delete some files.");
         }
-        Optional<String> overQuota = moreBytes > 0 ? ledger.quota().obstacle(moreBytes) : Optional.empty();
+        Optional<String> overQuota = moreBytes > 0 ? diskUsage.quota().obstacle(moreBytes) : Optional.empty();
         if (overQuota.isPresent()) {
-            throw new Refusal(Errno.ENOSPC, overQuota.get());
+            throw new FileRefusal(Errno.ENOSPC, overQuota.get());
         }
-        if (moreFiles > 0 && ledger.files() + moreFiles > limits.files()) {
-            throw new Refusal(
+        if (moreFiles > 0 && diskUsage.files() + moreFiles > limits.files()) {
+            throw new FileRefusal(
                     Errno.ENOSPC,
                     place + " reached the limit of " + limits.files() + " files (limits.files). Delete some files.");
         }

@@ -23,7 +23,7 @@ record WorkTree(Share share, List<String> names, boolean writable) {
     private static final Pattern SETTING = Pattern.compile("(?im)^\\s*worktree\\s*=\\s*\"?([^\"\\r\\n;#]+)");
     private static final int MAX_SETTINGS = 1 << 16;
 
-    static Optional<WorkTree> of(Place gitFolder) throws Errno {
+    static Optional<WorkTree> of(OpenPath gitFolder) throws Errno {
         Share share = gitFolder.share();
         if (share.guard().isEmpty() || !GitFolders.has(gitFolder.descriptor(), "HEAD")) {
             return Optional.empty();
@@ -33,7 +33,7 @@ record WorkTree(Share share, List<String> names, boolean writable) {
         return find(gitFolder, here).map(names -> new WorkTree(share, names, writable));
     }
 
-    private static Optional<List<String>> find(Place gitFolder, List<String> here) throws Errno {
+    private static Optional<List<String>> find(OpenPath gitFolder, List<String> here) throws Errno {
         if (!here.isEmpty() && here.get(here.size() - 1).equals(GitFolders.DOT_GIT)) {
             return Optional.of(here.subList(0, here.size() - 1));
         }
@@ -67,10 +67,10 @@ record WorkTree(Share share, List<String> names, boolean writable) {
                 names.add(name);
             }
         }
-        return names.size() < Node.MAX_DEPTH ? Optional.of(names) : Optional.empty();
+        return names.size() < FuseNode.MAX_DEPTH ? Optional.of(names) : Optional.empty();
     }
 
-    private static String text(Place folder, String name) throws Errno {
+    private static String text(OpenPath folder, String name) throws Errno {
         FileName file = FileName.of(name);
         if (NameOperations.visible(folder, file).isEmpty()) {
             return "";

@@ -21,7 +21,7 @@ final class WriteDrafts implements AutoCloseable {
     private static final int MAX_DRAFTS = 8;
 
     private static final class Pending {
-        final Ledger ledger;
+        final DiskUsage diskUsage;
         final Descriptor folder;
         final Descriptor file;
         final Stat.Identity identity;
@@ -30,8 +30,8 @@ final class WriteDrafts implements AutoCloseable {
         @Nullable
         ScratchFolder listed;
 
-        Pending(Ledger ledger, Descriptor folder, Descriptor file, Stat.Identity identity) {
-            this.ledger = ledger;
+        Pending(DiskUsage diskUsage, Descriptor folder, Descriptor file, Stat.Identity identity) {
+            this.diskUsage = diskUsage;
             this.folder = folder;
             this.file = file;
             this.identity = identity;
@@ -48,7 +48,7 @@ final class WriteDrafts implements AutoCloseable {
     }
 
     /** Makes a file, which may be a draft. */
-    Descriptor create(Place folder, FileName name, int mode) throws IOException {
+    Descriptor create(OpenPath folder, FileName name, int mode) throws IOException {
         Descriptor here = folder.descriptor();
         if (journal.isEmpty() || !name.toString().startsWith(GuestFiles.DRAFT_PREFIX)) {
             return here.create(name, Descriptor.READ_WRITE, mode);
@@ -72,9 +72,9 @@ final class WriteDrafts implements AutoCloseable {
             file = createListed(here, name, mode, listed);
         }
         Pending draft = new Pending(
-                folder.share().ledger(), here.duplicate(), file, file.stat().identity());
+                folder.share().diskUsage(), here.duplicate(), file, file.stat().identity());
         draft.listed = listed;
-        draft.ledger.opened(draft.identity);
+        draft.diskUsage.opened(draft.identity);
         drafts.put(name, draft);
         return file.duplicate();
     }
@@ -97,7 +97,7 @@ final class WriteDrafts implements AutoCloseable {
             try {
                 draft.folder.addName(name, draft.file);
             } catch (Errno e) {
-                draft.ledger.add(0, -1);
+                draft.diskUsage.add(0, -1);
                 finish(name);
                 throw e;
             }
@@ -110,7 +110,7 @@ final class WriteDrafts implements AutoCloseable {
         if (draft == null) {
             return;
         }
-        draft.ledger.closing(draft.identity, draft.file);
+        draft.diskUsage.closing(draft.identity, draft.file);
         draft.file.close();
         draft.folder.close();
         try {
@@ -133,7 +133,7 @@ final class WriteDrafts implements AutoCloseable {
             } catch (Errno e) {
                 // It has no name.
             }
-            draft.ledger.add(0, -1);
+            draft.diskUsage.add(0, -1);
             finish(name);
         });
     }

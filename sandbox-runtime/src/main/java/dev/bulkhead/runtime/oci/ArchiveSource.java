@@ -16,7 +16,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarFile;
 
 /** An image in a tar file: an OCI layout, or what older versions of Docker save. */
-final class ArchiveSource implements Source {
+final class ArchiveSource implements ImageSource {
     private static final int MOST_LINKS = 8;
 
     private final TarFile tar;
@@ -26,7 +26,7 @@ final class ArchiveSource implements Source {
     ArchiveSource(Path archive, Path scratch) throws IOException {
         Path plain = archive;
         try (BufferedInputStream raw = new BufferedInputStream(Files.newInputStream(archive));
-                InputStream content = Image.decompressed(raw)) {
+                InputStream content = OciImage.decompressed(raw)) {
             if (!content.equals(raw)) {
                 plain = scratch.resolve("archive.tar");
                 Files.copy(new Blob(content, Optional.empty(), Blob.LARGEST), plain);
@@ -42,11 +42,11 @@ final class ArchiveSource implements Source {
             return Blob.document(open("index.json"), Optional.empty());
         }
         if (!entries.containsKey("manifest.json")) {
-            throw new BadImage("it has neither index.json nor manifest.json, so it is not a saved image");
+            throw new InvalidImageException("it has neither index.json nor manifest.json, so it is not a saved image");
         }
         JsonNode images = Blob.document(open("manifest.json"), Optional.empty()).json();
         if (images.size() != 1) {
-            throw new BadImage("it holds " + images.size() + " images. Save one alone");
+            throw new InvalidImageException("it holds " + images.size() + " images. Save one alone");
         }
         return asManifest(images.path(0));
     }
@@ -60,7 +60,7 @@ final class ArchiveSource implements Source {
         manifest.putObject("config").put("digest", configDigest);
         ArrayNode layers = manifest.putArray("layers");
         for (JsonNode name : image.path("Layers")) {
-            if (layers.size() > Image.MOST_LAYERS) {
+            if (layers.size() > OciImage.MOST_LAYERS) {
                 break;
             }
             try (Blob layer = new Blob(open(name.asText()), Optional.empty(), Blob.LARGEST)) {
@@ -89,7 +89,7 @@ final class ArchiveSource implements Source {
             entry = entries.get(entry.getLinkName().replaceFirst("^(\\.\\.?/)+", ""));
         }
         if (entry == null || entry.isSymbolicLink()) {
-            throw new BadImage("the archive lacks " + BadImage.quote(name));
+            throw new InvalidImageException("the archive lacks " + InvalidImageException.quote(name));
         }
         return tar.getInputStream(entry);
     }

@@ -3,7 +3,7 @@ package dev.bulkhead.runtime.oci;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** A file, a folder, a symbolic link or a FIFO of a {@link Tree}. Hard links are entries that share one. */
+/** A file, a folder, a symbolic link or a FIFO of a {@link ImageTree}. Hard links are entries that share one. */
 final class Inode {
     enum Kind {
         FILE,

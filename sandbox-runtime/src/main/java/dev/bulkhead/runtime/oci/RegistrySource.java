@@ -3,7 +3,7 @@ package dev.bulkhead.runtime.oci;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.bulkhead.policy.ImageReference;
+import dev.bulkhead.policy.templates.ImageReference;
 import dev.bulkhead.runtime.registry.Origin;
 import java.io.IOException;
 import java.io.InputStream;
@@ -23,7 +23,7 @@ import org.apache.hc.core5.http.Header;
 import org.apache.hc.core5.http.NoHttpResponseException;
 
 /** An image in a registry that speaks the OCI distribution protocol. */
-final class RegistrySource implements Source {
+final class RegistrySource implements ImageSource {
     private static final int MOST_REDIRECTS = 5;
     private static final int MOST_ATTEMPTS = 3;
     private static final Set<Integer> REDIRECTS = Set.of(301, 302, 303, 307, 308);
@@ -102,12 +102,12 @@ final class RegistrySource implements Source {
         return successful(reply, part);
     }
 
-    private Reply successful(Reply reply, String what) throws BadImage {
+    private Reply successful(Reply reply, String what) throws InvalidImageException {
         if (reply.status() == 200) {
             return reply;
         }
         reply.drop();
-        throw new BadImage(
+        throw new InvalidImageException(
                 switch (reply.status()) {
                     case 401, 403 ->
                         basic.isPresent()
@@ -135,7 +135,7 @@ final class RegistrySource implements Source {
                 .json();
         String token = granted.path("token").asText(granted.path("access_token").asText());
         if (!token.matches("[!-~]+")) {
-            throw new BadImage("the registry's sign-in service gave no token");
+            throw new InvalidImageException("the registry's sign-in service gave no token");
         }
         return Optional.of("Bearer " + token);
     }
@@ -178,20 +178,20 @@ final class RegistrySource implements Source {
                 return reply;
             }
         }
-        throw new BadImage("the registry redirected more than " + MOST_REDIRECTS + " times");
+        throw new InvalidImageException("the registry redirected more than " + MOST_REDIRECTS + " times");
     }
 
-    private static void pause(String retryAfter, int attempt) throws BadImage {
+    private static void pause(String retryAfter, int attempt) throws InvalidImageException {
         try {
             Thread.sleep(1000L * (retryAfter.matches("\\d{1,2}") ? Integer.parseInt(retryAfter) : attempt));
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            throw new BadImage("the pull was stopped");
+            throw new InvalidImageException("the pull was stopped");
         }
     }
 
     /** A link's query often holds a signature, so no error repeats it. */
-    private static URI link(URI from, String text) throws BadImage {
+    private static URI link(URI from, String text) throws InvalidImageException {
         try {
             URI uri = from.resolve(text);
             boolean web = "https".equals(uri.getScheme())
@@ -200,9 +200,9 @@ final class RegistrySource implements Source {
                 return uri;
             }
         } catch (IllegalArgumentException e) {
-            throw new BadImage("the registry points to something that is not an address");
+            throw new InvalidImageException("the registry points to something that is not an address");
         }
-        throw new BadImage("the registry points to an address that is not a plain https:// one");
+        throw new InvalidImageException("the registry points to an address that is not a plain https:// one");
     }
 
     @Override

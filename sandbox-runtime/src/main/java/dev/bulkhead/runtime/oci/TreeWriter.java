@@ -15,7 +15,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
 
-/** Writes a {@link Tree} as one tar. */
+/** Writes a {@link ImageTree} as one tar. */
 final class TreeWriter implements Closeable {
     private final RandomAccessFile content;
     private final TarArchiveOutputStream tar;

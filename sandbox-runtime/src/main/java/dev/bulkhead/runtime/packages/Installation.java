@@ -1,18 +1,18 @@
 package dev.bulkhead.runtime.packages;
 
-import dev.bulkhead.policy.PackageManager;
-import dev.bulkhead.policy.PackageRules;
-import dev.bulkhead.policy.ToolName;
-import dev.bulkhead.policy.ToolPolicy;
-import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.policy.packages.PackageManager;
+import dev.bulkhead.policy.packages.PackageRules;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.EventType;
-import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.jobs.Task;
 import dev.bulkhead.runtime.registry.CacheSession;
-import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.runtime.session.PolicyRuntime;
 import dev.bulkhead.runtime.session.ToolSession;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
@@ -55,19 +55,19 @@ public final class Installation implements Task {
         Target hold(Consumer<String> progress) throws IOException, InterruptedException;
     }
 
-    private final Platform platform;
+    private final PolicyRuntime runtime;
     private final PackageRules rules;
     private final Specifiers wanted;
     private final Targets targets;
-    private final Scope scope;
+    private final AuditScope scope;
     private final List<String> notes = new ArrayList<>();
-    private volatile Contents added = new Contents(List.of(), List.of(), List.of());
+    private volatile LayerContents added = new LayerContents(List.of(), List.of(), List.of());
 
     /** Throws a {@link Fault} if the policy refuses the request as it stands. */
-    public Installation(Platform platform, Specifiers wanted, Scope scope, Targets targets) {
+    public Installation(PolicyRuntime runtime, Specifiers wanted, AuditScope scope, Targets targets) {
         this.scope = scope;
-        this.platform = platform;
-        this.rules = platform.policy().packages(wanted.manager());
+        this.runtime = runtime;
+        this.rules = runtime.policy().packages(wanted.manager());
         this.wanted = wanted;
         this.targets = targets;
         try {
@@ -82,18 +82,18 @@ public final class Installation implements Task {
     public void run(Consumer<String> progress) throws IOException, InterruptedException {
         try (Target target = targets.hold(progress)) {
             target.template().requireInstaller(wanted.manager());
-            CacheSession registry = platform.packageCache().open(target.template(), scope.tenant());
-            LayerShelf shelf = LayerShelf.in(
-                    platform.locations().state(),
+            CacheSession registry = runtime.packageCache().open(target.template(), scope.tenant());
+            LayerCache shelf = LayerCache.in(
+                    runtime.locations().state(),
                     scope.tenant(),
-                    platform.policy().packageSettings().cacheSize());
+                    runtime.policy().packageSettings().cacheSize());
             String key = key(target, registry);
-            Path scratch = platform.hypervisor().newScratchFolder();
+            Path scratch = runtime.hypervisor().newScratchFolder();
             try {
                 Path image = scratch.resolve("reused");
-                Optional<Contents> earlier = shelf.take(key, image, Instant.now())
+                Optional<LayerContents> earlier = shelf.take(key, image, Instant.now())
                         .filter(found -> found.refusal(rules, Instant.now()).isEmpty());
-                Contents contents;
+                LayerContents contents;
                 if (earlier.isPresent()) {
                     contents = earlier.get();
                     note(List.of("These packages come from the same install in another of your sandboxes, made"
@@ -121,8 +121,8 @@ public final class Installation implements Task {
         }
     }
 
-    private void record(Installed.Item item, String result) {
-        platform.trail()
+    private void record(InstallReport.Item item, String result) {
+        runtime.trail()
                 .keep(about(item.name())
                         .with("version", item.version())
                         .with("source", item.source())
@@ -134,7 +134,7 @@ public final class Installation implements Task {
     private void recordFailure(Fault fault) {
         String cause = fault.getMessage().lines().findFirst().orElse("");
         for (String asked : wanted.packages()) {
-            platform.trail()
+            runtime.trail()
                     .keep(
                             fault.code() == Fault.Code.DENIED
                                     ? about(asked)
@@ -145,8 +145,8 @@ public final class Installation implements Task {
         }
     }
 
-    private Event about(String name) {
-        return new Event(EventType.PACKAGE, scope)
+    private AuditEvent about(String name) {
+        return new AuditEvent(EventType.PACKAGE, scope)
                 .with("manager", wanted.manager().id())
                 .with("name", name);
     }
@@ -174,18 +174,18 @@ public final class Installation implements Task {
         return wanted.manager() == PackageManager.APT && !wanted.packages().contains(PackageRules.NO_RECOMMENDS);
     }
 
-    private Contents build(
+    private LayerContents build(
             Target target, CacheSession registry, Path image, boolean withRecommended, Consumer<String> progress)
             throws IOException, InterruptedException {
-        ToolPolicy tool = platform.policy().tool(ToolName.INSTALL_PACKAGE);
+        ToolPolicy tool = runtime.policy().tool(ToolName.INSTALL_PACKAGE);
         ToolSession.Plan plan =
                 new ToolSession.Plan(tool, target.template(), List.of(), Map.of(Template.CACHE_HOST, registry), scope);
-        try (ToolSession session = ToolSession.start(platform, plan, progress)) {
+        try (ToolSession session = ToolSession.start(runtime, plan, progress)) {
             target.installingIn(session);
             progress.accept("Installing " + String.join(", ", wanted.packages()));
             Installer installer = new Installer(session, registry, rules, withRecommended);
             try {
-                Contents contents = installer.install(wanted, target.layers(), image, progress);
+                LayerContents contents = installer.install(wanted, target.layers(), image, progress);
                 // What is here did not stop the install: an optional dependency, or a newer version than the one
                 // chosen.
                 note(registry.drainProblems());
@@ -203,7 +203,7 @@ public final class Installation implements Task {
         return build(target, registry, image, false, progress);
     }
 
-    private static void keep(LayerShelf shelf, String key, Path image, Contents contents) {
+    private static void keep(LayerCache shelf, String key, Path image, LayerContents contents) {
         try {
             if (!contents.items().isEmpty()) {
                 shelf.put(key, image, contents, Instant.now());
@@ -214,7 +214,7 @@ public final class Installation implements Task {
         }
     }
 
-    Contents contents() {
+    LayerContents contents() {
         return added;
     }
 
@@ -223,9 +223,9 @@ public final class Installation implements Task {
     }
 
     @Override
-    public synchronized Installed report(Optional<String> job, String status) {
+    public synchronized InstallReport report(Optional<String> job, String status) {
         return job.isPresent()
-                ? new Installed(List.of(), status.isEmpty() ? List.of() : List.of(status + "."), job)
-                : new Installed(added.items(), List.copyOf(notes), job);
+                ? new InstallReport(List.of(), status.isEmpty() ? List.of() : List.of(status + "."), job)
+                : new InstallReport(added.items(), List.copyOf(notes), job);
     }
 }

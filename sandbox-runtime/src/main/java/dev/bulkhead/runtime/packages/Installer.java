@@ -2,20 +2,20 @@ package dev.bulkhead.runtime.packages;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bulkhead.policy.Durations;
-import dev.bulkhead.policy.GuestPath;
-import dev.bulkhead.policy.PackageManager;
-import dev.bulkhead.policy.PackageRules;
+import dev.bulkhead.policy.values.Durations;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.packages.PackageManager;
+import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.packages.Specifier;
-import dev.bulkhead.runtime.building.NewRoot;
+import dev.bulkhead.runtime.templates.building.OverlayRoot;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.guest.Command;
+import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.guest.GuestProcess;
-import dev.bulkhead.runtime.host.Tail;
+import dev.bulkhead.runtime.host.OutputTail;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.registry.CacheSession;
 import dev.bulkhead.runtime.session.ToolSession;
-import dev.bulkhead.runtime.templates.Additions;
+import dev.bulkhead.runtime.templates.TemplateAdditions;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -38,7 +38,7 @@ final class Installer {
     private final ToolSession session;
     private final CacheSession registry;
     private final PackageRules rules;
-    private final Tail log;
+    private final OutputTail log;
     private final boolean withRecommended;
     private final Map<String, String> links = new HashMap<>();
     private final List<String> notes = new ArrayList<>();
@@ -50,11 +50,11 @@ final class Installer {
         this.registry = registry;
         this.rules = rules;
         this.log =
-                new Tail((int) Math.min(4096, session.tool().limits().output().bytes()));
+                new OutputTail((int) Math.min(4096, session.tool().limits().output().bytes()));
     }
 
     /** Writes {@code image} unless the install added nothing. */
-    Contents install(Specifiers wanted, List<Path> layers, Path image, Consumer<String> progress)
+    LayerContents install(Specifiers wanted, List<Path> layers, Path image, Consumer<String> progress)
             throws InterruptedException {
         Future<?> deadline = Threads.after(
                 session.tool().limits().timeout(), () -> session.agent().end("its time was up"));
@@ -62,8 +62,8 @@ final class Installer {
             session.useLayers(layers, false);
             GuestProcess.Exit exit;
             try (GuestProcess process = session.agent().start(command(wanted, layers.size()))) {
-                Additions template = session.template().additions();
-                process.write(NewRoot.variables(
+                TemplateAdditions template = session.template().additions();
+                process.write(OverlayRoot.variables(
                                 registry,
                                 template.environment(),
                                 template.image().isPresent(),
@@ -81,8 +81,8 @@ final class Installer {
                 notes.add(
                         "All recommended packages have been left out, since some were refused or did not fit with the rest.");
             }
-            Contents contents =
-                    Contents.read(exit.reply(), rules.manager().dialect(), registry.fetched(rules.manager()), links);
+            LayerContents contents =
+                    LayerContents.read(exit.reply(), rules.manager().dialect(), registry.fetched(rules.manager()), links);
             Optional<String> refusal = contents.refusal(rules, Instant.now());
             if (refusal.isPresent()) {
                 throw new Fault(Fault.Code.DENIED, "Nothing was installed. " + refusal.get());
@@ -120,11 +120,11 @@ final class Installer {
     }
 
     /** Packages come after "--" and as arguments, so no name is ever read as a flag or by a shell. */
-    private Command command(Specifiers wanted, int earlierLayers) {
+    private GuestCommand command(Specifiers wanted, int earlierLayers) {
         List<String> arguments = new ArrayList<>(List.of(
                 rules.manager().id(),
                 Integer.toString(earlierLayers),
-                NewRoot.aptSources(session.template().aptSuites().keySet()),
+                OverlayRoot.aptSources(session.template().aptSuites().keySet()),
                 session.template().additions().programs().getOrDefault("python3", ""),
                 Boolean.toString(rules.scripts())));
         if (rules.manager() == PackageManager.APT && !withRecommended) {
@@ -142,7 +142,7 @@ final class Installer {
         }
         arguments.add("--");
         arguments.addAll(packages);
-        return Command.bash(NewRoot.script(Installer.class, "install.sh"), arguments, Map.of(), Command.ROOT);
+        return GuestCommand.bash(OverlayRoot.script(Installer.class, "install.sh"), arguments, Map.of(), GuestCommand.ROOT);
     }
 
     private Fault failure(GuestProcess.Exit exit) {

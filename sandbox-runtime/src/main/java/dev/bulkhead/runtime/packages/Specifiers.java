@@ -1,8 +1,8 @@
 package dev.bulkhead.runtime.packages;
 
-import dev.bulkhead.policy.Decision;
-import dev.bulkhead.policy.PackageManager;
-import dev.bulkhead.policy.PackageRules;
+import dev.bulkhead.policy.values.Decision;
+import dev.bulkhead.policy.packages.PackageManager;
+import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.packages.Specifier;
 import dev.bulkhead.runtime.fault.Fault;
 import java.util.List;

@@ -21,11 +21,11 @@ final class AptCache {
     private static final Pattern BY_HASH = Pattern.compile(".*/by-hash/SHA256/([0-9a-f]{64})");
     private static final Pattern POOL = Pattern.compile("pool(?:/[A-Za-z0-9][A-Za-z0-9._+~-]{0,200}){1,6}\\.deb");
 
-    private final Source source;
+    private final PackageSource source;
     private final String suite;
-    private final Recent<AptRelease> recent = new Recent<>(release -> 0);
+    private final RecentIndexes<AptRelease> recent = new RecentIndexes<>(release -> 0);
 
-    AptCache(Source source, String suite) {
+    AptCache(PackageSource source, String suite) {
         this.source = source;
         this.suite = suite;
     }
@@ -37,12 +37,12 @@ final class AptCache {
             serveRelease(exchange);
         } else if (path.startsWith(dists)) {
             try (FileChannel index = index(listed(exchange, path.substring(dists.length())))) {
-                Replies.file(exchange, index);
+                CacheReplies.file(exchange, index);
             }
         } else if (POOL.matcher(path).matches()) {
             servePackage(exchange, path);
         } else {
-            throw Replies.unknown(exchange);
+            throw CacheReplies.unknown(exchange);
         }
     }
 
@@ -51,14 +51,14 @@ final class AptCache {
         // An archive may list the packages that suit every processor only in an index of their own.
         Optional<AptPackages.Entry> listed = find("amd64", path);
         AptPackages.Entry entry = (listed.isPresent() ? listed : find("all", path))
-                .orElseThrow(() -> Problem.missing("The suite " + suite + " does not list " + Problem.quote(path)
+                .orElseThrow(() -> CacheProblem.missing("The suite " + suite + " does not list " + CacheProblem.quote(path)
                         + ". It may have been replaced since the last apt-get update."));
         Release release = new Release(entry.name(), entry.version(), entry.size(), Optional.empty(), false);
         entry.needs().forEach(need -> source.journal().needs(release.toString(), need, true));
         try {
             source.send(
-                    exchange, new Source.Offer(release, source.registry().resolve(path), Optional.of(entry.digest())));
-        } catch (Problem problem) {
+                    exchange, new PackageSource.Offer(release, source.registry().resolve(path), Optional.of(entry.digest())));
+        } catch (CacheProblem problem) {
             throw problem.about(entry.name());
         }
     }
@@ -109,7 +109,7 @@ final class AptCache {
                 .filter(index -> index.getKey().equals(path) || index.getValue().equals(hash))
                 .map(Map.Entry::getKey)
                 .findFirst()
-                .orElseThrow(() -> Replies.unknown(exchange));
+                .orElseThrow(() -> CacheReplies.unknown(exchange));
     }
 
     private FileChannel index(String path) throws IOException {
@@ -121,7 +121,7 @@ final class AptCache {
         try {
             return source.file(
                     source.registry().resolve(dists + release.place(path)), digest, Downloads.Cap.INDEX, what);
-        } catch (Problem problem) {
+        } catch (CacheProblem problem) {
             if (problem.status() != 404 || release.place(path).equals(path)) {
                 throw problem;
             }
@@ -132,7 +132,7 @@ final class AptCache {
 
     private AptRelease release() throws IOException {
         return recent.get(suite, () -> {
-            try (Document document = source.document("dists/" + suite + "/InRelease", "*/*", "the suite " + suite)) {
+            try (CachedDocument document = source.document("dists/" + suite + "/InRelease", "*/*", "the suite " + suite)) {
                 return new AptRelease(document);
             }
         });

@@ -23,7 +23,7 @@ final class AptRelease {
     private final Optional<Instant> modified;
     private final boolean byHash;
 
-    AptRelease(Document document) throws IOException {
+    AptRelease(CachedDocument document) throws IOException {
         bytes = document.body().readNBytes(LARGEST);
         String text = new String(bytes, UTF_8);
         INDEX.matcher(text).results().forEach(index -> hashes.put(index.group(2), index.group(1)));

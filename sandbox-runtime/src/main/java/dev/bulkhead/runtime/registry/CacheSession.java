@@ -3,14 +3,14 @@ package dev.bulkhead.runtime.registry;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import dev.bulkhead.policy.Decision;
-import dev.bulkhead.policy.EgressPolicy;
-import dev.bulkhead.policy.Endpoint;
-import dev.bulkhead.policy.ExtraRegistry;
-import dev.bulkhead.policy.Host;
-import dev.bulkhead.policy.PackageManager;
-import dev.bulkhead.policy.PackageRules;
-import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.policy.values.Decision;
+import dev.bulkhead.policy.egress.EgressPolicy;
+import dev.bulkhead.policy.egress.Endpoint;
+import dev.bulkhead.policy.packages.ExtraRegistry;
+import dev.bulkhead.policy.egress.Host;
+import dev.bulkhead.policy.packages.PackageManager;
+import dev.bulkhead.policy.packages.PackageRules;
+import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.egress.OriginService;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Agent;
@@ -38,15 +38,15 @@ public final class CacheSession implements OriginService {
     private static final int MOST_PROBLEMS = 20;
     private static final int MOST_AT_ONCE = 16;
     private static final Route UNKNOWN = (exchange, path) -> {
-        throw Replies.unknown(exchange);
+        throw CacheReplies.unknown(exchange);
     };
 
     private final Registries registries;
     private final Downloads downloads;
     private final Template template;
     private final Map<String, Route> routes = new ConcurrentHashMap<>();
-    private final Map<PackageManager, Journal> journals = new EnumMap<>(PackageManager.class);
-    private final Journal general = new Journal();
+    private final Map<PackageManager, CacheActivity> journals = new EnumMap<>(PackageManager.class);
+    private final CacheActivity general = new CacheActivity();
     private final Optional<RealNames> names;
     private final PipRoutes pip;
     private final NpmRoutes npm;
@@ -68,7 +68,7 @@ public final class CacheSession implements OriginService {
         this.downloads = downloads;
         this.template = template;
         for (PackageManager manager : PackageManager.values()) {
-            journals.put(manager, new Journal());
+            journals.put(manager, new CacheActivity());
         }
         names = egress.map(rules -> new RealNames(registries, template, rules));
         names.ifPresent(it -> it.use(ClientDefaults.stored(template, downloads.store())));
@@ -77,8 +77,8 @@ public final class CacheSession implements OriginService {
     }
 
     /** Call this before the guest connects. */
-    public void recordTo(Trail trail) {
-        journals.forEach((manager, journal) -> journal.recordTo(new PackageRecord(trail, registries.rules(manager))));
+    public void recordTo(AuditTrail trail) {
+        journals.forEach((manager, journal) -> journal.recordTo(new PackageAudit(trail, registries.rules(manager))));
     }
 
     /** Call this before the guest's clients run. A guest is {@code untouched} if no caller's code has run in it. */
@@ -159,7 +159,7 @@ public final class CacheSession implements OriginService {
     }
 
     /** Every package's file that the guest has been given, whether or not it installed it. */
-    public List<Fetched> fetched(PackageManager manager) {
+    public List<FetchedFile> fetched(PackageManager manager) {
         return journal(manager).fetched();
     }
 
@@ -173,7 +173,7 @@ public final class CacheSession implements OriginService {
         return "http://" + Template.CACHE_HOST + file.path();
     }
 
-    private Journal journal(PackageManager manager) {
+    private CacheActivity journal(PackageManager manager) {
         return Objects.requireNonNull(journals.get(manager));
     }
 
@@ -182,12 +182,12 @@ public final class CacheSession implements OriginService {
             // npm posts for its audit unasked, and goes on without.
             if (!exchange.target().contains("/-/npm/v1/security/")) {
                 general.problem(
-                        "", "The package cache takes only GET and HEAD, not " + Problem.quote(exchange.method()) + ".");
+                        "", "The package cache takes only GET and HEAD, not " + CacheProblem.quote(exchange.method()) + ".");
             }
             exchange.respond(405, Map.of("Allow", "GET, HEAD"), 0);
             return;
         }
-        Journal journal = general;
+        CacheActivity journal = general;
         turns.acquireUninterruptibly();
         try {
             String path = path(exchange);
@@ -197,35 +197,35 @@ public final class CacheSession implements OriginService {
                 requireUse(match.manager().get());
             }
             match.route().serve(exchange, path);
-        } catch (Problem problem) {
+        } catch (CacheProblem problem) {
             refuse(exchange, journal, problem);
         } catch (Fault fault) {
-            refuse(exchange, journal, Problem.failed(fault.getMessage()));
+            refuse(exchange, journal, CacheProblem.failed(fault.getMessage()));
         } finally {
             turns.release();
         }
     }
 
-    private void requireUse(PackageManager manager) throws Problem {
+    private void requireUse(PackageManager manager) throws CacheProblem {
         Decision use = registries.rules(manager).decideUse();
         if (!use.allowed()) {
-            throw Problem.refused("Refused every " + manager.id() + " package: " + use.reason() + ".");
+            throw CacheProblem.refused("Refused every " + manager.id() + " package: " + use.reason() + ".");
         }
     }
 
     /** npm prints the {@code error} of a JSON body. */
-    private static void refuse(HttpExchange exchange, Journal journal, Problem problem) throws IOException {
+    private static void refuse(HttpExchange exchange, CacheActivity journal, CacheProblem problem) throws IOException {
         journal.problem(problem.subject(), problem.getMessage());
         String body = JsonNodeFactory.instance.objectNode().put("error", problem.getMessage()) + "\n";
         exchange.respond(problem.status(), "application/json", body.getBytes(UTF_8));
     }
 
     /** Decoded. The query is dropped, as is every header: neither reaches a registry. */
-    private static String path(HttpExchange exchange) throws Problem {
+    private static String path(HttpExchange exchange) throws CacheProblem {
         try {
             return String.valueOf(new URI(exchange.target()).getPath());
         } catch (URISyntaxException e) {
-            throw Replies.unknown(exchange);
+            throw CacheReplies.unknown(exchange);
         }
     }
 
@@ -292,7 +292,7 @@ public final class CacheSession implements OriginService {
         String suite = template.aptSuites().keySet().stream()
                 .filter(name -> path.startsWith("/apt/" + name + "/"))
                 .findFirst()
-                .orElseThrow(() -> Replies.unknown(exchange));
+                .orElseThrow(() -> CacheReplies.unknown(exchange));
         String root = "/apt/" + suite + "/";
         routes.computeIfAbsent(
                         root,
@@ -301,11 +301,11 @@ public final class CacheSession implements OriginService {
                 .serve(exchange, path.substring(root.length()));
     }
 
-    private Source source(PackageManager manager, Optional<ExtraRegistry> extra) {
+    private PackageSource source(PackageManager manager, Optional<ExtraRegistry> extra) {
         return sourceAt(manager, registries.of(manager, template, extra));
     }
 
-    private Source sourceAt(PackageManager manager, Registry registry) {
-        return new Source(registry, registries.rules(manager), downloads, journal(manager));
+    private PackageSource sourceAt(PackageManager manager, Registry registry) {
+        return new PackageSource(registry, registries.rules(manager), downloads, journal(manager));
     }
 }

@@ -3,11 +3,11 @@ package dev.bulkhead.runtime.registry;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.bulkhead.runtime.guest.Agent;
-import dev.bulkhead.runtime.guest.Command;
+import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.guest.GuestProcess;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.host.Resources;
-import dev.bulkhead.runtime.host.Tail;
+import dev.bulkhead.runtime.host.OutputTail;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
@@ -50,7 +50,7 @@ record ClientDefaults(Optional<URI> pipFiles, Optional<URI> yarn) {
     }
 
     /** What a guest of this template has told before. A resumed guest's programs need it from their first moment. */
-    static ClientDefaults stored(Template template, Store store) {
+    static ClientDefaults stored(Template template, CacheStore store) {
         try {
             Optional<FileChannel> stored = store.open(key(template));
             if (stored.isEmpty()) {
@@ -65,7 +65,7 @@ record ClientDefaults(Optional<URI> pipFiles, Optional<URI> yarn) {
     }
 
     /** Only an {@code untouched} guest's answer is kept for others. */
-    static ClientDefaults fromGuest(Template template, Store store, Agent agent, boolean untouched)
+    static ClientDefaults fromGuest(Template template, CacheStore store, Agent agent, boolean untouched)
             throws InterruptedException {
         String lines = "";
         try {
@@ -89,14 +89,14 @@ record ClientDefaults(Optional<URI> pipFiles, Optional<URI> yarn) {
     }
 
     private static String ask(Agent agent) throws IOException, InterruptedException {
-        Tail lines = new Tail(LONGEST);
+        OutputTail lines = new OutputTail(LONGEST);
         String script = Resources.text(ClientDefaults.class, "client-defaults.sh");
-        try (GuestProcess process = agent.start(Command.bash(script, List.of(), Map.of(), Command.ROOT))) {
+        try (GuestProcess process = agent.start(GuestCommand.bash(script, List.of(), Map.of(), GuestCommand.ROOT))) {
             Future<?> deadline = Threads.after(PATIENCE, process::close);
             try {
                 GuestProcess.Exit exit = process.await(lines, lines);
                 if (exit.code() != 0 || exit.signal() != 0) {
-                    throw new IOException("the guest's search failed: " + Problem.quote(lines.toString()));
+                    throw new IOException("the guest's search failed: " + CacheProblem.quote(lines.toString()));
                 }
                 return lines.toString();
             } finally {

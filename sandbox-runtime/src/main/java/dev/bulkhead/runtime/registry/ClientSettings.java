@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.registry;
 
-import dev.bulkhead.policy.PackageManager;
-import dev.bulkhead.policy.PackageRules;
+import dev.bulkhead.policy.packages.PackageManager;
+import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.runtime.templates.Template;
 import java.util.LinkedHashMap;
 import java.util.Map;

@@ -42,7 +42,7 @@ final class CoreMetadata {
         return all(field).stream().findFirst();
     }
 
-    static byte[] inWheel(FileChannel wheel, String name) throws Problem {
+    static byte[] inWheel(FileChannel wheel, String name) throws CacheProblem {
         String cause = "it has no METADATA of at most 16MiB";
         try {
             Optional<byte[]> metadata = inZip(wheel, "[^/]+\\.dist-info/METADATA");
@@ -52,7 +52,7 @@ final class CoreMetadata {
         } catch (IOException e) {
             cause = "it is not a zip archive";
         }
-        throw Problem.failed("Could not read the wheel " + name + ": " + cause + ".");
+        throw CacheProblem.failed("Could not read the wheel " + name + ": " + cause + ".");
     }
 
     /** Empty if there is none to be read. The client then builds the package to learn what it needs. */

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** A file that an install request names by a URL which the operator allows. No index vouches for it. */
-record DirectFile(Source source, URI link) {
+record DirectFile(PackageSource source, URI link) {
     static final String ROOT = "/url/";
 
     /** It ends in the file's own name, from which pip reads the package's. */
@@ -25,10 +25,10 @@ record DirectFile(Source source, URI link) {
             Release unnamed = new Release("", "", content.size(), Optional.empty(), false);
             source.journal()
                     .fetched(
-                            new Fetched(
+                            new FetchedFile(
                                     unnamed, link.toString(), Digest.of(content).toString()),
                             source.registry().secret());
-            Replies.file(exchange, content);
+            CacheReplies.file(exchange, content);
         }
     }
 }

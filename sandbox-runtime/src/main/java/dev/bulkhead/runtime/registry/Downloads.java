@@ -1,6 +1,6 @@
 package dev.bulkhead.runtime.registry;
 
-import dev.bulkhead.policy.ByteSize;
+import dev.bulkhead.policy.values.ByteSize;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
@@ -46,30 +46,30 @@ final class Downloads {
     record Cap(long bytes, String rule) {
         static final Cap INDEX = new Cap(256L << 20, "the cache's limit for an index");
 
-        Problem exceededBy(String what) {
-            return Problem.refused(
+        CacheProblem exceededBy(String what) {
+            return CacheProblem.refused(
                     "Refused " + what + ": it is larger than " + rule + ", which is " + ByteSize.ofBytes(bytes) + ".");
         }
     }
 
-    private final Store store;
+    private final CacheStore store;
     private final Upstream upstream;
     private final KeyLocks locks;
     private final Semaphore turns = new Semaphore(MOST_AT_ONCE, true);
 
     /** Tenants share {@code upstream} and {@code locks}. */
-    Downloads(Store store, Upstream upstream, KeyLocks locks) {
+    Downloads(CacheStore store, Upstream upstream, KeyLocks locks) {
         this.locks = locks;
         this.store = store;
         this.upstream = upstream;
     }
 
     /** Asks the registry whether the stored page still holds. If the registry is down, the stored one serves. */
-    Document document(Registry registry, URI uri, String accept, String what, Consumer<String> notes)
+    CachedDocument document(Registry registry, URI uri, String accept, String what, Consumer<String> notes)
             throws IOException {
-        String key = registry.key(Document.FORMAT, uri + " " + accept);
+        String key = registry.key(CachedDocument.FORMAT, uri + " " + accept);
         Optional<FileChannel> entry = store.open(key);
-        Optional<Document> stored = entry.isPresent() ? Optional.of(Document.read(entry.get())) : Optional.empty();
+        Optional<CachedDocument> stored = entry.isPresent() ? Optional.of(CachedDocument.read(entry.get())) : Optional.empty();
         if (registry.offline()) {
             return stored.orElseThrow(() -> notCached(what));
         }
@@ -89,12 +89,12 @@ final class Downloads {
                     reply -> reply.response().getCode() == 304 && stored.isPresent()
                             ? Optional.empty()
                             : Optional.of(store.put(key, output -> {
-                                Document.writeHead(reply, output);
+                                CachedDocument.writeHead(reply, output);
                                 copy(reply, output, Cap.INDEX, what);
                             }))));
             kept = fresh.isEmpty();
-            return kept ? stored.orElseThrow() : Document.read(fresh.get());
-        } catch (Problem problem) {
+            return kept ? stored.orElseThrow() : CachedDocument.read(fresh.get());
+        } catch (CacheProblem problem) {
             if (!problem.isFailure() || stored.isEmpty()) {
                 throw problem;
             }
@@ -144,7 +144,7 @@ final class Downloads {
         copy(reply, new DigestOutputStream(output, digest), cap, what);
         String found = HexFormat.of().formatHex(digest.digest());
         if (published.isPresent() && !published.get().hex().equals(found)) {
-            throw Problem.refused("Refused " + what + ": its " + published.get().algorithm() + " hash is " + found
+            throw CacheProblem.refused("Refused " + what + ": its " + published.get().algorithm() + " hash is " + found
                     + ", not the one that " + registry + " published. The file is damaged or was replaced.");
         }
     }
@@ -162,7 +162,7 @@ final class Downloads {
         });
     }
 
-    Store store() {
+    CacheStore store() {
         return store;
     }
 
@@ -186,7 +186,7 @@ final class Downloads {
     private <T> T inTurn(Step<T> step) throws IOException {
         try {
             if (!turns.tryAcquire(LONGEST_WAIT.toMillis(), TimeUnit.MILLISECONDS)) {
-                throw Problem.failed("This tenant has had " + MOST_AT_ONCE + " downloads under way for "
+                throw CacheProblem.failed("This tenant has had " + MOST_AT_ONCE + " downloads under way for "
                         + LONGEST_WAIT.toMinutes() + " minutes, which is the limit. Try again when some have ended.");
             }
         } catch (InterruptedException e) {
@@ -204,8 +204,8 @@ final class Downloads {
         return registry.key("file", published.map(Digest::toString).orElseGet(uri::toString));
     }
 
-    static Problem notCached(String what) {
-        return Problem.refused("Refused " + what + ": " + NOT_CACHED + ".");
+    static CacheProblem notCached(String what) {
+        return CacheProblem.refused("Refused " + what + ": " + NOT_CACHED + ".");
     }
 
     private static void copy(Upstream.Reply reply, OutputStream output, Cap cap, String what) throws IOException {
@@ -225,7 +225,7 @@ final class Downloads {
                 throw cap.exceededBy(what);
             }
             if (System.nanoTime() - start > LONGEST_DOWNLOAD.toNanos()) {
-                throw Problem.failed("Gave up on " + what + " after an hour of downloading.");
+                throw CacheProblem.failed("Gave up on " + what + " after an hour of downloading.");
             }
             output.write(buffer, 0, count);
         }

@@ -25,11 +25,11 @@ final class NpmCache {
         String to(String version, URI upstream);
     }
 
-    private final Source source;
-    private final Recent<NpmIndex> recent =
-            new Recent<>(index -> index.versions().size());
+    private final PackageSource source;
+    private final RecentIndexes<NpmIndex> recent =
+            new RecentIndexes<>(index -> index.versions().size());
 
-    NpmCache(Source source) {
+    NpmCache(PackageSource source) {
         this.source = source;
     }
 
@@ -44,7 +44,7 @@ final class NpmCache {
         JsonNode manifest = page.path("versions")
                 .path(page.path("dist-tags").path(versionOrTag).asText(versionOrTag));
         if (manifest.isMissingNode()) {
-            throw Problem.missing(
+            throw CacheProblem.missing(
                     "The registry " + source.registry() + " offers no " + name + " " + versionOrTag + ".");
         }
         exchange.respond(200, "application/json", manifest.toString().getBytes(UTF_8));
@@ -81,7 +81,7 @@ final class NpmCache {
         Predicate<NpmIndex> lists = index -> index.versions().containsKey(number);
         NpmIndex index = index(name, recent.find(key(name, true)) != null, lists);
         if (!lists.test(index)) {
-            throw Problem.missing("The registry " + source.registry() + " does not list " + name + " " + number + ".");
+            throw CacheProblem.missing("The registry " + source.registry() + " does not list " + name + " " + number + ".");
         }
         source.send(exchange, index.offer(name, number));
     }
@@ -106,7 +106,7 @@ final class NpmCache {
     private Optional<NpmIndex> stored(String name, boolean full) throws IOException {
         try {
             return Optional.of(load(name, full));
-        } catch (Problem notCached) {
+        } catch (CacheProblem notCached) {
             return Optional.empty();
         }
     }
@@ -114,7 +114,7 @@ final class NpmCache {
     private NpmIndex load(String name, boolean full) throws IOException {
         String accept = full ? "application/json" : NpmIndex.ABBREVIATED + ", application/json;q=0.8";
         return recent.get(key(name, full), () -> {
-            try (Document page = source.document(name.replace("/", "%2f"), accept, source.what(name))) {
+            try (CachedDocument page = source.document(name.replace("/", "%2f"), accept, source.what(name))) {
                 return NpmIndex.read(page);
             } catch (JacksonException e) {
                 throw source.malformed(source.what(name));

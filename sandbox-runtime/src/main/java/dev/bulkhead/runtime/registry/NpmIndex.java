@@ -55,7 +55,7 @@ record NpmIndex(Map<String, String> tags, Map<String, Version> versions, Map<Str
     record Version(URI link, Optional<Digest> digest, ObjectNode manifest) {}
 
     /** Reads one version at a time, since a full document can be over 100 MB. */
-    static NpmIndex read(Document page) throws IOException {
+    static NpmIndex read(CachedDocument page) throws IOException {
         NpmIndex index = new NpmIndex(new LinkedHashMap<>(), new LinkedHashMap<>(), new HashMap<>());
         try (JsonParser parser = JSON.createParser(page.body())) {
             if (parser.nextToken() != JsonToken.START_OBJECT) {
@@ -75,9 +75,9 @@ record NpmIndex(Map<String, String> tags, Map<String, Version> versions, Map<Str
         return index;
     }
 
-    Source.Offer offer(String name, String number) {
+    PackageSource.Offer offer(String name, String number) {
         Version version = Objects.requireNonNull(versions.get(number));
-        return new Source.Offer(
+        return new PackageSource.Offer(
                 new Release(name, number, -1, Optional.ofNullable(published.get(number)), false),
                 version.link(),
                 version.digest());

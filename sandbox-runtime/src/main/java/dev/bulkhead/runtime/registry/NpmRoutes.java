@@ -1,8 +1,8 @@
 package dev.bulkhead.runtime.registry;
 
-import dev.bulkhead.policy.ExtraRegistry;
-import dev.bulkhead.policy.PackageManager;
-import dev.bulkhead.policy.PackageRules;
+import dev.bulkhead.policy.packages.ExtraRegistry;
+import dev.bulkhead.policy.packages.PackageManager;
+import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.runtime.net.HttpExchange;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
@@ -38,10 +38,10 @@ final class NpmRoutes {
     }
 
     private final PackageRules rules;
-    private final Function<Optional<ExtraRegistry>, Source> sources;
+    private final Function<Optional<ExtraRegistry>, PackageSource> sources;
     private final Map<Optional<ExtraRegistry>, NpmCache> caches = new ConcurrentHashMap<>();
 
-    NpmRoutes(PackageRules rules, Function<Optional<ExtraRegistry>, Source> sources) {
+    NpmRoutes(PackageRules rules, Function<Optional<ExtraRegistry>, PackageSource> sources) {
         this.rules = rules;
         this.sources = sources;
     }
@@ -66,7 +66,7 @@ final class NpmRoutes {
                     tarball.group("name"),
                     cache -> cache.serveFile(exchange, tarball.group("name"), tarball.group("version")));
         } else {
-            throw Replies.unknown(exchange);
+            throw CacheReplies.unknown(exchange);
         }
     }
 
@@ -76,7 +76,7 @@ final class NpmRoutes {
 
     /** A tarball by the URL in a lock file. The host fetches what the registry lists for that name and version. */
     void serveFile(HttpExchange exchange, String path) throws IOException {
-        Tarball tarball = tarballAt(path).orElseThrow(() -> Replies.unknown(exchange));
+        Tarball tarball = tarballAt(path).orElseThrow(() -> CacheReplies.unknown(exchange));
         answer(tarball.name(), cache -> cache.serveFile(exchange, tarball.name(), tarball.version()));
     }
 
@@ -88,7 +88,7 @@ final class NpmRoutes {
     void servePage(HttpExchange exchange, RealNames names, RegistryName asked, String path) throws IOException {
         Matcher page = PAGE.matcher(asked.below(path).orElse(""));
         if (!page.matches()) {
-            throw Replies.unknown(exchange);
+            throw CacheReplies.unknown(exchange);
         }
         String name = page.group("name");
         Optional<ExtraRegistry> extra = rules.extraRegistryFor(name);
@@ -122,7 +122,7 @@ final class NpmRoutes {
     private void answer(String name, Answer answer) throws IOException {
         try {
             answer.send(caches.computeIfAbsent(rules.extraRegistryFor(name), key -> new NpmCache(sources.apply(key))));
-        } catch (Problem problem) {
+        } catch (CacheProblem problem) {
             throw problem.about(name);
         }
     }

@@ -1,6 +1,6 @@
 package dev.bulkhead.runtime.registry;
 
-import dev.bulkhead.policy.Network;
+import dev.bulkhead.policy.egress.Network;
 import dev.bulkhead.runtime.secrets.SecretStore;
 import java.io.Closeable;
 import java.io.IOException;
@@ -15,11 +15,11 @@ import org.apache.hc.core5.http.ClassicHttpResponse;
  */
 public final class Origin implements Closeable {
     private final Registry registry;
-    private final Connections connections;
+    private final RegistryConnections connections;
 
     public Origin(URI address, Network network, SecretStore secrets, SSLContext tls) {
         registry = Registry.at(address, false);
-        connections = new Connections(network, secrets, tls);
+        connections = new RegistryConnections(network, secrets, tls);
     }
 
     public boolean isOriginOf(URI uri) {

@@ -1,8 +1,8 @@
 package dev.bulkhead.runtime.registry;
 
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.ToolPolicy;
-import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.egress.Egress;
 import dev.bulkhead.runtime.secrets.SecretStore;
 import dev.bulkhead.runtime.templates.Template;
@@ -25,14 +25,14 @@ public final class PackageCache implements AutoCloseable {
     public PackageCache(Policy policy, Egress egress, Path cacheFolder) {
         SecretStore secrets = egress.secrets();
         this.registries = new Registries(policy, secrets);
-        this.upstream = new Upstream(() -> new Connections(policy.network(), secrets, egress.upstreamTls()));
+        this.upstream = new Upstream(() -> new RegistryConnections(policy.network(), secrets, egress.upstreamTls()));
         this.folder = cacheFolder.resolve("package-cache");
         this.capacity = policy.packageSettings().cacheSize().bytes();
     }
 
     /** The cache as a VM sees it that works for the operator, who counts as one more tenant. */
     public CacheSession open(Template template) {
-        return open(template, Scope.SERVER.tenant());
+        return open(template, AuditScope.SERVER.tenant());
     }
 
     /** The cache as one installer sees it: under its own name alone. */
@@ -47,7 +47,7 @@ public final class PackageCache implements AutoCloseable {
 
     private Downloads downloadsOf(String tenant) {
         return byTenant.computeIfAbsent(
-                tenant, key -> new Downloads(new Store(folder, tenant, capacity), upstream, locks));
+                tenant, key -> new Downloads(new CacheStore(folder, tenant, capacity), upstream, locks));
     }
 
     @Override

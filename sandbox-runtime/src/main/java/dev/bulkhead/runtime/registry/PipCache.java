@@ -20,10 +20,10 @@ import java.util.regex.Pattern;
 final class PipCache {
     private static final Pattern REQUIRED_NAME = Pattern.compile("[A-Za-z0-9._-]+");
 
-    private final Source source;
-    private final Recent<Map<String, PipIndex.File>> recent = new Recent<>(Map::size);
+    private final PackageSource source;
+    private final RecentIndexes<Map<String, PipIndex.File>> recent = new RecentIndexes<>(Map::size);
 
-    PipCache(Source source) {
+    PipCache(PackageSource source) {
         this.source = source;
     }
 
@@ -49,9 +49,9 @@ final class PipCache {
                 .min(Comparator.comparing((PipIndex.File file) -> !file.isWheel())
                         .thenComparing(file -> file.metadata().isEmpty())
                         .thenComparing(file -> !file.suitsGuest()))
-                .orElseThrow(() -> Problem.missing("The registry " + source.registry() + " offers no file of " + project
-                        + " " + Problem.quote(version) + "."));
-        Source.Offer offer = sample.offer(project);
+                .orElseThrow(() -> CacheProblem.missing("The registry " + source.registry() + " offers no file of " + project
+                        + " " + CacheProblem.quote(version) + "."));
+        PackageSource.Offer offer = sample.offer(project);
         byte[] content;
         if (sample.isWheel()) {
             content = metadata(sample, offer);
@@ -69,9 +69,9 @@ final class PipCache {
         try {
             return source.permitted(
                     project, index(project).values().stream().filter(shown).toList(), file -> file.offer(project));
-        } catch (Problem problem) {
+        } catch (CacheProblem problem) {
             // After a 403 uv gives up. After a 404 it looks for versions that do without this package.
-            throw problem.status() == 403 ? Problem.missing(problem.getMessage()) : problem;
+            throw problem.status() == 403 ? CacheProblem.missing(problem.getMessage()) : problem;
         }
     }
 
@@ -83,12 +83,12 @@ final class PipCache {
         return file;
     }
 
-    private Problem unlisted(String name) {
-        return Problem.missing("The registry " + source.registry() + " does not list " + name + ".");
+    private CacheProblem unlisted(String name) {
+        return CacheProblem.missing("The registry " + source.registry() + " does not list " + name + ".");
     }
 
     void serveFile(HttpExchange exchange, String project, PipIndex.File file, boolean metadata) throws IOException {
-        Source.Offer offer = file.offer(project);
+        PackageSource.Offer offer = file.offer(project);
         if (!metadata) {
             source.send(exchange, offer);
         } else if (file.isWheel()) {
@@ -101,7 +101,7 @@ final class PipCache {
         }
     }
 
-    private void noteNeeds(Source.Offer offer, CoreMetadata metadata) {
+    private void noteNeeds(PackageSource.Offer offer, CoreMetadata metadata) {
         for (String need : metadata.all("Requires-Dist")) {
             Matcher name = REQUIRED_NAME.matcher(need);
             if (name.lookingAt()) {
@@ -118,7 +118,7 @@ final class PipCache {
         source.checkName(project);
         String what = "the pip package " + project;
         return recent.get(project, () -> {
-            try (Document page = source.document(project + "/", PipIndex.ACCEPT, what)) {
+            try (CachedDocument page = source.document(project + "/", PipIndex.ACCEPT, what)) {
                 return PipIndex.read(project, page);
             } catch (JacksonException e) {
                 throw source.malformed(what);
@@ -127,13 +127,13 @@ final class PipCache {
     }
 
     /** From the registry's metadata file if it has one. Mirrors often announce one that they lack. */
-    private byte[] metadata(PipIndex.File file, Source.Offer offer) throws IOException {
+    private byte[] metadata(PipIndex.File file, PackageSource.Offer offer) throws IOException {
         if (file.metadata().isPresent()) {
             URI link = URI.create(file.link().toString().replaceFirst("(\\?|$)", ".metadata$1"));
             try (InputStream content = Channels.newInputStream(source.file(
                     link, Digest.strongest(file.metadata().get()), CoreMetadata.CAP, file.name() + ".metadata"))) {
                 return content.readAllBytes();
-            } catch (Problem problem) {
+            } catch (CacheProblem problem) {
                 if (problem.status() != 404 && !source.registry().offline()) {
                     throw problem;
                 }

@@ -52,8 +52,8 @@ final class PipIndex {
             Optional<Map<String, String>> metadata,
             long size,
             Optional<Instant> uploaded) {
-        Source.Offer offer(String project) {
-            return new Source.Offer(new Release(project, version, size, uploaded, !isWheel()), link, digest);
+        PackageSource.Offer offer(String project) {
+            return new PackageSource.Offer(new Release(project, version, size, uploaded, !isWheel()), link, digest);
         }
 
         boolean isWheel() {
@@ -74,11 +74,11 @@ final class PipIndex {
     }
 
     /** The files by name. */
-    static Map<String, File> read(String project, Document page) throws IOException {
+    static Map<String, File> read(String project, CachedDocument page) throws IOException {
         return page.contentType().contains("json") ? readJson(project, page) : readHtml(project, page);
     }
 
-    private static Map<String, File> readJson(String project, Document page) throws IOException {
+    private static Map<String, File> readJson(String project, CachedDocument page) throws IOException {
         Map<String, File> files = new LinkedHashMap<>();
         JsonNode json = JSON.readTree(page.body());
         checkVersion(project, json.at("/meta/api-version").asText());
@@ -112,7 +112,7 @@ final class PipIndex {
         return files;
     }
 
-    private static Map<String, File> readHtml(String project, Document page) throws IOException {
+    private static Map<String, File> readHtml(String project, CachedDocument page) throws IOException {
         Map<String, File> files = new LinkedHashMap<>();
         Element html = Jsoup.parse(page.body(), "UTF-8", "");
         checkVersion(project, html.select("meta[name=pypi:repository-version]").attr("content"));
@@ -144,10 +144,10 @@ final class PipIndex {
     }
 
     /** PEP 629: a page with no version has 1.0, and a client must fail on a later major one. */
-    private static void checkVersion(String project, String version) throws Problem {
+    private static void checkVersion(String project, String version) throws CacheProblem {
         if (!version.matches("|1\\.[0-9]+")) {
-            throw Problem.failed("The registry's page for the pip package " + project + " has version "
-                    + Problem.quote(version) + " of the simple API, and the cache knows only 1.x.");
+            throw CacheProblem.failed("The registry's page for the pip package " + project + " has version "
+                    + CacheProblem.quote(version) + " of the simple API, and the cache knows only 1.x.");
         }
     }
 

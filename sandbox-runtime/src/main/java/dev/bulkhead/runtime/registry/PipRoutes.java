@@ -1,8 +1,8 @@
 package dev.bulkhead.runtime.registry;
 
-import dev.bulkhead.policy.ExtraRegistry;
-import dev.bulkhead.policy.PackageManager;
-import dev.bulkhead.policy.PackageRules;
+import dev.bulkhead.policy.packages.ExtraRegistry;
+import dev.bulkhead.policy.packages.PackageManager;
+import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.runtime.net.HttpExchange;
 import java.io.IOException;
 import java.net.URI;
@@ -32,10 +32,10 @@ final class PipRoutes {
     }
 
     private final PackageRules rules;
-    private final Function<Optional<ExtraRegistry>, Source> sources;
+    private final Function<Optional<ExtraRegistry>, PackageSource> sources;
     private final Map<Optional<ExtraRegistry>, PipCache> caches = new ConcurrentHashMap<>();
 
-    PipRoutes(PackageRules rules, Function<Optional<ExtraRegistry>, Source> sources) {
+    PipRoutes(PackageRules rules, Function<Optional<ExtraRegistry>, PackageSource> sources) {
         this.rules = rules;
         this.sources = sources;
     }
@@ -45,7 +45,7 @@ final class PipRoutes {
         Matcher page = OWN_PAGE.matcher(path);
         Matcher file = OWN_FILE.matcher(path);
         if (!page.matches() && !file.matches()) {
-            throw Replies.unknown(exchange);
+            throw CacheReplies.unknown(exchange);
         }
         String project = PipIndex.normalise((page.matches() ? page : file).group(1));
         PipCache cache = cache(rules.extraRegistryFor(project));
@@ -108,19 +108,19 @@ final class PipRoutes {
     void serveFile(HttpExchange exchange, List<RegistryName> asked, String path) throws IOException {
         Matcher request = ANY_FILE.matcher(path);
         if (!request.matches()) {
-            throw Replies.unknown(exchange);
+            throw CacheReplies.unknown(exchange);
         }
         String name = request.group("file");
         boolean metadata = request.group("metadata") != null;
         Optional<Answer> namesake = Optional.empty();
-        Optional<Problem> first = Optional.empty();
+        Optional<CacheProblem> first = Optional.empty();
         for (String project : PipIndex.projectsOf(name)) {
             for (Optional<ExtraRegistry> index :
                     asked.stream().map(it -> indexFor(it, project)).distinct().toList()) {
                 PipIndex.File file;
                 try {
                     file = cache(index).listed(project, name);
-                } catch (Problem problem) {
+                } catch (CacheProblem problem) {
                     first = first.or(() -> Optional.of(problem.about(project)));
                     continue;
                 }
@@ -136,7 +136,7 @@ final class PipRoutes {
                 return;
             }
         }
-        throw first.orElseGet(() -> Replies.unknown(exchange));
+        throw first.orElseGet(() -> CacheReplies.unknown(exchange));
     }
 
     /** An index that is asked by its own name answers itself. The main one leaves to the others what they claim. */
@@ -151,7 +151,7 @@ final class PipRoutes {
     private static void about(String project, Answer answer) throws IOException {
         try {
             answer.send();
-        } catch (Problem problem) {
+        } catch (CacheProblem problem) {
             throw problem.about(project);
         }
     }

@@ -1,11 +1,11 @@
 package dev.bulkhead.runtime.registry;
 
-import dev.bulkhead.policy.EgressPolicy;
-import dev.bulkhead.policy.Endpoint;
-import dev.bulkhead.policy.ExtraRegistry;
-import dev.bulkhead.policy.Host;
-import dev.bulkhead.policy.PackageManager;
-import dev.bulkhead.policy.PackageRules;
+import dev.bulkhead.policy.egress.EgressPolicy;
+import dev.bulkhead.policy.egress.Endpoint;
+import dev.bulkhead.policy.packages.ExtraRegistry;
+import dev.bulkhead.policy.egress.Host;
+import dev.bulkhead.policy.packages.PackageManager;
+import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.runtime.registry.RegistryName.Kind;
 import dev.bulkhead.runtime.templates.Template;
 import java.net.URI;

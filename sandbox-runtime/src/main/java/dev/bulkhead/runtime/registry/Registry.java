@@ -2,7 +2,7 @@ package dev.bulkhead.runtime.registry;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bulkhead.policy.Secret;
+import dev.bulkhead.policy.egress.Secret;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.secrets.SecretStore;
 import java.net.InetAddress;

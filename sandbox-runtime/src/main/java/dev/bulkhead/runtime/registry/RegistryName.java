@@ -1,11 +1,11 @@
 package dev.bulkhead.runtime.registry;
 
-import dev.bulkhead.policy.Endpoint;
-import dev.bulkhead.policy.ExtraRegistry;
-import dev.bulkhead.policy.GuestLoopback;
-import dev.bulkhead.policy.Host;
-import dev.bulkhead.policy.HostPattern;
-import dev.bulkhead.policy.PackageManager;
+import dev.bulkhead.policy.egress.Endpoint;
+import dev.bulkhead.policy.packages.ExtraRegistry;
+import dev.bulkhead.policy.egress.GuestLoopback;
+import dev.bulkhead.policy.egress.Host;
+import dev.bulkhead.policy.egress.HostPattern;
+import dev.bulkhead.policy.packages.PackageManager;
 import java.net.URI;
 import java.util.Arrays;
 import java.util.Optional;

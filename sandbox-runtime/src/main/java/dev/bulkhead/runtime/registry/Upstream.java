@@ -42,7 +42,7 @@ final class Upstream implements AutoCloseable {
         }
     }
 
-    /** Runs again if the body is cut short. A {@link Problem} that it throws is final. */
+    /** Runs again if the body is cut short. A {@link CacheProblem} that it throws is final. */
     @FunctionalInterface
     interface Reader<T> {
         T read(Reply reply) throws IOException;
@@ -59,11 +59,11 @@ final class Upstream implements AutoCloseable {
         }
     }
 
-    private final Supplier<Connections> connect;
-    private @Nullable Connections connections;
+    private final Supplier<RegistryConnections> connect;
+    private @Nullable RegistryConnections connections;
     private boolean closed;
 
-    Upstream(Supplier<Connections> connect) {
+    Upstream(Supplier<RegistryConnections> connect) {
         this.connect = connect;
     }
 
@@ -73,7 +73,7 @@ final class Upstream implements AutoCloseable {
         for (int attempt = 1; ; attempt++) {
             try {
                 return follow(registry, uri, what, headers, reader);
-            } catch (Problem e) {
+            } catch (CacheProblem e) {
                 throw e;
             } catch (SSLHandshakeException | SSLPeerUnverifiedException e) {
                 throw failure(registry, what, e, "If a private CA signed its certificate, set network.extra-ca.");
@@ -103,20 +103,20 @@ final class Upstream implements AutoCloseable {
                     return reader.read(reply);
                 }
                 uri = link(uri, reply.header("Location"))
-                        .orElseThrow(() -> Problem.failed(
+                        .orElseThrow(() -> CacheProblem.failed(
                                 "The registry " + registry + " redirects " + what + " to no http or https address."));
             } finally {
                 // A body that was read to its end has freed its connection. Closing would read the rest of any other.
                 request.cancel();
             }
         }
-        throw Problem.failed(
+        throw CacheProblem.failed(
                 "The registry " + registry + " redirects " + what + " more than " + MOST_REDIRECTS + " times.");
     }
 
-    private static HttpGet request(Registry registry, URI uri, Map<String, String> headers) throws Problem {
+    private static HttpGet request(Registry registry, URI uri, Map<String, String> headers) throws CacheProblem {
         if (Registry.isSecure(registry.base()) && !Registry.isSecure(uri)) {
-            throw Problem.refused("The registry " + registry + " points to " + Registry.origin(uri)
+            throw CacheProblem.refused("The registry " + registry + " points to " + Registry.origin(uri)
                     + ", which has no TLS. The cache does not follow a link from https to http.");
         }
         HttpGet request = new HttpGet(uri);
@@ -146,13 +146,13 @@ final class Upstream implements AutoCloseable {
     private static void check(Registry registry, Reply reply, String what) throws IOException {
         int status = reply.response().getCode();
         if (status == 404 || status == 410) {
-            throw Problem.missing("The registry " + registry + " does not have " + what + ".");
+            throw CacheProblem.missing("The registry " + registry + " does not have " + what + ".");
         }
         if (status == 408 || status == 429 || status >= 500) {
             throw new Busy(status, retryAfter(reply.header("Retry-After")));
         }
         if (status != 200 && status != 304) {
-            throw Problem.refused("The registry " + registry + " answered with status " + status + " for " + what + "."
+            throw CacheProblem.refused("The registry " + registry + " answered with status " + status + " for " + what + "."
                     + (status == 401 || status == 403 ? " The operator should check its credentials." : "")
                     + (status == 407 ? " The operator should check network.proxy.credentials." : ""));
         }
@@ -166,9 +166,9 @@ final class Upstream implements AutoCloseable {
         return date == null || date.isBefore(Instant.now()) ? Duration.ZERO : Duration.between(Instant.now(), date);
     }
 
-    private static Problem failure(Registry registry, String what, IOException cause, String mend) {
-        return Problem.failed("Could not get " + what + " from " + registry + ": "
-                + Problem.quote(String.valueOf(cause.getMessage())) + ". " + mend);
+    private static CacheProblem failure(Registry registry, String what, IOException cause, String mend) {
+        return CacheProblem.failed("Could not get " + what + " from " + registry + ": "
+                + CacheProblem.quote(String.valueOf(cause.getMessage())) + ". " + mend);
     }
 
     private static void pause(Duration pause) throws InterruptedIOException {
@@ -180,9 +180,9 @@ final class Upstream implements AutoCloseable {
         }
     }
 
-    private synchronized Connections connections() throws Problem {
+    private synchronized RegistryConnections connections() throws CacheProblem {
         if (closed) {
-            throw Problem.failed("The server is stopping.");
+            throw CacheProblem.failed("The server is stopping.");
         }
         if (connections == null) {
             connections = connect.get();

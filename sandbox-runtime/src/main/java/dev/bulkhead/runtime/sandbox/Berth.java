@@ -1,12 +1,12 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.policy.Mount;
-import dev.bulkhead.policy.ToolPolicy;
-import dev.bulkhead.runtime.audit.Scope;
-import dev.bulkhead.runtime.mounts.Ledger;
+import dev.bulkhead.policy.mounts.Mount;
+import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.mounts.DiskUsage;
 import dev.bulkhead.runtime.mounts.Share;
-import dev.bulkhead.runtime.packages.Kit;
-import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.runtime.packages.ToolImage;
+import dev.bulkhead.runtime.session.PolicyRuntime;
 import dev.bulkhead.runtime.session.ToolSession;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -16,7 +16,7 @@ import java.util.function.Consumer;
 
 /** Where a hosted server's VM can be started: in a sandbox, which is held until this is closed, or apart from all. */
 public interface Berth extends AutoCloseable {
-    ToolSession start(Kit kit, Consumer<String> progress) throws IOException, InterruptedException;
+    ToolSession start(ToolImage toolImage, Consumer<String> progress) throws IOException, InterruptedException;
 
     /** What the sandbox has to tell the caller, such as that it is new. */
     default List<String> drainNotes() {
@@ -27,14 +27,14 @@ public interface Berth extends AutoCloseable {
     default void close() {}
 
     /** The VM gets the tool's mounts, and no volume. {@code written} counts what it adds to them. */
-    static Berth apart(Platform platform, ToolPolicy tool, Scope scope, Ledger written) {
-        return (kit, progress) -> {
+    static Berth apart(PolicyRuntime runtime, ToolPolicy tool, AuditScope scope, DiskUsage written) {
+        return (toolImage, progress) -> {
             List<Share> shares = new ArrayList<>();
             for (Mount mount : tool.mounts()) {
-                shares.add(platform.mounts().share(mount, tool, written, platform.mountsOf(scope.tenant())));
+                shares.add(runtime.mounts().share(mount, tool, written, runtime.mountsOf(scope.tenant())));
             }
-            return kit.loadInto(ToolSession.start(
-                    platform, new ToolSession.Plan(tool, kit.template(), shares, Map.of(), scope), progress));
+            return toolImage.loadInto(ToolSession.start(
+                    runtime, new ToolSession.Plan(tool, toolImage.template(), shares, Map.of(), scope), progress));
         };
     }
 }

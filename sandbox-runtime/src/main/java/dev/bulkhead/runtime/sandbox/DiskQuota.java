@@ -1,8 +1,10 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.policy.ByteSize;
+import dev.bulkhead.runtime.sandbox.store.SandboxStore;
+
+import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.session.Tenancy;
+import dev.bulkhead.runtime.session.TenantRuntimes;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -18,15 +20,15 @@ final class DiskQuota {
 
     private record Survey(long changes, long time, Map<Path, Long> bytesByFolder) {}
 
-    private final Tenancy tenancy;
-    private final Store store;
-    private final Slots slots;
+    private final TenantRuntimes runtimes;
+    private final SandboxStore store;
+    private final SandboxLocks locks;
     private final Map<String, Survey> surveys = new ConcurrentHashMap<>();
 
-    DiskQuota(Tenancy tenancy, Store store, Slots slots) {
-        this.tenancy = tenancy;
+    DiskQuota(TenantRuntimes runtimes, SandboxStore store, SandboxLocks locks) {
+        this.runtimes = runtimes;
         this.store = store;
-        this.slots = slots;
+        this.locks = locks;
     }
 
     void require(String tenant, long moreBytes) {
@@ -37,7 +39,7 @@ final class DiskQuota {
     }
 
     Optional<String> obstacle(String tenant, long moreBytes) {
-        Optional<ByteSize> quota = tenancy.quotasOf(tenant).disk();
+        Optional<ByteSize> quota = runtimes.quotasOf(tenant).disk();
         try {
             return quota.isPresent() && moreBytes > quota.get().bytes() - used(tenant)
                     ? Optional.of(
@@ -53,7 +55,7 @@ final class DiskQuota {
     private long used(String tenant) throws IOException {
         Map<Path, Long> stored = survey(tenant).bytesByFolder();
         long used = stored.values().stream().mapToLong(Long::longValue).sum();
-        for (Sandbox open : slots.allOpen()) {
+        for (Sandbox open : locks.allOpen()) {
             if (open.address.owner().tenant().equals(tenant)) {
                 used += open.bytes() - stored.getOrDefault(open.layout.folder(), 0L);
             }
@@ -62,13 +64,13 @@ final class DiskQuota {
     }
 
     private Survey survey(String tenant) throws IOException {
-        long changes = store.chronicle.changes();
+        long changes = store.events.changes();
         Survey last = surveys.get(tenant);
         if (last != null && last.changes() == changes && System.nanoTime() - last.time() < TRUST_NANOS) {
             return last;
         }
         Map<Path, Long> bytes = new HashMap<>();
-        for (Store.Kind kind : Store.Kind.values()) {
+        for (SandboxStore.Kind kind : SandboxStore.Kind.values()) {
             store.ofTenant(kind, tenant).forEach((folder, manifest) -> bytes.put(folder, manifest.bytes));
         }
         Survey fresh = new Survey(changes, System.nanoTime(), bytes);

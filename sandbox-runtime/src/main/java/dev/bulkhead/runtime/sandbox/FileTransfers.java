@@ -1,12 +1,12 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.policy.GuestPath;
-import dev.bulkhead.policy.Mount;
-import dev.bulkhead.policy.ToolName;
-import dev.bulkhead.policy.ToolPolicy;
-import dev.bulkhead.runtime.audit.Event;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.mounts.Mount;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.EventType;
-import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.execution.OutputFolder;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.AgentFailure;
@@ -29,33 +29,33 @@ public final class FileTransfers {
     /** A result, and what the sandbox has to tell besides. */
     public record Done<T>(T value, List<String> notes) {}
 
-    private final Custody custody;
+    private final OpenSandboxes openSandboxes;
 
-    FileTransfers(Custody custody) {
-        this.custody = custody;
+    FileTransfers(OpenSandboxes openSandboxes) {
+        this.openSandboxes = openSandboxes;
     }
 
-    public <T> Done<T> read(Errand errand, GuestPath path, Work<T> work) throws IOException, InterruptedException {
-        return run(ToolName.READ_FILE, errand, path, work);
+    public <T> Done<T> read(CallContext context, GuestPath path, Work<T> work) throws IOException, InterruptedException {
+        return run(ToolName.READ_FILE, context, path, work);
     }
 
     /** Returns the file's new size. */
-    public Done<Long> write(Errand errand, GuestPath path, byte[] content, GuestFiles.Mode mode)
+    public Done<Long> write(CallContext context, GuestPath path, byte[] content, GuestFiles.Mode mode)
             throws IOException, InterruptedException {
-        return run(ToolName.WRITE_FILE, errand, path, files -> files.writeShared(path, content, mode));
+        return run(ToolName.WRITE_FILE, context, path, files -> files.writeShared(path, content, mode));
     }
 
-    private <T> Done<T> run(ToolName name, Errand errand, GuestPath path, Work<T> work)
+    private <T> Done<T> run(ToolName name, CallContext context, GuestPath path, Work<T> work)
             throws IOException, InterruptedException {
-        try (Custody.Visit visit = custody.visit(errand, true)) {
+        try (OpenSandboxes.Visit visit = openSandboxes.visit(context, true)) {
             Sandbox sandbox = visit.sandbox();
-            ToolPolicy tool = sandbox.platform.policy().tool(name);
+            ToolPolicy tool = sandbox.runtime.policy().tool(name);
             if (!sandbox.hasUsed(tool.template())) {
                 // These tools have no job to hand back.
-                sandbox.platform.awaitTemplate(tool.template(), Job.CALL_PATIENCE.minusSeconds(10), errand.progress());
+                sandbox.runtime.awaitTemplate(tool.template(), Job.CALL_PATIENCE.minusSeconds(10), context.progress());
             }
-            ToolSession session = sandbox.sessions.obtain(name, errand);
-            try (Trail.Stay unused = session.trail().enter(errand.call())) {
+            ToolSession session = sandbox.sessions.obtain(name, context);
+            try (AuditTrail.Stay unused = session.trail().enter(context.call())) {
                 if (name.equals(ToolName.READ_FILE) && !isShared(tool, path)) {
                     session.useLayers(sandbox.layers(), true);
                 }
@@ -64,7 +64,7 @@ public final class FileTransfers {
             } catch (AgentFailure e) {
                 List<String> refusals = session.drainRefusals();
                 if (e.errno() == Errno.EXDEV || e.errno() == Errno.EROFS) {
-                    recordUnwritable(session, errand, path, refusals);
+                    recordUnwritable(session, context, path, refusals);
                 }
                 List<String> sentences = new ArrayList<>(List.of(explain(tool, path, e)));
                 sentences.addAll(refusals);
@@ -79,7 +79,7 @@ public final class FileTransfers {
     }
 
     /** The file server hears only of a draft's name, or of nothing if the path is in no shared folder. */
-    private static void recordUnwritable(ToolSession session, Errand errand, GuestPath path, List<String> refusals) {
+    private static void recordUnwritable(ToolSession session, CallContext context, GuestPath path, List<String> refusals) {
         Optional<Mount> mount = session.tool().mountAt(path);
         String rule = mount.filter(found -> !found.access().canWrite())
                 .map(found -> found.at() + " is read-only for this tool.")
@@ -88,7 +88,7 @@ public final class FileTransfers {
                         .findFirst())
                 .orElse("It is in no folder that this tool may write to.");
         session.trail()
-                .keep(new Event(EventType.FILE, session.trail().scope().inCall(errand.call()))
+                .keep(new AuditEvent(EventType.FILE, session.trail().scope().inCall(context.call()))
                         .with("action", "write")
                         .with("path", path.toString())
                         .withAny("mount", mount.map(found -> found.at().toString()))

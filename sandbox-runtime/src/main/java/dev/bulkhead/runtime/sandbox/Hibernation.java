@@ -1,21 +1,28 @@
 package dev.bulkhead.runtime.sandbox;
 
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxFolder;
+import dev.bulkhead.runtime.sandbox.store.SandboxManifest;
+import dev.bulkhead.runtime.sandbox.store.SandboxStore;
+import dev.bulkhead.runtime.sandbox.store.SavedVm;
+import dev.bulkhead.runtime.sandbox.store.StagingFolder;
+
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.bulkhead.policy.Backend;
-import dev.bulkhead.policy.Secret;
-import dev.bulkhead.policy.ToolName;
-import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.policy.tools.Backend;
+import dev.bulkhead.policy.egress.Secret;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.execution.Execution;
 import dev.bulkhead.runtime.execution.Requester;
-import dev.bulkhead.runtime.execution.Workbench;
+import dev.bulkhead.runtime.execution.ExecutionState;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.jobs.Jobs;
 import dev.bulkhead.runtime.session.ToolSession;
-import dev.bulkhead.runtime.vm.Launch;
+import dev.bulkhead.runtime.backend.vm.VmLaunch;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -30,33 +37,30 @@ final class Hibernation {
             " Its processes, variables and own disk were lost. Shared files and packages are intact.";
     private static final int RESUME_ATTEMPTS = 3;
 
-    private final Store store;
-    private final Jobs<Address> jobs;
+    private final SandboxStore store;
+    private final Jobs<SandboxAddress> jobs;
     private final JobResults results;
 
-    Hibernation(Store store, Jobs<Address> jobs, JobResults results) {
+    Hibernation(SandboxStore store, Jobs<SandboxAddress> jobs, JobResults results) {
         this.store = store;
         this.jobs = jobs;
         this.results = results;
     }
 
-    /** Whether the tool's VM holds the value of a secret, and not just a placeholder. */
-    static boolean holdsSecrets(ToolPolicy tool) {
-        return tool.secrets().stream().anyMatch(secret -> secret.inject() != Secret.Injection.PLACEHOLDER);
-    }
+    
 
     /** Why the tool's memory is never written to disk, if it is not. */
     static Optional<String> whyNeverSaved(ToolPolicy tool) {
         if (tool.backend() == Backend.PROCESS) {
             return Optional.of("`isolation: process` cannot save memory");
         }
-        return holdsSecrets(tool)
+        return tool.holdsSecrets()
                 ? Optional.of("a VM that holds a secret's real value is never saved")
                 : Optional.empty();
     }
 
     /** The jobs that wait in a paused sandbox. A copy's get new ids when it is resumed. */
-    static List<String> pausedJobs(Layout layout, Manifest manifest) throws IOException {
+    static List<String> pausedJobs(SandboxFolder layout, SandboxManifest manifest) throws IOException {
         return SavedVm.read(layout.paused())
                 .filter(saved -> !saved.isCopyIn(manifest.id))
                 .map(SavedVm::jobIds)
@@ -65,7 +69,7 @@ final class Hibernation {
 
     /** If this fails, the sandbox runs on as it did. Otherwise it is ready to be closed. */
     void save(Sandbox sandbox, String reason) throws IOException, InterruptedException {
-        Optional<Workbench> bench = sandbox.sessions.bench();
+        Optional<ExecutionState> bench = sandbox.sessions.bench();
         Optional<String> neverSaved = sandbox.sessions.whyNeverSaved();
         if (bench.isEmpty()) {
             sandbox.sessions
@@ -85,7 +89,7 @@ final class Hibernation {
         sandbox.setLive(false);
     }
 
-    private void write(Sandbox sandbox, Workbench bench) throws IOException, InterruptedException {
+    private void write(Sandbox sandbox, ExecutionState bench) throws IOException, InterruptedException {
         ToolSession session = bench.session();
         ObjectNode state;
         try {
@@ -93,7 +97,7 @@ final class Hibernation {
         } catch (IOException e) {
             throw session.lost(e);
         }
-        try (Draft draft = store.draft()) {
+        try (StagingFolder draft = store.draft()) {
             session.save(Files.createDirectory(draft.path()));
             SavedVm.write(draft.path(), sandbox.id(), session, state);
             Folders.publish(draft.path(), sandbox.layout.paused());
@@ -114,7 +118,7 @@ final class Hibernation {
     }
 
     /** Resumes a sandbox's saved VM, if it has one. A VM that can never run again is dropped, and the user is told. */
-    void resume(Sandbox sandbox, boolean wasLive, Errand errand) throws IOException, InterruptedException {
+    void resume(Sandbox sandbox, boolean wasLive, CallContext context) throws IOException, InterruptedException {
         Path paused = sandbox.layout.paused();
         if (!Files.exists(paused)) {
             if (wasLive) {
@@ -127,7 +131,7 @@ final class Hibernation {
         Optional<String> obstacle = (saved.isPresent() ? saved.get().damagedFile(paused) : Optional.of("session.json"))
                 .map(file -> "its file " + file + " is missing or damaged on the host");
         if (obstacle.isEmpty()) {
-            obstacle = resumeWhole(sandbox, saved.orElseThrow(), errand);
+            obstacle = resumeWhole(sandbox, saved.orElseThrow(), context);
         }
         if (obstacle.isPresent()) {
             Folders.delete(paused);
@@ -137,17 +141,17 @@ final class Hibernation {
     }
 
     /** Returns why the VM is lost, if it is. What this throws has left the VM saved as it was. */
-    private Optional<String> resumeWhole(Sandbox sandbox, SavedVm saved, Errand errand)
+    private Optional<String> resumeWhole(Sandbox sandbox, SavedVm saved, CallContext context)
             throws IOException, InterruptedException {
-        ToolSession.Plan plan = sandbox.plan(ToolName.EXECUTE, errand);
-        Optional<String> misfit = saved.misfit(sandbox.platform, plan, errand.progress());
+        ToolSession.Plan plan = sandbox.plan(ToolName.EXECUTE, context);
+        Optional<String> misfit = saved.misfit(sandbox.runtime, plan, context.progress());
         if (misfit.isPresent() || saved.layerCount() > sandbox.layers().size()) {
             return misfit.or(() -> Optional.of("it had packages that the sandbox does not"));
         }
         jobs.requireRoom(sandbox.address, saved.jobIds().size());
         JsonNode bench = saved.bench(sandbox.layout.paused());
         jobs.beginTransit(sandbox.address, saved.jobIds());
-        try (Draft taken = store.draft()) {
+        try (StagingFolder taken = store.draft()) {
             // From here on the files may change, and the saved VM would no longer fit them.
             sandbox.setLive(true);
             Files.move(sandbox.layout.paused(), taken.path(), ATOMIC_MOVE);
@@ -176,13 +180,13 @@ final class Hibernation {
      */
     private static ToolSession start(Sandbox sandbox, ToolSession.Plan plan, SavedVm saved, Path images)
             throws IOException, Unresumable {
-        Path disk = images.resolve(Launch.DISK);
+        Path disk = images.resolve(VmLaunch.DISK);
         FileTime written = Files.getLastModifiedTime(disk);
         AtomicBoolean connected = new AtomicBoolean();
         List<Path> layers = sandbox.layers().subList(0, saved.layerCount());
         for (int attempt = 1; ; attempt++) {
             try {
-                return ToolSession.resume(sandbox.platform, plan, images, layers, () -> connected.set(true));
+                return ToolSession.resume(sandbox.runtime, plan, images, layers, () -> connected.set(true));
             } catch (Fault | IOException e) {
                 boolean vmFailed = e instanceof Fault fault && fault.code() == Fault.Code.VM_FAILED;
                 if (connected.get()
@@ -206,7 +210,7 @@ final class Hibernation {
     }
 
     private static boolean canStartAnew(Sandbox sandbox, ToolSession.Plan plan) {
-        try (ToolSession unused = ToolSession.start(sandbox.platform, plan, step -> {})) {
+        try (ToolSession unused = ToolSession.start(sandbox.runtime, plan, step -> {})) {
             return true;
         } catch (IOException | Fault e) {
             return false;
@@ -216,7 +220,7 @@ final class Hibernation {
     private Optional<String> adopt(Sandbox sandbox, ToolSession session, JsonNode state, boolean copy)
             throws InterruptedException {
         try {
-            Workbench bench = Workbench.load(session, sandbox.outputs, sandbox.platform.redactor(), state, copy);
+            ExecutionState bench = ExecutionState.load(session, sandbox.outputs, sandbox.runtime.redactor(), state, copy);
             follow(sandbox, bench, state, copy);
             sandbox.sessions.adopt(bench);
             return Optional.empty();
@@ -226,13 +230,13 @@ final class Hibernation {
         }
     }
 
-    private void follow(Sandbox sandbox, Workbench bench, JsonNode state, boolean copy) throws IOException {
+    private void follow(Sandbox sandbox, ExecutionState bench, JsonNode state, boolean copy) throws IOException {
 
         for (Execution execution : bench.follow(state, copy, sandbox::touch)) {
             Requester requester = execution.requester();
             results.recordEnd(
                     jobs.resume(execution.id(), sandbox.address, requester.token(), execution),
-                    Errand.quiet(sandbox.address, requester.call()),
+                    CallContext.quiet(sandbox.address, requester.call()),
                     bench.session().tool().name());
         }
     }

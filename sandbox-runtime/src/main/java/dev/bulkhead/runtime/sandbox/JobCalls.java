@@ -1,8 +1,15 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.runtime.sandbox.store.Owner;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxFolder;
+import dev.bulkhead.runtime.sandbox.store.SandboxManifest;
+import dev.bulkhead.runtime.sandbox.store.SandboxName;
+import dev.bulkhead.runtime.sandbox.store.SandboxStore;
+
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.execution.Execution;
-import dev.bulkhead.runtime.execution.Workbench;
+import dev.bulkhead.runtime.execution.ExecutionState;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.jobs.Job;
@@ -23,26 +30,26 @@ public final class JobCalls {
 
     private static final String REVOKED = "its token was revoked";
 
-    private final Store store;
-    private final Custody custody;
-    private final Jobs<Address> jobs;
+    private final SandboxStore store;
+    private final OpenSandboxes openSandboxes;
+    private final Jobs<SandboxAddress> jobs;
     private final JobResults results;
 
-    JobCalls(Store store, Custody custody, Jobs<Address> jobs, JobResults results) {
+    JobCalls(SandboxStore store, OpenSandboxes openSandboxes, Jobs<SandboxAddress> jobs, JobResults results) {
         this.store = store;
-        this.custody = custody;
+        this.openSandboxes = openSandboxes;
         this.jobs = jobs;
         this.results = results;
     }
 
     /** Returns at the task's end, when it has done {@code enough}, or after a call's time. Cancelling kills the job. */
-    Task.Report run(Errand errand, ToolName tool, String id, Task task, Predicate<Task> enough)
+    Task.Report run(CallContext context, ToolName tool, String id, Task task, Predicate<Task> enough)
             throws InterruptedException {
-        Job job = jobs.start(id, errand.address(), errand.token(), task);
+        Job job = jobs.start(id, context.address(), context.token(), task);
         try {
-            job = follow(errand, job, Job.CALL_PATIENCE, enough, Duration.ZERO);
+            job = follow(context, job, Job.CALL_PATIENCE, enough, Duration.ZERO);
         } catch (InterruptedException e) {
-            jobs.find(errand.address(), id).ifPresent(current -> current.requestStop(""));
+            jobs.find(context.address(), id).ifPresent(current -> current.requestStop(""));
             throw e;
         }
         boolean idGivenOut = false;
@@ -52,26 +59,26 @@ public final class JobCalls {
             return report;
         } finally {
             if (idGivenOut) {
-                results.recordEnd(job, errand, tool);
+                results.recordEnd(job, context, tool);
             } else {
                 jobs.forget(job);
-                results.rewrite(errand.address(), job);
+                results.rewrite(context.address(), job);
             }
         }
     }
 
     /** A job that goes on after a pause is a new one under the same id. Returns the latest. */
-    private Job follow(Errand errand, Job first, Duration patience, Predicate<Task> enough, Duration linger)
+    private Job follow(CallContext context, Job first, Duration patience, Predicate<Task> enough, Duration linger)
             throws InterruptedException {
         long deadline = System.nanoTime() + patience.toNanos();
         for (Job job = first; ; ) {
-            job.await(Duration.ofNanos(deadline - System.nanoTime()), enough, linger, errand.progress());
+            job.await(Duration.ofNanos(deadline - System.nanoTime()), enough, linger, context.progress());
             if (!job.task().isPaused()) {
                 return job;
             }
-            try (Slots.Hold unused =
-                    custody.slots.share(errand.address(), Duration.ofNanos(deadline - System.nanoTime()))) {
-                Optional<Job> resumed = jobs.find(errand.address(), job.id());
+            try (SandboxLocks.Hold unused =
+                    openSandboxes.locks.share(context.address(), Duration.ofNanos(deadline - System.nanoTime()))) {
+                Optional<Job> resumed = jobs.find(context.address(), job.id());
                 if (resumed.isEmpty()) {
                     return job;
                 }
@@ -83,8 +90,8 @@ public final class JobCalls {
     }
 
     /** The sandbox that has this job, be it running, paused or over. */
-    public Optional<Address> homeOf(Owner owner, String id) throws IOException {
-        Optional<Address> known = jobs.homeOf(id);
+    public Optional<SandboxAddress> homeOf(Owner owner, String id) throws IOException {
+        Optional<SandboxAddress> known = jobs.homeOf(id);
         if (known.isEmpty()) {
             // Its sandbox may be resumed during the search, which takes it off the disk.
             known = findOnDisk(owner, id).or(() -> jobs.homeOf(id));
@@ -92,12 +99,12 @@ public final class JobCalls {
         return known.filter(home -> home.owner().equals(owner));
     }
 
-    private Optional<Address> findOnDisk(Owner owner, String id) throws IOException {
-        for (Path folder : store.list(Store.Kind.SANDBOX, Optional.of(owner))) {
-            Address address = new Address(owner, new Name(folder.getFileName().toString()));
+    private Optional<SandboxAddress> findOnDisk(Owner owner, String id) throws IOException {
+        for (Path folder : store.list(SandboxStore.Kind.SANDBOX, Optional.of(owner))) {
+            SandboxAddress address = new SandboxAddress(owner, new SandboxName(folder.getFileName().toString()));
             try {
                 if (results.has(address, id)
-                        || Hibernation.pausedJobs(new Layout(folder), Manifest.read(folder))
+                        || Hibernation.pausedJobs(new SandboxFolder(folder), SandboxManifest.read(folder))
                                 .contains(id)) {
                     return Optional.of(address);
                 }
@@ -109,16 +116,16 @@ public final class JobCalls {
     }
 
     /** Waits for a job's end or for new output. The errand's address is the job's {@linkplain #homeOf home}. */
-    public Task.Report await(Errand errand, String id) throws IOException, InterruptedException {
+    public Task.Report await(CallContext context, String id) throws IOException, InterruptedException {
         long start = System.nanoTime();
-        Job job = withJob(errand, id, found -> {});
+        Job job = withJob(context, id, found -> {});
         Duration left = Job.CALL_PATIENCE.minusSeconds(5).minusNanos(System.nanoTime() - start);
-        return report(errand, follow(errand, job, left, Task::hasNews, SETTLE));
+        return report(context, follow(context, job, left, Task::hasNews, SETTLE));
     }
 
     /** Empty text closes the job's input. */
-    public Task.Report input(Errand errand, String id, String text) throws IOException, InterruptedException {
-        Job job = withJob(errand, id, found -> {
+    public Task.Report input(CallContext context, String id, String text) throws IOException, InterruptedException {
+        Job job = withJob(context, id, found -> {
             if (found.hasEnded()) {
                 throw new Fault(
                         Fault.Code.INVALID_ARGUMENT,
@@ -126,17 +133,17 @@ public final class JobCalls {
             }
             found.task().input(text);
         });
-        return report(errand, follow(errand, job, Duration.ofSeconds(3), Task::hasNews, SETTLE));
+        return report(context, follow(context, job, Duration.ofSeconds(3), Task::hasNews, SETTLE));
     }
 
-    public Task.Report kill(Errand errand, String id) throws IOException, InterruptedException {
-        return report(errand, withJob(errand, id, job -> job.stop("")));
+    public Task.Report kill(CallContext context, String id) throws IOException, InterruptedException {
+        return report(context, withJob(context, id, job -> job.stop("")));
     }
 
-    private Task.Report report(Errand errand, Job job) {
+    private Task.Report report(CallContext context, Job job) {
         Task.Report report = job.report();
         if (report.job().isEmpty()) {
-            results.rewrite(errand.address(), job);
+            results.rewrite(context.address(), job);
         }
         return report;
     }
@@ -153,8 +160,8 @@ public final class JobCalls {
     }
 
     /** Resumes the job's sandbox if it has to. No pause comes between finding the job and the action. */
-    private Job withJob(Errand errand, String id, Action action) throws IOException, InterruptedException {
-        Address home = errand.address();
+    private Job withJob(CallContext context, String id, Action action) throws IOException, InterruptedException {
+        SandboxAddress home = context.address();
         if (jobs.homeOf(id).isEmpty()) {
             results.read(home, id).ifPresent(result -> jobs.addEnded(id, home, result));
         }
@@ -162,11 +169,11 @@ public final class JobCalls {
         Optional<Job> free =
                 jobs.find(home, id).filter(job -> job.hasEnded() || !job.task().canBePaused());
         if (free.isPresent()) {
-            custody.slots.peek(home).ifPresent(Sandbox::touch);
+            openSandboxes.locks.peek(home).ifPresent(Sandbox::touch);
             action.on(free.get());
             return free.get();
         }
-        try (Custody.Visit unused = custody.visit(errand, false)) {
+        try (OpenSandboxes.Visit unused = openSandboxes.visit(context, false)) {
             Job job = jobs.find(home, id).orElseThrow(JobCalls::noSuchJob);
             if (job.task() instanceof Execution execution) {
                 execution.refresh();
@@ -184,7 +191,7 @@ public final class JobCalls {
         Map<String, Boolean> answers = new HashMap<>();
         Predicate<String> revoked = token -> !token.isEmpty() && answers.computeIfAbsent(token, isRevoked::test);
         jobs.allRunning().stream().filter(job -> revoked.test(job.token())).forEach(job -> job.requestStop(REVOKED));
-        for (Sandbox sandbox : custody.slots.allOpen()) {
+        for (Sandbox sandbox : openSandboxes.locks.allOpen()) {
             sandbox.sessions.bench().stream()
                     .flatMap(bench -> bench.tokens().stream())
                     .filter(revoked)
@@ -196,12 +203,12 @@ public final class JobCalls {
     }
 
     private boolean killProcesses(Sandbox sandbox, String token) throws IOException, InterruptedException {
-        try (Slots.Hold unused = custody.slots.share(sandbox.address, Duration.ZERO)) {
+        try (SandboxLocks.Hold unused = openSandboxes.locks.share(sandbox.address, Duration.ZERO)) {
             // The sandbox may have been resumed since the jobs were looked at, and they are to be told the cause.
             jobs.running(sandbox.address).stream()
                     .filter(job -> job.token().equals(token))
                     .forEach(job -> job.requestStop(REVOKED));
-            Optional<Workbench> bench = sandbox.sessions.bench();
+            Optional<ExecutionState> bench = sandbox.sessions.bench();
             if (bench.isPresent() && bench.get().killProcessesOf(token)) {
                 sandbox.note("A token was revoked, so the processes that it had started here were killed.");
             }

@@ -1,13 +1,18 @@
 package dev.bulkhead.runtime.sandbox;
 
+import dev.bulkhead.runtime.sandbox.store.JobResultFormat;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxFolder;
+import dev.bulkhead.runtime.sandbox.store.SandboxStore;
+
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.StoredJson;
 import dev.bulkhead.runtime.jobs.Job;
 import dev.bulkhead.runtime.jobs.JobResult;
-import dev.bulkhead.runtime.session.Platform;
-import dev.bulkhead.runtime.session.Tenancy;
+import dev.bulkhead.runtime.session.PolicyRuntime;
+import dev.bulkhead.runtime.session.TenantRuntimes;
 import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
@@ -24,37 +29,37 @@ final class JobResults {
     private static final long MAX_BYTES = 64L << 20;
     private static final Pattern ID = Pattern.compile("job-[0-9a-f]{16}");
 
-    private final Tenancy tenancy;
-    private final Store store;
+    private final TenantRuntimes runtimes;
+    private final SandboxStore store;
 
-    JobResults(Tenancy tenancy, Store store) {
-        this.tenancy = tenancy;
+    JobResults(TenantRuntimes runtimes, SandboxStore store) {
+        this.runtimes = runtimes;
         this.store = store;
     }
 
     /** For a job whose id has been given out. */
-    void recordEnd(Job job, Errand errand, ToolName tool) {
-        job.whenEnded(errand.scope().withTool(tool.id()), event -> {
-            tenancy.facilities().trail().keep(event);
-            write(errand.address(), job);
+    void recordEnd(Job job, CallContext context, ToolName tool) {
+        job.whenEnded(context.scope().withTool(tool.id()), event -> {
+            runtimes.hostServices().trail().keep(event);
+            write(context.address(), job);
         });
     }
 
     /** After a last report, so that a later server does not give its output again. */
-    void rewrite(Address home, Job job) {
+    void rewrite(SandboxAddress home, Job job) {
         if (has(home, job.id())) {
             write(home, job);
         }
     }
 
     /** Stores what the next request for an ended job would be told. A full disk costs only that. */
-    private void write(Address home, Job job) {
-        Layout layout = new Layout(store.folder(Store.Kind.SANDBOX, home));
-        Platform platform = tenancy.of(home.owner().tenant());
+    private void write(SandboxAddress home, Job job) {
+        SandboxFolder layout = new SandboxFolder(store.folder(SandboxStore.Kind.SANDBOX, home));
+        PolicyRuntime runtime = runtimes.of(home.owner().tenant());
         // Two writers of one job would share a draft, and the older might win.
         synchronized (job) {
             Optional<ObjectNode> json =
-                    job.result().flatMap(result -> JobResultFormat.toJson(result, platform::redact));
+                    job.result().flatMap(result -> JobResultFormat.toJson(result, runtime::redact));
             try {
                 if (json.isPresent() && Files.isDirectory(layout.folder())) {
                     try {
@@ -87,17 +92,17 @@ final class JobResults {
         }
     }
 
-    boolean has(Address home, String id) {
+    boolean has(SandboxAddress home, String id) {
         return file(home, id).filter(Files::exists).isPresent();
     }
 
-    Optional<JobResult> read(Address home, String id) throws IOException {
+    Optional<JobResult> read(SandboxAddress home, String id) throws IOException {
         return has(home, id) ? Optional.of(JobResultFormat.read(file(home, id).orElseThrow())) : Optional.empty();
     }
 
-    private Optional<Path> file(Address home, String id) {
+    private Optional<Path> file(SandboxAddress home, String id) {
         return ID.matcher(id).matches()
-                ? Optional.of(new Layout(store.folder(Store.Kind.SANDBOX, home))
+                ? Optional.of(new SandboxFolder(store.folder(SandboxStore.Kind.SANDBOX, home))
                         .jobs()
                         .resolve(id + ".json"))
                 : Optional.empty();

@@ -1,17 +1,19 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.policy.ToolName;
-import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.execution.Execution;
-import dev.bulkhead.runtime.execution.Launch;
-import dev.bulkhead.runtime.execution.Workbench;
+import dev.bulkhead.runtime.execution.ProgramLaunch;
+import dev.bulkhead.runtime.execution.ExecutionState;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.jobs.Jobs;
 import dev.bulkhead.runtime.packages.Installation;
-import dev.bulkhead.runtime.packages.Kit;
-import dev.bulkhead.runtime.packages.Kits;
-import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.runtime.packages.ToolImage;
+import dev.bulkhead.runtime.packages.ToolImages;
+import dev.bulkhead.runtime.session.PolicyRuntime;
 import dev.bulkhead.runtime.session.ToolSession;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
@@ -22,19 +24,19 @@ import java.util.function.Consumer;
 
 /** Lends a sandbox to the jobs that run code and install packages in it. */
 final class Loans {
-    private final Custody custody;
-    private final Jobs<Address> jobs;
+    private final OpenSandboxes openSandboxes;
+    private final Jobs<SandboxAddress> jobs;
 
-    Loans(Custody custody, Jobs<Address> jobs) {
-        this.custody = custody;
+    Loans(OpenSandboxes openSandboxes, Jobs<SandboxAddress> jobs) {
+        this.openSandboxes = openSandboxes;
         this.jobs = jobs;
     }
 
     /** The job was let in before the jobs that were paused in its sandbox had come back. */
-    private Custody.Visit visit(Errand errand) throws IOException, InterruptedException {
-        Custody.Visit visit = custody.visit(errand, true);
+    private OpenSandboxes.Visit visit(CallContext context) throws IOException, InterruptedException {
+        OpenSandboxes.Visit visit = openSandboxes.visit(context, true);
         try {
-            jobs.requireWithinLimit(errand.address());
+            jobs.requireWithinLimit(context.address());
             return visit;
         } catch (Fault full) {
             visit.close();
@@ -42,11 +44,11 @@ final class Loans {
         }
     }
 
-    Execution.Lease forCode(Errand errand) throws IOException, InterruptedException {
-        Custody.Visit visit = visit(errand);
+    Execution.Lease forCode(CallContext context) throws IOException, InterruptedException {
+        OpenSandboxes.Visit visit = visit(context);
         try {
             Sandbox sandbox = visit.sandbox();
-            ToolSession session = sandbox.sessions.obtain(ToolName.EXECUTE, errand);
+            ToolSession session = sandbox.sessions.obtain(ToolName.EXECUTE, context);
             try {
                 session.useLayers(sandbox.layers(), true);
             } catch (IOException e) {
@@ -60,30 +62,30 @@ final class Loans {
     }
 
     /** A fresh VM for one call of a custom tool. */
-    Execution.Lease forLaunch(Errand errand, Platform platform, Launch launch)
+    Execution.Lease forLaunch(CallContext context, PolicyRuntime runtime, ProgramLaunch launch)
             throws IOException, InterruptedException {
-        if (!platform.policy().program(launch.tool()).equals(Optional.of(launch.program()))) {
+        if (!runtime.policy().program(launch.tool()).equals(Optional.of(launch.program()))) {
             throw policyChanged();
         }
-        Kit kit = Kits.of(platform).await(launch.tool(), errand.progress());
-        SandboxBerth berth = forOwnTool(errand, platform.policy().tool(launch.tool()));
+        ToolImage toolImage = ToolImages.of(runtime).await(launch.tool(), context.progress());
+        SandboxBerth berth = forOwnTool(context, runtime.policy().tool(launch.tool()));
         try {
             return new CodeLease(
-                    berth.visit(), berth.visit().sandbox().sessions.benchOf(berth.start(kit, errand.progress())));
+                    berth.visit(), berth.visit().sandbox().sessions.benchOf(berth.start(toolImage, context.progress())));
         } catch (IOException | RuntimeException e) {
             berth.close();
             throw e;
         }
     }
 
-    SandboxBerth forOwnTool(Errand errand, ToolPolicy tool) throws IOException, InterruptedException {
-        Custody.Visit visit = visit(errand);
+    SandboxBerth forOwnTool(CallContext context, ToolPolicy tool) throws IOException, InterruptedException {
+        OpenSandboxes.Visit visit = visit(context);
         if (!tool.enabled()
-                || !tool.equals(visit.sandbox().platform.policy().tools().get(tool.name()))) {
+                || !tool.equals(visit.sandbox().runtime.policy().tools().get(tool.name()))) {
             visit.close();
             throw policyChanged();
         }
-        return new SandboxBerth(visit, tool, errand);
+        return new SandboxBerth(visit, tool, context);
     }
 
     private static Fault policyChanged() {
@@ -91,12 +93,12 @@ final class Loans {
     }
 
     /** Its VMs have the operator's packages, and never the sandbox's. */
-    record SandboxBerth(Custody.Visit visit, ToolPolicy tool, Errand errand) implements Berth {
+    record SandboxBerth(OpenSandboxes.Visit visit, ToolPolicy tool, CallContext context) implements Berth {
         @Override
-        public ToolSession start(Kit kit, Consumer<String> progress) throws IOException {
+        public ToolSession start(ToolImage toolImage, Consumer<String> progress) throws IOException {
             Sandbox sandbox = visit.sandbox();
-            return kit.loadInto(sandbox.sessions.track(
-                    ToolSession.start(sandbox.platform, sandbox.plan(tool, kit.template(), errand), progress)));
+            return toolImage.loadInto(sandbox.sessions.track(
+                    ToolSession.start(sandbox.runtime, sandbox.plan(tool, toolImage.template(), context), progress)));
         }
 
         @Override
@@ -110,7 +112,7 @@ final class Loans {
         }
     }
 
-    private record CodeLease(Custody.Visit visit, Workbench bench) implements Execution.Lease {
+    private record CodeLease(OpenSandboxes.Visit visit, ExecutionState bench) implements Execution.Lease {
         @Override
         public List<String> drainNotes() {
             return visit.sandbox().drainNotes();
@@ -131,17 +133,17 @@ final class Loans {
         }
     }
 
-    Installation.Target forInstall(Errand errand) throws IOException, InterruptedException {
-        Custody.Visit visit = visit(errand);
+    Installation.Target forInstall(CallContext context) throws IOException, InterruptedException {
+        OpenSandboxes.Visit visit = visit(context);
         try {
             Sandbox sandbox = visit.sandbox();
             sandbox.requireRoomForLayer();
             // Packages must fit the system that they will be loaded into.
             Template template = sandbox.template(
-                    sandbox.platform.policy().tool(ToolName.EXECUTE).template(), errand.progress());
-            errand.progress().accept("Waiting for an earlier install in this sandbox");
+                    sandbox.runtime.policy().tool(ToolName.EXECUTE).template(), context.progress());
+            context.progress().accept("Waiting for an earlier install in this sandbox");
             sandbox.installing.acquire();
-            errand.progress().accept("");
+            context.progress().accept("");
             return new InstallTarget(visit, template);
         } catch (IOException | InterruptedException | RuntimeException e) {
             visit.close();
@@ -149,7 +151,7 @@ final class Loans {
         }
     }
 
-    private record InstallTarget(Custody.Visit visit, Template template) implements Installation.Target {
+    private record InstallTarget(OpenSandboxes.Visit visit, Template template) implements Installation.Target {
         @Override
         public String owner() {
             return visit.sandbox().address.owner().id();

@@ -1,14 +1,17 @@
 package dev.bulkhead.runtime.sandbox;
 
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxStore;
+
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.runtime.execution.Workbench;
+import dev.bulkhead.runtime.execution.ExecutionState;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.jobs.Jobs;
-import dev.bulkhead.runtime.packages.KitLayer;
-import dev.bulkhead.runtime.packages.LayerShelf;
-import dev.bulkhead.runtime.session.Tenancy;
-import dev.bulkhead.runtime.vm.Hypervisor;
+import dev.bulkhead.runtime.packages.ToolPackageLayer;
+import dev.bulkhead.runtime.packages.LayerCache;
+import dev.bulkhead.runtime.session.TenantRuntimes;
+import dev.bulkhead.runtime.backend.qemu.QemuDriver;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.nio.file.Path;
@@ -27,24 +30,24 @@ final class Reaper implements AutoCloseable {
     private static final Duration LONGEST_ROUND = Duration.ofSeconds(15);
 
     private final Path state;
-    private final Tenancy tenancy;
-    private final Store store;
-    private final Custody custody;
-    private final Jobs<Address> jobs;
+    private final TenantRuntimes runtimes;
+    private final SandboxStore store;
+    private final OpenSandboxes openSandboxes;
+    private final Jobs<SandboxAddress> jobs;
     private final CountDownLatch stop = new CountDownLatch(1);
     private final CountDownLatch stopped = new CountDownLatch(1);
 
-    Reaper(Tenancy tenancy, Store store, Custody custody, Jobs<Address> jobs) {
-        this.state = tenancy.facilities().locations().state();
-        this.tenancy = tenancy;
+    Reaper(TenantRuntimes runtimes, SandboxStore store, OpenSandboxes openSandboxes, Jobs<SandboxAddress> jobs) {
+        this.state = runtimes.hostServices().locations().state();
+        this.runtimes = runtimes;
         this.store = store;
-        this.custody = custody;
+        this.openSandboxes = openSandboxes;
         this.jobs = jobs;
         Threads.start(this::run);
     }
 
     private long roundMillis() {
-        return tenancy.policies().all().stream()
+        return runtimes.policies().all().stream()
                 .map(Policy::lifecycle)
                 .flatMap(lifecycle -> Stream.of(lifecycle.pauseAfter(), lifecycle.expireAfter()))
                 .map(span -> span.toMillis() / 4)
@@ -55,7 +58,7 @@ final class Reaper implements AutoCloseable {
         try {
             do {
                 attempt("sweep what killed servers left", () -> {
-                    Hypervisor.sweep(state);
+                    QemuDriver.sweep(state);
                     return true;
                 });
                 attempt("sweep the sandboxes", () -> {
@@ -63,14 +66,14 @@ final class Reaper implements AutoCloseable {
                     return true;
                 });
                 attempt("sweep the layers", () -> {
-                    LayerShelf.sweep(state);
-                    KitLayer.sweep(state);
+                    LayerCache.sweep(state);
+                    ToolPackageLayer.sweep(state);
                     return true;
                 });
-                for (Sandbox sandbox : custody.slots.allOpen()) {
+                for (Sandbox sandbox : openSandboxes.locks.allOpen()) {
                     attempt("pause or expire the sandbox " + sandbox.address.name(), () -> tend(sandbox));
                 }
-                tenancy.facilities().memory().enforce();
+                runtimes.hostServices().memory().enforce();
             } while (!stop.await(roundMillis(), TimeUnit.MILLISECONDS));
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
@@ -80,12 +83,12 @@ final class Reaper implements AutoCloseable {
     }
 
     private boolean tend(Sandbox sandbox) throws IOException, InterruptedException {
-        if (custody.isOutdated(sandbox)) {
-            custody.renew(sandbox.address);
+        if (openSandboxes.isOutdated(sandbox)) {
+            openSandboxes.renew(sandbox.address);
             return true;
         }
         sandbox.measure();
-        Optional<Workbench> bench = sandbox.sessions.bench();
+        Optional<ExecutionState> bench = sandbox.sessions.bench();
         if (bench.isPresent()) {
             bench.get().forgetEndedProcesses();
         }
@@ -94,7 +97,7 @@ final class Reaper implements AutoCloseable {
             sandbox.touch();
         }
         if (sandbox.expires().isBefore(Instant.now())) {
-            custody.expire(sandbox.address, Duration.ofSeconds(1));
+            openSandboxes.expire(sandbox.address, Duration.ofSeconds(1));
             return true;
         }
         if (!working && sandbox.lastUsed().plus(HALT_AFTER).isBefore(Instant.now())) {
@@ -108,7 +111,7 @@ final class Reaper implements AutoCloseable {
 
     private static boolean isUnused(Sandbox sandbox) {
         return sandbox.lastUsed()
-                .plus(sandbox.platform.policy().lifecycle().pauseAfter())
+                .plus(sandbox.runtime.policy().lifecycle().pauseAfter())
                 .isBefore(Instant.now());
     }
 
@@ -120,7 +123,7 @@ final class Reaper implements AutoCloseable {
      * that would not. Returns whether there was one.
      */
     boolean freeMemory(Optional<String> tenant) {
-        return custody.slots.allOpen().stream()
+        return openSandboxes.locks.allOpen().stream()
                 .filter(sandbox ->
                         tenant.map(sandbox.address.owner().tenant()::equals).orElse(true))
                 .filter(sandbox -> !sandbox.sessions.describe().isEmpty())
@@ -133,17 +136,17 @@ final class Reaper implements AutoCloseable {
     }
 
     private boolean pause(Sandbox sandbox, boolean onlyIfUnused) throws IOException, InterruptedException {
-        Optional<Slots.Hold> seized = custody.slots.trySeize(sandbox.address, "paused", Duration.ZERO);
+        Optional<SandboxLocks.Hold> seized = openSandboxes.locks.trySeize(sandbox.address, "paused", Duration.ZERO);
         if (seized.isEmpty()) {
             return false;
         }
-        try (Slots.Hold hold = seized.get()) {
+        try (SandboxLocks.Hold hold = seized.get()) {
             if (!hold.open().equals(Optional.of(sandbox))
                     || !jobs.running(sandbox.address).isEmpty()
                     || (onlyIfUnused && !isUnused(sandbox))) {
                 return false;
             }
-            custody.pause(hold, "", onlyIfUnused ? "idle" : "to make room for another VM")
+            openSandboxes.pause(hold, "", onlyIfUnused ? "idle" : "to make room for another VM")
                     .close();
             return true;
         }

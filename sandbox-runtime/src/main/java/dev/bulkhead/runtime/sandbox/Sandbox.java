@@ -1,18 +1,24 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.policy.Access;
-import dev.bulkhead.policy.GuestPath;
-import dev.bulkhead.policy.Mount;
-import dev.bulkhead.policy.ToolName;
-import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxEvents;
+import dev.bulkhead.runtime.sandbox.store.SandboxFolder;
+import dev.bulkhead.runtime.sandbox.store.SandboxManifest;
+import dev.bulkhead.runtime.sandbox.store.SandboxStore;
+
+import dev.bulkhead.policy.mounts.Access;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.mounts.Mount;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.execution.OutputFolder;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.Hashes;
-import dev.bulkhead.runtime.mounts.Ledger;
+import dev.bulkhead.runtime.mounts.DiskUsage;
 import dev.bulkhead.runtime.mounts.Share;
-import dev.bulkhead.runtime.session.Platform;
+import dev.bulkhead.runtime.session.PolicyRuntime;
 import dev.bulkhead.runtime.session.ToolSession;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
@@ -39,50 +45,50 @@ final class Sandbox implements AutoCloseable {
     private static final Duration STORE_USE_EVERY = Duration.ofSeconds(30);
 
     /** Stands for the policy that it was opened under. */
-    final Platform platform;
+    final PolicyRuntime runtime;
 
-    final Address address;
-    final Layout layout;
+    final SandboxAddress address;
+    final SandboxFolder layout;
     final OutputFolder outputs;
-    final Sessions sessions;
+    final SandboxVms sessions;
 
     /** One install at a time, since each builds on those before it. */
     final Semaphore installing = new Semaphore(1, true);
 
-    private final Chronicle chronicle;
+    private final SandboxEvents events;
     private final DiskQuota quota;
     private final FolderLock lock;
-    private final Manifest manifest;
-    private final Ledger volumes;
-    private final Ledger mounts;
+    private final SandboxManifest manifest;
+    private final DiskUsage volumes;
+    private final DiskUsage mounts;
     private final List<AutoCloseable> attached = new ArrayList<>();
     private Instant storedUse = Instant.EPOCH;
     private volatile long bytesBesideVolumes;
     private boolean closed;
 
     Sandbox(
-            Platform platform,
-            Address address,
-            Layout layout,
-            Manifest manifest,
+            PolicyRuntime runtime,
+            SandboxAddress address,
+            SandboxFolder layout,
+            SandboxManifest manifest,
             FolderLock lock,
-            Chronicle chronicle,
+            SandboxEvents events,
             DiskQuota quota)
             throws IOException {
-        this.chronicle = chronicle;
+        this.events = events;
         this.quota = quota;
-        this.platform = platform;
+        this.runtime = runtime;
         this.address = address;
         this.layout = layout;
         this.manifest = manifest;
         this.lock = lock;
-        volumes = Ledger.of(
+        volumes = DiskUsage.of(
                 layout.volumes(), more -> quota.obstacle(address.owner().tenant(), more));
-        mounts = new Ledger(manifest.bytesInMounts, manifest.filesInMounts);
+        mounts = new DiskUsage(manifest.bytesInMounts, manifest.filesInMounts);
         outputs = new OutputFolder(
                 layout.output(),
-                platform.policy().tool(ToolName.EXECUTE).limits().disk());
-        sessions = new Sessions(platform, this);
+                runtime.policy().tool(ToolName.EXECUTE).limits().disk());
+        sessions = new SandboxVms(runtime, this);
     }
 
     /** Closes something when this process lets go of the sandbox. */
@@ -97,9 +103,9 @@ final class Sandbox implements AutoCloseable {
             id = manifest.templates.get(name);
         }
         if (id != null) {
-            return platform.templates().pinned(id);
+            return runtime.templates().pinned(id);
         }
-        Template template = platform.templates().pin(platform.template(name, progress));
+        Template template = runtime.templates().pin(runtime.template(name, progress));
         synchronized (this) {
             manifest.templates.putIfAbsent(name, template.id());
             store();
@@ -111,12 +117,12 @@ final class Sandbox implements AutoCloseable {
         return manifest.templates.containsKey(template);
     }
 
-    ToolSession.Plan plan(ToolName name, Errand errand) throws IOException, InterruptedException {
-        ToolPolicy tool = platform.policy().tool(name);
-        return plan(tool, template(tool.template(), errand.progress()), errand);
+    ToolSession.Plan plan(ToolName name, CallContext context) throws IOException, InterruptedException {
+        ToolPolicy tool = runtime.policy().tool(name);
+        return plan(tool, template(tool.template(), context.progress()), context);
     }
 
-    ToolSession.Plan plan(ToolPolicy tool, Template template, Errand errand) throws IOException {
+    ToolSession.Plan plan(ToolPolicy tool, Template template, CallContext context) throws IOException {
         List<Share> shares = new ArrayList<>();
         if (tool.workspace() != Access.NONE) {
             boolean writable = tool.workspace().canWrite();
@@ -129,12 +135,12 @@ final class Sandbox implements AutoCloseable {
         }
         for (Mount mount : tool.mounts()) {
             shares.removeIf(share -> share.at().equals(mount.at()));
-            shares.add(platform.mounts()
+            shares.add(runtime.mounts()
                     .share(
                             mount,
                             tool,
                             mounts,
-                            platform.mountsOf(address.owner().tenant())));
+                            runtime.mountsOf(address.owner().tenant())));
         }
         return new ToolSession.Plan(
                 tool,
@@ -143,10 +149,10 @@ final class Sandbox implements AutoCloseable {
                 tool.packageCache()
                         ? Map.of(
                                 Template.CACHE_HOST,
-                                platform.packageCache()
-                                        .open(template, errand.scope().tenant(), tool))
+                                runtime.packageCache()
+                                        .open(template, context.scope().tenant(), tool))
                         : Map.of(),
-                errand.scope());
+                context.scope());
     }
 
     synchronized List<Path> layers() {
@@ -165,7 +171,7 @@ final class Sandbox implements AutoCloseable {
 
     /** The layer counts from the moment that the manifest names it. */
     void addLayer(Path image, String asked) throws IOException {
-        ToolPolicy installer = platform.policy().tool(ToolName.INSTALL_PACKAGE);
+        ToolPolicy installer = runtime.policy().tool(ToolName.INSTALL_PACKAGE);
         long size = Files.size(image);
         for (Path layer : layers()) {
             size += Files.size(layer);
@@ -211,7 +217,7 @@ final class Sandbox implements AutoCloseable {
             if (!closed && Math.abs(bytes - manifest.bytes) >= notable) {
                 manifest.bytes = bytes;
                 storeIfPossible();
-                chronicle.stores(Store.Kind.SANDBOX, address, bytes);
+                events.stores(SandboxStore.Kind.SANDBOX, address, bytes);
             }
         }
     }
@@ -232,8 +238,8 @@ final class Sandbox implements AutoCloseable {
     }
 
     synchronized void touch() {
-        manifest.touch(platform.policy().lifecycle());
-        Duration expiry = platform.policy().lifecycle().expireAfter();
+        manifest.touch(runtime.policy().lifecycle());
+        Duration expiry = runtime.policy().lifecycle().expireAfter();
         Duration lag = Duration.between(storedUse, manifest.lastUsed);
         if (lag.compareTo(STORE_USE_EVERY) > 0 || lag.compareTo(expiry.dividedBy(10)) > 0) {
             storeIfPossible();
@@ -259,8 +265,8 @@ final class Sandbox implements AutoCloseable {
         return manifest.expires;
     }
 
-    synchronized Status describe(List<Status.Vm> vms, List<String> jobs) {
-        return Status.of(address, manifest, Status.State.RUNNING, vms, jobs);
+    synchronized SandboxStatus describe(List<SandboxStatus.Vm> vms, List<String> jobs) {
+        return SandboxStatus.of(address, manifest, SandboxStatus.State.RUNNING, vms, jobs);
     }
 
     /** A full disk must not keep a user from deleting files, so what is merely useful is stored if it can be. */

@@ -1,13 +1,16 @@
 package dev.bulkhead.runtime.sandbox;
 
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxStore;
+
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.PolicySet;
-import dev.bulkhead.policy.ToolName;
-import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.policy.loader.PolicySet;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.audit.AuditLog;
-import dev.bulkhead.runtime.audit.Event;
-import dev.bulkhead.runtime.execution.Code;
-import dev.bulkhead.runtime.execution.Executed;
+import dev.bulkhead.runtime.audit.AuditEvent;
+import dev.bulkhead.runtime.execution.CodeRequest;
+import dev.bulkhead.runtime.execution.ExecutionReport;
 import dev.bulkhead.runtime.execution.Execution;
 import dev.bulkhead.runtime.execution.Requester;
 import dev.bulkhead.runtime.host.FolderLock;
@@ -16,12 +19,12 @@ import dev.bulkhead.runtime.jobs.Job;
 import dev.bulkhead.runtime.jobs.Jobs;
 import dev.bulkhead.runtime.jobs.Task;
 import dev.bulkhead.runtime.packages.Installation;
-import dev.bulkhead.runtime.packages.Installed;
+import dev.bulkhead.runtime.packages.InstallReport;
 import dev.bulkhead.runtime.packages.Specifiers;
 import dev.bulkhead.runtime.session.Locations;
 import dev.bulkhead.runtime.session.MemoryBudget;
-import dev.bulkhead.runtime.session.Platform;
-import dev.bulkhead.runtime.session.Tenancy;
+import dev.bulkhead.runtime.session.PolicyRuntime;
+import dev.bulkhead.runtime.session.TenantRuntimes;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -40,34 +43,34 @@ public final class Sandboxes implements AutoCloseable {
 
     /** Listens for operators at a sandbox's socket for as long as this process holds the sandbox. */
     public interface Reception {
-        AutoCloseable listen(Keeper keeper, Address address, Path socket) throws IOException;
+        AutoCloseable listen(SandboxLifecycle sandboxLifecycle, SandboxAddress address, Path socket) throws IOException;
     }
 
-    private final Jobs<Address> jobs = new Jobs<>(address -> address.owner().tenant());
+    private final Jobs<SandboxAddress> jobs = new Jobs<>(address -> address.owner().tenant());
     private final List<MemoryBudget.Relief> reliefs = new CopyOnWriteArrayList<>();
-    private final Tenancy tenancy;
-    private final Store store;
-    private final Custody custody;
-    private final Keeper keeper;
+    private final TenantRuntimes runtimes;
+    private final SandboxStore store;
+    private final OpenSandboxes openSandboxes;
+    private final SandboxLifecycle sandboxLifecycle;
     private final Loans loans;
     private final JobCalls jobCalls;
     private final Reaper reaper;
 
     @SuppressWarnings("NullAway.Init") // the two callbacks run only once a call has come
     public Sandboxes(PolicySet policies, Locations locations, Reception reception) {
-        tenancy = new Tenancy(policies, locations, this::freeMemory);
-        store = new Store(tenancy);
-        JobResults results = new JobResults(tenancy, store);
-        custody = new Custody(
-                tenancy,
+        runtimes = new TenantRuntimes(policies, locations, this::freeMemory);
+        store = new SandboxStore(runtimes);
+        JobResults results = new JobResults(runtimes, store);
+        openSandboxes = new OpenSandboxes(
+                runtimes,
                 store,
                 jobs,
                 results,
-                sandbox -> sandbox.attach(reception.listen(keeper(), sandbox.address, sandbox.layout.socket())));
-        keeper = new Keeper(tenancy, store, custody, jobs, "");
-        loans = new Loans(custody, jobs);
-        jobCalls = new JobCalls(store, custody, jobs, results);
-        reaper = new Reaper(tenancy, store, custody, jobs);
+                sandbox -> sandbox.attach(reception.listen(sandboxLifecycle(), sandbox.address, sandbox.layout.socket())));
+        sandboxLifecycle = new SandboxLifecycle(runtimes, store, openSandboxes, jobs, "");
+        loans = new Loans(openSandboxes, jobs);
+        jobCalls = new JobCalls(store, openSandboxes, jobs, results);
+        reaper = new Reaper(runtimes, store, openSandboxes, jobs);
     }
 
     private boolean freeMemory(Optional<String> tenant) {
@@ -80,16 +83,16 @@ public final class Sandboxes implements AutoCloseable {
     }
 
     /** That of the server's own policy. */
-    public Platform platform() {
-        return tenancy.of(Tenancy.ANY_TENANT);
+    public PolicyRuntime runtime() {
+        return runtimes.of(TenantRuntimes.ANY_TENANT);
     }
 
-    public Platform platform(String tenant) {
-        return tenancy.of(tenant);
+    public PolicyRuntime runtime(String tenant) {
+        return runtimes.of(tenant);
     }
 
     public PolicySet policies() {
-        return tenancy.policies();
+        return runtimes.policies();
     }
 
     /** The server's policy, as it is now. */
@@ -103,26 +106,26 @@ public final class Sandboxes implements AutoCloseable {
     }
 
     public AuditLog audit() {
-        return tenancy.facilities().audit();
+        return runtimes.hostServices().audit();
     }
 
     /** Records what has happened, or counts it for later if the log cannot be written. */
-    public void record(Event event) {
-        tenancy.facilities().trail().keep(event);
+    public void record(AuditEvent event) {
+        runtimes.hostServices().trail().keep(event);
     }
 
     /** Returns once no VM has anything that the new policies do not give. Network connections end first of all. */
     public synchronized void reload(PolicySet policies) {
-        List<Platform> retired = tenancy.replace(policies);
-        retired.forEach(platform -> platform.egress().disconnect());
+        List<PolicyRuntime> retired = runtimes.replace(policies);
+        retired.forEach(runtime -> runtime.egress().disconnect());
         forEach(
-                custody.slots.allOpen().stream().filter(custody::isOutdated).toList(),
+                openSandboxes.locks.allOpen().stream().filter(openSandboxes::isOutdated).toList(),
                 sandbox ->
                         Reaper.attempt("bring the sandbox " + sandbox.address.name() + " under the new policy", () -> {
-                            custody.renew(sandbox.address);
+                            openSandboxes.renew(sandbox.address);
                             return true;
                         }));
-        retired.forEach(Platform::close);
+        retired.forEach(PolicyRuntime::close);
     }
 
     /** Works on several at a time, so that one that is slow to let go holds few others up. */
@@ -139,8 +142,8 @@ public final class Sandboxes implements AutoCloseable {
                 .forEach(CompletableFuture::join);
     }
 
-    public Keeper keeper() {
-        return keeper;
+    public SandboxLifecycle sandboxLifecycle() {
+        return sandboxLifecycle;
     }
 
     public JobCalls jobs() {
@@ -148,24 +151,24 @@ public final class Sandboxes implements AutoCloseable {
     }
 
     public FileTransfers files() {
-        return new FileTransfers(custody);
+        return new FileTransfers(openSandboxes);
     }
 
     /** Returns when the code has ended, or has started if it is for the background, or has run for a call's time. */
-    public Executed execute(Errand errand, Code code) throws InterruptedException {
+    public ExecutionReport execute(CallContext context, CodeRequest code) throws InterruptedException {
         Execution execution = Execution.of(
                 Jobs.newId(),
-                new Requester(errand.tenant(), errand.call(), errand.token()),
-                tenancy.facilities().unreadInput(),
+                new Requester(context.tenant(), context.call(), context.token()),
+                runtimes.hostServices().unreadInput(),
                 code,
                 step -> code.launch().isPresent()
                         ? loans.forLaunch(
-                                errand.reportingTo(step),
-                                platform(errand.tenant()),
+                                context.reportingTo(step),
+                                runtime(context.tenant()),
                                 code.launch().get())
-                        : loans.forCode(errand.reportingTo(step)));
-        return (Executed) jobCalls.run(
-                errand,
+                        : loans.forCode(context.reportingTo(step)));
+        return (ExecutionReport) jobCalls.run(
+                context,
                 code.tool(),
                 execution.id(),
                 execution,
@@ -173,28 +176,28 @@ public final class Sandboxes implements AutoCloseable {
     }
 
     /** Runs other work as a job at the errand's address, and returns when it has ended or has run for a call's time. */
-    public Task.Report perform(Errand errand, String tool, Task task) throws InterruptedException {
-        return jobCalls.run(errand, new ToolName(tool), Jobs.newId(), task, running -> false);
+    public Task.Report perform(CallContext context, String tool, Task task) throws InterruptedException {
+        return jobCalls.run(context, new ToolName(tool), Jobs.newId(), task, running -> false);
     }
 
     /** Holds the sandbox for a hosted server that lives in it. */
-    public Berth berth(Errand errand, ToolPolicy server) throws IOException, InterruptedException {
-        return loans.forOwnTool(errand, server);
+    public Berth berth(CallContext context, ToolPolicy server) throws IOException, InterruptedException {
+        return loans.forOwnTool(context, server);
     }
 
-    public Installed install(Errand errand, Specifiers wanted) throws InterruptedException {
+    public InstallReport install(CallContext context, Specifiers wanted) throws InterruptedException {
         Installation installation = new Installation(
-                platform(errand.tenant()),
+                runtime(context.tenant()),
                 wanted,
-                errand.scope().withTool(ToolName.INSTALL_PACKAGE.id()),
-                step -> loans.forInstall(errand.reportingTo(step)));
-        return (Installed) jobCalls.run(errand, ToolName.INSTALL_PACKAGE, Jobs.newId(), installation, task -> false);
+                context.scope().withTool(ToolName.INSTALL_PACKAGE.id()),
+                step -> loans.forInstall(context.reportingTo(step)));
+        return (InstallReport) jobCalls.run(context, ToolName.INSTALL_PACKAGE, Jobs.newId(), installation, task -> false);
     }
 
     /** Ends a sandbox's VMs without saving them, and keeps the sandbox only if it has files or an unread result. */
-    public void dismiss(Address address) throws IOException, InterruptedException {
-        try (Slots.Hold hold = custody.seizeByForce(address, "stopped", SERVER_STOPPED)) {
-            Optional<FolderLock> lock = custody.stop(hold, SERVER_STOPPED);
+    public void dismiss(SandboxAddress address) throws IOException, InterruptedException {
+        try (SandboxLocks.Hold hold = openSandboxes.seizeByForce(address, "stopped", SERVER_STOPPED)) {
+            Optional<FolderLock> lock = openSandboxes.stop(hold, SERVER_STOPPED);
             if (lock.isPresent()) {
                 try (FolderLock unused = lock.get()) {
                     store.keepOnlyFiles(address, jobs.ended(address).stream().anyMatch(Job::hasUnreadResult));
@@ -207,21 +210,21 @@ public final class Sandboxes implements AutoCloseable {
     @Override
     public synchronized void close() {
         reaper.close();
-        custody.refuseNew();
-        forEach(custody.slots.allOpen(), sandbox -> {
+        openSandboxes.refuseNew();
+        forEach(openSandboxes.locks.allOpen(), sandbox -> {
             if (!Reaper.attempt("pause the sandbox " + sandbox.address.name(), () -> pauseForExit(sandbox.address))) {
                 sandbox.close();
             }
         });
         Reaper.attempt("remove this server's scratch files", () -> {
-            tenancy.close();
+            runtimes.close();
             return true;
         });
     }
 
-    private boolean pauseForExit(Address address) throws IOException, InterruptedException {
-        try (Slots.Hold hold = custody.seizeByForce(address, "paused", SERVER_STOPPED)) {
-            custody.pause(hold, "", SERVER_STOPPED).close();
+    private boolean pauseForExit(SandboxAddress address) throws IOException, InterruptedException {
+        try (SandboxLocks.Hold hold = openSandboxes.seizeByForce(address, "paused", SERVER_STOPPED)) {
+            openSandboxes.pause(hold, "", SERVER_STOPPED).close();
         }
         return true;
     }

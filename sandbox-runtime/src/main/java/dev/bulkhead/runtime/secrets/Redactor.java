@@ -10,10 +10,10 @@ import java.util.function.Supplier;
 
 /** Takes secrets' values out of text: raw, URL- or JSON-escaped, and in base64. Safe for any thread. */
 public final class Redactor {
-    private final Supplier<Spellings> known;
+    private final Supplier<SecretEncodings> known;
     private final boolean keepLength;
 
-    Redactor(Supplier<Spellings> known, boolean keepLength) {
+    Redactor(Supplier<SecretEncodings> known, boolean keepLength) {
         this.known = known;
         this.keepLength = keepLength;
     }
@@ -83,15 +83,15 @@ public final class Redactor {
         byte[] next(byte[] fresh, boolean more) {
             byte[] text = Arrays.copyOf(held, held.length + fresh.length);
             System.arraycopy(fresh, 0, text, held.length, fresh.length);
-            Spellings spellings = known.get();
+            SecretEncodings spellings = known.get();
             ByteArrayOutputStream out = new ByteArrayOutputStream(text.length);
             int done = covered;
             int at = 0;
             for (; at < text.length; at++) {
                 boolean undecided = false;
-                for (Spelling spelling : spellings.startingWith(text[at])) {
+                for (SecretEncoding spelling : spellings.startingWith(text[at])) {
                     int end = spelling.match(text, at, text.length, more);
-                    undecided |= end == Spelling.UNDECIDED;
+                    undecided |= end == SecretEncoding.UNDECIDED;
                     if (end > done) {
                         out.write(text, done, Math.max(0, at - done));
                         out.writeBytes(replacement(spelling, end - Math.max(at, done), at < done)
@@ -109,7 +109,7 @@ public final class Redactor {
             return out.toByteArray();
         }
 
-        private String replacement(Spelling spelling, int length, boolean continued) {
+        private String replacement(SecretEncoding spelling, int length, boolean continued) {
             if (keepLength) {
                 return "*".repeat(length);
             }

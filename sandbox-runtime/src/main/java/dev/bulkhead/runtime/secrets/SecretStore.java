@@ -3,7 +3,7 @@ package dev.bulkhead.runtime.secrets;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.Secret;
+import dev.bulkhead.policy.egress.Secret;
 import dev.bulkhead.runtime.fault.Fault;
 import java.time.Clock;
 import java.time.Duration;
@@ -25,7 +25,7 @@ public final class SecretStore {
     private final SecretReader reader;
     private final Clock clock;
     private final Map<String, Entry> entries = new LinkedHashMap<>();
-    private volatile Spellings known = new Spellings(List.of());
+    private volatile SecretEncodings known = new SecretEncodings(List.of());
 
     /** Reads the values that need no command, so that they are redacted from the start. */
     public SecretStore(Policy policy, Map<String, String> environment) {
@@ -91,14 +91,14 @@ public final class SecretStore {
     }
 
     private synchronized void remember(Entry entry, byte[] value) {
-        if (entry.history.putIfAbsent(new String(value, ISO_8859_1), Spelling.allOf(entry.secret.name(), value))
+        if (entry.history.putIfAbsent(new String(value, ISO_8859_1), SecretEncoding.allOf(entry.secret.name(), value))
                 != null) {
             return;
         }
         if (entry.history.size() > REMEMBERED_VALUES) {
             entry.history.remove(entry.history.keySet().iterator().next());
         }
-        known = new Spellings(entries.values().stream()
+        known = new SecretEncodings(entries.values().stream()
                 .flatMap(each -> each.history.values().stream())
                 .flatMap(List::stream)
                 .toList());
@@ -107,7 +107,7 @@ public final class SecretStore {
     /** Has its own lock, so that a slow command holds up only those who need its value. */
     private final class Entry {
         private final Secret secret;
-        private final Map<String, List<Spelling>> history = new LinkedHashMap<>();
+        private final Map<String, List<SecretEncoding>> history = new LinkedHashMap<>();
         private @Nullable SecretValue cached;
         private Instant goodUntil = Instant.MIN;
 

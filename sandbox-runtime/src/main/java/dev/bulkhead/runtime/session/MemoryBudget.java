@@ -1,6 +1,6 @@
 package dev.bulkhead.runtime.session;
 
-import dev.bulkhead.policy.ByteSize;
+import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.runtime.fault.Fault;
 import java.util.HashMap;

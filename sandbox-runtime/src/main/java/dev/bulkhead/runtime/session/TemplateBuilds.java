@@ -1,11 +1,11 @@
 package dev.bulkhead.runtime.session;
 
-import dev.bulkhead.policy.PolicyException;
+import dev.bulkhead.policy.values.PolicyException;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.templates.Template;
 import dev.bulkhead.runtime.templates.TemplateStore;
-import dev.bulkhead.runtime.templates.Workshop;
+import dev.bulkhead.runtime.templates.LayerBuilder;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -20,11 +20,11 @@ final class TemplateBuilds {
     private record Build(CompletableFuture<Template> result, AtomicReference<String> step) {}
 
     private final TemplateStore store;
-    private final Workshop workshop;
+    private final LayerBuilder layerBuilder;
     private final Map<String, Build> builds = new HashMap<>();
 
-    TemplateBuilds(TemplateStore store, Workshop workshop) {
-        this.workshop = workshop;
+    TemplateBuilds(TemplateStore store, LayerBuilder layerBuilder) {
+        this.layerBuilder = layerBuilder;
         this.store = store;
     }
 
@@ -63,7 +63,7 @@ final class TemplateBuilds {
         Build build = builds.get(name);
         if (build == null || build.result().isDone()) {
             AtomicReference<String> step = new AtomicReference<>("");
-            build = new Build(Threads.submit(() -> store.findOrBuild(name, workshop, step::set)), step);
+            build = new Build(Threads.submit(() -> store.findOrBuild(name, layerBuilder, step::set)), step);
             builds.put(name, build);
         }
         return build;

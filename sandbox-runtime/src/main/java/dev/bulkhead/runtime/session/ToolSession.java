@@ -1,20 +1,20 @@
 package dev.bulkhead.runtime.session;
 
-import dev.bulkhead.policy.ToolPolicy;
-import dev.bulkhead.runtime.audit.Scope;
-import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.egress.ToolNetwork;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.guest.AgentFailure;
-import dev.bulkhead.runtime.host.Allowance;
+import dev.bulkhead.runtime.host.TenantLimit;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.mounts.FileServer;
 import dev.bulkhead.runtime.mounts.Share;
 import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.registry.CacheSession;
 import dev.bulkhead.runtime.templates.Template;
-import dev.bulkhead.runtime.vm.Guest;
+import dev.bulkhead.runtime.backend.Guest;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -40,43 +40,43 @@ public final class ToolSession implements AutoCloseable {
             Template template,
             List<Share> shares,
             Map<String, Consumer<GuestConnection>> services,
-            Scope scope) {}
+            AuditScope scope) {}
 
-    private final Platform platform;
+    private final PolicyRuntime runtime;
     private final Plan plan;
     private final Guest vm;
     private final FileServer files;
     private final ToolNetwork network;
-    private final Trail trail;
-    private final VmRecord record;
+    private final AuditTrail trail;
+    private final VmAccounting record;
     private final Object refreshing = new Object();
     private final Object closing = new Object();
     private final AtomicBoolean toldOfLimits = new AtomicBoolean();
     private boolean closed;
     private int layerCount;
 
-    private ToolSession(Platform platform, Plan plan, Trail trail, Guest vm, FileServer files, int layerCount) {
-        this.platform = platform;
+    private ToolSession(PolicyRuntime runtime, Plan plan, AuditTrail trail, Guest vm, FileServer files, int layerCount) {
+        this.runtime = runtime;
         this.plan = plan;
         this.trail = trail;
         this.vm = vm;
         this.files = files;
         this.layerCount = layerCount;
-        network = platform.egress().open(plan.tool(), plan.services(), trail);
-        record = new VmRecord(trail, platform.facilities().usage(), plan, vm, network);
+        network = runtime.egress().open(plan.tool(), plan.services(), trail);
+        record = new VmAccounting(trail, runtime.hostServices().usage(), plan, vm, network);
         packageCache().ifPresent(cache -> cache.recordTo(trail));
     }
 
-    public static ToolSession start(Platform platform, Plan plan, Consumer<String> progress) throws IOException {
-        Trail trail = trailFor(platform, plan);
+    public static ToolSession start(PolicyRuntime runtime, Plan plan, Consumer<String> progress) throws IOException {
+        AuditTrail trail = trailFor(runtime, plan);
         return open(
-                platform,
+                runtime,
                 plan,
                 trail,
                 OptionalInt.empty(),
                 () -> new FileServer(
-                        plan.shares(), trail, platform.mountsOf(plan.scope().tenant())),
-                () -> platform.pool().take(plan.template(), plan.tool(), progress),
+                        plan.shares(), trail, runtime.mountsOf(plan.scope().tenant())),
+                () -> runtime.pool().take(plan.template(), plan.tool(), progress),
                 () -> {});
     }
 
@@ -86,10 +86,10 @@ public final class ToolSession implements AutoCloseable {
      * @param beforeConnecting runs last before the guest can reach its shared files and the network
      */
     public static ToolSession resume(
-            Platform platform, Plan plan, Path saved, List<Path> layers, Runnable beforeConnecting) throws IOException {
-        Trail trail = trailFor(platform, plan);
+            PolicyRuntime runtime, Plan plan, Path saved, List<Path> layers, Runnable beforeConnecting) throws IOException {
+        AuditTrail trail = trailFor(runtime, plan);
         return open(
-                platform,
+                runtime,
                 plan,
                 trail,
                 OptionalInt.of(layers.size()),
@@ -97,34 +97,34 @@ public final class ToolSession implements AutoCloseable {
                         plan.shares(),
                         saved,
                         trail,
-                        platform.mountsOf(plan.scope().tenant())),
-                () -> platform.driver(plan.tool()).resume(plan.template(), plan.tool(), saved, layers),
+                        runtime.mountsOf(plan.scope().tenant())),
+                () -> runtime.driver(plan.tool()).resume(plan.template(), plan.tool(), saved, layers),
                 beforeConnecting);
     }
 
-    private static Trail trailFor(Platform platform, Plan plan) {
+    private static AuditTrail trailFor(PolicyRuntime runtime, Plan plan) {
         String id =
                 "vm-" + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
-        return platform.newTrail(plan.scope().withTool(plan.tool().name().id()).inVm(id));
+        return runtime.newTrail(plan.scope().withTool(plan.tool().name().id()).inVm(id));
     }
 
     private static ToolSession open(
-            Platform platform,
+            PolicyRuntime runtime,
             Plan plan,
-            Trail trail,
+            AuditTrail trail,
             OptionalInt resumedLayers,
             Threads.Step<FileServer> server,
             Threads.Step<Guest> machine,
             Runnable beforeConnecting)
             throws IOException {
         return Threads.toCompletion(() -> {
-            MemoryBudget memory = platform.facilities().memory();
+            MemoryBudget memory = runtime.hostServices().memory();
             memory.reserve(plan.scope().tenant(), plan.tool().limits().memory());
             FileServer files = null;
             ToolSession session;
             try {
                 files = server.run();
-                session = new ToolSession(platform, plan, trail, machine.run(), files, resumedLayers.orElse(0));
+                session = new ToolSession(runtime, plan, trail, machine.run(), files, resumedLayers.orElse(0));
             } catch (IOException | InterruptedException | RuntimeException e) {
                 memory.release(plan.scope().tenant(), plan.tool().limits().memory());
                 if (files != null) {
@@ -134,7 +134,7 @@ public final class ToolSession implements AutoCloseable {
             }
             session.record.started(resumedLayers.isPresent());
             try {
-                platform.attach(session);
+                runtime.attach(session);
             } catch (Fault retired) {
                 session.close();
                 throw retired;
@@ -187,12 +187,12 @@ public final class ToolSession implements AutoCloseable {
         return network;
     }
 
-    /** As {@link Facilities#unreadInput}. */
-    public Allowance unreadInput() {
-        return platform.facilities().unreadInput();
+    /** As {@link HostServices#unreadInput}. */
+    public TenantLimit unreadInput() {
+        return runtime.hostServices().unreadInput();
     }
 
-    public Trail trail() {
+    public AuditTrail trail() {
         return trail;
     }
 
@@ -300,10 +300,10 @@ public final class ToolSession implements AutoCloseable {
                 network.close();
                 files.close();
                 record.ended(ending().orElse(""));
-                platform.facilities()
+                runtime.hostServices()
                         .memory()
                         .release(plan.scope().tenant(), tool().limits().memory());
-                platform.detach(this);
+                runtime.detach(this);
             }
         }
     }

@@ -1,14 +1,14 @@
 package dev.bulkhead.runtime.session;
 
-import dev.bulkhead.policy.Accelerator;
-import dev.bulkhead.policy.Backend;
-import dev.bulkhead.policy.ByteSize;
-import dev.bulkhead.policy.Limits;
-import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.policy.tools.Accelerator;
+import dev.bulkhead.policy.tools.Backend;
+import dev.bulkhead.policy.values.ByteSize;
+import dev.bulkhead.policy.tools.Limits;
+import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.templates.Template;
-import dev.bulkhead.runtime.vm.Guest;
+import dev.bulkhead.runtime.backend.Guest;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -39,15 +39,15 @@ final class WarmPool implements AutoCloseable {
         }
     }
 
-    private final Platform platform;
+    private final PolicyRuntime runtime;
     private final int size;
     private final Map<Kind, Deque<Guest>> ready = new HashMap<>();
     private final ReentrantLock filling = new ReentrantLock();
     private final Set<Kind> due = new HashSet<>();
     private boolean closed;
 
-    WarmPool(Platform platform, int size) {
-        this.platform = platform;
+    WarmPool(PolicyRuntime runtime, int size) {
+        this.runtime = runtime;
         this.size = size;
     }
 
@@ -59,7 +59,7 @@ final class WarmPool implements AutoCloseable {
             guest.close();
         }
         if (guest == null) {
-            guest = platform.driver(tool).restore(template, tool, progress);
+            guest = runtime.driver(tool).restore(template, tool, progress);
         }
         refill(template, tool);
         return guest;
@@ -88,7 +88,7 @@ final class WarmPool implements AutoCloseable {
                 due.remove(kind);
             }
             if (isShort(kind)
-                    && platform.templates()
+                    && runtime.templates()
                             .find(tool.template())
                             .map(Template::id)
                             .equals(Optional.of(template.id()))) {
@@ -104,9 +104,9 @@ final class WarmPool implements AutoCloseable {
     }
 
     private Guest start(Template template, ToolPolicy tool) throws IOException, InterruptedException {
-        Guest guest = platform.driver(tool).restore(template, tool, step -> {});
+        Guest guest = runtime.driver(tool).restore(template, tool, step -> {});
         try {
-            Rehearsal.run(guest, tool, platform.hypervisor().newScratchFolder());
+            GuestWarmUp.run(guest, tool, runtime.hypervisor().newScratchFolder());
             guest.agent().haltIfIdle(guest);
             return guest;
         } catch (IOException | InterruptedException | RuntimeException e) {

@@ -7,7 +7,7 @@ import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.HostRegistries;
 import dev.bulkhead.runtime.host.Programs;
 import dev.bulkhead.runtime.host.Resources;
-import dev.bulkhead.runtime.host.Tail;
+import dev.bulkhead.runtime.host.OutputTail;
 import dev.bulkhead.runtime.host.Threads;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -33,10 +33,10 @@ final class Bootstrap {
     private static final Path CA_BUNDLE =
             Path.of(System.getenv().getOrDefault("SSL_CERT_FILE", "/etc/ssl/certs/ca-certificates.crt"));
 
-    private final Definition definition;
+    private final BaseDefinition definition;
     private final Path staging;
 
-    Bootstrap(Definition definition, Path staging) {
+    Bootstrap(BaseDefinition definition, Path staging) {
         this.definition = definition;
         this.staging = staging;
     }
@@ -78,7 +78,7 @@ final class Bootstrap {
         Process process = Programs.start(
                 new ProcessBuilder(command).directory(staging.toFile()).redirectErrorStream(true));
         Future<?> deadline = Threads.after(PATIENCE, () -> stop(process));
-        Tail log = new Tail(3000);
+        OutputTail log = new OutputTail(3000);
         try (BufferedReader lines = process.inputReader(UTF_8)) {
             for (String line; (line = lines.readLine()) != null; ) {
                 log.write((withoutCredentials(line) + '\n').getBytes(UTF_8));

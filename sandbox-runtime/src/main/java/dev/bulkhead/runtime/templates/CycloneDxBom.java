@@ -21,7 +21,7 @@ final class CycloneDxBom {
 
     private CycloneDxBom() {}
 
-    static JsonNode of(Contents contents) {
+    static JsonNode of(TemplatePackages contents) {
         Template template = contents.template();
         ObjectNode bom = JsonNodeFactory.instance
                 .objectNode()
@@ -37,7 +37,7 @@ final class CycloneDxBom {
         template.additions().image().ifPresent(image -> subject.put("description", "Built on " + image));
         ArrayNode components = bom.putArray("components");
         ArrayNode ofDistribution = bom.arrayNode();
-        for (Contents.Item item : contents.items()) {
+        for (TemplatePackages.Item item : contents.items()) {
             String purl = purl(item, contents.distribution());
             // The kernel is a library too: Grype takes the first operating system for the distribution, and Trivy
             // allows only one.
@@ -67,11 +67,11 @@ final class CycloneDxBom {
         return bom;
     }
 
-    private static boolean isOfDistribution(Contents.Item item) {
+    private static boolean isOfDistribution(TemplatePackages.Item item) {
         return item.type().startsWith("deb/") || item.type().startsWith("apk/");
     }
 
-    private static String purl(Contents.Item item, Optional<Contents.Distribution> distribution) {
+    private static String purl(TemplatePackages.Item item, Optional<TemplatePackages.Distribution> distribution) {
         List<String> qualifiers = new ArrayList<>();
         distribution
                 .filter(any -> isOfDistribution(item))
@@ -87,7 +87,7 @@ final class CycloneDxBom {
     }
 
     /** Trivy does not read {@code upstream}. It has properties of its own, with a Debian version in three parts. */
-    private static void addSource(ArrayNode properties, Contents.Item item) {
+    private static void addSource(ArrayNode properties, TemplatePackages.Item item) {
         Matcher parts = DEBIAN_VERSION.matcher(item.sourceVersion());
         addProperty(properties, "SrcName", item.source());
         if (item.type().startsWith("deb/") && parts.matches()) {

@@ -3,7 +3,7 @@ package dev.bulkhead.runtime.templates;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
-import dev.bulkhead.policy.TemplateFile;
+import dev.bulkhead.policy.templates.TemplateFile;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Hashes;
 import java.io.IOException;

@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.templates;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.bulkhead.policy.PackageManager;
+import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.ErofsImage;
 import dev.bulkhead.runtime.host.StoredJson;
@@ -31,7 +31,7 @@ public record Template(
         URI defaultPip,
         URI defaultNpm,
         Map<String, URI> aptSuites,
-        Additions additions) {
+        TemplateAdditions additions) {
     /** The host's package cache, as a guest names it. The template's apt is set up for this name. */
     public static final String CACHE_HOST = "packages.bulkhead.internal";
 
@@ -56,7 +56,7 @@ public record Template(
 
     /** A Debian root with nothing added. */
     public Template(String id, String name, Path folder, Instant built, URI pip, URI npm, Map<String, URI> aptSuites) {
-        this(id, name, folder, built, pip, npm, aptSuites, Additions.none(id));
+        this(id, name, folder, built, pip, npm, aptSuites, TemplateAdditions.none(id));
     }
 
     static Template load(Path folder) throws IOException {
@@ -76,8 +76,8 @@ public record Template(
                 URI.create(manifest.path("npm").asText()),
                 suites,
                 Files.exists(folder.resolve(ADDITIONS))
-                        ? Additions.read(folder.resolve(ADDITIONS))
-                        : Additions.none(id));
+                        ? TemplateAdditions.read(folder.resolve(ADDITIONS))
+                        : TemplateAdditions.none(id));
     }
 
     /** Empty if a file is missing or plainly damaged. Cache cleaners remove single files. */

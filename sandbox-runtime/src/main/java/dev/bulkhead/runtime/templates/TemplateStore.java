@@ -1,6 +1,6 @@
 package dev.bulkhead.runtime.templates;
 
-import dev.bulkhead.policy.TemplateLoader;
+import dev.bulkhead.policy.templates.TemplateLoader;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.host.Folders;
@@ -28,8 +28,8 @@ import java.util.function.Consumer;
 public final class TemplateStore implements AutoCloseable {
     static final String IMPORTED = ".imported.json";
 
-    final Shelf cached;
-    final Shelf pinned;
+    final TemplateFolder cached;
+    final TemplateFolder pinned;
     final Path bootStates;
 
     /** The folder's lock keeps no order, so a tenant that starts a failing build again and again could keep it. */
@@ -37,12 +37,12 @@ public final class TemplateStore implements AutoCloseable {
 
     /** Fills a draft, and returns the id. */
     interface Assembly {
-        String fill(Draft draft, Path staging) throws IOException, InterruptedException;
+        String fill(TemplateDraft draft, Path staging) throws IOException, InterruptedException;
     }
 
     public TemplateStore(Path cacheFolder, Path stateFolder) {
-        cached = new Shelf(cacheFolder.resolve("templates"));
-        pinned = new Shelf(stateFolder.resolve("templates"));
+        cached = new TemplateFolder(cacheFolder.resolve("templates"));
+        pinned = new TemplateFolder(stateFolder.resolve("templates"));
         bootStates = cacheFolder.resolve("boot-states");
     }
 
@@ -62,16 +62,16 @@ public final class TemplateStore implements AutoCloseable {
         if (known.isPresent()) {
             return Optional.of(known.get().additions().programs().keySet());
         }
-        if (reference.equals(Recipe.BASE)) {
-            return Optional.of(Additions.none("").programs().keySet());
+        if (reference.equals(TemplateRecipe.BASE)) {
+            return Optional.of(TemplateAdditions.none("").programs().keySet());
         }
-        Recipe recipe = Recipe.of(reference);
+        TemplateRecipe recipe = TemplateRecipe.of(reference);
         return recipe.inherits() ? interpreters(recipe.parent().orElseThrow()) : Optional.empty();
     }
 
     /** For a fault that a model will read. */
     public Fault withoutHostPaths(Exception cause, String reference) {
-        return PublicFault.of(cause, reference, List.of(cached.folder(), pinned.folder(), bootStates));
+        return TemplateFaults.of(cause, reference, List.of(cached.folder(), pinned.folder(), bootStates));
     }
 
     /** As {@link #find}, with no claim. */
@@ -80,13 +80,13 @@ public final class TemplateStore implements AutoCloseable {
         if (imported.isPresent()) {
             return imported;
         }
-        Recipe recipe = Recipe.of(reference);
+        TemplateRecipe recipe = TemplateRecipe.of(reference);
         Optional<Template> parent =
                 recipe.parent().isPresent() ? peek(recipe.parent().get()) : Optional.empty();
         return recipe.parent().isPresent() && parent.isEmpty() ? parent : follow(pointer(recipe, parent));
     }
 
-    public Template findOrBuild(String reference, Workshop workshop, Consumer<String> progress)
+    public Template findOrBuild(String reference, LayerBuilder layerBuilder, Consumer<String> progress)
             throws IOException, InterruptedException {
         Optional<Template> found = find(reference);
         if (found.isPresent()) {
@@ -97,30 +97,30 @@ public final class TemplateStore implements AutoCloseable {
             builds.lockInterruptibly();
         }
         try (FolderLock unused = lock(progress)) {
-            return obtain(reference, new HashSet<>(), false, workshop, progress);
+            return obtain(reference, new HashSet<>(), false, layerBuilder, progress);
         } finally {
             builds.unlock();
         }
     }
 
     /** Builds templates anew, with those whose files they inherit, each once. The old ones stay until they are pruned. */
-    public List<Template> refresh(List<String> references, Workshop workshop, Consumer<String> progress)
+    public List<Template> refresh(List<String> references, LayerBuilder layerBuilder, Consumer<String> progress)
             throws IOException, InterruptedException {
-        references.forEach(Recipe::of);
+        references.forEach(TemplateRecipe::of);
         try (FolderLock unused = lock(progress)) {
             Set<String> fresh = new HashSet<>();
             // Every template changes with base, so base goes first if any of them is going to refresh it.
             if (references.stream().anyMatch(TemplateStore::inheritsBase)
-                    && (references.contains(Recipe.BASE)
-                            || imported(Recipe.BASE).isEmpty())) {
-                obtain(Recipe.BASE, fresh, true, workshop, progress);
+                    && (references.contains(TemplateRecipe.BASE)
+                            || imported(TemplateRecipe.BASE).isEmpty())) {
+                obtain(TemplateRecipe.BASE, fresh, true, layerBuilder, progress);
             }
             for (String reference : references) {
-                obtain(reference, fresh, true, workshop, progress);
+                obtain(reference, fresh, true, layerBuilder, progress);
             }
             List<Template> templates = new ArrayList<>();
             for (String reference : references) {
-                templates.add(obtain(reference, fresh, false, workshop, progress));
+                templates.add(obtain(reference, fresh, false, layerBuilder, progress));
             }
             return templates;
         }
@@ -128,31 +128,31 @@ public final class TemplateStore implements AutoCloseable {
 
     private static boolean inheritsBase(String reference) {
         if (TemplateLoader.isName(reference)) {
-            return Recipe.SHIPPED.contains(reference);
+            return TemplateRecipe.SHIPPED.contains(reference);
         }
-        Recipe recipe = Recipe.of(reference);
+        TemplateRecipe recipe = TemplateRecipe.of(reference);
         return recipe.inherits() && inheritsBase(recipe.parent().orElseThrow());
     }
 
     private Template obtain(
-            String reference, Set<String> fresh, boolean refresh, Workshop workshop, Consumer<String> progress)
+            String reference, Set<String> fresh, boolean refresh, LayerBuilder layerBuilder, Consumer<String> progress)
             throws IOException, InterruptedException {
         Optional<Template> found = refresh && fresh.add(reference) ? Optional.empty() : find(reference);
         if (found.isPresent()) {
             return found.get();
         }
-        Recipe recipe = Recipe.of(reference);
+        TemplateRecipe recipe = TemplateRecipe.of(reference);
         Optional<Template> parent = Optional.empty();
         if (recipe.parent().isPresent()) {
             String below = recipe.parent().get();
             boolean refreshBelow =
                     refresh && recipe.inherits() && imported(below).isEmpty();
-            parent = Optional.of(obtain(below, fresh, refreshBelow, workshop, progress));
+            parent = Optional.of(obtain(below, fresh, refreshBelow, layerBuilder, progress));
         }
         // Named before the build, so that a file that changes meanwhile is not taken for built.
         Path pointer = pointer(recipe, parent);
         Template built = build(
-                recipe, parent, workshop, step -> progress.accept("Building template " + recipe.name() + ": " + step));
+                recipe, parent, layerBuilder, step -> progress.accept("Building template " + recipe.name() + ": " + step));
         point(pointer, reference, built);
         if (TemplateLoader.isName(reference)) {
             Files.deleteIfExists(importPointer(reference));
@@ -160,16 +160,16 @@ public final class TemplateStore implements AutoCloseable {
         return built;
     }
 
-    private Template build(Recipe recipe, Optional<Template> parent, Workshop workshop, Consumer<String> progress)
+    private Template build(TemplateRecipe recipe, Optional<Template> parent, LayerBuilder layerBuilder, Consumer<String> progress)
             throws IOException, InterruptedException {
         progress.accept("starting (this happens once, and can take a few minutes)");
         return add((draft, staging) -> {
-            if (recipe instanceof Recipe.Layer layer) {
-                Workshop.Product product = workshop.make(layer.file(), parent.orElseThrow(), staging, progress);
+            if (recipe instanceof TemplateRecipe.Layer layer) {
+                LayerBuilder.Product product = layerBuilder.make(layer.file(), parent.orElseThrow(), staging, progress);
                 progress.accept("storing it");
                 return draft.layer(recipe.name(), parent.orElseThrow(), product);
             }
-            Definition definition = new Recipe.Base().definition();
+            BaseDefinition definition = new TemplateRecipe.Base().definition();
             Path products = new Bootstrap(definition, staging).run(progress);
             progress.accept("storing it");
             return draft.base(products);
@@ -184,7 +184,7 @@ public final class TemplateStore implements AutoCloseable {
     Template add(Assembly assembly) throws IOException, InterruptedException {
         Path staging = clearStaging();
         try {
-            Draft draft = new Draft(Folders.createPrivate(staging).resolve("template"));
+            TemplateDraft draft = new TemplateDraft(Folders.createPrivate(staging).resolve("template"));
             String id = assembly.fill(draft, staging);
             cached.claim(id);
             return cached.put(draft.folder(), id);
@@ -213,7 +213,7 @@ public final class TemplateStore implements AutoCloseable {
             Folders.delete(draft);
             Files.createDirectory(draft);
             for (Path file : Folders.list(template.folder())) {
-                Draft.linkOrCopy(file, draft.resolve(file.getFileName()));
+                TemplateDraft.linkOrCopy(file, draft.resolve(file.getFileName()));
             }
             return pinned.put(draft, template.id());
         }
@@ -261,7 +261,7 @@ public final class TemplateStore implements AutoCloseable {
         return cached.folder().resolve(name + IMPORTED);
     }
 
-    private Path pointer(Recipe recipe, Optional<Template> parent) throws IOException {
+    private Path pointer(TemplateRecipe recipe, Optional<Template> parent) throws IOException {
         List<String> inputs = new ArrayList<>(recipe.inputs());
         parent.ifPresent(template -> inputs.add(template.id()));
         return cached.folder().resolve(recipe.name() + "-" + Hashes.name(inputs) + ".json");

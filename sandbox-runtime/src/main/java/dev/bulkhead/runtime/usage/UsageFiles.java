@@ -61,7 +61,7 @@ record UsageFiles(List<Path> sums, List<Path> journals, List<Path> spent) {
     }
 
     /** Gives the meter the stored sizes from which the first journal starts. */
-    void carryOver(Meter meter) throws IOException {
+    void carryOver(UsageMeter meter) throws IOException {
         if (!sums.isEmpty()) {
             UsageLines.replay(sums.get(sums.size() - 1), meter, "stores"::equals);
         }

@@ -88,7 +88,7 @@ final class UsageLines {
     }
 
     /** Gives the meter a file's lines of the wanted kinds, and returns how many lines could not be read. */
-    static long replay(Path file, Meter meter, Predicate<String> wanted) throws IOException {
+    static long replay(Path file, UsageMeter meter, Predicate<String> wanted) throws IOException {
         long damaged = 0;
         try (LineFile lines = new LineFile(file)) {
             for (LineFile.Line text = lines.from(0); text != null; text = lines.from(text.end())) {
@@ -104,7 +104,7 @@ final class UsageLines {
         return damaged;
     }
 
-    private static void apply(String kind, JsonNode line, Meter meter) {
+    private static void apply(String kind, JsonNode line, UsageMeter meter) {
         Account account = new Account(
                 line.path("tenant").asText(),
                 line.path("user").asText(),

@@ -55,7 +55,7 @@ public final class UsageLog {
         });
         if (finishedOne) {
             try {
-                Folding.foldFinished(folder);
+                UsageCompaction.foldFinished(folder);
             } catch (IOException | Fault e) {
                 // The line is written, and a caller that tried again would count it twice.
                 System.getLogger(UsageLog.class.getName())

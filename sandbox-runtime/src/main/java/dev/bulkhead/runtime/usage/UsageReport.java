@@ -30,7 +30,7 @@ public record UsageReport(Instant since, Instant until, List<Row> rows, long dam
         while (true) {
             UsageFiles files = UsageFiles.in(folder);
             try {
-                UsageReport report = new Tally(query, now).read(files);
+                UsageReport report = new UsageTotals(query, now).read(files);
                 // A listing can miss both a journal and the sums that replace it meanwhile.
                 if (UsageFiles.in(folder).sums().equals(files.sums())) {
                     return report;

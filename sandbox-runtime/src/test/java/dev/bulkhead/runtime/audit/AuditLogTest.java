@@ -10,7 +10,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.bulkhead.policy.AuditSettings;
-import dev.bulkhead.policy.ByteSize;
+import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Folders;
 import java.io.IOException;
@@ -51,7 +51,7 @@ class AuditLogTest {
     void recordsChainAcrossFilesAndRunsAndArePrivate() throws IOException {
         logs.write(SMALL, 1, 30);
         logs.write(SMALL, 1, 30);
-        Verdict verdict = logs.verify();
+        VerificationResult verdict = logs.verify();
         assertThat(verdict.problems()).isEmpty();
         assertThat(verdict.files()).isGreaterThan(3);
         assertThat(verdict.signedThrough()).isEqualTo(verdict.lastSeq()).isEqualTo(verdict.records());
@@ -86,7 +86,7 @@ class AuditLogTest {
         logs.write(LARGE, 1, 1);
         String hostile = "\"}}\n" + logs.read().get(0).line() + "\n\u001b[2J\177\u009b\u202e\\";
         try (AuditLog log = logs.open(LARGE, 1)) {
-            log.record(new Event(EventType.FILE, Logs.SCOPE)
+            log.record(new AuditEvent(EventType.FILE, Logs.SCOPE)
                     .with("path", hostile)
                     .with("to", "half \ud83d")
                     .with("arguments", Map.of("keep", 1, "hash", "x", "tenant", "other")));
@@ -106,7 +106,7 @@ class AuditLogTest {
         for (int i = 0; i < 2000; i++) {
             deep = List.of(deep);
         }
-        Event event = new Event(EventType.CALL_START, Scope.of(huge, huge)).with("deep", deep);
+        AuditEvent event = new AuditEvent(EventType.CALL_START, AuditScope.of(huge, huge)).with("deep", deep);
         for (String field : List.of("code", "output", "path", "a", "b", "c", "d")) {
             event = event.with(field, field.length() > 1 ? huge : Collections.nCopies(100_000, huge));
         }
@@ -146,7 +146,7 @@ class AuditLogTest {
         int torn = 0;
         for (int cut : new int[] {1, 17, length / 2, length - 1, length}) {
             AuditRecord last = logs.read().get(logs.read().size() - 1);
-            String next = Link.create(
+            String next = ChainedRecord.create(
                             last.seq() + 1,
                             logs.clock.instant(),
                             "file",
@@ -218,7 +218,7 @@ class AuditLogTest {
 
     @Test
     void anEventIsRefusedWhileTheLogCannotBeWrittenAndTheLossIsNoted() throws IOException {
-        List<Event> heard = new ArrayList<>();
+        List<AuditEvent> heard = new ArrayList<>();
         Files.writeString(logs.folder().path(), "in the way");
         try (AuditLog log = logs.open(LARGE, 1)) {
             log.listen(heard::add);
@@ -270,7 +270,7 @@ class AuditLogTest {
     @Test
     void switchingTheLogOffIsItsLastRecordAndListenersStillHear() throws IOException {
         AtomicReference<AuditSettings> settings = new AtomicReference<>(Logs.settings(LARGE, 1));
-        List<Event> heard = new ArrayList<>();
+        List<AuditEvent> heard = new ArrayList<>();
         try (AuditLog log = new AuditLog(state, settings::get)) {
             log.listen(heard::add);
             log.record(event(1));

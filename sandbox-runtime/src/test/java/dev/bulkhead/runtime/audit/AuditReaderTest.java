@@ -39,29 +39,29 @@ class AuditReaderTest {
 
     @Test
     void eachPartOfAFilterNarrows() throws IOException {
-        Scope other = Scope.of("other", "ü\"2").inSandbox("box");
+        AuditScope other = AuditScope.of("other", "ü\"2").inSandbox("box");
         Instant start = logs.clock.instant();
         try (AuditLog log = logs.open(Logs.LARGE, 1)) {
-            for (Event event : List.of(
-                    new Event(EventType.CALL_START, Logs.SCOPE.inCall("c1")),
-                    new Event(EventType.NET_LOOKUP, Logs.SCOPE)
+            for (AuditEvent event : List.of(
+                    new AuditEvent(EventType.CALL_START, Logs.SCOPE.inCall("c1")),
+                    new AuditEvent(EventType.NET_LOOKUP, Logs.SCOPE)
                             .with("allowed", false)
                             .with("calls", List.of("c1", "c2")),
-                    new Event(EventType.NET_CONNECT, other)
+                    new AuditEvent(EventType.NET_CONNECT, other)
                             .with("allowed", true)
                             .with("tenant", "acme"),
-                    new Event(EventType.SUMMARY, other).with("of", "net.lookup").with("denied", 7),
-                    new Event(EventType.SANDBOX_COPY, Logs.SCOPE).with("to", "copy"),
-                    new Event(EventType.LOGIN_FAILED, Scope.SERVER))) {
+                    new AuditEvent(EventType.SUMMARY, other).with("of", "net.lookup").with("denied", 7),
+                    new AuditEvent(EventType.SANDBOX_COPY, Logs.SCOPE).with("to", "copy"),
+                    new AuditEvent(EventType.LOGIN_FAILED, AuditScope.SERVER))) {
                 log.record(event);
                 logs.clock.advance(Duration.ofMinutes(1));
             }
         }
         assertThat(numbers(ALL)).hasSize(7);
-        assertThat(numbers(ALL.within(Scope.of("acme", "")))).containsExactly(1L, 2L, 5L);
-        assertThat(numbers(ALL.within(Scope.of("", "ü\"2")))).containsExactly(3L, 4L);
-        assertThat(numbers(ALL.within(Scope.SERVER.inSandbox("copy")))).containsExactly(5L);
-        assertThat(numbers(ALL.within(Scope.SERVER.inCall("c1")))).containsExactly(1L, 2L);
+        assertThat(numbers(ALL.within(AuditScope.of("acme", "")))).containsExactly(1L, 2L, 5L);
+        assertThat(numbers(ALL.within(AuditScope.of("", "ü\"2")))).containsExactly(3L, 4L);
+        assertThat(numbers(ALL.within(AuditScope.SERVER.inSandbox("copy")))).containsExactly(5L);
+        assertThat(numbers(ALL.within(AuditScope.SERVER.inCall("c1")))).containsExactly(1L, 2L);
         assertThat(numbers(ALL.within(other.withTool("execute")))).isEmpty();
         assertThat(numbers(ALL.ofTypes(List.of("net")))).containsExactly(2L, 3L, 4L);
         assertThat(numbers(ALL.ofTypes(List.of("net.connect", "call")))).containsExactly(1L, 3L);

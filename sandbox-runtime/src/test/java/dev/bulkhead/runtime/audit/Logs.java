@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.audit;
 
 import dev.bulkhead.policy.AuditSettings;
-import dev.bulkhead.policy.ByteSize;
+import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.runtime.fixtures.SetClock;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -14,7 +14,7 @@ import java.util.Set;
 
 /** A state folder with a clock, and short ways to write, read and verify its log. */
 final class Logs {
-    static final Scope SCOPE = Scope.of("acme", "u1").inSandbox("box").withTool("execute");
+    static final AuditScope SCOPE = AuditScope.of("acme", "u1").inSandbox("box").withTool("execute");
     static final long SMALL = 4 << 10;
     static final long LARGE = 64 << 20;
 
@@ -34,8 +34,8 @@ final class Logs {
                 days == 0 ? Optional.empty() : Optional.of(Duration.ofDays(days)));
     }
 
-    static Event event(int number) {
-        return new Event(EventType.FILE, SCOPE).with("n", number).with("allowed", true);
+    static AuditEvent event(int number) {
+        return new AuditEvent(EventType.FILE, SCOPE).with("n", number).with("allowed", true);
     }
 
     AuditLog open(long rotateAt, int days) {
@@ -86,13 +86,13 @@ final class Logs {
         return all;
     }
 
-    Verdict verify(Path... checkpoints) throws IOException {
-        return Verifier.verify(state, List.of(checkpoints), clock.instant());
+    VerificationResult verify(Path... checkpoints) throws IOException {
+        return AuditVerifier.verify(state, List.of(checkpoints), clock.instant());
     }
 
     List<String> problems(Path... checkpoints) throws IOException {
         return verify(checkpoints).problems().stream()
-                .map(Verdict.Finding::kind)
+                .map(VerificationResult.Finding::kind)
                 .toList();
     }
 }

@@ -38,9 +38,9 @@ class RetentionTest {
             writeAfter(1, 3);
             assertThat(logs.problems(early)).isEmpty();
         }
-        Verdict verdict = logs.verify(early);
+        VerificationResult verdict = logs.verify(early);
         assertThat(verdict.firstSeq()).isEqualTo(verdict.removedThrough() + 1);
-        assertThat(verdict.notes()).extracting(Verdict.Finding::kind).containsExactly("expired");
+        assertThat(verdict.notes()).extracting(VerificationResult.Finding::kind).containsExactly("expired");
         assertThat(Duration.between(logs.read().get(0).time(), logs.clock.instant())
                         .toDays())
                 .isBetween(2L, 3L);

@@ -62,7 +62,7 @@ class SeveralProcessesTest {
         }
         assertThat(logs.problems()).isEmpty();
         assertThat(logs.verify().notes())
-                .extracting(Verdict.Finding::message)
+                .extracting(VerificationResult.Finding::message)
                 .satisfiesExactly(
                         torn -> assertThat(torn).contains("left 100 bytes"),
                         lost -> assertThat(lost).startsWith("2 events"));
@@ -70,7 +70,7 @@ class SeveralProcessesTest {
     }
 
     private static List<Integer> numbersOf(Logs logs, String tenant) throws IOException {
-        return Logs.drain(new AuditReader(logs.state).after(0, AuditFilter.ALL.within(Scope.of(tenant, "")))).stream()
+        return Logs.drain(new AuditReader(logs.state).after(0, AuditFilter.ALL.within(AuditScope.of(tenant, "")))).stream()
                 .map(record -> (int) record.number("n"))
                 .toList();
     }

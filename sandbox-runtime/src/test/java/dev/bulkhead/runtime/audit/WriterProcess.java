@@ -48,7 +48,7 @@ final class WriterProcess implements AutoCloseable {
             for (String order = orders.readLine(); order != null; order = orders.readLine()) {
                 for (int i = Integer.parseInt(order); i > 0; i--) {
                     try {
-                        log.record(new Event(EventType.FILE, Scope.of(arguments[1], "")).with("n", number));
+                        log.record(new AuditEvent(EventType.FILE, AuditScope.of(arguments[1], "")).with("n", number));
                         if (number % 10 == 0) {
                             usage.ran(new Account(arguments[1], "", "", false), start, start.plusMillis(1), 1, 0, 0, 0);
                         }

@@ -1,9 +1,9 @@
 package dev.bulkhead.runtime.egress;
 
-import static dev.bulkhead.runtime.egress.Bench.receive;
-import static dev.bulkhead.runtime.egress.Bench.request;
-import static dev.bulkhead.runtime.egress.Bench.send;
-import static dev.bulkhead.runtime.egress.Bench.talk;
+import static dev.bulkhead.runtime.egress.EgressFixture.receive;
+import static dev.bulkhead.runtime.egress.EgressFixture.request;
+import static dev.bulkhead.runtime.egress.EgressFixture.send;
+import static dev.bulkhead.runtime.egress.EgressFixture.talk;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bulkhead.runtime.fixtures.ProxyFixture;
@@ -31,7 +31,7 @@ class ConnectionTest {
     @Test
     void aServerMaySpeakFirstAndAHalfCloseIsPassedOn() throws IOException {
         try (TcpFixture server = TcpFixture.echo("220 ready\r\n");
-                Bench bench = Bench.withEgress(folder, "{allow: ['api.test:*']}");
+                EgressFixture bench = EgressFixture.withEgress(folder, "{allow: ['api.test:*']}");
                 Socket socket = bench.connect("api.test", server.port())) {
             assertThat(receive(socket, 11)).isEqualTo("220 ready\r\n");
             send(socket, "EHLO me\r\n");
@@ -44,7 +44,7 @@ class ConnectionTest {
     @ValueSource(strings = {"ping", "GET key\r\n", "\0\0\0\10\4\322\26/", "\26\0\0\0", "*1\r\n$4\r\nPING\r\n"})
     void otherProtocolsPassUnchangedWithoutWaitingForMore(String text) throws IOException {
         try (TcpFixture server = TcpFixture.echo("");
-                Bench bench = Bench.withEgress(folder, "{allow: ['api.test:*']}");
+                EgressFixture bench = EgressFixture.withEgress(folder, "{allow: ['api.test:*']}");
                 Socket socket = bench.connect("api.test", server.port())) {
             for (int i = 0; i < 3; i++) {
                 send(socket, text);
@@ -57,7 +57,7 @@ class ConnectionTest {
     void anUnlistedPortOrAddressIsResetAndNeverDialled() throws IOException {
         try (TcpFixture server = TcpFixture.plain(socket -> send(socket, "hi"));
                 TcpFixture unlisted = TcpFixture.echo("hi");
-                Bench bench = Bench.withEgress(folder, "{allow: ['api.test:" + server.port() + "']}")) {
+                EgressFixture bench = EgressFixture.withEgress(folder, "{allow: ['api.test:" + server.port() + "']}")) {
             assertThat(talk(bench.connect("api.test", server.port()), "")).isEqualTo("hi");
             assertThat(talk(bench.connect("api.test", unlisted.port()), "")).isEqualTo(RESET);
             assertThat(bench.denials())
@@ -74,7 +74,7 @@ class ConnectionTest {
     void aNameThatResolvesToLoopbackNeedsAnAddressRuleAndIsResolvedOnce() throws IOException {
         try (TcpFixture named = TcpFixture.plain(socket -> send(socket, "hi"));
                 TcpFixture unnamed = TcpFixture.echo("hi");
-                Bench bench = Bench.withEgress(folder, "{allow: ['dns.test:*', '127.0.0.0/8:" + named.port() + "']}")) {
+                EgressFixture bench = EgressFixture.withEgress(folder, "{allow: ['dns.test:*', '127.0.0.0/8:" + named.port() + "']}")) {
             bench.zone.put("dns.test", List.of(InetAddress.getLoopbackAddress()));
             assertThat(talk(bench.connect("dns.test", named.port()), "")).isEqualTo("hi");
             assertThat(bench.resolved).containsExactly("dns.test");
@@ -87,7 +87,7 @@ class ConnectionTest {
 
     @Test
     void anAllowedNameWithNoAddressIsToldApartFromADenial() throws IOException {
-        try (Bench bench = Bench.withEgress(folder, "{allow: [gone.test]}")) {
+        try (EgressFixture bench = EgressFixture.withEgress(folder, "{allow: [gone.test]}")) {
             assertThat(talk(bench.connect("gone.test", 443), "")).isEqualTo(RESET);
             assertThat(bench.denials())
                     .isEqualTo(
@@ -97,7 +97,7 @@ class ConnectionTest {
 
     @Test
     void aHostServiceIsServedOnPort80WithNoAllowList() throws IOException {
-        try (Bench bench = Bench.withEgress(folder, "{}")) {
+        try (EgressFixture bench = EgressFixture.withEgress(folder, "{}")) {
             String get = request("GET /", "cache.bulkhead.internal", "Connection: close");
             assertThat(talk(bench.connect("cache.bulkhead.internal", 80), get)).endsWith("cached");
             assertThat(talk(bench.connect("cache.bulkhead.internal", 81), get)).isEqualTo(RESET);
@@ -107,9 +107,9 @@ class ConnectionTest {
 
     @Test
     void tlsPassesThroughUntouchedIfItNamesTheHost() throws Exception {
-        try (WebFixture web = WebFixture.https(Bench.COMPANY, "api.test", "other.test");
-                Bench bench = Bench.withEgress(folder, "{allow: ['api.test:*', 'other.test:*']}")) {
-            assertThat(bench.network.guestSetup().caCertificatePem()).contains(Bench.COMPANY.pem());
+        try (WebFixture web = WebFixture.https(EgressFixture.COMPANY, "api.test", "other.test");
+                EgressFixture bench = EgressFixture.withEgress(folder, "{allow: ['api.test:*', 'other.test:*']}")) {
+            assertThat(bench.network.guestSetup().caCertificatePem()).contains(EgressFixture.COMPANY.pem());
             assertThat(bench.shell("api.test", web.port(), "$CURL https://api.test:$PORT/"))
                     .isEqualTo("hello\n");
             assertThat(bench.shell("api.test", web.port(), "$CURL https://other.test:$PORT/"))
@@ -124,8 +124,8 @@ class ConnectionTest {
 
     @Test
     void anAllowedAddressCannotBeUsedToReachAnUnlistedName() throws Exception {
-        try (WebFixture web = WebFixture.https(Bench.COMPANY, "api.test", "other.test", "127.0.0.1");
-                Bench bench = Bench.withEgress(folder, "{allow: ['127.0.0.1:*', 'api.test:*']}")) {
+        try (WebFixture web = WebFixture.https(EgressFixture.COMPANY, "api.test", "other.test", "127.0.0.1");
+                EgressFixture bench = EgressFixture.withEgress(folder, "{allow: ['127.0.0.1:*', 'api.test:*']}")) {
             assertThat(bench.shell("127.0.0.1", web.port(), "$CURL https://127.0.0.1:$PORT/ https://api.test:$PORT/"))
                     .isEqualTo("hello\nhello\n");
             assertThat(bench.shell("127.0.0.1", web.port(), "$CURL https://other.test:$PORT/"))
@@ -137,7 +137,7 @@ class ConnectionTest {
     @Test
     void connectionsBeyondTheCapAreRefusedAndClosingEndsTheRest() throws IOException {
         try (TcpFixture server = TcpFixture.echo("hi");
-                Bench bench = Bench.withEgress(folder, "{allow: ['api.test:*'], max-connections: 1}");
+                EgressFixture bench = EgressFixture.withEgress(folder, "{allow: ['api.test:*'], max-connections: 1}");
                 Socket first = bench.connect("api.test", server.port())) {
             assertThat(receive(first, 2)).isEqualTo("hi");
             assertThat(talk(bench.connect("api.test", server.port()), "")).isEqualTo(RESET);
@@ -151,7 +151,7 @@ class ConnectionTest {
     @ValueSource(strings = {"max-upload", "max-download"})
     void bytesAreCappedAcrossConnections(String key) throws IOException {
         try (TcpFixture server = TcpFixture.echo("");
-                Bench bench = Bench.withEgress(folder, "{allow: ['api.test:*'], " + key + ": 1KiB}");
+                EgressFixture bench = EgressFixture.withEgress(folder, "{allow: ['api.test:*'], " + key + ": 1KiB}");
                 Socket first = bench.connect("api.test", server.port())) {
             send(first, "\1".repeat(1024));
             assertThat(receive(first, 1024)).hasSize(1024);
@@ -162,7 +162,7 @@ class ConnectionTest {
 
     @Test
     void aCompanyProxyCarriesAllowedHostsOnly() throws Exception {
-        try (WebFixture web = WebFixture.https(Bench.COMPANY, "out.test", "keyed.test");
+        try (WebFixture web = WebFixture.https(EgressFixture.COMPANY, "out.test", "keyed.test");
                 TcpFixture mail = TcpFixture.plain(socket -> send(socket, "220"));
                 ProxyFixture proxy = new ProxyFixture(
                         Map.of(
@@ -175,7 +175,7 @@ class ConnectionTest {
                                 "out.test:26",
                                 mail.port()),
                         "me:pw");
-                Bench bench = new Bench(folder, """
+                EgressFixture bench = new EgressFixture(folder, """
                         network:
                           extra-ca: ca.pem
                           proxy: {url: "http://127.0.0.1:%d", credentials: PROXY, bypass: [near.test]}
@@ -187,7 +187,7 @@ class ConnectionTest {
             assertThat(bench.shell("out.test", 443, "$CURL https://out.test/")).isEqualTo("hello\n");
             assertThat(bench.shell("keyed.test", 443, "$CURL -H \"X-Api-Key: $KEY\" https://keyed.test/"))
                     .isEqualTo("hello\n");
-            assertThat(web.last().header("X-Api-Key")).isEqualTo(Bench.TOKEN);
+            assertThat(web.last().header("X-Api-Key")).isEqualTo(EgressFixture.TOKEN);
             assertThat(talk(bench.connect("out.test", 25), "")).isEqualTo("220");
             assertThat(talk(bench.connect("out.test", 26), "")).isEqualTo(RESET);
             assertThat(talk(bench.connect("near.test", 443), "")).isEqualTo(RESET);
@@ -204,7 +204,7 @@ class ConnectionTest {
         try (TcpFixture named = TcpFixture.plain(socket -> send(socket, "hi"));
                 TcpFixture unnamed = TcpFixture.echo("hi");
                 ProxyFixture proxy = new ProxyFixture(Map.of("in.test:" + unnamed.port(), unnamed.port()), "");
-                Bench bench = new Bench(folder, """
+                EgressFixture bench = new EgressFixture(folder, """
                         network: {proxy: "127.0.0.1:%d"}
                         tools: {execute: {egress: {allow: ["in.test:*", "127.0.0.1:%d"]}}}
                         """.formatted(proxy.port(), named.port()))) {
@@ -220,7 +220,7 @@ class ConnectionTest {
     void port80TakesOnlyTheWeb() throws Exception {
         try (WebFixture web = WebFixture.http();
                 ProxyFixture proxy = new ProxyFixture(Map.of("out.test:80", web.port()), "");
-                Bench bench = new Bench(
+                EgressFixture bench = new EgressFixture(
                         folder,
                         "{network: {proxy: '127.0.0.1:" + proxy.port()
                                 + "'}, tools: {execute: {egress: {allow: [out.test]}}}}")) {

@@ -1,9 +1,9 @@
 package dev.bulkhead.runtime.egress;
 
-import static dev.bulkhead.runtime.egress.Bench.receive;
-import static dev.bulkhead.runtime.egress.Bench.request;
-import static dev.bulkhead.runtime.egress.Bench.send;
-import static dev.bulkhead.runtime.egress.Bench.talk;
+import static dev.bulkhead.runtime.egress.EgressFixture.receive;
+import static dev.bulkhead.runtime.egress.EgressFixture.request;
+import static dev.bulkhead.runtime.egress.EgressFixture.send;
+import static dev.bulkhead.runtime.egress.EgressFixture.talk;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -59,7 +59,7 @@ class HttpRelayTest {
     @MethodSource("refusedRequests")
     void everyRequestOnAConnectionMustNameTheHost(String refused, String reason) throws IOException {
         try (WebFixture web = WebFixture.http();
-                Bench bench = Bench.withEgress(folder, OPEN)) {
+                EgressFixture bench = EgressFixture.withEgress(folder, OPEN)) {
             assertThat(talk(bench.connect("api.test", web.port()), refused)).startsWith("HTTP/1.1 403");
             assertThat(bench.denials()).contains(reason);
             assertThat(talk(bench.connect("api.test", web.port()), request("GET /first", "API.test") + refused))
@@ -71,7 +71,7 @@ class HttpRelayTest {
     @Test
     void pipelinedRequestsOfEveryFramingArriveInOrder() throws IOException {
         try (WebFixture web = WebFixture.http();
-                Bench bench = Bench.withEgress(folder, OPEN)) {
+                EgressFixture bench = EgressFixture.withEgress(folder, OPEN)) {
             String reply = talk(
                     bench.connect("api.test", web.port()),
                     request("HEAD /a", "api.test")
@@ -96,7 +96,7 @@ class HttpRelayTest {
                     String head = start + TcpFixture.readHead(socket.getInputStream());
                     send(socket, "HTTP/1.0 200 OK\r\n\r\n" + head);
                 });
-                Bench bench = Bench.withEgress(folder, OPEN)) {
+                EgressFixture bench = EgressFixture.withEgress(folder, OPEN)) {
             Socket socket = bench.connect("api.test", server.port());
             String request = request("GET /", host);
             send(socket, request.substring(0, 8));
@@ -112,8 +112,8 @@ class HttpRelayTest {
         byte[] data = new byte[8 << 20];
         new Random(1).nextBytes(data);
         Files.write(folder.resolve("data"), data);
-        try (WebFixture web = WebFixture.https(Bench.COMPANY, "api.test");
-                Bench bench = Bench.withEgress(folder, "{allow: [{host: 'api.test:*', methods: [PUT]}]}")) {
+        try (WebFixture web = WebFixture.https(EgressFixture.COMPANY, "api.test");
+                EgressFixture bench = EgressFixture.withEgress(folder, "{allow: [{host: 'api.test:*', methods: [PUT]}]}")) {
             assertThat(bench.shell("api.test", web.port(), "$CURL -i -T data https://api.test:$PORT/up"))
                     .contains("100 Continue")
                     .endsWith("hello\n");
@@ -124,8 +124,8 @@ class HttpRelayTest {
 
     @Test
     void methodAndPathRulesHoldInsideTls() throws Exception {
-        try (WebFixture web = WebFixture.https(Bench.COMPANY, "api.test");
-                Bench bench = Bench.withEgress(folder, READ_ONLY)) {
+        try (WebFixture web = WebFixture.https(EgressFixture.COMPANY, "api.test");
+                EgressFixture bench = EgressFixture.withEgress(folder, READ_ONLY)) {
             String url = " https://api.test:$PORT";
             assertThat(bench.shell("api.test", web.port(), "$CURL -H 'X-Original-URL: /admin'" + url + "/pub/a"))
                     .isEqualTo("hello\n");
@@ -151,7 +151,7 @@ class HttpRelayTest {
         }
     }
 
-    private static String curl(Bench bench, WebFixture web, String arguments) {
+    private static String curl(EgressFixture bench, WebFixture web, String arguments) {
         try {
             return bench.shell("api.test", web.port(), "$CURL -i " + arguments);
         } catch (IOException | InterruptedException e) {
@@ -162,7 +162,7 @@ class HttpRelayTest {
     @Test
     void requestRulesCannotBeLeftByAnotherProtocol() throws IOException {
         try (TcpFixture server = TcpFixture.echo("");
-                Bench bench = Bench.withEgress(folder, READ_ONLY)) {
+                EgressFixture bench = EgressFixture.withEgress(folder, READ_ONLY)) {
             assertThat(talk(bench.connect("api.test", server.port()), "DELETE /x\r\n"))
                     .isEqualTo("[SocketException]");
             assertThat(bench.denials()).contains("only HTTP and HTTPS may pass");
@@ -177,7 +177,7 @@ class HttpRelayTest {
                     socket.getInputStream().transferTo(socket.getOutputStream());
                 });
                 WebFixture web = WebFixture.http();
-                Bench bench = Bench.withEgress(folder, OPEN);
+                EgressFixture bench = EgressFixture.withEgress(folder, OPEN);
                 Socket socket = bench.connect("api.test", server.port())) {
             send(socket, UPGRADE);
             assertThat(TcpFixture.readHead(socket.getInputStream())).startsWith("HTTP/1.1 101");
@@ -204,7 +204,7 @@ class HttpRelayTest {
                             "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nab\r\n"
                                     + (whole ? "0\r\nX-Sum: 1\r\n\r\n" : ""));
                 });
-                Bench bench = Bench.withEgress(folder, OPEN)) {
+                EgressFixture bench = EgressFixture.withEgress(folder, OPEN)) {
             assertThat(talk(bench.connect("api.test", server.port()), request("GET /whole", "api.test")))
                     .endsWith("ab\r\n0\r\nX-Sum: 1\r\n\r\n");
             assertThat(talk(bench.connect("api.test", server.port()), request("GET /cut", "api.test")))

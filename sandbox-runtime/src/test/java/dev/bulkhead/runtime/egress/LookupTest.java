@@ -2,8 +2,8 @@ package dev.bulkhead.runtime.egress;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.policy.AddressRange;
-import dev.bulkhead.policy.Host;
+import dev.bulkhead.policy.egress.AddressRange;
+import dev.bulkhead.policy.egress.Host;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Path;
@@ -20,13 +20,13 @@ class LookupTest {
 
     @Test
     void onlyListedNamesGetAnAddressAndNoLookupReachesAResolver() throws IOException {
-        try (Bench bench = Bench.withEgress(folder, "{allow: ['*.a.test'], deny: [admin.a.test]}")) {
+        try (EgressFixture bench = EgressFixture.withEgress(folder, "{allow: ['*.a.test'], deny: [admin.a.test]}")) {
             InetAddress address = bench.lookUp("www.a.test");
             assertThat(AddressRange.MADE_UP.contains(address)).isTrue();
             assertThat(bench.lookUp("WWW.A.test")).isEqualTo(address).isNotEqualTo(bench.lookUp("ftp.a.test"));
             assertThat(bench.denials()).isEmpty();
             for (String name : List.of("data.evil.test", "admin.a.test")) {
-                assertThat(bench.network.answer(Bench.query(name, 1)).orElseThrow()[3] & 0xF)
+                assertThat(bench.network.answer(EgressFixture.query(name, 1)).orElseThrow()[3] & 0xF)
                         .as("NXDOMAIN")
                         .isEqualTo(3);
             }
@@ -42,9 +42,9 @@ class LookupTest {
 
     @Test
     void otherRecordTypesGetAnEmptyAnswerThatRepeatsTheQuestion() throws IOException {
-        try (Bench bench = Bench.withEgress(folder, "{allow: [api.test]}")) {
+        try (EgressFixture bench = EgressFixture.withEgress(folder, "{allow: [api.test]}")) {
             for (int type : new int[] {28, 16, 65}) {
-                byte[] query = Bench.query("aPi.Test", type);
+                byte[] query = EgressFixture.query("aPi.Test", type);
                 byte[] expected = query.clone();
                 expected[2] = (byte) 0x81;
                 expected[3] = (byte) 0x80;
@@ -55,25 +55,25 @@ class LookupTest {
 
     @Test
     void damagedPacketsGetAnAnswerOrNoneButNeverAnException() throws IOException {
-        try (Bench bench = Bench.withEgress(folder, "{allow: ['*']}")) {
+        try (EgressFixture bench = EgressFixture.withEgress(folder, "{allow: ['*']}")) {
             Random random = new Random(1);
             for (int i = 0; i < 5000; i++) {
-                byte[] packet = Arrays.copyOf(Bench.query("www.api.test", 1), 1 + random.nextInt(48));
+                byte[] packet = Arrays.copyOf(EgressFixture.query("www.api.test", 1), 1 + random.nextInt(48));
                 packet[random.nextInt(packet.length)] = (byte) random.nextInt();
                 bench.network
                         .answer(packet)
                         .ifPresent(answer -> assertThat(answer).startsWith(packet[0], packet[1]));
             }
-            byte[] response = bench.network.answer(Bench.query("api.test", 1)).orElseThrow();
+            byte[] response = bench.network.answer(EgressFixture.query("api.test", 1)).orElseThrow();
             assertThat(bench.network.answer(response)).isEmpty();
         }
     }
 
     @Test
     void denialsAreBoundedAndToldOnce() throws IOException {
-        try (Bench bench = Bench.withEgress(folder, "{}")) {
+        try (EgressFixture bench = EgressFixture.withEgress(folder, "{}")) {
             for (int i = 0; i < 100; i++) {
-                bench.network.answer(Bench.query("host" + i / 2 + ".test", i % 2 == 0 ? 1 : 28));
+                bench.network.answer(EgressFixture.query("host" + i / 2 + ".test", i % 2 == 0 ? 1 : 28));
             }
             assertThat(bench.network.drainDenials())
                     .hasSize(11)
@@ -87,7 +87,7 @@ class LookupTest {
 
     @Test
     void aFloodOfNamesForgetsTheOldestAndKeepsThoseInUse() {
-        MadeUpAddresses addresses = new MadeUpAddresses();
+        SyntheticAddresses addresses = new SyntheticAddresses();
         Host.Name busy = new Host.Name("busy.test");
         Host.Name idle = new Host.Name("idle.test");
         InetAddress kept = addresses.addressOf(busy);
@@ -98,18 +98,18 @@ class LookupTest {
             assertThat(addresses.addressOf(busy)).isEqualTo(kept);
         }
         assertThat(addresses.nameOf(forgotten)).isNotEqualTo(Optional.of(idle));
-        assertThat(new MadeUpAddresses().addressOf(busy)).isEqualTo(kept);
+        assertThat(new SyntheticAddresses().addressOf(busy)).isEqualTo(kept);
     }
 
     @Test
     void aNameThatTheGuestsOwnHostsFileAnswersGivesNoNote() throws IOException {
-        try (Bench bench = Bench.withEgress(folder, "{}")) {
+        try (EgressFixture bench = EgressFixture.withEgress(folder, "{}")) {
             // Resolvers that find a name's IPv4 address in /etc/hosts still ask for its IPv6 one.
-            bench.network.answer(Bench.query("sandbox", 28));
-            bench.network.answer(Bench.query("added-by-root.test", 28));
+            bench.network.answer(EgressFixture.query("sandbox", 28));
+            bench.network.answer(EgressFixture.query("added-by-root.test", 28));
             assertThat(bench.denials()).isEmpty();
 
-            bench.network.answer(Bench.query("other.test", 1));
+            bench.network.answer(EgressFixture.query("other.test", 1));
             assertThat(bench.denials()).contains("Blocked the lookup of other.test");
         }
     }

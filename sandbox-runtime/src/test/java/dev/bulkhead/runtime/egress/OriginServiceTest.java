@@ -3,8 +3,8 @@ package dev.bulkhead.runtime.egress;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.policy.Endpoint;
-import dev.bulkhead.policy.Host;
+import dev.bulkhead.policy.egress.Endpoint;
+import dev.bulkhead.policy.egress.Host;
 import dev.bulkhead.runtime.fixtures.WebFixture;
 import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.net.HttpService;
@@ -48,8 +48,8 @@ class OriginServiceTest {
         }
     }
 
-    private Bench bench(String allow, int port) throws IOException {
-        return new Bench(folder, """
+    private EgressFixture bench(String allow, int port) throws IOException {
+        return new EgressFixture(folder, """
                 network: {extra-ca: ca.pem, hosts: {api.test: 127.0.0.1}}
                 tools: {execute: {packages: cache, egress: {allow: [%s]}}}
                 """.formatted(allow), new Service(port));
@@ -57,8 +57,8 @@ class OriginServiceTest {
 
     @Test
     void aNameThatNoRuleAllowsLeadsToTheServiceOverTlsAndNeverToTheServer() throws Exception {
-        try (WebFixture web = WebFixture.https(Bench.COMPANY, "api.test");
-                Bench bench = bench("", web.port())) {
+        try (WebFixture web = WebFixture.https(EgressFixture.COMPANY, "api.test");
+                EgressFixture bench = bench("", web.port())) {
             assertThat(bench.shell("api.test", web.port(), "$CURL https://api.test:$PORT/"))
                     .isEqualTo("from the service");
             assertThat(web.received()).isEmpty();
@@ -68,15 +68,15 @@ class OriginServiceTest {
             }
             assertThat(bench.denials()).isEmpty();
 
-            Bench.talk(bench.connect("api.test", 22), "hello\n");
+            EgressFixture.talk(bench.connect("api.test", 22), "hello\n");
             assertThat(bench.denials()).contains("Blocked api.test:22");
         }
     }
 
     @Test
     void aNameThatARuleAllowsStillLeadsToTheServer() throws Exception {
-        try (WebFixture web = WebFixture.https(Bench.COMPANY, "api.test");
-                Bench bench = bench("'api.test:*'", web.port())) {
+        try (WebFixture web = WebFixture.https(EgressFixture.COMPANY, "api.test");
+                EgressFixture bench = bench("'api.test:*'", web.port())) {
             assertThat(bench.shell("api.test", web.port(), "$CURL https://api.test:$PORT/"))
                     .doesNotContain("from the service");
             assertThat(web.received()).hasSize(1);

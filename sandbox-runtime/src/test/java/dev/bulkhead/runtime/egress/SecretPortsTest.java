@@ -16,15 +16,15 @@ class SecretPortsTest {
     @TempDir
     Path folder;
 
-    private Bench bench(String hosts) throws IOException {
-        return new Bench(folder, """
+    private EgressFixture bench(String hosts) throws IOException {
+        return new EgressFixture(folder, """
                 network: {extra-ca: ca.pem, hosts: {app.test: 127.0.0.1}}
                 secrets: {KEY: {from-env: T, hosts: ['%s']}}
                 tools: {execute: {secrets: [KEY], egress: {allow: ['app.test:*']}}}
                 """.formatted(hosts));
     }
 
-    private static String sent(Bench bench, String scheme, WebFixture web) throws Exception {
+    private static String sent(EgressFixture bench, String scheme, WebFixture web) throws Exception {
         bench.shell("app.test", web.port(), "$CURL -H \"X-API-Key: $KEY\" " + scheme + "://app.test:$PORT/");
         return web.last().header("X-API-Key");
     }
@@ -32,9 +32,9 @@ class SecretPortsTest {
     @ParameterizedTest
     @ValueSource(strings = {"https", "http"})
     void aPortThatTheSecretLacksGetsThePlaceholderAndTheNoteNamesIt(String scheme) throws Exception {
-        try (Bench bench = bench("app.test");
+        try (EgressFixture bench = bench("app.test");
                 WebFixture web =
-                        scheme.equals("http") ? WebFixture.http() : WebFixture.https(Bench.COMPANY, "app.test")) {
+                        scheme.equals("http") ? WebFixture.http() : WebFixture.https(EgressFixture.COMPANY, "app.test")) {
             assertThat(sent(bench, scheme, web)).isEqualTo("bulkhead-KEY-placeholder");
             assertThat(bench.denials())
                     .contains("secrets.KEY.hosts", "not port " + web.port(), "adds \"app.test:" + web.port() + "\"");
@@ -43,10 +43,10 @@ class SecretPortsTest {
 
     @Test
     void aListedPortGetsTheValueAndAnotherHostsSecretGivesNoNote() throws Exception {
-        try (WebFixture web = WebFixture.https(Bench.COMPANY, "app.test");
-                Bench listed = bench("app.test:" + web.port());
-                Bench unrelated = bench("other.test")) {
-            assertThat(sent(listed, "https", web)).isEqualTo(Bench.TOKEN);
+        try (WebFixture web = WebFixture.https(EgressFixture.COMPANY, "app.test");
+                EgressFixture listed = bench("app.test:" + web.port());
+                EgressFixture unrelated = bench("other.test")) {
+            assertThat(sent(listed, "https", web)).isEqualTo(EgressFixture.TOKEN);
             assertThat(sent(unrelated, "https", web)).isEqualTo("bulkhead-KEY-placeholder");
             assertThat(listed.denials() + unrelated.denials()).isEmpty();
         }

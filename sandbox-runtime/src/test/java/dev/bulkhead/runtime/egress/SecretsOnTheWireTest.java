@@ -1,15 +1,15 @@
 package dev.bulkhead.runtime.egress;
 
-import static dev.bulkhead.runtime.egress.Bench.TOKEN;
-import static dev.bulkhead.runtime.egress.Bench.receive;
-import static dev.bulkhead.runtime.egress.Bench.request;
-import static dev.bulkhead.runtime.egress.Bench.send;
-import static dev.bulkhead.runtime.egress.Bench.talk;
+import static dev.bulkhead.runtime.egress.EgressFixture.TOKEN;
+import static dev.bulkhead.runtime.egress.EgressFixture.receive;
+import static dev.bulkhead.runtime.egress.EgressFixture.request;
+import static dev.bulkhead.runtime.egress.EgressFixture.send;
+import static dev.bulkhead.runtime.egress.EgressFixture.talk;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.policy.GuestPath;
-import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.fixtures.TcpFixture;
 import dev.bulkhead.runtime.fixtures.TestCa;
 import dev.bulkhead.runtime.fixtures.WebFixture;
@@ -52,18 +52,18 @@ class SecretsOnTheWireTest {
             """;
     private static final String PLACEHOLDER = "bulkhead-KEY-placeholder";
     private static final String MASK = "*".repeat(TOKEN.length());
-    private static final SSLContext API = Bench.COMPANY.serverContext("api.test");
+    private static final SSLContext API = EgressFixture.COMPANY.serverContext("api.test");
 
     @TempDir
     Path folder;
 
-    private Bench bench;
+    private EgressFixture bench;
     private WebFixture web;
 
     @BeforeEach
     void start() throws IOException {
-        bench = new Bench(folder, POLICY);
-        web = WebFixture.https(Bench.COMPANY, "api.test", "other.test", "open.test", "127.0.0.1");
+        bench = new EgressFixture(folder, POLICY);
+        web = WebFixture.https(EgressFixture.COMPANY, "api.test", "other.test", "open.test", "127.0.0.1");
     }
 
     @AfterEach
@@ -89,7 +89,7 @@ class SecretsOnTheWireTest {
                 .containsOnlyKeys("KEY", "OTHER", "UNSET")
                 .containsEntry("KEY", PLACEHOLDER);
         Files.writeString(folder.resolve("id"), "line 1\nline 2\n");
-        try (Bench direct = new Bench(folder, """
+        try (EgressFixture direct = new EgressFixture(folder, """
                 secrets: {A: {from-env: T, inject: env}, B: {from-file: id, inject: file}}
                 tools: {execute: {secrets: [A, B]}}
                 """)) {
@@ -155,7 +155,7 @@ class SecretsOnTheWireTest {
     void theValueTravelsOnlyOverTlsThatTheHostVerified() throws Exception {
         try (WebFixture plain = WebFixture.http();
                 WebFixture stranger = WebFixture.https(new TestCa(), "api.test");
-                WebFixture misnamed = WebFixture.https(Bench.COMPANY, "other.test")) {
+                WebFixture misnamed = WebFixture.https(EgressFixture.COMPANY, "other.test")) {
             bench.shell("api.test", plain.port(), "$CURL -H \"Authorization: $KEY\" http://api.test:$PORT/");
             assertThat(plain.last().header("Authorization")).isEqualTo(PLACEHOLDER);
             assertThat(bench.denials()).contains("only over HTTPS");

@@ -36,19 +36,19 @@ class SniReaderFuzzTest {
             return;
         }
         ByteArrayInputStream input = new ByteArrayInputStream(bytes);
-        Opening opening;
+        FirstBytes opening;
         try {
-            opening = Opening.read(input, OutputStream.nullOutputStream());
-        } catch (Refusal refusal) {
+            opening = FirstBytes.read(input, OutputStream.nullOutputStream());
+        } catch (EgressRefusal refusal) {
             assertThat(refusal.byPolicy()).isTrue();
             return;
         }
-        if (opening.protocol() != Opening.Protocol.OTHER) {
+        if (opening.protocol() != FirstBytes.Protocol.OTHER) {
             input.transferTo(opening.bytes());
             assertThat(opening.bytes().toByteArray()).isEqualTo(bytes);
         }
         // Netty is a second opinion for a hello in one record.
-        if (opening.protocol() == Opening.Protocol.TLS && ByteBuffer.wrap(bytes).getShort(3) == bytes.length - 5) {
+        if (opening.protocol() == FirstBytes.Protocol.TLS && ByteBuffer.wrap(bytes).getShort(3) == bytes.length - 5) {
             assertThat(opening.serverName().map(name -> name.toLowerCase(Locale.ROOT)))
                     .isEqualTo(nettysReading(bytes));
         }

@@ -66,7 +66,7 @@ class SniReaderTest {
     }
 
     private static Optional<String> nameIn(byte[] bytes) throws IOException {
-        Opening opening = Opening.read(new ByteArrayInputStream(bytes), OutputStream.nullOutputStream());
+        FirstBytes opening = FirstBytes.read(new ByteArrayInputStream(bytes), OutputStream.nullOutputStream());
         assertThat(opening.bytes().toByteArray()).isEqualTo(bytes);
         return opening.serverName();
     }
@@ -92,7 +92,7 @@ class SniReaderTest {
                 afterAlert,
                 Arrays.copyOf(good, good.length - 1))) {
             assertThatThrownBy(() -> nameIn(bad))
-                    .isInstanceOf(Refusal.class)
+                    .isInstanceOf(EgressRefusal.class)
                     .hasMessageContaining("ClientHello is malformed");
         }
     }

@@ -3,7 +3,7 @@ package dev.bulkhead.runtime.execution;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.policy.ByteSize;
+import dev.bulkhead.policy.values.ByteSize;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
@@ -14,11 +14,11 @@ class RedrawnLinesTest {
     @TempDir
     private Path folder;
 
-    private Capture capture(String name) {
-        return new Capture(new OutputFolder(folder, ByteSize.parse("1MiB")), name, 1000);
+    private OutputCapture capture(String name) {
+        return new OutputCapture(new OutputFolder(folder, ByteSize.parse("1MiB")), name, 1000);
     }
 
-    private static void write(Capture capture, String text, int step) {
+    private static void write(OutputCapture capture, String text, int step) {
         byte[] bytes = text.getBytes(UTF_8);
         for (int at = 0; at < bytes.length; at += step) {
             capture.write(bytes, at, Math.min(step, bytes.length - at));
@@ -37,9 +37,9 @@ class RedrawnLinesTest {
         for (Map.Entry<String, String> each : cases.entrySet()) {
             for (int step : new int[] {1, 2, 3, 100}) {
                 String name = "out" + files++;
-                try (Capture capture = capture(name)) {
+                try (OutputCapture capture = capture(name)) {
                     write(capture, each.getKey(), step);
-                    Executed.Output output = capture.take(1000, true);
+                    ExecutionReport.Output output = capture.take(1000, true);
                     assertThat(output.text()).isEqualTo(each.getValue());
                     assertThat(output.truncated()).isFalse();
                     assertThat(output.file().isPresent())
@@ -54,7 +54,7 @@ class RedrawnLinesTest {
 
     @Test
     void eachPollShowsTheBarAsItStandsAndTheFileGetsWhatFollows() throws IOException {
-        try (Capture capture = capture("out")) {
+        try (OutputCapture capture = capture("out")) {
             write(capture, "\r1\r2\r3", 1);
             assertThat(capture.unreported()).isPositive();
             assertThat(capture.take(1000, false).text()).isEqualTo("3");

@@ -3,7 +3,7 @@ package dev.bulkhead.runtime.execution;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.runtime.guest.Command;
+import dev.bulkhead.runtime.guest.GuestCommand;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -35,7 +35,7 @@ class ShellTest {
     }
 
     private String call(String source) throws IOException, InterruptedException {
-        Code code = new Code(
+        CodeRequest code = new CodeRequest(
                 source,
                 Language.BASH,
                 Optional.empty(),
@@ -45,7 +45,7 @@ class ShellTest {
                 Optional.empty());
         Shell.Launch launch =
                 shell.launch(code, DEFAULTS, Map.of("TOKEN", "granted-value"), new PolicyVariables(Map.of()), 0);
-        Command command = launch.command();
+        GuestCommand command = launch.command();
         Files.writeString(folder.resolve(".script"), command.script());
         // The reply goes through a pipe, as it does to the agent.
         String runner =

@@ -17,10 +17,10 @@ class ChannelFuzzTest {
     static java.util.stream.Stream<byte[]> seeds() throws IOException {
         return java.util.stream.Stream.of(
                 ChannelTest.afterGreeting(ChannelTest.frame(
-                        Frame.MESSAGE, Message.RESULT, 1, "{\"code\":1,\"usage\":{\"groups\":{\"a\":2}}}")),
+                        Frame.MESSAGE, StreamMessage.RESULT, 1, "{\"code\":1,\"usage\":{\"groups\":{\"a\":2}}}")),
                 ChannelTest.afterGreeting(
-                        ChannelTest.frame(Frame.MESSAGE, Message.REPLY, 1, "x"),
-                        ChannelTest.frame(Frame.MESSAGE, Message.FAILURE, 1, "{}")),
+                        ChannelTest.frame(Frame.MESSAGE, StreamMessage.REPLY, 1, "x"),
+                        ChannelTest.frame(Frame.MESSAGE, StreamMessage.FAILURE, 1, "{}")),
                 ChannelTest.afterGreeting(
                         ChannelTest.frame(Frame.OPEN, 0, 2, "dns query"), ChannelTest.frame(Frame.CLOSE, 0, 2, "")),
                 ChannelTest.afterGreeting(
@@ -47,7 +47,7 @@ class ChannelFuzzTest {
             public void close() {}
         });
         Channel channel = new Channel(acceptor);
-        try (GuestProcess process = new GuestProcess(new Request(channel, "run", Request.arguments()), "group", true)) {
+        try (GuestProcess process = new GuestProcess(new AgentRequest(channel, "run", AgentRequest.arguments()), "group", true)) {
             channel.readAll(new ByteArrayInputStream(bytes == null ? new byte[0] : bytes));
             assertThat(channel.ended()).isCompletedWithValueMatching(reason -> !reason.isEmpty());
             try {

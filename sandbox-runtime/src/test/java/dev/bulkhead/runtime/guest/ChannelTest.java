@@ -36,8 +36,8 @@ class ChannelTest {
 
     @Test
     void messagesWithinTheWindowAreDeliveredEvenAfterTheEnd() throws Exception {
-        Stream stream = channel.open("run", Frame.EMPTY);
-        assertThat(endingAfter(frame(Frame.MESSAGE, Message.DATA, 1, "hello"), frame(Frame.MESSAGE, 0, 99, "stray")))
+        ChannelStream stream = channel.open("run", Frame.EMPTY);
+        assertThat(endingAfter(frame(Frame.MESSAGE, StreamMessage.DATA, 1, "hello"), frame(Frame.MESSAGE, 0, 99, "stray")))
                 .isEqualTo("its channel closed");
         assertThat(stream.receive(Duration.ZERO).payload()).asString(ISO_8859_1).isEqualTo("hello");
         assertThatThrownBy(() -> stream.receive(Duration.ZERO)).hasMessage("its channel closed");
@@ -46,7 +46,7 @@ class ChannelTest {
     @Test
     void aFloodOfEmptyMessagesOverrunsTheWindow() throws IOException {
         channel.open("run", Frame.EMPTY);
-        Frame[] flood = Collections.nCopies(Stream.WINDOW / Stream.MESSAGE_COST + 1, frame(Frame.MESSAGE, 0, 1, ""))
+        Frame[] flood = Collections.nCopies(ChannelStream.WINDOW / ChannelStream.MESSAGE_COST + 1, frame(Frame.MESSAGE, 0, 1, ""))
                 .toArray(Frame[]::new);
         assertThat(endingAfter(flood)).contains("more data than the stream's window");
     }
@@ -71,10 +71,10 @@ class ChannelTest {
 
     @Test
     void aSenderWithNoCreditWaitsOnlyAsLongAsItSaid() throws Exception {
-        Stream stream = channel.open("write", Frame.EMPTY);
-        byte[] data = new byte[Stream.WINDOW];
-        stream.sendData(data, 0, Stream.WINDOW / 2, Duration.ZERO);
-        assertThatThrownBy(() -> stream.sendData(data, 0, Stream.WINDOW / 2, Duration.ZERO))
-                .isInstanceOf(Stall.class);
+        ChannelStream stream = channel.open("write", Frame.EMPTY);
+        byte[] data = new byte[ChannelStream.WINDOW];
+        stream.sendData(data, 0, ChannelStream.WINDOW / 2, Duration.ZERO);
+        assertThatThrownBy(() -> stream.sendData(data, 0, ChannelStream.WINDOW / 2, Duration.ZERO))
+                .isInstanceOf(GuestTimeoutException.class);
     }
 }

@@ -3,8 +3,8 @@ package dev.bulkhead.runtime.jobs;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.bulkhead.runtime.audit.Event;
-import dev.bulkhead.runtime.audit.Scope;
+import dev.bulkhead.runtime.audit.AuditEvent;
+import dev.bulkhead.runtime.audit.AuditScope;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -85,12 +85,12 @@ class JobsTest {
 
     @Test
     void aJobThatEndsInAnErrorIsAuditedAndReportedAsAFailure() throws Exception {
-        List<Event> events = new ArrayList<>();
+        List<AuditEvent> events = new ArrayList<>();
         Job failed = runToEnd("red/a", task(0, () -> {
             throw new StackOverflowError();
         }));
-        failed.whenEnded(Scope.SERVER, events::add);
-        runToEnd("red/a", task(0, () -> {})).whenEnded(Scope.SERVER, events::add);
+        failed.whenEnded(AuditScope.SERVER, events::add);
+        runToEnd("red/a", task(0, () -> {})).whenEnded(AuditScope.SERVER, events::add);
 
         assertThat(events).extracting(event -> event.data().get("outcome")).containsExactly("error", "ok");
         assertThat(events.get(0).data()).containsEntry("error", "internal");

@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.PolicyLoader;
-import dev.bulkhead.policy.ToolName;
-import dev.bulkhead.policy.ToolPolicy;
+import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.policy.tools.ToolPolicy;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -72,10 +72,10 @@ final class Kernel implements AutoCloseable {
         ToolPolicy tool = policy.tool(ToolName.EXECUTE);
         HostMounts mounts = new HostMounts(policy, List.of(policy), home.resolve("state"), List.of());
         held = new ServerMounts(home.resolve("state"));
-        Ledger ledger = new Ledger(0, 0);
+        DiskUsage diskUsage = new DiskUsage(0, 0);
         List<Share> shares = new ArrayList<>();
         for (var mount : tool.mounts()) {
-            shares.add(mounts.share(mount, tool, ledger, held.of("")));
+            shares.add(mounts.share(mount, tool, diskUsage, held.of("")));
         }
         server = new FileServer(shares);
     }

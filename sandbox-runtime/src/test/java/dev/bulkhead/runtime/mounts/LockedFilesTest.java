@@ -11,9 +11,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.bulkhead.policy.GuestPath;
-import dev.bulkhead.policy.Limits;
-import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.tools.Limits;
+import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Folders;
@@ -127,7 +127,7 @@ class LockedFilesTest {
         assertThatThrownBy(() -> Files.readString(file)).isInstanceOf(AccessDeniedException.class);
         List<String> before = describe(volume);
 
-        assertThat(Ledger.of(List.of(volume), Ledger.Quota.NONE).bytes()).isEqualTo(7);
+        assertThat(DiskUsage.of(List.of(volume), DiskUsage.Quota.NONE).bytes()).isEqualTo(7);
         copy(volume, home.resolve("copy"));
         assertThat(describe(volume)).isEqualTo(before);
         assertThat(describe(home.resolve("copy"))).isEqualTo(before);
@@ -135,7 +135,7 @@ class LockedFilesTest {
 
     private List<Share> shares() {
         return List.of(
-                new Share(GuestPath.WORKSPACE, volume, true, new Ledger(0, 0), Limits.DEFAULT, Optional.empty()));
+                new Share(GuestPath.WORKSPACE, volume, true, new DiskUsage(0, 0), Limits.DEFAULT, Optional.empty()));
     }
 
     private Kernel pauseAndResume(Kernel kernel) throws IOException {
@@ -143,7 +143,7 @@ class LockedFilesTest {
         kernel.server.save(saved);
         kernel.close();
         try (ServerMounts mounts = new ServerMounts(home.resolve("state"))) {
-            return new Kernel(FileServer.load(shares(), saved, Trail.none(), mounts.of("")));
+            return new Kernel(FileServer.load(shares(), saved, AuditTrail.none(), mounts.of("")));
         }
     }
 

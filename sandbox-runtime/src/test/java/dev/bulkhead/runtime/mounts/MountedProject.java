@@ -4,11 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.PolicyLoader;
-import dev.bulkhead.policy.ToolName;
-import dev.bulkhead.policy.ToolPolicy;
-import dev.bulkhead.runtime.audit.Scope;
-import dev.bulkhead.runtime.audit.Trail;
+import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.audit.AuditTrail;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,7 +22,7 @@ final class MountedProject implements AutoCloseable {
     final Policy policy;
     final HostMounts mounts;
     final ServerMounts held;
-    final Ledger ledger = new Ledger(0, 0);
+    final DiskUsage diskUsage = new DiskUsage(0, 0);
 
     private final List<Kernel> kernels = new ArrayList<>();
 
@@ -53,7 +53,7 @@ final class MountedProject implements AutoCloseable {
     }
 
     Kernel startVm(String tenant, ToolName name) throws IOException {
-        Trail trail = new Trail(event -> {}, Scope.of(tenant, "").withTool(name.id()), text -> text);
+        AuditTrail trail = new AuditTrail(event -> {}, AuditScope.of(tenant, "").withTool(name.id()), text -> text);
         return keep(new FileServer(shares(tenant), trail, held.of(tenant)));
     }
 
@@ -65,12 +65,12 @@ final class MountedProject implements AutoCloseable {
     }
 
     Kernel resume(Path saved) throws IOException {
-        return keep(FileServer.load(shares("tenant"), saved, Trail.none(), held.of("tenant")));
+        return keep(FileServer.load(shares("tenant"), saved, AuditTrail.none(), held.of("tenant")));
     }
 
     private List<Share> shares(String tenant) throws IOException {
         ToolPolicy tool = policy.tool(ToolName.EXECUTE);
-        return List.of(mounts.share(tool.mounts().get(0), tool, ledger, held.of(tenant)));
+        return List.of(mounts.share(tool.mounts().get(0), tool, diskUsage, held.of(tenant)));
     }
 
     private Kernel keep(FileServer server) {

@@ -11,7 +11,7 @@ import static dev.bulkhead.runtime.mounts.Kernel.WRITABLE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.host.Errno;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -4,7 +4,7 @@ import static dev.bulkhead.runtime.mounts.Kernel.RENAME;
 import static dev.bulkhead.runtime.mounts.Kernel.WRITABLE;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.host.Folders;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -44,7 +44,7 @@ class WriteDraftsTest {
         assertThat(Folders.list(project.folder)).containsExactly(project.folder.resolve("file"));
         assertThat(project.folder.resolve("file")).hasContent("content");
         assertThat(project.state.resolve("writes")).isEmptyDirectory();
-        assertThat(List.of(project.ledger.bytes(), project.ledger.files())).containsExactly(7L, 1L);
+        assertThat(List.of(project.diskUsage.bytes(), project.diskUsage.files())).containsExactly(7L, 1L);
     }
 
     @ParameterizedTest
@@ -57,7 +57,7 @@ class WriteDraftsTest {
         }
         kernel.close();
         assertThat(project.folder).isEmptyDirectory();
-        assertThat(List.of(project.ledger.bytes(), project.ledger.files())).containsExactly(0L, 0L);
+        assertThat(List.of(project.diskUsage.bytes(), project.diskUsage.files())).containsExactly(0L, 0L);
     }
 
     @Test

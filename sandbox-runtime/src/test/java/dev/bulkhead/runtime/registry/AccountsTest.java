@@ -2,7 +2,7 @@ package dev.bulkhead.runtime.registry;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.policy.PackageManager;
+import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.runtime.fixtures.FixturePackage;
 import dev.bulkhead.runtime.fixtures.NpmRegistry;
 import dev.bulkhead.runtime.fixtures.RegistryFixture;
@@ -32,7 +32,7 @@ class AccountsTest {
         npm = new NpmRegistry();
         npm.add(FixturePackage.of("lib", "1.0.0"));
         Files.writeString(folder.resolve("token"), "first-account");
-        try (CacheBench first = policy("online", OWN)) {
+        try (CacheFixture first = policy("online", OWN)) {
             assertThat(first.get(TARBALL).statusCode()).isEqualTo(200);
             account = first.session.account(PackageManager.NPM);
         }
@@ -45,21 +45,21 @@ class AccountsTest {
         npm.close();
     }
 
-    private CacheBench policy(String mode, String secret) throws IOException {
+    private CacheFixture policy(String mode, String secret) throws IOException {
         String signIn = secret.isEmpty() ? "}}" : ", credentials: TOKEN}}\nsecrets: {TOKEN: {" + secret + "}}";
-        return new CacheBench(folder, "packages: {npm: {registry: '" + npm.url() + "', mode: " + mode + signIn);
+        return new CacheFixture(folder, "packages: {npm: {registry: '" + npm.url() + "', mode: " + mode + signIn);
     }
 
     private int statusWhereTheNameIs(String address, String mode) throws Exception {
         String yaml = "network: {hosts: {npm.test: %s}}\npackages: {npm: {registry: '%s', mode: %s}}";
-        try (CacheBench bench =
-                new CacheBench(folder, yaml.formatted(address, npm.url().replace("127.0.0.1", "npm.test"), mode))) {
+        try (CacheFixture bench =
+                new CacheFixture(folder, yaml.formatted(address, npm.url().replace("127.0.0.1", "npm.test"), mode))) {
             return bench.get("/npm/open").statusCode();
         }
     }
 
     private int status(String mode, String secret) throws Exception {
-        try (CacheBench bench = policy(mode, secret)) {
+        try (CacheFixture bench = policy(mode, secret)) {
             return bench.get(TARBALL).statusCode();
         }
     }
@@ -91,8 +91,8 @@ class AccountsTest {
 
     @Test
     void aLayersKeyTellsAccountsApart() throws Exception {
-        try (CacheBench same = policy("cache-only", OWN);
-                CacheBench none = policy("cache-only", "")) {
+        try (CacheFixture same = policy("cache-only", OWN);
+                CacheFixture none = policy("cache-only", "")) {
             assertThat(same.session.account(PackageManager.NPM)).isEqualTo(account);
             assertThat(none.session.account(PackageManager.NPM)).isNotEqualTo(account);
         }

@@ -2,7 +2,7 @@ package dev.bulkhead.runtime.registry;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.policy.PackageManager;
+import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.runtime.fixtures.AptRegistry;
 import dev.bulkhead.runtime.fixtures.FixturePackage;
 import dev.bulkhead.runtime.fixtures.RegistryFixture;
@@ -17,12 +17,12 @@ class AptTest {
     private static final String ROOT = "/apt/trixie/";
 
     private AptRegistry apt;
-    private CacheBench bench;
+    private CacheFixture bench;
 
     @BeforeEach
     void start(@TempDir Path folder) throws Exception {
         apt = new AptRegistry();
-        bench = new CacheBench(folder, "packages: {apt: {registry: '" + apt.url() + "', deny: ['libold>=1:0']}}");
+        bench = new CacheFixture(folder, "packages: {apt: {registry: '" + apt.url() + "', deny: ['libold>=1:0']}}");
     }
 
     @AfterEach

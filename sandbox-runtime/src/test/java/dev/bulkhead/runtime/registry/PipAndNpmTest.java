@@ -3,7 +3,7 @@ package dev.bulkhead.runtime.registry;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.policy.PackageManager;
+import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.runtime.fixtures.FixturePackage;
 import dev.bulkhead.runtime.fixtures.NpmRegistry;
 import dev.bulkhead.runtime.fixtures.PipRegistry;
@@ -24,13 +24,13 @@ class PipAndNpmTest {
 
     private PipRegistry pip;
     private NpmRegistry npm;
-    private CacheBench bench;
+    private CacheFixture bench;
 
     @BeforeEach
     void start(@TempDir Path folder) throws Exception {
         pip = new PipRegistry();
         npm = new NpmRegistry();
-        bench = new CacheBench(
+        bench = new CacheFixture(
                 folder, "packages: {pip: {registry: '%s'}, npm: {registry: '%s'}}".formatted(pip.url(), npm.url()));
     }
 
@@ -58,7 +58,7 @@ class PipAndNpmTest {
                 .hasValue(wheel.length);
         assertThat(pip.requests()).containsExactly("/simple/my-lib/", "/files/my_lib-1.0-py3-none-any.whl");
         assertThat(bench.session.fetched(PackageManager.PIP))
-                .extracting(Fetched::source)
+                .extracting(FetchedFile::source)
                 .containsOnly(pip.url());
     }
 
@@ -82,7 +82,7 @@ class PipAndNpmTest {
     void npmIsGivenDatesIfItMayBeAskedToUseThem(@TempDir Path folder) throws Exception {
         npm.add(FixturePackage.of("lib", "1.0.0").published(Instant.parse("2020-01-02T03:04:05Z")));
         bench.close();
-        bench = new CacheBench(
+        bench = new CacheFixture(
                 folder, "packages: {npm: {registry: '" + npm.url() + "', flags: [--before=2021-01-01]}}");
 
         assertThat(text("/npm/lib")).contains("\"time\":{\"1.0.0\":\"2020-01-02T03:04:05Z\"}");

@@ -6,12 +6,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.bulkhead.policy.Endpoint;
-import dev.bulkhead.policy.Host;
-import dev.bulkhead.policy.PackageManager;
+import dev.bulkhead.policy.egress.Endpoint;
+import dev.bulkhead.policy.egress.Host;
+import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.PolicyLoader;
-import dev.bulkhead.policy.ToolName;
+import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.egress.Egress;
 import dev.bulkhead.runtime.fixtures.FixturePackage;
 import dev.bulkhead.runtime.fixtures.NpmRegistry;

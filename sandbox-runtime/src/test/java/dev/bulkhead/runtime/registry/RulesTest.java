@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.bulkhead.policy.PackageManager;
+import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.runtime.fixtures.FixturePackage;
 import dev.bulkhead.runtime.fixtures.NpmRegistry;
 import dev.bulkhead.runtime.fixtures.PipRegistry;
@@ -23,7 +23,7 @@ class RulesTest {
 
     private PipRegistry pip;
     private NpmRegistry npm;
-    private CacheBench bench;
+    private CacheFixture bench;
 
     @BeforeEach
     void start() throws Exception {
@@ -43,7 +43,7 @@ class RulesTest {
         if (bench != null) {
             bench.close();
         }
-        bench = new CacheBench(
+        bench = new CacheFixture(
                 folder,
                 "packages: {pip: {registry: '%s', %s}, npm: {registry: '%s', %s}}"
                         .formatted(pip.url(), pipRules, npm.url(), npmRules));
@@ -175,7 +175,7 @@ class RulesTest {
 
         assertThat(bench.get(path).body()).isEqualTo(content);
         assertThat(bench.session.fetched(PackageManager.PIP))
-                .extracting(Fetched::hash)
+                .extracting(FetchedFile::hash)
                 .containsExactly("sha256:" + Hashes.of(content));
         assertThat(status(path.replace("lib-1.0", "lib-2.0"))).isEqualTo(404);
         assertThatThrownBy(() -> bench.session.admit(PackageManager.NPM, link)).hasMessageContaining("does not cover");

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpHandler;
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.PolicyLoader;
+import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.runtime.fixtures.PipRegistry;
 import dev.bulkhead.runtime.fixtures.RegistryFixture;
 import dev.bulkhead.runtime.host.Threads;
@@ -34,10 +34,10 @@ class TenantDownloadsTest {
         CompletableFuture<Boolean> released = new CompletableFuture<>();
         try (PipRegistry server = new PipRegistry();
                 Upstream upstream =
-                        new Upstream(() -> new Connections(policy.network(), new SecretStore(policy, Map.of()), tls))) {
+                        new Upstream(() -> new RegistryConnections(policy.network(), new SecretStore(policy, Map.of()), tls))) {
             KeyLocks locks = new KeyLocks();
-            Downloads busy = new Downloads(new Store(folder, "busy", 1 << 20), upstream, locks);
-            Downloads quiet = new Downloads(new Store(folder, "quiet", 1 << 20), upstream, locks);
+            Downloads busy = new Downloads(new CacheStore(folder, "busy", 1 << 20), upstream, locks);
+            Downloads quiet = new Downloads(new CacheStore(folder, "quiet", 1 << 20), upstream, locks);
             HttpHandler file = RegistryFixture.page("a/b", new byte[7]);
             server.serve("/wanted", file);
             List<CompletableFuture<Long>> waiting = new ArrayList<>();

@@ -6,7 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpHandler;
-import dev.bulkhead.policy.Network;
+import dev.bulkhead.policy.egress.Network;
 import dev.bulkhead.runtime.fixtures.FixturePackage;
 import dev.bulkhead.runtime.fixtures.NpmRegistry;
 import dev.bulkhead.runtime.fixtures.ProxyFixture;
@@ -37,7 +37,7 @@ class UpstreamTest {
 
     private NpmRegistry npm;
     private byte[] tarball;
-    private CacheBench bench;
+    private CacheFixture bench;
 
     @BeforeEach
     void start() throws Exception {
@@ -56,7 +56,7 @@ class UpstreamTest {
         if (bench != null) {
             bench.close();
         }
-        bench = new CacheBench(folder, "packages:\n  npm:\n    registry: '" + registry + "'\n" + more);
+        bench = new CacheFixture(folder, "packages:\n  npm:\n    registry: '" + registry + "'\n" + more);
     }
 
     private HttpHandler cut() {
@@ -248,9 +248,9 @@ class UpstreamTest {
         InetAddress found = InetAddress.getByName(address);
         Registry registry = Registry.at(URI.create("https://registry.test/"), false);
 
-        assertThat(Reach.allows(network, link, found, registry.whereDefaultIs(registry.base()), ofRegistry))
+        assertThat(OriginAddressRule.allows(network, link, found, registry.whereDefaultIs(registry.base()), ofRegistry))
                 .isEqualTo(allowed);
-        assertThat(Reach.allows(
+        assertThat(OriginAddressRule.allows(
                         network, link, found, registry.whereDefaultIs(URI.create("https://stock.test")), ofRegistry))
                 .isEqualTo(Network.isPublic(found));
     }

@@ -25,8 +25,8 @@ class RedactorTest {
             "sk/9+f3 Zq=~?>\"\\%41&hunter2-0123456789-abcdefghijklmnopqrstuvwxyz-ABCDEFGHIJKLMNOP";
 
     private static Redactor of(boolean keepLength, String... values) {
-        Spellings spellings = new Spellings(Arrays.stream(values)
-                .flatMap(value -> Spelling.allOf("KEY", value.getBytes(UTF_8)).stream())
+        SecretEncodings spellings = new SecretEncodings(Arrays.stream(values)
+                .flatMap(value -> SecretEncoding.allOf("KEY", value.getBytes(UTF_8)).stream())
                 .toList());
         return new Redactor(() -> spellings, keepLength);
     }

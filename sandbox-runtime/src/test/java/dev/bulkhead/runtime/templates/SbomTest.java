@@ -35,7 +35,7 @@ class SbomTest {
 
     @Test
     void theBillFollowsCycloneDxsSchemaAndItsUrlsReadBack() throws Exception {
-        JsonNode bom = Contents.parse(template(), LINES).cycloneDx();
+        JsonNode bom = TemplatePackages.parse(template(), LINES).cycloneDx();
 
         assertThat(new JsonParser().validate(bom.toString(), Version.VERSION_15))
                 .isEmpty();
@@ -51,7 +51,7 @@ class SbomTest {
     @Test
     void scannersAreToldTheReleaseAndEachSourcePackage() throws Exception {
         Files.writeString(folder.resolve("overlay.ko"), "vermagic=6.12.1 SMP");
-        JsonNode bom = Contents.of(template(), () -> LINES).cycloneDx();
+        JsonNode bom = TemplatePackages.of(template(), () -> LINES).cycloneDx();
 
         assertThat(bom.findValuesAsText("purl"))
                 .containsExactly(
@@ -72,11 +72,11 @@ class SbomTest {
     @Test
     void aStoredListThatNamesNoReleaseIsMadeAgain() throws Exception {
         Files.writeString(folder.resolve(Template.CONTENTS), "deb/debian jq 1.7\n");
-        assertThat(Contents.of(template(), () -> LINES).items()).hasSize(5);
+        assertThat(TemplatePackages.of(template(), () -> LINES).items()).hasSize(5);
 
         Files.writeString(
                 folder.resolve(Template.CONTENTS), "os alpine 3.20.3\napk/alpine musl-utils 1.2-r0 musl 1.2-r0\n");
-        assertThat(Contents.of(template(), () -> LINES).cycloneDx().findValuesAsText("purl"))
+        assertThat(TemplatePackages.of(template(), () -> LINES).cycloneDx().findValuesAsText("purl"))
                 .containsExactly("pkg:apk/alpine/musl-utils@1.2-r0?distro=alpine-3.20.3&upstream=musl");
     }
 }

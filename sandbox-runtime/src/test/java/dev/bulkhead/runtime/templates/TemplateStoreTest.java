@@ -29,7 +29,7 @@ class TemplateStoreTest {
     private Path folder;
 
     private int builds;
-    private final Workshop workshop = (file, parent, scratch, progress) -> new Workshop.Product(
+    private final LayerBuilder layerBuilder = (file, parent, scratch, progress) -> new LayerBuilder.Product(
             Files.writeString(scratch.resolve("layer"), "layer " + ++builds),
             Optional.empty(),
             file.environment(),
@@ -62,13 +62,13 @@ class TemplateStoreTest {
 
     private Template build(String reference) throws Exception {
         try (TemplateStore store = store("a")) {
-            return store.findOrBuild(reference, workshop, step -> {});
+            return store.findOrBuild(reference, layerBuilder, step -> {});
         }
     }
 
     private List<String> prune(Set<String> named, boolean all) throws Exception {
         try (TemplateStore store = store("a")) {
-            return new Catalog(store).prune(() -> named, all, step -> {}).templates();
+            return new TemplateCatalog(store).prune(() -> named, all, step -> {}).templates();
         }
     }
 
@@ -95,9 +95,9 @@ class TemplateStoreTest {
         String failing = define("failing.yaml", "setup: [a]");
         String waiting = define("waiting.yaml", "setup: [b]");
         try (TemplateStore store = store("a")) {
-            FutureTask<Template> other = new FutureTask<>(() -> store.findOrBuild(waiting, workshop, step -> {}));
+            FutureTask<Template> other = new FutureTask<>(() -> store.findOrBuild(waiting, layerBuilder, step -> {}));
             Thread waiter = new Thread(other);
-            Workshop broken = (file, parent, scratch, progress) -> {
+            LayerBuilder broken = (file, parent, scratch, progress) -> {
                 waiter.start();
                 while (waiter.isAlive()
                         && !Set.of(Thread.State.WAITING, Thread.State.TIMED_WAITING)
@@ -108,7 +108,7 @@ class TemplateStoreTest {
             };
             assertThatThrownBy(() -> store.findOrBuild(failing, broken, step -> {}))
                     .hasMessage("it failed");
-            Template retried = store.findOrBuild(failing, workshop, step -> {});
+            Template retried = store.findOrBuild(failing, layerBuilder, step -> {});
 
             assertThat(other.get().layersDisk()).hasContent("layer 1");
             assertThat(retried.layersDisk()).hasContent("layer 2");
@@ -129,7 +129,7 @@ class TemplateStoreTest {
         Template old = build(upper);
         try (TemplateStore store = store("a")) {
             Template fresh =
-                    store.refresh(List.of(upper, lower), workshop, step -> {}).get(0);
+                    store.refresh(List.of(upper, lower), layerBuilder, step -> {}).get(0);
             assertThat(fresh.id()).isNotEqualTo(old.id()).isEqualTo(build(upper).id());
         }
         assertThat(builds).isEqualTo(4);
@@ -182,7 +182,7 @@ class TemplateStoreTest {
     void anExportedTemplateArrivesWholeOrNotAtAll() throws Exception {
         Template template = build(define("tools.yaml", "environment: {A: b}"));
         Path archive = folder.resolve("tools.tar.zst");
-        Transfer.export(template, archive, step -> {});
+        TemplateArchive.export(template, archive, step -> {});
         byte[] packed = Files.readAllBytes(archive);
         String tar;
         try (InputStream in = new ZstdCompressorInputStream(Files.newInputStream(archive))) {
@@ -195,10 +195,10 @@ class TemplateStoreTest {
             assertRefused(
                     there, compressed(new ImageLayer().link("vmlinux", "/x").toTar()), "which no template has");
             assertRefused(there, Files.write(folder.resolve("cut"), Arrays.copyOf(packed, 99)), "was not imported");
-            assertThat(new Catalog(there).list()).isEmpty();
+            assertThat(new TemplateCatalog(there).list()).isEmpty();
 
-            Transfer.importInto(there, archive, Optional.empty(), step -> {});
-            Template arrived = there.findOrBuild("tools", workshop, step -> {});
+            TemplateArchive.importInto(there, archive, Optional.empty(), step -> {});
+            Template arrived = there.findOrBuild("tools", layerBuilder, step -> {});
             assertThat(arrived.id()).isEqualTo(template.id());
             assertThat(arrived.additions()).isEqualTo(template.additions());
         }
@@ -213,13 +213,13 @@ class TemplateStoreTest {
     }
 
     private static void assertRefused(TemplateStore store, Path archive, String reason) {
-        assertThatThrownBy(() -> Transfer.importInto(store, archive, Optional.empty(), step -> {}))
+        assertThatThrownBy(() -> TemplateArchive.importInto(store, archive, Optional.empty(), step -> {}))
                 .hasMessageContaining(reason);
     }
 
     @Test
     void theBillOfMaterialsGivesEachPackageItsUrl() throws Exception {
-        Contents contents = Contents.of(build(define("one.yaml", "version: 1")), () -> "");
+        TemplatePackages contents = TemplatePackages.of(build(define("one.yaml", "version: 1")), () -> "");
         assertThat(contents.cycloneDx().findValuesAsText("purl"))
                 .containsExactly(
                         "pkg:deb/debian/libc6@1:2.4~1?distro=debian-13", "pkg:npm/%40a/b@2", "pkg:pypi/my-lib@1.0%2Bx");

@@ -6,35 +6,35 @@ import java.util.function.Function;
 
 /** A map whose keys have been checked. */
 public final class Section {
-    private final Node node;
-    private final Keys keys;
+    private final YamlNode node;
+    private final AllowedKeys keys;
 
-    Section(Node node, Keys keys) {
+    Section(YamlNode node, AllowedKeys keys) {
         this.node = node;
         this.keys = keys;
     }
 
-    public Optional<Node> find(String key) {
+    public Optional<YamlNode> find(String key) {
         return Optional.ofNullable(node.entries().get(key));
     }
 
-    public Node require(String key) {
+    public YamlNode require(String key) {
         return find(key).orElseThrow(() -> node.error("needs the key '" + key + "'"));
     }
 
     /** The value, or an empty one that reads as an empty list or map. */
-    public Node get(String key) {
+    public YamlNode get(String key) {
         if (!keys.valid().contains(key)) {
             throw new IllegalStateException(key + " is not among " + keys.valid());
         }
         return find(key).orElseGet(() -> node.absent(key));
     }
 
-    public <T> List<T> list(String key, Function<Node, T> item) {
+    public <T> List<T> list(String key, Function<YamlNode, T> item) {
         return get(key).items().stream().map(item).toList();
     }
 
     public boolean flag(String key, boolean otherwise) {
-        return find(key).map(Node::flag).orElse(otherwise);
+        return find(key).map(YamlNode::flag).orElse(otherwise);
     }
 }

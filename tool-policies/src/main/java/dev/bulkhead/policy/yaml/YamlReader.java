@@ -14,7 +14,7 @@ import java.util.Map;
 import java.util.regex.Pattern;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
 
-/** Builds {@link Node}s with Jackson's streaming parser, which starts much sooner than data binding. */
+/** Builds {@link YamlNode}s with Jackson's streaming parser, which starts much sooner than data binding. */
 public final class YamlReader {
     private static final int DEEPEST = 16;
     private static final String QUOTE_WILDCARD =
@@ -33,7 +33,7 @@ public final class YamlReader {
         this.parser = parser;
     }
 
-    public static Node read(byte[] bytes) {
+    public static YamlNode read(byte[] bytes) {
         String text = TextDecoder.decode(bytes);
         // White space after the last visible character means nothing, but the parser refuses a tab there.
         List<String> lines = text.lines().map(String::stripTrailing).toList();
@@ -89,11 +89,11 @@ public final class YamlReader {
                 "is not valid YAML: " + marked.getProblem() + start + ". Check the indentation, brackets and quotes");
     }
 
-    private Node document() throws IOException {
+    private YamlNode document() throws IOException {
         if (parser.nextToken() == null) {
             throw new DocumentException(1, "the file has no settings. The shortest policy is 'version: 1'");
         }
-        Node root = value("", line(), 0);
+        YamlNode root = value("", line(), 0);
         while (parser.nextToken() != null) {
             if (parser.currentToken().isStructStart() || !isEmptyScalar()) {
                 throw new DocumentException(line(), "a second YAML document starts here. Remove the '---' above it");
@@ -102,8 +102,8 @@ public final class YamlReader {
         return root;
     }
 
-    private Node value(String path, int line, int depth) throws IOException {
-        Node place = new Node(path, line, new Node.Empty());
+    private YamlNode value(String path, int line, int depth) throws IOException {
+        YamlNode place = new YamlNode(path, line, new YamlNode.Empty());
         if (depth > DEEPEST) {
             throw place.error("is nested more than " + DEEPEST + " levels deep");
         }
@@ -114,21 +114,21 @@ public final class YamlReader {
             throw place.error("a value that starts with ! needs quotes. YAML tags are not supported");
         }
         if (parser.currentToken() == JsonToken.START_OBJECT) {
-            return new Node(path, line, mapping(path, depth));
+            return new YamlNode(path, line, mapping(path, depth));
         }
         if (parser.currentToken() == JsonToken.START_ARRAY) {
-            List<Node> items = new ArrayList<>();
+            List<YamlNode> items = new ArrayList<>();
             while (parser.nextToken() != JsonToken.END_ARRAY) {
                 items.add(value(path + "[" + items.size() + "]", line(), depth + 1));
             }
-            return new Node(path, line, new Node.Sequence(List.copyOf(items)));
+            return new YamlNode(path, line, new YamlNode.Sequence(List.copyOf(items)));
         }
         return isEmptyScalar()
                 ? place
-                : new Node(
+                : new YamlNode(
                         path,
                         line,
-                        new Node.Scalar(plain(
+                        new YamlNode.Scalar(plain(
                                 parser.getText(), place, FREE_TEXT.matcher(path).matches() ? TYPOGRAPHY : "")));
     }
 
@@ -136,23 +136,23 @@ public final class YamlReader {
         return parser.currentToken() == JsonToken.VALUE_NULL || parser.getText().isEmpty();
     }
 
-    private Node.Mapping mapping(String path, int depth) throws IOException {
-        Map<String, Node> entries = new LinkedHashMap<>();
+    private YamlNode.Mapping mapping(String path, int depth) throws IOException {
+        Map<String, YamlNode> entries = new LinkedHashMap<>();
         while (parser.nextToken() != JsonToken.END_OBJECT) {
             String key = parser.currentName();
             int line = line();
             parser.nextToken();
-            Node value = value(path.isEmpty() ? key : path + "." + key, line, depth + 1);
-            Node earlier = entries.put(plain(key, value, ""), value);
+            YamlNode value = value(path.isEmpty() ? key : path + "." + key, line, depth + 1);
+            YamlNode earlier = entries.put(plain(key, value, ""), value);
             if (earlier != null) {
                 throw value.error("is set twice, first at line " + earlier.line() + ". Merge the two");
             }
         }
-        return new Node.Mapping(Collections.unmodifiableMap(entries));
+        return new YamlNode.Mapping(Collections.unmodifiableMap(entries));
     }
 
     /** Text pasted from a page can look right and match nothing, which would void a deny or hide rule. */
-    private static String plain(String text, Node place, String allowed) {
+    private static String plain(String text, YamlNode place, String allowed) {
         if (!text.isEmpty() && "\u2018\u2019\u201C\u201D\u201E".indexOf(text.charAt(0)) >= 0) {
             throw place.error("has curly quotes. Use straight ones (\")");
         }

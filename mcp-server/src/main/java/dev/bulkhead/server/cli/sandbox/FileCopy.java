@@ -1,0 +1,118 @@
+package dev.bulkhead.server.cli.sandbox;
+
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Descriptor;
+import dev.bulkhead.runtime.host.Errno;
+import dev.bulkhead.runtime.host.FileName;
+import dev.bulkhead.runtime.host.Stat;
+import dev.bulkhead.runtime.host.TreeCopy;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.SandboxLifecycle;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** {@code sandbox cp}. It works on the volumes' host folders, so it needs no VM, and follows no link that a guest made. */
+record FileCopy(SandboxLifecycle sandboxLifecycle, Finder finder) {
+    private static final Pattern IN_SANDBOX = Pattern.compile("([\\w.-]+):(.*)", Pattern.DOTALL);
+
+    interface Finder {
+        SandboxAddress find(String name) throws IOException;
+    }
+
+    /** A place in a volume. */
+    private record Inside(GuestPath path, Path volume, List<String> names) {}
+
+    /** As with cp, a target that is a folder takes the source under its own name. Returns where it went. */
+    String copy(String source, String target) throws IOException {
+        Matcher from = IN_SANDBOX.matcher(source);
+        Matcher to = IN_SANDBOX.matcher(target);
+        if (from.matches() == to.matches()) {
+            throw new Fault(
+                    Fault.Code.INVALID_ARGUMENT,
+                    "Exactly one side must be SANDBOX:PATH. Begin a host path that has a colon with ./");
+        }
+        TreeCopy copy = new TreeCopy((path, content) -> {});
+        try {
+            return from.matches()
+                    ? out(copy, inside(from), Path.of(target).toAbsolutePath())
+                    : in(copy, Path.of(source).toAbsolutePath().normalize(), inside(to));
+        } catch (Errno e) {
+            throw new Fault(
+                    Fault.Code.NOT_FOUND,
+                    "Cannot copy " + source + " to " + target + ": " + e.getMessage()
+                            + ". Both folders must exist, and links in the sandbox are not followed.",
+                    e);
+        }
+    }
+
+    private Inside inside(Matcher operand) throws IOException {
+        GuestPath path;
+        try {
+            path = GuestPath.resolve(operand.group(2).isEmpty() ? "." : operand.group(2));
+        } catch (IllegalArgumentException e) {
+            throw new Fault(Fault.Code.INVALID_ARGUMENT, String.valueOf(e.getMessage()), e);
+        }
+        boolean workspace = path.startsWith(GuestPath.WORKSPACE);
+        if (!workspace && !path.startsWith(GuestPath.TMP)) {
+            throw new Fault(
+                    Fault.Code.INVALID_ARGUMENT,
+                    path + " is not in /workspace or /tmp. Copy it there with `bulkhead exec` first.");
+        }
+        return new Inside(
+                path,
+                sandboxLifecycle.volume(finder.find(operand.group(1)), workspace),
+                path.names().subList(1, path.names().size()));
+    }
+
+    private static String out(TreeCopy copy, Inside source, Path target) throws IOException {
+        Path place =
+                Files.isDirectory(target) ? target.resolve(last(source.path().names())) : target;
+        try (Descriptor from = walk(source.volume(), source.names());
+                Descriptor folder = Descriptor.of(place.resolveSibling("."))) {
+            copy.copy(
+                    from,
+                    folder,
+                    FileName.of(place.getFileName().toString()),
+                    source.path().toString());
+        }
+        return place.normalize().toString();
+    }
+
+    private static String in(TreeCopy copy, Path source, Inside target) throws IOException {
+        List<String> names = target.names();
+        try (Descriptor from = Descriptor.of(source);
+                Descriptor parent = walk(target.volume(), names.subList(0, Math.max(0, names.size() - 1)))) {
+            if (!names.isEmpty()
+                    && parent.find(FileName.of(last(names)))
+                            .filter(Stat::isFolder)
+                            .isEmpty()) {
+                copy.copy(from, parent, FileName.of(last(names)), source.toString());
+                return target.path().toString();
+            }
+            String name = String.valueOf(source.getFileName());
+            try (Descriptor folder = walk(target.volume(), names)) {
+                copy.copy(from, folder, FileName.of(name), source.toString());
+            }
+            return target.path() + "/" + name;
+        }
+    }
+
+    private static Descriptor walk(Path volume, List<String> names) throws Errno {
+        Descriptor at = Descriptor.of(volume);
+        for (String name : names) {
+            try (Descriptor folder = at) {
+                at = folder.child(FileName.of(name));
+            }
+        }
+        return at;
+    }
+
+    private static String last(List<String> names) {
+        return names.get(names.size() - 1);
+    }
+}

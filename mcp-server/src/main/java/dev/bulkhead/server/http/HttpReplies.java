@@ -1,0 +1,26 @@
+package dev.bulkhead.server.http;
+
+import dev.bulkhead.server.rpc.JsonRpcCodec;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.ext.web.RoutingContext;
+
+/** Answers to requests that have no body. */
+final class HttpReplies {
+    private HttpReplies() {}
+
+    static void send(RoutingContext http, int status, String type, byte[] body) {
+        if (!http.request().isEnded()) {
+            http.request().handler(chunk -> {}).resume();
+        }
+        http.response()
+                .setStatusCode(status)
+                .putHeader("Content-Type", type)
+                .putHeader("Cache-Control", "no-store")
+                .putHeader("X-Content-Type-Options", "nosniff")
+                .end(Buffer.buffer(body));
+    }
+
+    static void json(RoutingContext http, int status, Object body) {
+        send(http, status, "application/json", JsonRpcCodec.encode(body));
+    }
+}

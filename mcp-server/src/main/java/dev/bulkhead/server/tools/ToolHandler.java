@@ -1,0 +1,29 @@
+package dev.bulkhead.server.tools;
+
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.server.protocol.ToolSpec;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** One tool's own part. {@link Gate} comes before it, and turns its faults into errors. */
+interface ToolHandler {
+    List<Parameter> parameters();
+
+    ToolSpec spec();
+
+    /** Throws a {@link Fault} for an argument that is unknown or missing. */
+    default Arguments arguments(Map<String, Object> given) {
+        return new Arguments(parameters(), given);
+    }
+
+    /** The sandbox that a call is about, for the audit log. It may throw what {@link #handle} would. */
+    default Optional<SandboxAddress> sandboxOf(ToolRequest call) throws IOException {
+        return parameters().stream().anyMatch(parameter -> parameter.name().equals(Parameter.SANDBOX.name()))
+                ? Optional.of(call.sandbox())
+                : Optional.empty();
+    }
+
+    ResultBuilder handle(ToolRequest call) throws IOException, InterruptedException;
+}

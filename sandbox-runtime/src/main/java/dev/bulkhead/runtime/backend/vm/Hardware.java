@@ -1,0 +1,28 @@
+package dev.bulkhead.runtime.backend.vm;
+
+import java.io.IOException;
+import java.util.List;
+
+/** A VM's hardware, as one monitor program provides it. Equal ones share a boot state. */
+public interface Hardware {
+    /** The kernel's arguments on any hardware. */
+    String KERNEL_ARGUMENTS = "console=ttyS0 quiet loglevel=3 panic=-1 cryptomgr.notests no_timer_check pci=off"
+            + " init_on_alloc=0 transparent_hugepage=never audit=0 nowatchdog";
+
+    boolean kvm();
+
+    long memoryMebibytes();
+
+    long diskBytes();
+
+    /** What the guest's kernel needs to find its disks and its channel, each after those that it needs. */
+    List<String> modules();
+
+    /** Whether the monitor can map a memory file that it may not write. */
+    boolean mapsReadOnlyMemory();
+
+    /** Equal for two machines if one can load what the other saved. */
+    String fingerprint();
+
+    Monitor start(Jail jail, VmLaunch launch) throws IOException;
+}

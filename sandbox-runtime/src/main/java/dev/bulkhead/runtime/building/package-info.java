@@ -1,7 +1,0 @@
-/**
- * Carries out a template file in a VM whose only network is the host's package cache.
- */
-@NullMarked
-package dev.bulkhead.runtime.building;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Hands the audit log to other systems, as OCSF lines and as OTLP logs. */
-@NullMarked
-package dev.bulkhead.runtime.export;
-
-import org.jspecify.annotations.NullMarked;

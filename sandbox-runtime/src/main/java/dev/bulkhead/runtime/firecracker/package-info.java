@@ -1,7 +1,0 @@
-/**
- * Runs microVMs under Firecracker: its API, its jailer, and the agent's channel over its vsock device.
- */
-@NullMarked
-package dev.bulkhead.runtime.firecracker;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,257 @@
+package dev.bulkhead.runtime.mounts;
+
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Descriptor;
+import dev.bulkhead.runtime.host.Errno;
+import dev.bulkhead.runtime.host.FileName;
+import dev.bulkhead.runtime.host.Stat;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** One VM's table of nodes. Numbers are never used twice, so a dropped node can only be stale. */
+final class NodeTable implements AutoCloseable {
+    /** The folder that holds the shares' roots. It exists only here. */
+    static final long TOP = 1;
+
+    /** How long the guest trusts a name or an attribute when no call has come to refresh it. */
+    static final int TRUST_SECONDS = 30;
+
+    private static final int MAX_NODES = 200_000;
+    private static final int MAX_ABSENT = 8192;
+    private static final int MAX_LINKS = 64;
+
+    /** About what a node with a long name takes on the heap. */
+    private static final int NODE_BYTES = 768;
+
+    private final Map<Long, FuseNode> byId = new LinkedHashMap<>(64, 0.75f, true);
+    private final Map<Stat.Identity, FuseNode> hardLinked = new HashMap<>();
+    private final List<FuseNode> roots = new ArrayList<>();
+    private long lastId = TOP;
+    private int names;
+    private int absent;
+    private final VmLimitShare memory;
+
+    /** How many nodes have been taken from {@link #memory}. */
+    private int paidFor;
+
+    NodeTable(VmLimitShare memory) {
+        this.memory = memory;
+    }
+
+    static long now() {
+        return TimeUnit.NANOSECONDS.toSeconds(System.nanoTime());
+    }
+
+    /** The guest starts its own count when the reply arrives, so ours runs a little longer. */
+    private static long trustEnd() {
+        return now() + TRUST_SECONDS + 5;
+    }
+
+    long lastId() {
+        return lastId;
+    }
+
+    long nextId() {
+        return ++lastId;
+    }
+
+    void continueAfter(long id) {
+        lastId = id;
+    }
+
+    FuseNode addRoot(Share share, long id) {
+        try {
+            Descriptor descriptor = share.openRoot();
+            FuseNode root = new FuseNode(id, share, descriptor.stat().identity());
+            root.root = descriptor;
+            roots.add(root);
+            adopt(root);
+            return root;
+        } catch (IOException e) {
+            throw new Fault(
+                    Fault.Code.HOST_NOT_READY,
+                    "The host's folder for " + share.at() + " cannot be opened: " + e.getMessage()
+                            + ". The operator must restore it or remove the mount.",
+                    e);
+        }
+    }
+
+    void adopt(FuseNode node) {
+        byId.put(node.id, node);
+    }
+
+    /** Takes in a node of a resumed VM, which still trusts what it knew when it was paused. */
+    void adopt(FuseNode parent, FileName name, FuseNode node) {
+        adopt(node);
+        link(parent, name, node);
+        told(node, null);
+        parent.trustUntil(trustEnd());
+    }
+
+    List<FuseNode> roots() {
+        return roots;
+    }
+
+    /** What the guest would find at these names below a share's root. */
+    Optional<Stat> findVisible(Share share, List<FileName> route) {
+        for (FuseNode root : roots) {
+            if (root.share.equals(share) && root.root != null && !share.hides(MountGuard.names(route))) {
+                try (Descriptor found = root.root.below(route)) {
+                    return Optional.of(found.stat());
+                } catch (Errno e) {
+                    break;
+                }
+            }
+        }
+        return Optional.empty();
+    }
+
+    FuseNode get(long id) throws Errno {
+        FuseNode node = byId.get(id);
+        if (node == null) {
+            throw new Errno(Errno.ESTALE);
+        }
+        return node;
+    }
+
+    /** The node for an entry that the guest is about to be told of. */
+    FuseNode lookedUp(FuseNode parent, FileName name, Stat stat) throws Errno {
+        FuseNode node = parent.children.get(name);
+        if (node == null || !node.identity.equals(stat.identity())) {
+            makeRoom();
+            node = stat.isFolder() || stat.links() < 2 ? null : hardLinked.get(stat.identity());
+            if (node == null || !node.share.equals(parent.share) || node.links.size() >= MAX_LINKS) {
+                node = new FuseNode(nextId(), parent.share, stat.identity());
+                byId.put(node.id, node);
+            }
+            link(parent, name, node);
+        }
+        if (!stat.isFolder() && stat.links() > 1) {
+            hardLinked.put(stat.identity(), node);
+        }
+        node.lookups++;
+        told(node, stat);
+        parent.trustUntil(trustEnd());
+        return node;
+    }
+
+    /** The guest's kernel must see a file's new name as the same node, or it would cache the file twice. */
+    void willGainName(FuseNode node) {
+        hardLinked.put(node.identity, node);
+    }
+
+    void told(FuseNode node, @Nullable Stat stat) {
+        node.told = stat == null ? null : FuseNode.Stamp.of(stat);
+        node.trustUntil(trustEnd());
+    }
+
+    /** Returns whether the guest may remember that the name is missing. */
+    boolean missed(FuseNode parent, FileName name) {
+        unlink(parent, name);
+        if (absent >= MAX_ABSENT) {
+            return false;
+        }
+        absent += parent.absent.put(name, trustEnd()) == null ? 1 : 0;
+        parent.trustUntil(trustEnd());
+        return true;
+    }
+
+    void forgetAbsence(FuseNode parent, FileName name) {
+        absent -= parent.absent.remove(name) == null ? 0 : 1;
+    }
+
+    void moved(FuseNode parent, FileName name, FuseNode newParent, FileName newName) {
+        FuseNode node = parent.children.get(name);
+        unlink(parent, name);
+        unlink(newParent, newName);
+        if (node != null) {
+            link(newParent, newName, node);
+            node.trustUntil(trustEnd());
+        }
+    }
+
+    private void link(FuseNode parent, FileName name, FuseNode node) {
+        unlink(parent, name);
+        forgetAbsence(parent, name);
+        parent.children.put(name, node);
+        node.links.add(new FuseNode.Link(parent, name));
+        names++;
+    }
+
+    void unlink(FuseNode parent, FileName name) {
+        FuseNode node = parent.children.remove(name);
+        if (node != null) {
+            node.links.remove(new FuseNode.Link(parent, name));
+            names--;
+        }
+    }
+
+    void forget(long id, long lookups) {
+        FuseNode node = byId.get(id);
+        if (node != null && node.root == null) {
+            node.lookups -= lookups;
+            if (node.lookups <= 0) {
+                drop(node);
+                payFor(Math.min(paidFor, Math.max(names, byId.size())));
+            }
+        }
+    }
+
+    private void makeRoom() throws Errno {
+        int count = Math.max(names, byId.size());
+        if (count < MAX_NODES && payFor(count + 1)) {
+            return;
+        }
+        List<FuseNode> idle = byId.values().stream()
+                .filter(node -> node.root == null && node.children.isEmpty() && node.handles.isEmpty())
+                .limit(count / 20 + 1)
+                .toList();
+        if (idle.isEmpty()) {
+            throw new Errno(Errno.ENFILE);
+        }
+        idle.forEach(this::drop);
+    }
+
+    /** Makes sure that the tenant can have this many nodes in this VM. */
+    void reserve(int count) throws FileRefusal {
+        memory.requireBytes((long) (count - paidFor) * NODE_BYTES, "keep track of shared files");
+        paidFor = count;
+    }
+
+    private boolean payFor(int count) {
+        if (count < paidFor) {
+            memory.giveBack((long) (paidFor - count) * NODE_BYTES);
+        } else if (!memory.take((long) (count - paidFor) * NODE_BYTES)) {
+            return false;
+        }
+        paidFor = count;
+        return true;
+    }
+
+    private void drop(FuseNode node) {
+        byId.remove(node.id);
+        hardLinked.remove(node.identity, node);
+        List.copyOf(node.links).forEach(link -> unlink(link.parent(), link.name()));
+        List.copyOf(node.children.keySet()).forEach(name -> unlink(node, name));
+        absent -= node.absent.size();
+        node.absent.clear();
+    }
+
+    @Override
+    public void close() {
+        for (FuseNode root : roots) {
+            if (root.root != null) {
+                root.root.close();
+            }
+        }
+        roots.clear();
+        byId.clear();
+    }
+}

@@ -1,0 +1,175 @@
+package dev.bulkhead.runtime.packages;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.policy.packages.PackageRules;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.FolderLock;
+import dev.bulkhead.runtime.host.Folders;
+import dev.bulkhead.runtime.host.Hashes;
+import dev.bulkhead.runtime.host.StoredJson;
+import dev.bulkhead.runtime.session.PolicyRuntime;
+import dev.bulkhead.runtime.session.ToolSession;
+import dev.bulkhead.runtime.templates.Template;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.format.DateTimeParseException;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Semaphore;
+import java.util.function.Consumer;
+
+/**
+ * One manager's part of a {@link ToolImage}, in a folder of the state that is named for all that shapes it. The installer
+ * gets nothing from any caller, so policies that ask one account for the same share it.
+ */
+public final class ToolPackageLayer {
+    private static final int FORMAT = 1;
+    private static final String FOLDER = "tool-packages";
+    private static final String CONTENTS = "contents.json";
+    private static final Duration KEPT_UNUSED = Duration.ofDays(90);
+
+    private final PolicyRuntime runtime;
+    private final ToolImage below;
+    private final Specifiers wanted;
+    private final PackageRules rules;
+    private final Path folder;
+
+    ToolPackageLayer(PolicyRuntime runtime, ToolImage below, Specifiers wanted) throws IOException {
+        this.runtime = runtime;
+        this.below = below;
+        this.wanted = wanted;
+        rules = runtime.policy().packages(wanted.manager());
+        String key = Hashes.name(List.of(
+                below.template().id(),
+                Hashes.name(below.layers().stream()
+                        .map(layer -> layer.getFileName().toString())
+                        .toList()),
+                wanted.manager().id(),
+                runtime.packageCache().open(below.template()).account(wanted.manager()),
+                Boolean.toString(rules.scripts()),
+                Hashes.name(wanted.packages())));
+        folder = runtime.locations().state().resolve(FOLDER).resolve(key);
+    }
+
+    /** Empty if the template has all that was asked for. */
+    Optional<Path> obtain(AuditScope scope, Semaphore installers, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        Target target = new Target();
+        Installation installation = new Installation(runtime, wanted, scope, step -> target);
+        Duration patience =
+                runtime.policy().tool(ToolName.INSTALL_PACKAGE).limits().timeout();
+        try (FolderLock unused = FolderLock.acquire(
+                Folders.createPrivate(folder),
+                patience,
+                () -> progress.accept("Waiting for the same install elsewhere"))) {
+            Optional<JsonNode> stored = stored();
+            if (stored.isPresent()) {
+                return image(stored.get());
+            }
+            progress.accept("Waiting for other tools' installs");
+            installers.acquire();
+            try {
+                installation.run(progress);
+            } finally {
+                installers.release();
+            }
+            ObjectNode record = LayerCache.json(installation.contents())
+                    .put("format", FORMAT)
+                    .put("image", target.image);
+            StoredJson.write(folder.resolve(CONTENTS), record);
+            for (Path file : Folders.list(folder)) {
+                if (!file.endsWith(CONTENTS) && !file.endsWith(target.image)) {
+                    Folders.delete(file);
+                }
+            }
+            return image(record);
+        }
+    }
+
+    /** What is damaged, or what today's rules refuse, counts as missing. */
+    private Optional<JsonNode> stored() throws IOException {
+        try {
+            JsonNode record = StoredJson.read(folder.resolve(CONTENTS), FORMAT);
+            return LayerCache.contents(record).refusal(rules, Instant.now()).isEmpty()
+                            && markUsed(image(record).orElse(folder.resolve(CONTENTS)))
+                    ? Optional.of(record)
+                    : Optional.empty();
+        } catch (NoSuchFileException | Fault | DateTimeParseException e) {
+            return Optional.empty();
+        }
+    }
+
+    private Optional<Path> image(JsonNode record) {
+        return Optional.of(record.path("image").asText())
+                .filter(name -> !name.isEmpty())
+                .map(folder::resolve);
+    }
+
+    /** Returns whether the file is still there. */
+    static boolean markUsed(Path file) {
+        var unused = file.toFile().getParentFile().setLastModified(System.currentTimeMillis());
+        return Files.exists(file);
+    }
+
+    /** Removes the layers that no policy has used for a long time. */
+    public static void sweep(Path state) throws IOException {
+        long oldest = Instant.now().minus(KEPT_UNUSED).toEpochMilli();
+        for (Path entry : Folders.list(state.resolve(FOLDER))) {
+            Optional<FolderLock> lock =
+                    entry.toFile().lastModified() < oldest ? FolderLock.tryAcquire(entry) : Optional.empty();
+            if (lock.isPresent()) {
+                try (FolderLock unused = lock.get()) {
+                    Folders.delete(entry);
+                }
+            }
+        }
+    }
+
+    private final class Target implements Installation.Target {
+        private String image = "";
+
+        /** No owner's id has this form, so no sandbox's install is ever taken for this one. */
+        @Override
+        public String owner() {
+            return "operator";
+        }
+
+        @Override
+        public Template template() {
+            return below.template();
+        }
+
+        @Override
+        public List<Path> layers() {
+            return below.layers();
+        }
+
+        @Override
+        public void addLayer(Path built, String asked) throws IOException {
+            image = Hashes.of(built) + ".erofs";
+            Folders.publish(built, folder.resolve(image));
+        }
+
+        @Override
+        public void installingIn(ToolSession session) {
+            // It belongs to no sandbox, and ends with the platform.
+        }
+
+        @Override
+        public List<String> drainNotes() {
+            return List.of();
+        }
+
+        @Override
+        public void close() {
+            // The folder's lock is let go of after the record has been written.
+        }
+    }
+}

@@ -1,5 +1,0 @@
-/** The back end of {@code isolation: process}: the same agent as in a VM, in namespaces on the host's own kernel. */
-@NullMarked
-package dev.bulkhead.runtime.process;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,67 @@
+package dev.bulkhead.runtime.session;
+
+import dev.bulkhead.policy.loader.PolicySet;
+import dev.bulkhead.policy.Quotas;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Which policy, and so which {@link PolicyRuntime}, each tenant has now. */
+public final class TenantRuntimes implements AutoCloseable {
+    /** Stands for every tenant that has no policy of its own. No tenant can have this name. */
+    public static final String ANY_TENANT = "";
+
+    private final HostServices hostServices;
+    private final Map<String, PolicyRuntime> platforms = new HashMap<>();
+    private volatile PolicySet policies;
+
+    public TenantRuntimes(PolicySet policies, Locations locations, MemoryBudget.Relief relief) {
+        this.policies = policies;
+        hostServices = new HostServices(() -> this.policies.server(), locations, relief);
+        hostServices.mounts().hold(policies.all());
+    }
+
+    public HostServices hostServices() {
+        return hostServices;
+    }
+
+    public PolicySet policies() {
+        return policies;
+    }
+
+    public Quotas quotasOf(String tenant) {
+        return policies.server().operations().quotasOf(tenant);
+    }
+
+    public synchronized PolicyRuntime of(String tenant) {
+        return platforms.computeIfAbsent(
+                policies.tenants().containsKey(tenant) ? tenant : ANY_TENANT,
+                key -> new PolicyRuntime(policies.of(key), policies, hostServices));
+    }
+
+    /** Returns the platforms that no tenant has any longer. Closing them is left to the caller. */
+    public synchronized List<PolicyRuntime> replace(PolicySet next) {
+        hostServices.mounts().hold(next.all());
+        policies = next;
+        List<PolicyRuntime> retired = new ArrayList<>();
+        platforms.entrySet().removeIf(entry -> {
+            String tenant = entry.getKey();
+            boolean stays = (tenant.equals(ANY_TENANT) || next.tenants().containsKey(tenant))
+                    && entry.getValue().fits(next.of(tenant), next);
+            return !stays && retired.add(entry.getValue());
+        });
+        return retired;
+    }
+
+    @Override
+    public void close() throws IOException {
+        List<PolicyRuntime> all;
+        synchronized (this) {
+            all = List.copyOf(platforms.values());
+        }
+        all.forEach(PolicyRuntime::close);
+        hostServices.close();
+    }
+}

@@ -1,5 +1,0 @@
-/** Turns the audit log's denials into a change of policy for the operator to review. */
-@NullMarked
-package dev.bulkhead.runtime.suggest;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,72 @@
+package dev.bulkhead.runtime.sandbox.store;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.loader.PolicySet;
+import dev.bulkhead.runtime.host.FolderLock;
+import dev.bulkhead.runtime.sandbox.store.SandboxStore.Kind;
+import dev.bulkhead.runtime.session.Locations;
+import dev.bulkhead.runtime.session.TenantRuntimes;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class SandboxStoreTest {
+    private static final SandboxAddress ADDRESS = new SandboxAddress(new Owner("team", "user"), new SandboxName("work"));
+
+    @TempDir
+    Path state;
+
+    private SandboxStore store(String policy) throws Exception {
+        PolicySet policies = PolicySet.load(PolicyLoader.load(Files.writeString(state.resolve("policy.yaml"), policy)));
+        return new SandboxStore(
+                new TenantRuntimes(policies, new Locations(state, state.resolve("cache"), List.of()), tenant -> false));
+    }
+
+    @Test
+    void formatOneOpensFromThePlaceWhereItWasStored() throws Exception {
+        Path folder = Files.createDirectories(state.resolve("sandboxes/4e8fa562a2c457452aab8935558b6e0b/work"));
+        Files.writeString(folder.resolve("sandbox.json"), """
+                {"format": 1, "id": "i", "tenant": "team", "user": "user", "created": "2026-01-01T00:00:00Z",
+                 "lastUsed": "2026-01-02T00:00:00Z", "expires": "2026-01-03T00:00:00Z", "live": true, "bytesInMounts": 5,
+                 "filesInMounts": 1, "templates": {"base": "abc"}, "layers": ["one", "two"], "notes": ["Hello."]}
+                """);
+        SandboxManifest manifest = SandboxManifest.read(store("version: 1").folder(Kind.SANDBOX, ADDRESS));
+        assertThat(SandboxStore.addressOf(folder, manifest)).isEqualTo(ADDRESS);
+        assertThat(manifest.templates).isEqualTo(Map.of("base", "abc"));
+        assertThat(manifest.layers).containsExactly("one", "two");
+        assertThat(manifest.live).isTrue();
+        assertThat(manifest.expires).isEqualTo("2026-01-03T00:00:00Z");
+    }
+
+    @Test
+    void ownersWhoseNamesRunTogetherStillShareNothing() {
+        assertThat(new Owner("a", "bc").id()).isNotEqualTo(new Owner("ab", "c").id());
+    }
+
+    @Test
+    void useDoesNotCarryASandboxPastItsMaxAgeAndASweepSparesOneThatIsHeld() throws Exception {
+        SandboxStore store = store("lifecycle: {max-age: 1h}");
+        store.create(ADDRESS);
+        Path folder = store.folder(Kind.SANDBOX, ADDRESS);
+        store.sweep();
+        SandboxManifest manifest = SandboxManifest.read(folder);
+        manifest.created = Instant.now().minusSeconds(3601);
+        manifest.touch(PolicyLoader.load(state.resolve("policy.yaml")).lifecycle());
+        manifest.write(folder);
+        try (FolderLock unused = store.require(Kind.SANDBOX, ADDRESS)) {
+            store.sweep();
+            assertThat(folder).exists();
+        }
+        store.sweep();
+        assertThat(folder).doesNotExist();
+        assertThatThrownBy(() -> store.reportExpiry(ADDRESS)).hasMessageContaining("expired at");
+        store.reportExpiry(ADDRESS);
+    }
+}

@@ -1,0 +1,129 @@
+package dev.bulkhead.policy.tools;
+
+import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.egress.EgressPolicy;
+import dev.bulkhead.policy.egress.Secret;
+import dev.bulkhead.policy.mounts.Access;
+import dev.bulkhead.policy.mounts.HideGlob;
+import dev.bulkhead.policy.mounts.Mount;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.values.ToolKind;
+import dev.bulkhead.policy.values.ToolName;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * The rights of one tool, with the built-in and {@code defaults} layers already applied.
+ *
+ * @param approve whether a person is asked before each call. {@link Policy#needsApproval} knows of all tools
+ * @param ephemeral whether each call gets a VM of its own
+ * @param workspace covers /workspace and /tmp
+ * @param hide patterns that every one of the mounts already has, and that later mounts get
+ * @param packageCache whether the tool's own package managers may use the host's cache
+ * @param environment execute's plain variables. Those of a custom tool or a hosted server are its {@link Program}'s
+ */
+public record ToolPolicy(
+        ToolName name,
+        ToolKind kind,
+        boolean enabled,
+        boolean approve,
+        String template,
+        Isolation isolation,
+        Vmm vmm,
+        Accelerator accelerator,
+        GuestUser user,
+        boolean ephemeral,
+        Limits limits,
+        Access workspace,
+        List<Mount> mounts,
+        List<HideGlob> hide,
+        List<Secret> secrets,
+        EgressPolicy egress,
+        boolean packageCache,
+        Map<String, String> environment) {
+    public ToolPolicy {
+        Access ceiling = ceiling(name);
+        workspace = workspace.atMost(ceiling);
+        List<Mount> granted = new ArrayList<>();
+        for (Mount mount : ceiling.canRead() ? mounts : List.<Mount>of()) {
+            checkFree(granted, mount);
+            granted.add(mount.atMost(ceiling).hiding(hide));
+        }
+        mounts = List.copyOf(granted);
+        hide = List.copyOf(hide);
+        secrets = List.copyOf(secrets);
+    }
+
+    /** The full name of the tool's entry, as in {@code servers.files}, for messages. */
+    public String key() {
+        return kind.section() + "." + name.id();
+    }
+
+    public Backend backend() {
+        return isolation == Isolation.PROCESS ? Backend.PROCESS : Backend.valueOf(vmm.name());
+    }
+
+    /** The most that any layer can give the tool in a shared folder. */
+    public static Access ceiling(ToolName name) {
+        if (name.equals(ToolName.INSTALL_PACKAGE)) {
+            return Access.NONE;
+        }
+        return name.equals(ToolName.READ_FILE) ? Access.READ_ONLY : Access.READ_WRITE;
+    }
+
+    public static void checkFree(List<Mount> mounts, Mount next) {
+        for (Mount mount : mounts) {
+            if (mount.at().equals(next.at())) {
+                throw new IllegalArgumentException("both " + mount.host() + " and " + next.host() + " are mounted at "
+                        + next.at() + ". Give each its own place");
+            }
+        }
+    }
+
+    /** The innermost mount that holds the path. */
+    public Optional<Mount> mountAt(GuestPath path) {
+        return mounts.stream()
+                .filter(mount -> path.startsWith(mount.at()))
+                .max(Comparator.comparingInt(mount -> mount.at().names().size()));
+    }
+
+    public ToolPolicy withMounts(List<Mount> more) {
+        List<Mount> all = Stream.concat(mounts.stream(), more.stream()).toList();
+        return new ToolPolicy(
+                name,
+                kind,
+                enabled,
+                approve,
+                template,
+                isolation,
+                vmm,
+                accelerator,
+                user,
+                ephemeral,
+                limits,
+                workspace,
+                all,
+                hide,
+                secrets,
+                egress,
+                packageCache,
+                environment);
+    }
+
+    /** The shared volumes that the tool sees: a mount at the same place takes a volume's place. */
+    public List<GuestPath> volumes() {
+        return Stream.of(GuestPath.WORKSPACE, GuestPath.TMP)
+                .filter(volume -> workspace.canRead() && mountAt(volume).isEmpty())
+                .toList();
+    }
+
+    /** Whether its VM holds the value of a secret, and not just a placeholder. */
+    public boolean holdsSecrets() {
+        return secrets.stream().anyMatch(secret -> secret.inject() != Secret.Injection.PLACEHOLDER);
+    }
+}

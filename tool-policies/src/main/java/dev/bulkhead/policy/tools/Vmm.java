@@ -1,0 +1,7 @@
+package dev.bulkhead.policy.tools;
+
+/** The program that runs a microVM. */
+public enum Vmm {
+    QEMU,
+    FIRECRACKER
+}
