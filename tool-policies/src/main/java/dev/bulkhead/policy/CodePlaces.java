@@ -4,7 +4,6 @@ import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.tools.Program;
 import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.policy.values.GuestPath;
-
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;

@@ -12,7 +12,6 @@ import dev.bulkhead.policy.tools.Program;
 import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.policy.values.PolicyException;
 import dev.bulkhead.policy.values.ToolName;
-
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.LinkedHashMap;

@@ -1,7 +1,6 @@
 package dev.bulkhead.policy;
 
 import dev.bulkhead.policy.values.ByteSize;
-
 import java.util.Optional;
 import java.util.OptionalInt;
 

@@ -1,5 +1,7 @@
 package dev.bulkhead.policy;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.bulkhead.policy.egress.AddressRange;
 import dev.bulkhead.policy.egress.Host;
 import dev.bulkhead.policy.egress.HostPattern;
@@ -11,9 +13,6 @@ import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.values.PathGlob;
-
-import static org.assertj.core.api.Assertions.assertThat;
-
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;

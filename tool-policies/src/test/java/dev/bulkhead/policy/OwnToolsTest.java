@@ -1,5 +1,8 @@
 package dev.bulkhead.policy;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.bulkhead.policy.egress.Secret;
 import dev.bulkhead.policy.explain.Explanation;
 import dev.bulkhead.policy.loader.PolicyLoader;
@@ -9,10 +12,6 @@ import dev.bulkhead.policy.tools.HostedServer;
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.values.PolicyException;
 import dev.bulkhead.policy.values.ToolName;
-
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;

@@ -1,11 +1,10 @@
 package dev.bulkhead.policy;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.bulkhead.policy.egress.EgressPolicy;
 import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.policy.values.ToolName;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;

@@ -1,12 +1,11 @@
 package dev.bulkhead.policy;
 
-import dev.bulkhead.policy.explain.Explanation;
-import dev.bulkhead.policy.explain.SecretWarnings;
-import dev.bulkhead.policy.values.ToolName;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.bulkhead.policy.explain.Explanation;
+import dev.bulkhead.policy.explain.SecretWarnings;
+import dev.bulkhead.policy.values.ToolName;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;

@@ -1,9 +1,5 @@
 package dev.bulkhead.policy;
 
-import dev.bulkhead.policy.loader.PolicyLoader;
-import dev.bulkhead.policy.values.PolicyException;
-import dev.bulkhead.policy.values.ToolName;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -13,6 +9,9 @@ import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import com.networknt.schema.JsonSchema;
 import com.networknt.schema.JsonSchemaFactory;
 import com.networknt.schema.SpecVersion;
+import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.values.PolicyException;
+import dev.bulkhead.policy.values.ToolName;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

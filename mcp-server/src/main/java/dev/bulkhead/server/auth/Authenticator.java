@@ -40,7 +40,8 @@ public final class Authenticator {
         } catch (IOException | Fault e) {
             warn(e);
             throw new CredentialRejection(
-                    CredentialRejection.Reason.UNAVAILABLE, "The token cannot be checked now. The server's log says why.");
+                    CredentialRejection.Reason.UNAVAILABLE,
+                    "The token cannot be checked now. The server's log says why.");
         }
     }
 
@@ -78,7 +79,8 @@ public final class Authenticator {
         return Optional.of(logins.find(CredentialKeys.hash(key))
                 .map(ConsoleLogins.Login::identity)
                 .filter(this::holds)
-                .orElseThrow(() -> new CredentialRejection(CredentialRejection.Reason.EXPIRED, "The log-in has ended. Log in again.")));
+                .orElseThrow(() -> new CredentialRejection(
+                        CredentialRejection.Reason.EXPIRED, "The log-in has ended. Log in again.")));
     }
 
     /** Whether what was begun with this identity may go on. */

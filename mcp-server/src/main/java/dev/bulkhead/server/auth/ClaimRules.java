@@ -41,7 +41,8 @@ public record ClaimRules(String tenant, String user, Optional<String> role, List
         if (!words(claims.has("scope") ? claims.path("scope") : claims.path("scp"))
                 .containsAll(scopes)) {
             throw new CredentialRejection(
-                    CredentialRejection.Reason.SCOPE, "The access token needs the scope " + String.join(" ", scopes) + ".");
+                    CredentialRejection.Reason.SCOPE,
+                    "The access token needs the scope " + String.join(" ", scopes) + ".");
         }
         return new Identity(
                 new Caller(tenantIn(claims), userIn(claims)),

@@ -34,7 +34,8 @@ final class ConsoleLogins {
         }
         String key = PREFIX + CredentialKeys.secret();
         Instant expires = Collections.min(List.of(now.plus(LIFETIME), basis.expires()));
-        Identity identity = new Identity(basis.caller(), basis.role(), Identity.Kind.CONSOLE, CredentialKeys.hash(key), expires);
+        Identity identity =
+                new Identity(basis.caller(), basis.role(), Identity.Kind.CONSOLE, CredentialKeys.hash(key), expires);
         open.put(identity.credential(), new Login(identity, basis));
         return key;
     }

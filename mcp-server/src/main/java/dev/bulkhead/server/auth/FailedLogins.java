@@ -1,9 +1,9 @@
 package dev.bulkhead.server.auth;
 
 import dev.bulkhead.runtime.audit.AuditEvent;
+import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.Recorder;
-import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.fault.Fault;
 import java.lang.System.Logger.Level;
 import java.time.Duration;

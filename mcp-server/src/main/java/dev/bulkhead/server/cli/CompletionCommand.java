@@ -1,7 +1,6 @@
 package dev.bulkhead.server.cli;
 
 import dev.bulkhead.server.cli.common.RootCommand;
-
 import dev.bulkhead.server.rpc.ServerInfo;
 import picocli.AutoComplete;
 import picocli.CommandLine.Command;

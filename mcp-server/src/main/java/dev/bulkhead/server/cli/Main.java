@@ -1,5 +1,9 @@
 package dev.bulkhead.server.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.bulkhead.policy.values.PolicyException;
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.cli.audit.AuditCommand;
 import dev.bulkhead.server.cli.audit.UsageCommand;
 import dev.bulkhead.server.cli.common.CommonFlags;
@@ -18,11 +22,6 @@ import dev.bulkhead.server.cli.serve.TokenCommand;
 import dev.bulkhead.server.cli.setup.DoctorCommand;
 import dev.bulkhead.server.cli.setup.SetupCommand;
 import dev.bulkhead.server.cli.setup.TemplateCommand;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import dev.bulkhead.policy.values.PolicyException;
-import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.rpc.ServerInfo;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -58,8 +57,6 @@ public final class Main extends RootCommand {
             AuditCommand.class,
             UsageCommand.class,
             CompletionCommand.class);
-
-    
 
     private Main(ServerFactory factory) {
         super(factory);

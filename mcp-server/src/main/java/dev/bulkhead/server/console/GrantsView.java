@@ -3,8 +3,8 @@ package dev.bulkhead.server.console;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.bulkhead.policy.explain.Explanation;
 import dev.bulkhead.policy.Quotas;
+import dev.bulkhead.policy.explain.Explanation;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.auth.Identity;
 

@@ -4,12 +4,12 @@ import dev.bulkhead.policy.SandboxAction;
 import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.SandboxLifecycle;
-import dev.bulkhead.runtime.sandbox.store.SandboxName;
-import dev.bulkhead.runtime.sandbox.store.Owner;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.sandbox.SandboxStatus;
+import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.runtime.sandbox.store.Owner;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxName;
 import dev.bulkhead.server.auth.Identity;
 import dev.bulkhead.server.operator.OperatorClient;
 import dev.bulkhead.server.protocol.ToolResult;
@@ -36,9 +36,13 @@ public final class SandboxView {
                 ? Optional.empty()
                 : Optional.of(
                         new Owner(reader.caller().tenant(), reader.caller().user()));
-        SandboxLifecycle sandboxLifecycle = sandboxes.sandboxLifecycle();
+        SandboxLifecycle sandboxLifecycle = sandboxes.lifecycle();
         return Map.of(
-                "sandboxes", rows(reader, sandboxLifecycle.sandboxes(only), status -> StatusFormats.sandbox(status, DefaultSandboxName.PLAIN)),
+                "sandboxes",
+                        rows(
+                                reader,
+                                sandboxLifecycle.sandboxes(only),
+                                status -> StatusFormats.sandbox(status, DefaultSandboxName.PLAIN)),
                 "snapshots", rows(reader, sandboxLifecycle.snapshots(only), StatusFormats::snapshot));
     }
 
@@ -60,14 +64,14 @@ public final class SandboxView {
     public Map<String, Object> perform(Identity operator, SandboxAction action, String user, String name)
             throws IOException, InterruptedException {
         SandboxAddress address = new SandboxAddress(new Owner(operator.caller().tenant(), user), new SandboxName(name));
-        sandboxes.sandboxLifecycle().status(address);
+        sandboxes.lifecycle().status(address);
         // A full disk does not stop the action, since deleting a sandbox may be the mend.
         sandboxes.record(new AuditEvent(EventType.OPERATOR, address.scope())
                 .with("action", action.id())
                 .with("by", operator.caller().user())
                 .with("via", "console"));
-        ToolResult result =
-                new OperatorClient(sandboxes.sandboxLifecycle()).perform(address, Map.of("action", action.id(), "sandbox", name));
+        ToolResult result = new OperatorClient(sandboxes.lifecycle())
+                .perform(address, Map.of("action", action.id(), "sandbox", name));
         if (result.isError()) {
             throw new Fault(Fault.Code.BUSY, result.text());
         }

@@ -38,7 +38,7 @@ public final class UsageView {
         if (span == null) {
             throw new Fault(Fault.Code.INVALID_ARGUMENT, "span takes day, week or month.");
         }
-        Path state = sandboxes.runtime().locations().state();
+        Path state = sandboxes.locations().state();
         Optional<Prices> prices = sandboxes.policy().operations().prices();
         Instant since = Instant.now().truncatedTo(span.unit()).minus(span.steps() - 1, span.unit());
         UsageQuery query = UsageQuery.ALL

@@ -2,14 +2,14 @@ package dev.bulkhead.server.hosted;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.runtime.audit.AuditScope;
-import dev.bulkhead.runtime.audit.TraceParent;
 import dev.bulkhead.runtime.audit.AuditTrail;
+import dev.bulkhead.runtime.audit.TraceParent;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.jobs.Task;
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
-import dev.bulkhead.runtime.sandbox.Berth;
 import dev.bulkhead.runtime.sandbox.CallContext;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.runtime.sandbox.SandboxLease;
+import dev.bulkhead.runtime.sandbox.SandboxTasks;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.server.protocol.ToolResult;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -17,10 +17,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** One call to a hosted server, from finding its instance to its result. */
 final class HostedCall implements Task {
-    private final Sandboxes sandboxes;
+    private final SandboxTasks tasks;
     private final HostedTool tool;
     private final HostedServerState hosted;
     private final CallContext context;
@@ -29,12 +30,12 @@ final class HostedCall implements Task {
     private volatile Optional<ToolResult> result = Optional.empty();
 
     HostedCall(
-            Sandboxes sandboxes,
+            SandboxTasks tasks,
             HostedTool tool,
             CallContext context,
             Map<String, Object> arguments,
             Optional<TraceParent> trace) {
-        this.sandboxes = sandboxes;
+        this.tasks = tasks;
         this.tool = tool;
         this.hosted = tool.hosted();
         this.context = context;
@@ -42,15 +43,27 @@ final class HostedCall implements Task {
         this.trace = trace;
     }
 
-    @Override
-    public void run(Consumer<String> progress) throws IOException, InterruptedException {
-        Optional<SandboxAddress> sandbox = Optional.of(context.address()).filter(unused -> tool.livesInSandboxes());
+    void run(Consumer<String> progress) throws IOException, InterruptedException {
+        if (!tool.livesInSandboxes()) {
+            VmStarter apart = hosted.apart(AuditScope.of(context.tenant(), "").inCall(context.call()));
+            run(Optional.empty(), apart, List::of, progress);
+            return;
+        }
+        try (SandboxLease lease = tasks.leaseFor(hosted.rights(), context.reportingTo(progress))) {
+            VmStarter inSandbox = (image, step) -> lease.startVm(hosted.rights(), image, context.reportingTo(step));
+            run(Optional.of(context.address()), inSandbox, lease::drainNotes, progress);
+        }
+    }
+
+    private void run(
+            Optional<SandboxAddress> sandbox,
+            VmStarter starter,
+            Supplier<List<String>> sandboxNotes,
+            Consumer<String> progress)
+            throws IOException, InterruptedException {
         List<String> notes = new ArrayList<>();
-        try (Berth berth = sandbox.isPresent()
-                        ? sandboxes.berth(context.reportingTo(progress), hosted.rights())
-                        : hosted.berthFor(AuditScope.of(context.tenant(), "").inCall(context.call()));
-                ServerInstances.Use use = hosted.instances.use(new ServerInstances.Key(context.tenant(), sandbox))) {
-            HostedClient client = use.instance().connect(berth, progress, notes::add);
+        try (ServerInstances.Use use = hosted.instances.use(new ServerInstances.Key(context.tenant(), sandbox))) {
+            HostedClient client = use.instance().connect(starter, progress, notes::add);
             if (!tool.definition().equals(hosted.pin(context.tenant(), client).get(tool.name()))) {
                 throw new Fault(
                         Fault.Code.DENIED,
@@ -62,10 +75,10 @@ final class HostedCall implements Task {
             progress.accept("");
             JsonNode reply = call(client, progress);
             use.instance().answered();
-            notes.addAll(berth.drainNotes());
+            notes.addAll(sandboxNotes.get());
             notes.addAll(client.session().drainRefusals());
             result = Optional.of(new HostedResults(
-                            new ReplyRedactor(hosted.runtime.redactor()),
+                            new ReplyRedactor(hosted.hosting.redaction().redactor()),
                             hosted.rights().limits().output(),
                             notes)
                     .of(reply));

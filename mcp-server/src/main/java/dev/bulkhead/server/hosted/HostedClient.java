@@ -2,16 +2,16 @@ package dev.bulkhead.server.hosted;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.policy.tools.HostedServer;
+import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.runtime.audit.TraceParent;
 import dev.bulkhead.runtime.execution.ProgramLaunch;
 import dev.bulkhead.runtime.execution.ServerProgram;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.session.ToolSession;
-import dev.bulkhead.server.rpc.ServerInfo;
 import dev.bulkhead.server.rpc.Revisions;
+import dev.bulkhead.server.rpc.ServerInfo;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
@@ -45,7 +45,11 @@ final class HostedClient {
     private volatile long endedAt;
 
     /** {@code onListChanged} must not block. */
-    HostedClient(HostedServer server, ToolSession session, ReplyRedactor replyRedactor, Consumer<HostedClient> onListChanged) {
+    HostedClient(
+            HostedServer server,
+            ToolSession session,
+            ReplyRedactor replyRedactor,
+            Consumer<HostedClient> onListChanged) {
         this.server = server;
         this.replyRedactor = replyRedactor;
         service = new ServerProgram(session);
@@ -59,7 +63,7 @@ final class HostedClient {
                 () -> stale.set(true));
         var unused = connection.ended().thenAccept(reason -> {
             endedAt = System.nanoTime();
-            Threads.start(() -> session.close(reason));
+            Threads.start("hosted-server-stop", () -> session.close(reason));
         });
         var unusedToo = service.ended().thenAccept(ending -> end(ending.how(), !ending.exited()));
     }
@@ -67,7 +71,10 @@ final class HostedClient {
     /** The handshake comes first, since older servers end at a method that they do not know. */
     void start() throws InterruptedException {
         service.start(
-                new ProgramLaunch(server.name(), server.program(), server.program().run()), replyRedactor.redactor(), connection);
+                new ProgramLaunch(
+                        server.name(), server.program(), server.program().run()),
+                replyRedactor.redactor(),
+                connection);
         long deadline = startDeadline();
         ObjectNode hello = params().put("protocolVersion", Revisions.WITH_HANDSHAKE.get(0));
         hello.putObject("capabilities");
@@ -219,7 +226,10 @@ final class HostedClient {
     }
 
     private static ObjectNode identity() {
-        return JsonRpcConnection.JSON.createObjectNode().put("name", ServerInfo.NAME).put("version", ServerInfo.VERSION);
+        return JsonRpcConnection.JSON
+                .createObjectNode()
+                .put("name", ServerInfo.NAME)
+                .put("version", ServerInfo.VERSION);
     }
 
     private synchronized void end(String reason, boolean notItsFault) {
@@ -243,7 +253,9 @@ final class HostedClient {
                         + (errors.isEmpty()
                                 ? ""
                                 : "\nThe end of its standard error:\n"
-                                        + errors.lines().map(ReplyRedactor::visible).collect(Collectors.joining("\n"))));
+                                        + errors.lines()
+                                                .map(ReplyRedactor::visible)
+                                                .collect(Collectors.joining("\n"))));
     }
 
     private String refusals() {

@@ -4,14 +4,14 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.policy.tools.HostedServer;
 import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.audit.AuditEvent;
-import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.BackgroundTasks;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.mounts.DiskUsage;
-import dev.bulkhead.runtime.sandbox.Berth;
-import dev.bulkhead.runtime.session.PolicyRuntime;
+import dev.bulkhead.runtime.mounts.Share;
+import dev.bulkhead.runtime.session.ToolSession;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
@@ -26,13 +26,13 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** One entry of {@code servers} under one platform: its pins and its instances. */
+/** One entry of {@code servers} under one policy: its pins and its instances. */
 public final class HostedServerState {
     private static final System.Logger LOG = System.getLogger(HostedServerState.class.getName());
     /** However often a server announces a change, it is asked for its list no sooner than this. */
     private static final Duration RELIST_AFTER = Duration.ofSeconds(1);
 
-    final PolicyRuntime runtime;
+    final ServerHosting hosting;
     final HostedServer server;
     final ServerInstances instances;
 
@@ -47,12 +47,16 @@ public final class HostedServerState {
     private List<String> warned = List.of();
 
     /** {@code onChange} is given a test for the tenants whose tools have changed. */
-    HostedServerState(PolicyRuntime runtime, HostedServer server, BackgroundTasks background, Consumer<Predicate<String>> onChange) {
-        this.runtime = runtime;
+    HostedServerState(
+            ServerHosting hosting,
+            HostedServer server,
+            BackgroundTasks background,
+            Consumer<Predicate<String>> onChange) {
+        this.hosting = hosting;
         this.server = server;
         this.background = background;
         this.onChange = onChange;
-        file = new PinFile(runtime.locations().state(), runtime.policy().source(), server.name());
+        file = new PinFile(hosting.state(), hosting.policy().source(), server.name());
         program = Hashes.name(List.of(rights().template(), server.program().toString()));
         instances = new ServerInstances(this::newInstance, server.stopAfter());
     }
@@ -62,7 +66,7 @@ public final class HostedServerState {
     }
 
     ToolPolicy rights() {
-        return runtime.policy().tool(server.name());
+        return hosting.policy().tool(server.name());
     }
 
     boolean livesInSandboxes() {
@@ -72,9 +76,10 @@ public final class HostedServerState {
     private ServerInstance newInstance(String tenant) {
         // One at a time, or a server that announces a change with every list would breed threads.
         AtomicBoolean due = new AtomicBoolean();
-        return new ServerInstance(runtime, server, client -> {
+        return new ServerInstance(hosting.images(), hosting.redaction(), server, client -> {
             if (!due.getAndSet(true)) {
-                var unused = background.submit(() -> {
+                var unused = background
+                        .submit(() -> {
                             Thread.sleep(RELIST_AFTER.toMillis());
                             return pin(tenant, client);
                         })
@@ -83,9 +88,14 @@ public final class HostedServerState {
         });
     }
 
-    Berth berthFor(AuditScope scope) {
-        return Berth.apart(
-                runtime, rights(), scope, written.computeIfAbsent(scope.tenant(), tenant -> new DiskUsage(0, 0)));
+    /** The VM gets the server's mounts, and no volume. */
+    VmStarter apart(AuditScope scope) {
+        DiskUsage usage = written.computeIfAbsent(scope.tenant(), tenant -> new DiskUsage(0, 0));
+        return (image, progress) -> {
+            List<Share> shares = hosting.sessions().mountsOf(rights(), scope.tenant(), usage);
+            return image.loadInto(hosting.sessions()
+                    .start(new ToolSession.Plan(rights(), image.template(), shares, Map.of(), scope), progress));
+        };
     }
 
     /** It sees at once what another process has accepted. */
@@ -135,13 +145,15 @@ public final class HostedServerState {
     void look(Optional<String> tenant, Consumer<String> progress) throws IOException, InterruptedException {
         if (tenant.isPresent() && !livesInSandboxes()) {
             try (ServerInstances.Use use = instances.use(new ServerInstances.Key(tenant.get(), Optional.empty()))) {
-                pin(ToolPins.EVERYONE, use.instance().connect(berthFor(AuditScope.of(tenant.get(), "")), progress, note -> {}));
+                pin(
+                        ToolPins.EVERYONE,
+                        use.instance().connect(apart(AuditScope.of(tenant.get(), "")), progress, note -> {}));
             }
             return;
         }
         ServerInstance trial = newInstance(ToolPins.EVERYONE);
         try {
-            pin(ToolPins.EVERYONE, trial.connect(berthFor(AuditScope.SERVER), progress, note -> {}));
+            pin(ToolPins.EVERYONE, trial.connect(apart(AuditScope.SERVER), progress, note -> {}));
         } finally {
             trial.close("its tools were listed");
         }
@@ -149,7 +161,7 @@ public final class HostedServerState {
 
     /** Says why {@link #look} failed, safely for a terminal. */
     public String problem(Exception failure) {
-        String message = runtime.redact(String.valueOf(failure.getMessage()));
+        String message = hosting.redaction().apply(String.valueOf(failure.getMessage()));
         return "The tools of the server " + server.name() + " could not be listed. "
                 + message.lines().map(ReplyRedactor::visible).collect(Collectors.joining("\n"));
     }
@@ -206,13 +218,12 @@ public final class HostedServerState {
     }
 
     public void accept(List<PinDifference> changes, String digest) throws IOException, InterruptedException {
-        runtime.hostServices()
-                .audit()
+        hosting.audit()
                 .record(new AuditEvent(
                                 EventType.POLICY,
                                 AuditScope.SERVER.withTool(server.name().id()))
                         .with("action", "accepted")
-                        .with("source", runtime.policy().source())
+                        .with("source", hosting.policy().source())
                         .with("sha256", digest)
                         .with("tools", changes.stream().map(PinDifference::tool).toList()));
         file.update(old -> old.orElseThrow(() ->

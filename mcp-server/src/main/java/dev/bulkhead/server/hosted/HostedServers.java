@@ -3,8 +3,6 @@ package dev.bulkhead.server.hosted;
 import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.BackgroundTasks;
-import dev.bulkhead.runtime.packages.ToolImages;
-import dev.bulkhead.runtime.session.PolicyRuntime;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
@@ -18,8 +16,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 
-/** The hosted servers of one platform. Making this starts none of them. */
-public final class HostedServers implements PolicyRuntime.Part {
+/** The hosted servers of one policy. Making this starts none of them. */
+public final class HostedServers implements AutoCloseable {
     private static final System.Logger LOG = System.getLogger(HostedServers.class.getName());
     private static final Duration WATCH_EVERY = Duration.ofMillis(500);
     private static final Duration FIRST_RETRY = Duration.ofSeconds(5);
@@ -32,16 +30,15 @@ public final class HostedServers implements PolicyRuntime.Part {
     private final AtomicBoolean watching = new AtomicBoolean();
     private final Semaphore looks = new Semaphore(LOOKS_AT_ONCE, true);
 
-    private HostedServers(PolicyRuntime runtime) {
-        servers = runtime.policy().servers().values().stream()
-                .filter(server -> runtime.policy().tool(server.name()).enabled())
+    public HostedServers(ServerHosting hosting) {
+        servers = hosting.policy().servers().values().stream()
+                .filter(server -> hosting.policy().tool(server.name()).enabled())
                 .map(server -> new HostedServerState(
-                        runtime, server, background, affected -> listeners.forEach(listener -> listener.accept(affected))))
+                        hosting,
+                        server,
+                        background,
+                        affected -> listeners.forEach(listener -> listener.accept(affected))))
                 .toList();
-    }
-
-    public static HostedServers of(PolicyRuntime runtime) {
-        return runtime.part(HostedServers.class, HostedServers::new);
     }
 
     public List<HostedServerState> all() {
@@ -82,7 +79,7 @@ public final class HostedServers implements PolicyRuntime.Part {
                 server.look(Optional.of(tenant), step -> {});
                 return true;
             } catch (IOException | Fault e) {
-                if (!server.runtime.isClosed()) {
+                if (!background.isClosed()) {
                     LOG.log(
                             Level.WARNING,
                             server.problem(e) + "\nIt is tried again in " + Durations.format(pause) + ".");
@@ -101,7 +98,7 @@ public final class HostedServers implements PolicyRuntime.Part {
         List<String> problems = new ArrayList<>();
         for (HostedServerState server : servers) {
             try {
-                ToolImages.of(server.runtime).await(server.server.name(), progress);
+                server.hosting.images().await(server.server.name(), progress);
                 if (server.needsLook()) {
                     server.look(Optional.empty(), progress);
                 }

@@ -6,7 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.runtime.audit.TraceParent;
 import dev.bulkhead.runtime.sandbox.CallContext;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.runtime.sandbox.SandboxTasks;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -54,11 +54,13 @@ public record HostedTool(HostedServerState hosted, String name, JsonNode definit
     }
 
     /** The errand's sandbox is entered only if the server {@linkplain #livesInSandboxes lives in it}. */
-    public HostedCallReport call(Sandboxes sandboxes, CallContext context, Map<String, Object> arguments, Optional<TraceParent> trace)
+    public HostedCallReport call(
+            SandboxTasks tasks, CallContext context, Map<String, Object> arguments, Optional<TraceParent> trace)
             throws InterruptedException {
         Map<String, Object> typed = new LinkedHashMap<>(arguments);
         typed.replaceAll(this::typed);
-        return (HostedCallReport) sandboxes.perform(context, offeredName(), new HostedCall(sandboxes, this, context, typed, trace));
+        HostedCall call = new HostedCall(tasks, this, context, typed, trace);
+        return (HostedCallReport) tasks.perform(context, offeredName(), call, call::run);
     }
 
     /** A terminal and some clients send every value as a string. The server checks what comes of it. */

@@ -4,8 +4,7 @@ import dev.bulkhead.policy.tools.HostedServer;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.packages.ToolImage;
 import dev.bulkhead.runtime.packages.ToolImages;
-import dev.bulkhead.runtime.sandbox.Berth;
-import dev.bulkhead.runtime.session.PolicyRuntime;
+import dev.bulkhead.runtime.secrets.Redaction;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.locks.ReentrantLock;
@@ -18,7 +17,8 @@ final class ServerInstance {
     /** A call sits out a wait that is no longer than this. */
     private static final Duration SHORT_WAIT = Duration.ofSeconds(2);
 
-    private final PolicyRuntime runtime;
+    private final ToolImages images;
+    private final Redaction redaction;
     private final HostedServer server;
     private final Consumer<HostedClient> onListChanged;
     private final ReentrantLock starting = new ReentrantLock(true);
@@ -26,13 +26,14 @@ final class ServerInstance {
     private volatile @Nullable HostedClient client;
     private String lastFailure = "";
 
-    ServerInstance(PolicyRuntime runtime, HostedServer server, Consumer<HostedClient> onListChanged) {
-        this.runtime = runtime;
+    ServerInstance(ToolImages images, Redaction redaction, HostedServer server, Consumer<HostedClient> onListChanged) {
+        this.images = images;
+        this.redaction = redaction;
         this.server = server;
         this.onListChanged = onListChanged;
     }
 
-    HostedClient connect(Berth berth, Consumer<String> progress, Consumer<String> notes)
+    HostedClient connect(VmStarter starter, Consumer<String> progress, Consumer<String> notes)
             throws IOException, InterruptedException {
         if (!starting.tryLock()) {
             progress.accept("Waiting for the server " + server.name());
@@ -52,7 +53,7 @@ final class ServerInstance {
                         + lastFailure);
             }
             awaitTurn();
-            HostedClient started = start(berth, progress);
+            HostedClient started = start(starter, progress);
             client = started;
             return started;
         } finally {
@@ -71,10 +72,11 @@ final class ServerInstance {
         Thread.sleep(left.toMillis());
     }
 
-    private HostedClient start(Berth berth, Consumer<String> progress) throws IOException, InterruptedException {
-        ToolImage toolImage = ToolImages.of(runtime).await(server.name(), progress);
+    private HostedClient start(VmStarter starter, Consumer<String> progress) throws IOException, InterruptedException {
+        ToolImage toolImage = images.await(server.name(), progress);
         progress.accept("Starting the server " + server.name());
-        HostedClient fresh = new HostedClient(server, berth.start(toolImage, progress), new ReplyRedactor(runtime.redactor()), onListChanged);
+        HostedClient fresh = new HostedClient(
+                server, starter.start(toolImage, progress), new ReplyRedactor(redaction.redactor()), onListChanged);
         try {
             fresh.start();
             return fresh;

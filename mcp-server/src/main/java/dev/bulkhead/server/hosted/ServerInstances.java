@@ -80,7 +80,7 @@ final class ServerInstances {
 
     private synchronized void release(Key key, Entry entry) {
         if (--entry.users == 0) {
-            entry.timer = Threads.after(stopAfter, () -> stop(key, entry, "idle"));
+            entry.timer = Threads.after("hosted-server-idle", stopAfter, () -> stop(key, entry, "idle"));
         }
     }
 

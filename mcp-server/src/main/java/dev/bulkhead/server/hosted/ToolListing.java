@@ -54,8 +54,8 @@ final class ToolListing {
             offeredNames.add(server.offeredName(name));
             total += size;
         } else if (problems.size() < MAX_PROBLEMS) {
-            problems.add("The tool '" + replyRedactor.line(name, 80) + "' of the server " + server.name() + " is left out: "
-                    + problem.get() + ".");
+            problems.add("The tool '" + replyRedactor.line(name, 80) + "' of the server " + server.name()
+                    + " is left out: " + problem.get() + ".");
         }
     }
 

@@ -60,8 +60,8 @@ record ToolPins(String program, Map<String, JsonNode> accepted, Map<String, Json
         return Stream.concat(seen.keySet().stream(), accepted.keySet().stream())
                 .distinct()
                 .filter(wanted)
-                .map(name ->
-                        new PinDifference(name, Optional.ofNullable(accepted.get(name)), Optional.ofNullable(seen.get(name))))
+                .map(name -> new PinDifference(
+                        name, Optional.ofNullable(accepted.get(name)), Optional.ofNullable(seen.get(name))))
                 .filter(change -> !change.before().equals(change.after()))
                 .toList();
     }

@@ -3,9 +3,9 @@ package dev.bulkhead.server.http;
 import static java.util.Objects.requireNonNull;
 
 import dev.bulkhead.server.auth.Authenticator;
+import dev.bulkhead.server.auth.CredentialRejection;
 import dev.bulkhead.server.auth.FailedLogins;
 import dev.bulkhead.server.auth.Identity;
-import dev.bulkhead.server.auth.CredentialRejection;
 import dev.bulkhead.server.auth.Role;
 import dev.bulkhead.server.protocol.Caller;
 import io.vertx.core.Future;
@@ -60,7 +60,9 @@ final class AccessFilter {
 
     void authenticate(RoutingContext http) {
         if (http.request().headers().getAll("Authorization").size() > 1) {
-            throw refuse(http, new CredentialRejection(CredentialRejection.Reason.MALFORMED, "Send one Authorization header."));
+            throw refuse(
+                    http,
+                    new CredentialRejection(CredentialRejection.Reason.MALFORMED, "Send one Authorization header."));
         }
         String token = bearerToken(http);
         if (token.isEmpty()) {
@@ -71,7 +73,10 @@ final class AccessFilter {
         http.request().pause();
         identify(http, token).onComplete(outcome -> {
             if (outcome.failed()) {
-                http.fail(outcome.cause() instanceof CredentialRejection rejection ? refuse(http, rejection) : outcome.cause());
+                http.fail(
+                        outcome.cause() instanceof CredentialRejection rejection
+                                ? refuse(http, rejection)
+                                : outcome.cause());
             } else if (!http.response().closed()) {
                 admit(http, outcome.result());
             }

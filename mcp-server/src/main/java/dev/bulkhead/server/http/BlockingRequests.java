@@ -24,7 +24,7 @@ final class BlockingRequests {
     <T> void run(RoutingContext http, Caller caller, Threads.Step<T> work, Consumer<T> then) {
         enter(caller);
         Context loop = http.vertx().getOrCreateContext();
-        var unused = Threads.submit(work).whenComplete((result, failure) -> {
+        var unused = Threads.submit("http-request", work).whenComplete((result, failure) -> {
             leave(caller);
             loop.runOnContext(ignored -> {
                 if (http.response().closed()) {

@@ -5,8 +5,8 @@ import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.auth.Authenticator;
 import dev.bulkhead.server.auth.Identity;
-import dev.bulkhead.server.auth.Role;
 import dev.bulkhead.server.auth.LogThrottle;
+import dev.bulkhead.server.auth.Role;
 import dev.bulkhead.server.console.EventView;
 import dev.bulkhead.server.console.GrantsView;
 import dev.bulkhead.server.console.SandboxView;
@@ -43,7 +43,7 @@ final class ConsoleApi {
         this.authenticator = authenticator;
         this.workers = workers;
         this.keepAlive = keepAlive;
-        this.events = new EventView(sandboxes.runtime().locations().state());
+        this.events = new EventView(sandboxes.locations().state());
     }
 
     void mount(Router router, AccessFilter guard) {

@@ -33,7 +33,8 @@ final class ConsolePage {
     private static void send(RoutingContext http, String name) {
         http.vertx()
                 .executeBlocking(
-                        () -> ConsoleAsset.named(name).orElseThrow(() -> new HttpRefusal(404, "The console has no such file.")),
+                        () -> ConsoleAsset.named(name)
+                                .orElseThrow(() -> new HttpRefusal(404, "The console has no such file.")),
                         false)
                 .onFailure(http::fail)
                 .onSuccess(asset -> {

@@ -1,8 +1,8 @@
 package dev.bulkhead.server.http;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.bulkhead.server.auth.Identity;
 import dev.bulkhead.server.auth.CredentialRejection;
+import dev.bulkhead.server.auth.Identity;
 import dev.bulkhead.server.auth.LogThrottle;
 import io.quarkus.oidc.AccessTokenCredential;
 import io.quarkus.oidc.TenantIdentityProvider;
@@ -159,7 +159,8 @@ final class OAuth {
             return invalid("is not from the issuer " + settings.issuer());
         }
         return invalid.hasExpired()
-                ? new CredentialRejection(CredentialRejection.Reason.EXPIRED, "The access token has expired. Get a new one.")
+                ? new CredentialRejection(
+                        CredentialRejection.Reason.EXPIRED, "The access token has expired. Get a new one.")
                 : invalid("is not signed by the provider, or is not valid now");
     }
 
@@ -168,6 +169,7 @@ final class OAuth {
     }
 
     private static CredentialRejection unavailable() {
-        return new CredentialRejection(CredentialRejection.Reason.UNAVAILABLE, "The OAuth provider cannot be reached. Try again soon.");
+        return new CredentialRejection(
+                CredentialRejection.Reason.UNAVAILABLE, "The OAuth provider cannot be reached. Try again soon.");
     }
 }

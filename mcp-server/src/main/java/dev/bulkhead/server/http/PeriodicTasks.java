@@ -12,7 +12,7 @@ final class PeriodicTasks {
     private PeriodicTasks() {}
 
     static void every(Duration pause, Runnable chore) {
-        Future<?> unused = Threads.after(pause, () -> {
+        Future<?> unused = Threads.after("http-periodic", pause, () -> {
             try {
                 chore.run();
             } catch (RuntimeException e) {

@@ -36,7 +36,8 @@ final class PostResponder implements Responder {
     static Responder standing(RoutingContext http, Duration keepAlive) {
         PostResponder responder = new PostResponder(http, keepAlive, false);
         if (!responder.acceptsEvents) {
-            throw new HttpRefusal(406, "GET opens a stream of events. Accept text/event-stream, or send messages by POST.");
+            throw new HttpRefusal(
+                    406, "GET opens a stream of events. Accept text/event-stream, or send messages by POST.");
         }
         http.request().resume();
         // Clients wait for the headers.

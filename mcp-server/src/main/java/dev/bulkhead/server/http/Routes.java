@@ -41,7 +41,7 @@ final class Routes implements HttpServerOptionsCustomizer {
         FailedLogins failures = new FailedLogins(
                 event -> transport.sandboxes.ifPresent(
                         sandboxes -> sandboxes.audit().record(event)),
-                Threads::start);
+                task -> Threads.start("failed-login", task));
         AccessFilter guard = new AccessFilter(settings, oauth, leases, failures);
         PeriodicTasks.every(Duration.ofSeconds(1), leases::sweep);
         transport.sandboxes.ifPresent(sandboxes -> PeriodicTasks.every(
@@ -59,7 +59,8 @@ final class Routes implements HttpServerOptionsCustomizer {
                     .handler(http -> HttpReplies.json(
                             http,
                             200,
-                            oauth.orElseThrow(() -> new HttpRefusal(404, "This server has no OAuth provider. Use a token."))
+                            oauth.orElseThrow(() ->
+                                            new HttpRefusal(404, "This server has no OAuth provider. Use a token."))
                                     .metadata(resource)));
         }
 
@@ -75,7 +76,8 @@ final class Routes implements HttpServerOptionsCustomizer {
                 new ConsoleApi(sandboxes, settings.authenticator(), workers, keepAlive).mount(router, guard));
         mountMcp(router, guard, streamable);
         router.route()
-                .handler(http -> new HttpRefusal(404, "Streamable HTTP is at /mcp, and legacy SSE at /sse.").send(http));
+                .handler(
+                        http -> new HttpRefusal(404, "Streamable HTTP is at /mcp, and legacy SSE at /sse.").send(http));
         router.route().failureHandler(http -> {
             if (http.failure() instanceof HttpRefusal refusal) {
                 refusal.send(http);
@@ -112,7 +114,8 @@ final class Routes implements HttpServerOptionsCustomizer {
 
     // Notifications and responses still pass, since they may be what ends a call.
     private IncomingMessage admit(RoutingContext http, IncomingMessage message) {
-        if (transport.stop.hasBegun() && (message instanceof IncomingMessage.Request || message instanceof IncomingMessage.Batch)) {
+        if (transport.stop.hasBegun()
+                && (message instanceof IncomingMessage.Request || message instanceof IncomingMessage.Batch)) {
             http.response().putHeader("Retry-After", "5");
             throw new HttpRefusal(503, "The server is stopping. Try again soon.");
         }

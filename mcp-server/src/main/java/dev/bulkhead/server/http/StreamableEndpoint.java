@@ -108,7 +108,9 @@ final class StreamableEndpoint {
             if (request.method().equals("tools/call") && request.params().get("name") instanceof String name) {
                 requireMirrored(http, request, MCP_NAME, name);
                 service.mismatchedHeader(
-                                AccessFilter.caller(http), request, http.request().headers()::getAll)
+                                AccessFilter.caller(http),
+                                request,
+                                http.request().headers()::getAll)
                         .ifPresent(header -> {
                             throw mismatch(request, header);
                         });

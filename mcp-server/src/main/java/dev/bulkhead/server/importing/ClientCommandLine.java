@@ -73,11 +73,13 @@ record ClientCommandLine(
             case "python" -> python(rest);
             case "node" -> script(PackageManager.NPM, "node", rest);
             case "docker", "podman" ->
-                throw new UnsupportedServer("it runs a container. Name its image in a template file, and its entry point in run");
+                throw new UnsupportedServer(
+                        "it runs a container. Name its image in a template file, and its entry point in run");
             case "bulkhead" -> throw new UnsupportedServer("it is Bulkhead itself");
             default ->
-                throw new UnsupportedServer("it starts a program of this host. Write its entry by hand, with the program in"
-                        + " packages or in a read-only mount");
+                throw new UnsupportedServer(
+                        "it starts a program of this host. Write its entry by hand, with the program in"
+                                + " packages or in a read-only mount");
         };
     }
 
@@ -141,7 +143,8 @@ record ClientCommandLine(
         return installed(PackageManager.PIP, List.of(project), List.of("python3", "-m", module), rest, true);
     }
 
-    private static ClientCommandLine script(PackageManager manager, String interpreter, Deque<String> rest) throws UnsupportedServer {
+    private static ClientCommandLine script(PackageManager manager, String interpreter, Deque<String> rest)
+            throws UnsupportedServer {
         options(rest, Map.of());
         String script = take(rest);
         rest.push(script.matches("[/~$.].*") ? script : "./" + script);

@@ -115,7 +115,8 @@ final class ServerEntry {
             // The folder that stands in for a variable is no secret, however odd its name.
             String judged = value.equals(given) ? given : "/" + given.replaceFirst("^\\$\\{[\\w:]+}", "");
             if (SecretDetector.of(label, judged, variables.values())) {
-                String wanted = ImportedSecrets.variable(name + "_" + (label.isEmpty() ? "argument_" + (i + 1) : label));
+                String wanted =
+                        ImportedSecrets.variable(name + "_" + (label.isEmpty() ? "argument_" + (i + 1) : label));
                 String secret = secrets.add(wanted, name, value, "argument " + (i + 1) + " of " + name);
                 granted.put(secret, secret);
                 forShell.add(prefix + "\"$" + secret + "\"");
@@ -129,7 +130,8 @@ final class ServerEntry {
             option = "";
         }
         lines.add("run: "
-                + InlineYaml.list(granted.isEmpty() ? plain : List.of("sh", "-c", "exec " + String.join(" ", forShell))));
+                + InlineYaml.list(
+                        granted.isEmpty() ? plain : List.of("sh", "-c", "exec " + String.join(" ", forShell))));
     }
 
     /** Makes a host's path absolute, so that a mount at the same place gives it its meaning. */
@@ -160,8 +162,8 @@ final class ServerEntry {
                 granted.put(variable, secrets.add(variable, name, value, "env." + variable + " of " + name));
             }
         });
-        granted.forEach(
-                (variable, secret) -> env.add("  " + InlineYaml.text(variable) + ": {secret: " + InlineYaml.text(secret) + "}"));
+        granted.forEach((variable, secret) ->
+                env.add("  " + InlineYaml.text(variable) + ": {secret: " + InlineYaml.text(secret) + "}"));
         if (!env.isEmpty()) {
             lines.add("env:");
             lines.addAll(env);
@@ -192,8 +194,8 @@ final class ServerEntry {
             lines.add("# mounts:");
             boolean script = local;
             for (String path : paths) {
-                String place =
-                        InlineYaml.text(script ? Path.of(path).resolveSibling("").toString() : path);
+                String place = InlineYaml.text(
+                        script ? Path.of(path).resolveSibling("").toString() : path);
                 lines.add("#   - {host: " + place + ", at: " + place + ", access: read-only}");
                 script = false;
             }

@@ -4,8 +4,8 @@ import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.sandbox.SandboxStatus;
+import dev.bulkhead.runtime.sandbox.Sandboxes;
 import io.micrometer.core.instrument.binder.jvm.JvmMemoryMetrics;
 import io.micrometer.core.instrument.binder.jvm.JvmThreadMetrics;
 import io.micrometer.core.instrument.binder.system.FileDescriptorMetrics;
@@ -93,7 +93,7 @@ public final class Metrics {
     }
 
     private Map<String, List<SandboxStatus>> byTenant() throws IOException {
-        return sandboxes.sandboxLifecycle().sandboxes(Optional.empty()).stream()
+        return sandboxes.lifecycle().sandboxes(Optional.empty()).stream()
                 .collect(
                         Collectors.groupingBy(status -> status.address().owner().tenant()));
     }

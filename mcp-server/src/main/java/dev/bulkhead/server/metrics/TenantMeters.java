@@ -23,8 +23,9 @@ final class TenantMeters {
     private static final Duration[] BUCKETS = Stream.of(50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000)
             .map(Duration::ofMillis)
             .toArray(Duration[]::new);
-    private static final Set<String> REASONS =
-            Stream.of(CredentialRejection.Reason.values()).map(CredentialRejection.Reason::id).collect(Collectors.toSet());
+    private static final Set<String> REASONS = Stream.of(CredentialRejection.Reason.values())
+            .map(CredentialRejection.Reason::id)
+            .collect(Collectors.toSet());
     private static final Set<EventType> DECIDED = Set.of(
             EventType.FILE, EventType.NET_LOOKUP, EventType.NET_CONNECT, EventType.NET_REQUEST, EventType.CALL_END);
 

@@ -4,8 +4,8 @@ import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Sockets;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.net.GuestConnection;
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.SandboxLifecycle;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.server.protocol.ToolResult;
 import dev.bulkhead.server.tools.Tools;
 import java.io.IOException;
@@ -33,7 +33,8 @@ public final class OperatorClient {
     }
 
     /** {@code arguments} are those of the {@code sandbox} tool. */
-    public ToolResult perform(SandboxAddress address, Map<String, Object> arguments) throws IOException, InterruptedException {
+    public ToolResult perform(SandboxAddress address, Map<String, Object> arguments)
+            throws IOException, InterruptedException {
         Optional<OperatorConnection> holder = reach(address);
         if (holder.isEmpty()) {
             return Tools.operate(sandboxLifecycle, address.owner(), arguments);
@@ -49,7 +50,8 @@ public final class OperatorClient {
     }
 
     /** Connects to a port in the sandbox. With {@code mayResume}, this process takes a sandbox that nobody holds. */
-    public GuestConnection dial(SandboxAddress address, int port, boolean mayResume) throws IOException, InterruptedException {
+    public GuestConnection dial(SandboxAddress address, int port, boolean mayResume)
+            throws IOException, InterruptedException {
         Optional<OperatorConnection> holder = reach(address);
         if (holder.isEmpty()) {
             if (!mayResume) {
@@ -83,7 +85,7 @@ public final class OperatorClient {
     }
 
     private static Map<String, Object> ask(OperatorConnection line, Map<String, Object> request) throws IOException {
-        Future<?> deadline = Threads.after(PATIENCE, line::close);
+        Future<?> deadline = Threads.after("operator-deadline", PATIENCE, line::close);
         try {
             line.send(request);
             return line.receive();

@@ -44,7 +44,7 @@ public final class OperatorConnection implements GuestConnection {
     /** Copies both ways until both have ended, and closes both. */
     public void relay(GuestConnection other) throws IOException {
         try (other) {
-            CompletableFuture<Boolean> sending = Threads.submit(() -> copy(this, other));
+            CompletableFuture<Boolean> sending = Threads.submit("port-forward", () -> copy(this, other));
             if (copy(other, this)) {
                 Threads.outcome(sending);
             }

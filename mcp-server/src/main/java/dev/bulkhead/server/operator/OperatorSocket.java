@@ -4,8 +4,8 @@ import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Sockets;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.net.GuestConnection;
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.SandboxLifecycle;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.server.protocol.ToolResult;
 import dev.bulkhead.server.tools.Tools;
 import java.io.IOException;
@@ -35,7 +35,7 @@ public final class OperatorSocket implements AutoCloseable {
         Files.deleteIfExists(socket);
         listener = Sockets.listen(socket);
         Files.setPosixFilePermissions(socket, PosixFilePermissions.fromString("rw-------"));
-        Threads.start(this::accept);
+        Threads.start("operator-accept", this::accept);
     }
 
     private void accept() {
@@ -43,7 +43,7 @@ public final class OperatorSocket implements AutoCloseable {
             while (true) {
                 connections.acquireUninterruptibly();
                 OperatorConnection line = new OperatorConnection(listener.accept());
-                Threads.start(() -> serve(line));
+                Threads.start("operator-request", () -> serve(line));
             }
         } catch (IOException e) {
             // The sandbox has been let go of.

@@ -83,10 +83,12 @@ final class Approvals {
             Exchange exchange, String message, Function<Approval, Mono<McpSchema.Result>> then) {
         Caller caller = exchange.caller();
         Map<String, Object> params = exchange.request().params();
-        String call = digest(Arrays.asList(params.get("name"), JsonRpcCodec.objectOrEmpty(params.get("arguments")), message));
+        String call =
+                digest(Arrays.asList(params.get("name"), JsonRpcCodec.objectOrEmpty(params.get("arguments")), message));
         Object state = params.get("requestState");
         if (state != null) {
-            Object response = JsonRpcCodec.objectOrEmpty(params.get("inputResponses")).get(INPUT);
+            Object response =
+                    JsonRpcCodec.objectOrEmpty(params.get("inputResponses")).get(INPUT);
             Approval approval = Elicitation.outcome(response);
             if (!questions.answer(state, caller, call, approval)) {
                 throw McpException.invalidParams("The requestState has expired, has been used, or belongs to another"

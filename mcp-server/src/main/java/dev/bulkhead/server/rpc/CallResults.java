@@ -27,7 +27,8 @@ final class CallResults {
         if (result.relayed().isEmpty()) {
             reply.addContent(McpSchema.TextContent.builder(result.text()).build());
         }
-        result.relayed().forEach(block -> reply.addContent(JsonRpcCodec.MAPPER.convertValue(block, McpSchema.Content.class)));
+        result.relayed()
+                .forEach(block -> reply.addContent(JsonRpcCodec.MAPPER.convertValue(block, McpSchema.Content.class)));
         for (ToolResult.Image image : result.images()) {
             reply.addContent(McpSchema.ImageContent.builder(image.base64(), image.mimeType())
                     .build());

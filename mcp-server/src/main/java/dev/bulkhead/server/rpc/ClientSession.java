@@ -118,7 +118,8 @@ public final class ClientSession implements AutoCloseable {
         Responder members = new BatchResponder(responder, batch.messages().size());
         for (IncomingMessage message : batch.messages()) {
             if (message instanceof IncomingMessage.Request request && request.isHandshake()) {
-                members.reply(JsonRpcCodec.error(request.id(), INVALID_REQUEST, "initialize cannot be part of a batch."));
+                members.reply(
+                        JsonRpcCodec.error(request.id(), INVALID_REQUEST, "initialize cannot be part of a batch."));
             } else {
                 receive(message, members);
             }
@@ -146,8 +147,8 @@ public final class ClientSession implements AutoCloseable {
     // Synchronized, so that no announcement comes before the reply.
     private synchronized void initialize(IncomingMessage.Request request, Responder responder) {
         if (!(request.params().get("protocolVersion") instanceof String requested)) {
-            responder.reply(
-                    JsonRpcCodec.error(request.id(), INVALID_PARAMS, "initialize needs a protocolVersion that is a string."));
+            responder.reply(JsonRpcCodec.error(
+                    request.id(), INVALID_PARAMS, "initialize needs a protocolVersion that is a string."));
             return;
         }
         String revision = Revisions.negotiate(requested);
@@ -177,7 +178,8 @@ public final class ClientSession implements AutoCloseable {
         });
         if (inFlight.putIfAbsent(id, exchange) != null) {
             room.get().run();
-            responder.reply(JsonRpcCodec.error(id, INVALID_REQUEST, "A request with this id is still running. Use a new id."));
+            responder.reply(
+                    JsonRpcCodec.error(id, INVALID_REQUEST, "A request with this id is still running. Use a new id."));
         } else if (closed) {
             // Checked after the put, so that either this thread or close() sees the other.
             exchange.cancel();

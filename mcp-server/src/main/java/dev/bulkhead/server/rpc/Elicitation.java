@@ -29,7 +29,8 @@ final class Elicitation {
     static Approval outcome(@Nullable Object result) {
         Map<String, Object> response = JsonRpcCodec.objectOrEmpty(result);
         return switch (String.valueOf(response.get("action"))) {
-            case "accept" -> ofField(JsonRpcCodec.objectOrEmpty(response.get("content")).get(FIELD));
+            case "accept" ->
+                ofField(JsonRpcCodec.objectOrEmpty(response.get("content")).get(FIELD));
             case "decline", "cancel" -> Approval.DECLINED;
             default -> Approval.UNAVAILABLE;
         };

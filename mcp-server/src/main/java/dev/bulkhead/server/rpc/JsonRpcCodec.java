@@ -58,7 +58,8 @@ public final class JsonRpcCodec {
         if (batch.isEmpty() || batch.size() > MAX_BATCH) {
             return new IncomingMessage.Invalid(null, INVALID_REQUEST, "A batch holds 1 to " + MAX_BATCH + " messages.");
         }
-        return new IncomingMessage.Batch(batch.stream().map(JsonRpcCodec::message).toList());
+        return new IncomingMessage.Batch(
+                batch.stream().map(JsonRpcCodec::message).toList());
     }
 
     private static IncomingMessage message(@Nullable Object value) {
@@ -66,12 +67,14 @@ public final class JsonRpcCodec {
         Object given = fields.get("id");
         Object id = given instanceof String || given instanceof Integer || given instanceof Long ? given : null;
         if (!"2.0".equals(fields.get("jsonrpc"))) {
-            return new IncomingMessage.Invalid(id, INVALID_REQUEST, "A message is a JSON object with \"jsonrpc\": \"2.0\".");
+            return new IncomingMessage.Invalid(
+                    id, INVALID_REQUEST, "A message is a JSON object with \"jsonrpc\": \"2.0\".");
         }
         if (!(fields.get("method") instanceof String method)) {
             return fields.containsKey("result") || fields.containsKey("error")
                     ? new IncomingMessage.Response(id, fields.containsKey("error") ? null : fields.get("result"))
-                    : new IncomingMessage.Invalid(id, INVALID_REQUEST, "A request needs a \"method\" that is a string.");
+                    : new IncomingMessage.Invalid(
+                            id, INVALID_REQUEST, "A request needs a \"method\" that is a string.");
         }
         Object params = fields.get("params");
         if (!fields.containsKey("id")) {

@@ -98,8 +98,8 @@ public final class McpService implements AutoCloseable {
         if (request.revision() != null) {
             Mono<JSONRPCResponse> response = dispatch(request, request.params(), exchange);
             return request.method().equals("server/discover")
-                    ? response.map(reply ->
-                            edit(reply, result -> result.put("instructions", toolProvider.instructions(exchange.caller()))))
+                    ? response.map(reply -> edit(
+                            reply, result -> result.put("instructions", toolProvider.instructions(exchange.caller()))))
                     : response;
         }
         Map<String, Object> params = new HashMap<>(request.params());
@@ -110,7 +110,8 @@ public final class McpService implements AutoCloseable {
                 .map(reply -> edit(reply, result -> result.keySet().removeAll(STATELESS_RESULT_FIELDS)));
     }
 
-    private Mono<JSONRPCResponse> dispatch(IncomingMessage.Request request, Map<String, Object> params, Exchange exchange) {
+    private Mono<JSONRPCResponse> dispatch(
+            IncomingMessage.Request request, Map<String, Object> params, Exchange exchange) {
         return server.handle(
                         McpTransportContext.create(Map.of(ToolMethods.EXCHANGE, exchange)),
                         new JSONRPCRequest(request.method(), request.id(), params))

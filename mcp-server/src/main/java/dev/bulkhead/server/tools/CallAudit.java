@@ -5,11 +5,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.bulkhead.policy.AuditSettings;
 import dev.bulkhead.policy.AuditSettings.Content;
 import dev.bulkhead.runtime.audit.AuditEvent;
-import dev.bulkhead.runtime.audit.EventType;
+import dev.bulkhead.runtime.audit.AuditLog;
 import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.audit.AuditTrail;
+import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.TraceParent;
 import dev.bulkhead.runtime.host.Hashes;
-import dev.bulkhead.runtime.session.PolicyRuntime;
+import dev.bulkhead.runtime.secrets.Redaction;
 import dev.bulkhead.server.protocol.Approval;
 import dev.bulkhead.server.protocol.ToolResult;
 import java.util.List;
@@ -26,14 +28,24 @@ final class CallAudit {
     private static final int LONGEST_FACT = 1024;
     private static final int MOST_PACKAGES = 100;
 
-    private final PolicyRuntime runtime;
+    private final AuditLog log;
+    private final AuditTrail trail;
+    private final Redaction redaction;
     private final Set<Content> include;
     private final AuditScope scope;
     private final Optional<TraceParent> trace;
     private final long started = System.nanoTime();
 
-    CallAudit(PolicyRuntime runtime, AuditSettings settings, AuditScope scope, Optional<TraceParent> trace) {
-        this.runtime = runtime;
+    CallAudit(
+            AuditLog log,
+            AuditTrail trail,
+            Redaction redaction,
+            AuditSettings settings,
+            AuditScope scope,
+            Optional<TraceParent> trace) {
+        this.log = log;
+        this.trail = trail;
+        this.redaction = redaction;
         this.include = settings.include();
         this.scope = scope;
         this.trace = trace;
@@ -78,12 +90,10 @@ final class CallAudit {
             // A shell or an interpreter may take its code from there.
             event = content(event.with("stdin_sha256", sha256(stdin)), Content.CODE, "stdin", stdin);
         }
-        runtime.hostServices()
-                .audit()
-                .record(
-                        approval == Approval.NOT_ASKED
-                                ? event
-                                : event.with("approval", approval.name().toLowerCase(Locale.ROOT)));
+        log.record(
+                approval == Approval.NOT_ASKED
+                        ? event
+                        : event.with("approval", approval.name().toLowerCase(Locale.ROOT)));
     }
 
     void end(ToolResult result) {
@@ -97,17 +107,13 @@ final class CallAudit {
             }
         }
         boolean isFile = scope.tool().equals("read_file") && !result.isError();
-        runtime.trail()
-                .keep(content(
-                        event,
-                        isFile ? Content.FILE_CONTENT : Content.OUTPUT,
-                        isFile ? "content" : "output",
-                        result.text()));
+        trail.keep(content(
+                event, isFile ? Content.FILE_CONTENT : Content.OUTPUT, isFile ? "content" : "output", result.text()));
     }
 
     /** For a call that gave no result. */
     void abandon(boolean cancelled) {
-        runtime.trail().keep(cancelled ? ending("cancelled") : ending("error").with("error", "internal"));
+        trail.keep(cancelled ? ending("cancelled") : ending("error").with("error", "internal"));
     }
 
     private AuditEvent event(EventType type) {
@@ -149,7 +155,7 @@ final class CallAudit {
 
     /** Secrets go first, or the cut could leave a part of one that nothing would know. */
     private String clip(String text, int most) {
-        String cleared = runtime.redact(text);
+        String cleared = redaction.apply(text);
         return cleared.length() <= most ? cleared : cleared.substring(0, most) + "[cut]";
     }
 

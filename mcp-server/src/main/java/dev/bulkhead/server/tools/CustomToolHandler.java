@@ -4,13 +4,13 @@ import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.bulkhead.policy.tools.CustomTool;
 import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.tools.CustomTool;
 import dev.bulkhead.policy.tools.ToolArgument;
 import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.execution.CodeRequest;
 import dev.bulkhead.runtime.execution.ProgramLaunch;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.runtime.sandbox.SandboxTasks;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.io.IOException;
 import java.util.HashMap;
@@ -26,12 +26,12 @@ final class CustomToolHandler implements ToolHandler {
             .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
             .enable(JsonGenerator.Feature.WRITE_BIGDECIMAL_AS_PLAIN);
 
-    private final Sandboxes sandboxes;
+    private final SandboxTasks tasks;
     private final CustomTool tool;
     private final ToolPolicy rights;
 
-    CustomToolHandler(Sandboxes sandboxes, Policy policy, CustomTool tool) {
-        this.sandboxes = sandboxes;
+    CustomToolHandler(SandboxTasks tasks, Policy policy, CustomTool tool) {
+        this.tasks = tasks;
         this.tool = tool;
         rights = policy.tool(tool.name());
     }
@@ -88,7 +88,7 @@ final class CustomToolHandler implements ToolHandler {
         Optional<String> stdin =
                 tool.jsonInput() ? Optional.of(JSON.writeValueAsString(invocation.values()) + "\n") : Optional.empty();
         ProgramLaunch launch = new ProgramLaunch(tool.name(), tool.program(), invocation.argv());
-        return ExecuteTool.answer(sandboxes.execute(
+        return ExecuteTool.answer(tasks.execute(
                 call.context(), CodeRequest.of(launch, stdin, rights.limits().timeout())));
     }
 

@@ -1,13 +1,14 @@
 package dev.bulkhead.server.tools;
 
-import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.Durations;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.execution.CodeRequest;
 import dev.bulkhead.runtime.execution.ExecutionReport;
 import dev.bulkhead.runtime.execution.Language;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.runtime.sandbox.SandboxTasks;
+import dev.bulkhead.runtime.templates.TemplateStore;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.time.Duration;
 import java.util.List;
@@ -26,16 +27,16 @@ final class ExecuteTool implements ToolHandler {
     private static final Parameter BACKGROUND = Parameter.flag(
             "background", "Return a job at once, with its input left open. Use this for servers and long work.");
 
-    private final Sandboxes sandboxes;
+    private final SandboxTasks tasks;
     private final ToolPolicy tool;
     private final boolean canInstall;
     private final String languages;
     private final Parameter timeout;
 
-    ExecuteTool(Sandboxes sandboxes, Policy policy) {
-        this.sandboxes = sandboxes;
+    ExecuteTool(SandboxTasks tasks, Policy policy, TemplateStore templates) {
+        this.tasks = tasks;
         tool = policy.tool(ToolName.EXECUTE);
-        languages = Languages.of(sandboxes.runtime().templates(), tool.template());
+        languages = Languages.of(templates, tool.template());
         canInstall = policy.tool(ToolName.INSTALL_PACKAGE).enabled();
         timeout = Parameter.integer(
                 "timeout_seconds",
@@ -96,7 +97,7 @@ final class ExecuteTool implements ToolHandler {
                         .orElse(most),
                 background,
                 Optional.empty());
-        return answer(sandboxes.execute(call.context(), code));
+        return answer(tasks.execute(call.context(), code));
     }
 
     static ResultBuilder answer(ExecutionReport report) {

@@ -58,8 +58,8 @@ record FilePage(String content, String encoding, int length) {
                 return Optional.empty();
             }
             if (in.position() > 0 || end == bytes.length) {
-                return Optional.of(
-                                new FilePage(out.flip().toString(), charset.name().toLowerCase(Locale.ROOT), in.position()))
+                return Optional.of(new FilePage(
+                                out.flip().toString(), charset.name().toLowerCase(Locale.ROOT), in.position()))
                         .filter(page -> page.content().indexOf('\0') < 0);
             }
         }

@@ -3,9 +3,9 @@ package dev.bulkhead.server.tools;
 import dev.bulkhead.policy.Operations;
 import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.sandbox.store.Owner;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.runtime.session.PolicyRuntime;
+import dev.bulkhead.runtime.sandbox.store.Owner;
+import dev.bulkhead.runtime.tenant.PolicyRuntime;
 import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolResult;
 import java.io.IOException;
@@ -28,7 +28,8 @@ final class Gate implements AutoCloseable {
         overRate = new OverRateRecords(event -> sandboxes.audit().record(event));
     }
 
-    ToolResult pass(PolicyRuntime runtime, ToolCatalog.Item item, Owner owner, ToolCall request) throws InterruptedException {
+    ToolResult pass(PolicyRuntime runtime, ToolCatalog.Item item, Owner owner, ToolCall request)
+            throws InterruptedException {
         String id =
                 "call-" + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
         AuditScope scope = AuditScope.of(owner.tenant(), owner.user())
@@ -47,11 +48,16 @@ final class Gate implements AutoCloseable {
                 owner,
                 handler.arguments(request.arguments()),
                 naming,
-                step -> request.progress().accept(runtime.redact(step)),
+                step -> request.progress().accept(runtime.redaction().apply(step)),
                 request.trace(),
                 request.token());
         CallAudit record = new CallAudit(
-                runtime, operations.audit(), scope.inSandbox(sandboxOf(handler, call)), request.trace());
+                sandboxes.audit(),
+                runtime.trail(),
+                runtime.redaction(),
+                operations.audit(),
+                scope.inSandbox(sandboxOf(handler, call)),
+                request.trace());
         try {
             record.start(request.arguments(), request.approval());
         } catch (Fault unwritable) {
@@ -73,9 +79,9 @@ final class Gate implements AutoCloseable {
         }
     }
 
-    private static ToolResult finish(ResultBuilder answer, PolicyRuntime runtime) {
-        return answer.finish(
-                text -> runtime.redact(answer.isFault() ? runtime.locations().hiddenIn(text) : text));
+    private ToolResult finish(ResultBuilder answer, PolicyRuntime runtime) {
+        return answer.finish(text -> runtime.redaction()
+                .apply(answer.isFault() ? sandboxes.locations().hiddenIn(text) : text));
     }
 
     private static String sandboxOf(ToolHandler handler, Supplier<ToolRequest> call) {

@@ -1,10 +1,10 @@
 package dev.bulkhead.server.tools;
 
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.CallContext;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.server.hosted.HostedTool;
+import dev.bulkhead.runtime.sandbox.SandboxTasks;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.server.hosted.HostedCallReport;
+import dev.bulkhead.server.hosted.HostedTool;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -13,11 +13,11 @@ import java.util.stream.Collectors;
 
 /** One tool of a hosted server. Its arguments are the server's to check. */
 final class HostedToolHandler implements ToolHandler {
-    private final Sandboxes sandboxes;
+    private final SandboxTasks tasks;
     private final HostedTool tool;
 
-    HostedToolHandler(Sandboxes sandboxes, HostedTool tool) {
-        this.sandboxes = sandboxes;
+    HostedToolHandler(SandboxTasks tasks, HostedTool tool) {
+        this.tasks = tasks;
         this.tool = tool;
     }
 
@@ -47,7 +47,7 @@ final class HostedToolHandler implements ToolHandler {
         CallContext context = parameters().isEmpty()
                 ? call.errandTo(new SandboxAddress(call.owner(), call.naming().forDefault()))
                 : call.context();
-        return answer(tool.call(sandboxes, context, arguments, call.trace()));
+        return answer(tool.call(tasks, context, arguments, call.trace()));
     }
 
     static ResultBuilder answer(HostedCallReport report) {

@@ -1,13 +1,13 @@
 package dev.bulkhead.server.tools;
 
-import dev.bulkhead.policy.values.Durations;
+import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.packages.PackageRules;
-import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.packages.InstallReport;
 import dev.bulkhead.runtime.packages.Specifiers;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.runtime.sandbox.SandboxTasks;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -27,11 +27,11 @@ final class InstallPackageTool implements ToolHandler {
 
     private static final int MAX_LISTED = 20;
 
-    private final Sandboxes sandboxes;
+    private final SandboxTasks tasks;
     private final Policy policy;
 
-    InstallPackageTool(Sandboxes sandboxes, Policy policy) {
-        this.sandboxes = sandboxes;
+    InstallPackageTool(SandboxTasks tasks, Policy policy) {
+        this.tasks = tasks;
         this.policy = policy;
     }
 
@@ -96,7 +96,7 @@ final class InstallPackageTool implements ToolHandler {
         Specifiers wanted = new Specifiers(
                 call.arguments().choice(MANAGER, PackageManager.class),
                 call.arguments().texts(PACKAGES));
-        return answer(sandboxes.install(call.context(), wanted));
+        return answer(tasks.install(call.context(), wanted));
     }
 
     static ResultBuilder answer(InstallReport report) {

@@ -3,10 +3,9 @@ package dev.bulkhead.server.tools;
 import dev.bulkhead.runtime.execution.ExecutionReport;
 import dev.bulkhead.runtime.jobs.Task;
 import dev.bulkhead.runtime.packages.InstallReport;
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.CallContext;
 import dev.bulkhead.runtime.sandbox.JobCalls;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.server.hosted.HostedCallReport;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.io.IOException;
@@ -22,10 +21,10 @@ final class JobTool implements ToolHandler {
             "input",
             "For the action input: text for a background job to read, with its newline. Empty text closes the input.");
 
-    private final Sandboxes sandboxes;
+    private final JobCalls jobs;
 
-    JobTool(Sandboxes sandboxes) {
-        this.sandboxes = sandboxes;
+    JobTool(JobCalls jobs) {
+        this.jobs = jobs;
     }
 
     static void mention(ResultBuilder answer, String id) {
@@ -54,9 +53,7 @@ final class JobTool implements ToolHandler {
 
     @Override
     public Optional<SandboxAddress> sandboxOf(ToolRequest call) throws IOException {
-        return sandboxes
-                .jobs()
-                .homeOf(call.owner(), call.arguments().word(ID).orElseThrow().strip());
+        return jobs.homeOf(call.owner(), call.arguments().word(ID).orElseThrow().strip());
     }
 
     @Override
@@ -69,19 +66,17 @@ final class JobTool implements ToolHandler {
         CallContext context = call.errandTo(sandboxOf(call).orElseThrow(JobCalls::noSuchJob));
         Task.Report report =
                 switch (action) {
-                    case "kill" -> sandboxes.jobs().kill(context, id);
+                    case "kill" -> jobs.kill(context, id);
                     case "input" ->
-                        sandboxes
-                                .jobs()
-                                .input(
-                                        context,
-                                        id,
-                                        call.arguments()
-                                                .text(INPUT)
-                                                .orElseThrow(
-                                                        () -> Arguments.invalid(
-                                                                "The action input needs the argument input. Empty text closes the job's input.")));
-                    default -> sandboxes.jobs().await(context, id);
+                        jobs.input(
+                                context,
+                                id,
+                                call.arguments()
+                                        .text(INPUT)
+                                        .orElseThrow(
+                                                () -> Arguments.invalid(
+                                                        "The action input needs the argument input. Empty text closes the job's input.")));
+                    default -> jobs.await(context, id);
                 };
         if (report instanceof HostedCallReport relayed) {
             return HostedToolHandler.answer(relayed);

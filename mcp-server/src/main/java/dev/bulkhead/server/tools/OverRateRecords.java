@@ -1,11 +1,11 @@
 package dev.bulkhead.server.tools;
 
 import dev.bulkhead.runtime.audit.AuditEvent;
+import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.Recorder;
-import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.audit.TraceParent;
-import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.sandbox.store.Owner;
 import java.util.HashMap;

@@ -1,16 +1,16 @@
 package dev.bulkhead.server.tools;
 
+import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.values.ToolName;
-import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.guest.AgentFailure;
 import dev.bulkhead.runtime.guest.GuestFiles;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.Stat;
 import dev.bulkhead.runtime.sandbox.FileTransfers;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.runtime.secrets.Redaction;
 import dev.bulkhead.runtime.secrets.Redactor;
-import dev.bulkhead.runtime.session.PolicyRuntime;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -34,17 +34,17 @@ final class ReadFileTool implements ToolHandler {
     private static final Parameter ENCODING =
             Parameter.choice("encoding", "base64 gives the exact bytes. Default: auto.", List.of("auto", "base64"));
 
-    private final Sandboxes sandboxes;
+    private final FileTransfers transfers;
     private final ToolPolicy tool;
     private final Optional<Redactor> redactor;
     private final Parameter maxBytes;
 
     private record Wish(GuestPath path, long offset, int length, boolean raw) {}
 
-    ReadFileTool(Sandboxes sandboxes, PolicyRuntime runtime) {
-        redactor = runtime.redactor();
-        this.sandboxes = sandboxes;
-        tool = runtime.policy().tool(ToolName.READ_FILE);
+    ReadFileTool(FileTransfers transfers, Policy policy, Redaction redaction) {
+        redactor = redaction.redactor();
+        this.transfers = transfers;
+        tool = policy.tool(ToolName.READ_FILE);
         maxBytes = Parameter.integer(
                 "max_bytes",
                 "The size of a page. Default: " + tool.limits().output().bytes() + ".");
@@ -78,7 +78,7 @@ final class ReadFileTool implements ToolHandler {
                         .intValue(),
                 arguments.choice(ENCODING).equals("base64"));
         FileTransfers.Done<ResultBuilder> done =
-                sandboxes.files().read(call.context(), wish.path(), files -> read(files, wish));
+                transfers.read(call.context(), wish.path(), files -> read(files, wish));
         return done.value().notes(done.notes());
     }
 

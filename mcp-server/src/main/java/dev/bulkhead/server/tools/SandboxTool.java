@@ -2,10 +2,10 @@ package dev.bulkhead.server.tools;
 
 import dev.bulkhead.policy.SandboxAction;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.SandboxLifecycle;
-import dev.bulkhead.runtime.sandbox.store.SandboxName;
 import dev.bulkhead.runtime.sandbox.SandboxStatus;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxName;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.io.IOException;
 import java.util.List;
@@ -170,7 +170,9 @@ final class SandboxTool implements ToolHandler {
                         sandboxes.stream()
                                 .map(status -> StatusFormats.sandbox(status, call.naming()))
                                 .toList())
-                .put("snapshots", snapshots.stream().map(StatusFormats::snapshot).toList())
+                .put(
+                        "snapshots",
+                        snapshots.stream().map(StatusFormats::snapshot).toList())
                 .line(sandboxes.isEmpty() ? "No sandboxes yet. Any tool makes one on first use." : "");
         sandboxes.forEach(status -> answer.line(StatusFormats.sandboxText(status, call.naming())));
         snapshots.forEach(status -> answer.line(StatusFormats.snapshotText(status)));

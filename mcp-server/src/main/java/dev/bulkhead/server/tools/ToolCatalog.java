@@ -4,10 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.runtime.sandbox.SandboxTasks;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.runtime.session.PolicyRuntime;
+import dev.bulkhead.runtime.tenant.PolicyRuntime;
 import dev.bulkhead.server.hosted.HostedServers;
 import dev.bulkhead.server.hosted.HostedTool;
+import dev.bulkhead.server.hosted.ServerHosting;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -22,7 +24,7 @@ final class ToolCatalog {
 
     private record HostedItem(HostedTool tool, Item item) {}
 
-    private final Sandboxes sandboxes;
+    private final SandboxTasks tasks;
     private final Policy policy;
     private final HostedServers servers;
     private final List<Item> items = new ArrayList<>();
@@ -31,18 +33,19 @@ final class ToolCatalog {
     private final Map<String, HostedItem> hostedItems = new HashMap<>();
 
     ToolCatalog(Sandboxes sandboxes, PolicyRuntime runtime) {
-        this.sandboxes = sandboxes;
+        tasks = sandboxes.tasks();
         policy = runtime.policy();
-        servers = HostedServers.of(runtime);
-        offer(isOn(ToolName.EXECUTE), new ExecuteTool(sandboxes, policy));
-        offer(isOn(ToolName.READ_FILE), new ReadFileTool(sandboxes, runtime));
-        offer(isOn(ToolName.WRITE_FILE), new WriteFileTool(sandboxes, policy));
-        offer(isOn(ToolName.INSTALL_PACKAGE), new InstallPackageTool(sandboxes, policy));
-        offer(policy.tools().keySet().stream().anyMatch(this::startsJobs), new JobTool(sandboxes));
+        servers = new HostedServers(ServerHosting.of(runtime, sandboxes));
+        runtime.beforeClose(servers::close);
+        offer(isOn(ToolName.EXECUTE), new ExecuteTool(tasks, policy, sandboxes.templates()));
+        offer(isOn(ToolName.READ_FILE), new ReadFileTool(sandboxes.files(), policy, runtime.redaction()));
+        offer(isOn(ToolName.WRITE_FILE), new WriteFileTool(sandboxes.files(), policy));
+        offer(isOn(ToolName.INSTALL_PACKAGE), new InstallPackageTool(tasks, policy));
+        offer(policy.tools().keySet().stream().anyMatch(this::startsJobs), new JobTool(sandboxes.jobs()));
         offer(
                 !policy.lifecycle().actions().isEmpty(),
-                new SandboxTool(sandboxes.sandboxLifecycle(), policy.lifecycle().actions()));
-        policy.customTools().forEach((name, tool) -> offer(isOn(name), new CustomToolHandler(sandboxes, policy, tool)));
+                new SandboxTool(sandboxes.lifecycle(), policy.lifecycle().actions()));
+        policy.customTools().forEach((name, tool) -> offer(isOn(name), new CustomToolHandler(tasks, policy, tool)));
     }
 
     private boolean isOn(ToolName tool) {
@@ -81,7 +84,7 @@ final class ToolCatalog {
                         tool.offeredName(),
                         (name, made) -> made != null && made.tool().equals(tool)
                                 ? made
-                                : new HostedItem(tool, item(new HostedToolHandler(sandboxes, tool)))))
+                                : new HostedItem(tool, item(new HostedToolHandler(tasks, tool)))))
                 .item();
     }
 }

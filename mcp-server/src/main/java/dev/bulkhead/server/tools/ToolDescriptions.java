@@ -1,16 +1,16 @@
 package dev.bulkhead.server.tools;
 
+import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.egress.Secret;
 import dev.bulkhead.policy.mounts.Access;
+import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.tools.Backend;
-import dev.bulkhead.policy.values.Durations;
-import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.tools.GuestUser;
 import dev.bulkhead.policy.tools.HostedServer;
 import dev.bulkhead.policy.tools.Limits;
-import dev.bulkhead.policy.mounts.Mount;
-import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.egress.Secret;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.Durations;
+import dev.bulkhead.policy.values.GuestPath;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,10 +1,10 @@
 package dev.bulkhead.server.tools;
 
 import dev.bulkhead.runtime.audit.TraceParent;
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.CallContext;
-import dev.bulkhead.runtime.sandbox.store.SandboxName;
 import dev.bulkhead.runtime.sandbox.store.Owner;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxName;
 import java.util.Optional;
 import java.util.function.Consumer;
 
@@ -24,7 +24,8 @@ record ToolRequest(
     SandboxAddress sandbox() {
         return new SandboxAddress(
                 owner,
-                naming.stored(arguments.word(Parameter.SANDBOX).map(SandboxName::new).orElse(SandboxName.DEFAULT)));
+                naming.stored(
+                        arguments.word(Parameter.SANDBOX).map(SandboxName::new).orElse(SandboxName.DEFAULT)));
     }
 
     CallContext context() {

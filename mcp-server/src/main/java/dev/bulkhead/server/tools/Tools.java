@@ -1,22 +1,21 @@
 package dev.bulkhead.server.tools;
 
-import dev.bulkhead.policy.loader.PolicySet;
 import dev.bulkhead.policy.SandboxAction;
+import dev.bulkhead.policy.loader.PolicySet;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.StdioSandboxNames;
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.SandboxLifecycle;
-import dev.bulkhead.runtime.sandbox.store.SandboxName;
-import dev.bulkhead.runtime.sandbox.store.Owner;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.runtime.session.PolicyRuntime;
-import dev.bulkhead.server.hosted.HostedServers;
+import dev.bulkhead.runtime.sandbox.store.Owner;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxName;
+import dev.bulkhead.runtime.tenant.PolicyRuntime;
 import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
+import dev.bulkhead.server.protocol.ToolProvider;
 import dev.bulkhead.server.protocol.ToolResult;
 import dev.bulkhead.server.protocol.ToolSpec;
-import dev.bulkhead.server.protocol.ToolProvider;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.util.List;
@@ -49,7 +48,7 @@ public final class Tools implements ToolProvider {
         this.naming = naming;
         this.ownsDefault = ownsDefault;
         gate = new Gate(sandboxes, naming);
-        sandboxes.addRelief(tenant ->
+        sandboxes.addReclaimer(tenant ->
                 catalogs.values().stream().anyMatch(catalog -> catalog.servers().freeMemory(tenant)));
     }
 
@@ -69,7 +68,13 @@ public final class Tools implements ToolProvider {
             throws InterruptedException {
         ToolHandler handler = new SandboxTool(sandboxLifecycle, List.of(SandboxAction.values()));
         return ResultBuilder.of(() -> handler.handle(new ToolRequest(
-                        "", owner, handler.arguments(arguments), DefaultSandboxName.PLAIN, step -> {}, Optional.empty(), "")))
+                        "",
+                        owner,
+                        handler.arguments(arguments),
+                        DefaultSandboxName.PLAIN,
+                        step -> {},
+                        Optional.empty(),
+                        "")))
                 .finish(UnaryOperator.identity());
     }
 
@@ -92,12 +97,16 @@ public final class Tools implements ToolProvider {
 
     private List<ToolCatalog.Item> items(PolicyRuntime runtime, Owner owner) {
         tenants.add(owner.tenant());
-        ToolCatalog catalog = catalogs.computeIfAbsent(runtime, key -> new ToolCatalog(sandboxes, key));
+        ToolCatalog catalog = catalogOf(runtime);
         // A terminal has no listener, and must not set servers going that its one call does not need.
         if (!listeners.isEmpty()) {
             catalog.servers().watch(owner.tenant(), affected -> announce(runtime, affected));
         }
         return catalog.items(owner.tenant());
+    }
+
+    private ToolCatalog catalogOf(PolicyRuntime runtime) {
+        return catalogs.computeIfAbsent(runtime, key -> new ToolCatalog(sandboxes, key));
     }
 
     private void announce(PolicyRuntime runtime, Predicate<String> affected) {
@@ -110,7 +119,7 @@ public final class Tools implements ToolProvider {
     public boolean prepareFor(Caller caller, String name, Consumer<String> progress)
             throws IOException, InterruptedException {
         PolicyRuntime runtime = sandboxes.runtime(caller.tenant());
-        HostedServers.of(runtime).await(name, caller.tenant(), progress);
+        catalogOf(runtime).servers().await(name, caller.tenant(), progress);
         return items(runtime, new Owner(caller.tenant(), caller.user())).stream()
                 .filter(item -> item.spec().name().equals(name))
                 .flatMap(item -> item.handler().parameters().stream())

@@ -2,12 +2,11 @@ package dev.bulkhead.server.tools;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.guest.GuestFiles;
 import dev.bulkhead.runtime.sandbox.FileTransfers;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.io.IOException;
 import java.util.Base64;
@@ -23,11 +22,11 @@ final class WriteFileTool implements ToolHandler {
     private static final Parameter APPEND =
             Parameter.flag("append", "Add to the end of the file instead of replacing its content.");
 
-    private final Sandboxes sandboxes;
+    private final FileTransfers transfers;
     private final Policy policy;
 
-    WriteFileTool(Sandboxes sandboxes, Policy policy) {
-        this.sandboxes = sandboxes;
+    WriteFileTool(FileTransfers transfers, Policy policy) {
+        this.transfers = transfers;
         this.policy = policy;
     }
 
@@ -55,9 +54,8 @@ final class WriteFileTool implements ToolHandler {
         String content = arguments.text(CONTENT).orElseThrow();
         byte[] bytes = arguments.choice(ENCODING).equals("base64") ? decode(content) : content.getBytes(UTF_8);
         boolean append = arguments.flag(APPEND);
-        FileTransfers.Done<Long> done = sandboxes
-                .files()
-                .write(call.context(), path, bytes, append ? GuestFiles.Mode.APPEND : GuestFiles.Mode.REPLACE);
+        FileTransfers.Done<Long> done =
+                transfers.write(call.context(), path, bytes, append ? GuestFiles.Mode.APPEND : GuestFiles.Mode.REPLACE);
         return new ResultBuilder()
                 .put("path", path.toString())
                 .put("size", done.value())

@@ -32,7 +32,10 @@ class FailedLoginsTest {
     void aFloodFromManyAddressesTakesFewRecordsLosesNoCountAndHidesNoRevokedToken() {
         IntStream.range(0, 5000)
                 .forEach(index -> failures.add(CredentialRejection.unknown(), "2001:db8::" + index % 999, "/mcp"));
-        failures.add(new CredentialRejection(CredentialRejection.Reason.REVOKED, "", AuditScope.of("red", "one")), "192.0.2.1", "/sse");
+        failures.add(
+                new CredentialRejection(CredentialRejection.Reason.REVOKED, "", AuditScope.of("red", "one")),
+                "192.0.2.1",
+                "/sse");
         assertThat(events.get(events.size() - 1).scope()).isEqualTo(AuditScope.of("red", "one"));
 
         failures.flush();

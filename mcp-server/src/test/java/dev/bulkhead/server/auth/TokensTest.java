@@ -153,7 +153,7 @@ class TokensTest {
     void writersAtTheSameTimeLoseNothing() throws Exception {
         TokenStore.Issued shared = create(null);
         List<CompletableFuture<StoredToken>> writers = IntStream.range(0, 6)
-                .mapToObj(index -> Threads.submit(() -> {
+                .mapToObj(index -> Threads.submit("tokens-test", () -> {
                     TokenStore own = new TokenStore(state, () -> now);
                     own.create(CALLER, Role.USER, Optional.empty(), events::add);
                     return own.revoke(shared.token().id(), events::add);

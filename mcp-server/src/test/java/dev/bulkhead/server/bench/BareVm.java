@@ -2,18 +2,18 @@ package dev.bulkhead.server.bench;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.policy.loader.PolicySet;
-import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.runtime.backend.Guest;
+import dev.bulkhead.runtime.backend.qemu.QemuDriver;
 import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.session.Locations;
-import dev.bulkhead.runtime.session.TenantRuntimes;
 import dev.bulkhead.runtime.templates.Template;
-import dev.bulkhead.runtime.backend.Guest;
-import dev.bulkhead.runtime.backend.qemu.QemuDriver;
+import dev.bulkhead.runtime.tenant.TenantRuntimes;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -32,10 +32,9 @@ final class BareVm implements AutoCloseable {
     BareVm() throws Exception {
         Path cache =
                 Path.of(System.getenv().getOrDefault("XDG_CACHE_HOME", System.getenv("HOME") + "/.cache"), "bulkhead");
-        runtimes = new TenantRuntimes(
-                PolicySet.load(PolicyLoader.builtIn()), new Locations(state, cache, List.of()), tenant -> false);
-        hypervisor = runtimes.of(TenantRuntimes.ANY_TENANT).hypervisor();
-        template = runtimes.of(TenantRuntimes.ANY_TENANT).template("base", step -> {});
+        runtimes = new TenantRuntimes(PolicySet.load(PolicyLoader.builtIn()), new Locations(state, cache, List.of()));
+        hypervisor = runtimes.of(TenantRuntimes.ANY_TENANT).drivers().qemu();
+        template = runtimes.of(TenantRuntimes.ANY_TENANT).templates().await("base", step -> {});
     }
 
     /** From starting QEMU to the agent's first answer. */
@@ -71,7 +70,8 @@ final class BareVm implements AutoCloseable {
     }
 
     private static void run(Guest guest, String code) throws Exception {
-        GuestCommand command = new GuestCommand(List.of("/bin/sh", "-c", code), Map.of(), GuestCommand.SANDBOX_USER, "");
+        GuestCommand command =
+                new GuestCommand(List.of("/bin/sh", "-c", code), Map.of(), GuestCommand.SANDBOX_USER, "");
         assertThat(guest.agent().run(command, OutputStream.nullOutputStream())).isZero();
     }
 

@@ -38,7 +38,8 @@ final class Idle {
             Thread.sleep(SETTLING.toMillis());
             Duration before = BenchHost.processorTime(server);
             Thread.sleep(WATCHED.toMillis());
-            double percent = 100.0 * BenchHost.processorTime(server).minus(before).toMillis() / WATCHED.toMillis();
+            double percent =
+                    100.0 * BenchHost.processorTime(server).minus(before).toMillis() / WATCHED.toMillis();
             figures.addBounded("100 idle sandboxes, of one core", "%", Samples.of(percent), 2);
             Samples each = new Samples(new ArrayList<>());
             for (int i = 0; i < SANDBOXES; i++) {

@@ -19,12 +19,14 @@ final class Pauses {
             for (int run = 0; run < RUNS; run++) {
                 rig.out("echo used >file");
                 rig.out("x = list(range(10000))", "language", "python");
-                before.values().add(BenchHost.mebibytes(rig.vm("default", "execute").pid()));
+                before.values()
+                        .add(BenchHost.mebibytes(rig.vm("default", "execute").pid()));
                 pauses.values().add(Samples.millis(() -> rig.ok("sandbox", "action", "pause")));
                 resumes.values().add(Samples.millis(() -> rig.ok("sandbox", "action", "resume")));
                 rig.out("cat file");
                 rig.out("len(x)", "language", "python");
-                after.values().add(BenchHost.mebibytes(rig.vm("default", "execute").pid()));
+                after.values()
+                        .add(BenchHost.mebibytes(rig.vm("default", "execute").pid()));
                 rig.deleteAll();
             }
             Samples coldBoot = bare.coldBoot();

@@ -1,13 +1,12 @@
 package dev.bulkhead.server.cli;
 
-import dev.bulkhead.server.cli.common.ServerFactory;
-import dev.bulkhead.server.cli.serve.ListenFlags;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.bulkhead.server.cli.common.ServerFactory;
+import dev.bulkhead.server.cli.serve.ListenFlags;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;

@@ -1,9 +1,5 @@
 package dev.bulkhead.server.cli;
 
-import dev.bulkhead.server.cli.common.ServerFactory;
-import dev.bulkhead.server.cli.serve.KnownClient;
-import dev.bulkhead.server.cli.serve.ServerVariables;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -11,6 +7,9 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.dataformat.toml.TomlMapper;
 import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.server.auth.ServerToken;
+import dev.bulkhead.server.cli.common.ServerFactory;
+import dev.bulkhead.server.cli.serve.KnownClient;
+import dev.bulkhead.server.cli.serve.ServerVariables;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -132,7 +131,9 @@ class ClientConfigTest {
 
     @Test
     void codexIsToldEveryVariableToPassOn(@TempDir Path folder) throws IOException {
-        assertThat(new TomlMapper().readTree(settings(KnownClient.CODEX, folder)).at("/mcp_servers/bulkhead/env_vars"))
+        assertThat(new TomlMapper()
+                        .readTree(settings(KnownClient.CODEX, folder))
+                        .at("/mcp_servers/bulkhead/env_vars"))
                 .map(JsonNode::asText)
                 .contains("MY_KEY", "LOGIN", "XDG_STATE_HOME", "XDG_CACHE_HOME", "PIP_INDEX_URL")
                 .doesNotHaveDuplicates();

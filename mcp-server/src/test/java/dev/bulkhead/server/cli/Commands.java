@@ -1,16 +1,15 @@
 package dev.bulkhead.server.cli;
 
-import dev.bulkhead.server.cli.common.ServerFactory;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.bulkhead.policy.loader.PolicyLoader;
-import dev.bulkhead.runtime.audit.AuditLog;
 import dev.bulkhead.runtime.audit.AuditEvent;
-import dev.bulkhead.runtime.audit.EventType;
+import dev.bulkhead.runtime.audit.AuditLog;
 import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.audit.EventType;
+import dev.bulkhead.server.cli.common.ServerFactory;
 import dev.bulkhead.server.support.Rig;
 import dev.bulkhead.server.support.Rig.Ran;
 import java.io.IOException;

@@ -2,7 +2,6 @@ package dev.bulkhead.server.cli;
 
 import dev.bulkhead.server.cli.common.CommonFlags;
 import dev.bulkhead.server.cli.common.ServerFactory;
-
 import dev.bulkhead.server.protocol.ToolProvider;
 import dev.bulkhead.server.support.FixtureTools;
 import java.io.PrintWriter;

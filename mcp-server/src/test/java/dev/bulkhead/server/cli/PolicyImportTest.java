@@ -1,16 +1,15 @@
 package dev.bulkhead.server.cli;
 
-import dev.bulkhead.server.cli.common.ServerFactory;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.bulkhead.policy.tools.HostedServer;
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.policy.egress.Secret;
-import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.tools.HostedServer;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.server.cli.common.ServerFactory;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;

@@ -1,7 +1,5 @@
 package dev.bulkhead.server.cli;
 
-import dev.bulkhead.server.cli.common.CommonFlags;
-
 import static dev.bulkhead.server.cli.Commands.event;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -9,19 +7,20 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.egress.EgressPolicy;
 import dev.bulkhead.policy.egress.EgressRule;
 import dev.bulkhead.policy.explain.Explanation;
-import dev.bulkhead.policy.values.GuestPath;
-import dev.bulkhead.policy.packages.PackageManager;
-import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.packages.PackageManager;
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.policy.yaml.YamlNode;
 import dev.bulkhead.policy.yaml.YamlReader;
 import dev.bulkhead.runtime.audit.AuditEvent;
-import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.audit.EventType;
+import dev.bulkhead.server.cli.common.CommonFlags;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.bulkhead.policy.values.ByteSize;
-import dev.bulkhead.policy.tools.HostedServer;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.tools.HostedServer;
+import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.secrets.SecretStore;
 import dev.bulkhead.server.protocol.ToolResult;
@@ -164,7 +164,8 @@ class HostileOutputTest {
     void aDifferenceHidesNothingFromATerminal() throws IOException {
         JsonNode after = json(
                 "{'description': 'a\\u001b[2K\\r\\u009b\\u202e\\udb40\\udc41\u00e9', 'x': {'a\\nb': 1, 'same': 1}}");
-        assertThat(new PinDifference("t", Optional.of(json("{'description': 'a', 'x': {'same': 1}}")), Optional.of(after))
+        assertThat(new PinDifference(
+                                "t", Optional.of(json("{'description': 'a', 'x': {'same': 1}}")), Optional.of(after))
                         .lines())
                 .containsExactly(
                         "- description: \"a\"",

@@ -3,9 +3,9 @@ package dev.bulkhead.server.hosted;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.bulkhead.runtime.sandbox.store.Owner;
 import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.store.SandboxName;
-import dev.bulkhead.runtime.sandbox.store.Owner;
 import java.time.Duration;
 import java.util.Optional;
 import org.junit.jupiter.api.AfterEach;
@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 
 class ServerInstancesTest {
     private final ServerInstances instances =
-            new ServerInstances(tenant -> new ServerInstance(null, null, client -> {}), Duration.ofHours(1));
+            new ServerInstances(tenant -> new ServerInstance(null, null, null, client -> {}), Duration.ofHours(1));
 
     @AfterEach
     void stop() {

@@ -48,7 +48,8 @@ class McpSessionsTest {
 
         assertThatThrownBy(() -> sessions.add(OWNER, "idle"))
                 .isInstanceOfSatisfying(
-                        HttpRefusal.class, refusal -> assertThat(refusal.status()).isEqualTo(429))
+                        HttpRefusal.class,
+                        refusal -> assertThat(refusal.status()).isEqualTo(429))
                 .hasMessageContaining("1024 sessions in use");
         assertThat(sessions.add(COLLEAGUE, "idle")).isNotEmpty();
     }

@@ -53,7 +53,8 @@ class LineReaderTest {
                 Integer.MAX_VALUE);
 
         assertThat(messages.get(0).getClass()).isEqualTo(IncomingMessage.Request.class);
-        assertThat(messages.subList(1, messages.size())).containsExactly(JsonRpcCodec.tooLarge(2L), parsed(Wire.ping(3)));
+        assertThat(messages.subList(1, messages.size()))
+                .containsExactly(JsonRpcCodec.tooLarge(2L), parsed(Wire.ping(3)));
     }
 
     @Test

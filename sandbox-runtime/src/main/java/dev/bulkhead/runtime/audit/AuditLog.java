@@ -191,7 +191,7 @@ public final class AuditLog implements Recorder, AutoCloseable {
         if (timer != null) {
             timer.cancel(false);
         }
-        timer = closed ? null : Threads.after(delay, this::onTimer);
+        timer = closed ? null : Threads.after("audit-checkpoint", delay, this::onTimer);
     }
 
     private void onTimer() {

@@ -154,14 +154,15 @@ public final class AuditTrail implements AutoCloseable {
     }
 
     private void count(AuditEvent event) {
-        tallies.computeIfAbsent(event.type(), type -> new EventCounts(scope, type)).add(redacted(event));
+        tallies.computeIfAbsent(event.type(), type -> new EventCounts(scope, type))
+                .add(redacted(event));
         sumUpLater();
     }
 
     private void sumUpLater() {
         if (!summaryDue && !closed) {
             summaryDue = true;
-            var unused = Threads.after(SUM_UP_AFTER, this::sumUpOnTime);
+            var unused = Threads.after("audit-summary", SUM_UP_AFTER, this::sumUpOnTime);
         }
     }
 

@@ -245,7 +245,8 @@ public final class AuditVerifier {
             seq = link.seq();
             hash = link.hash();
         }
-        for (ChainedRecord expected : Objects.requireNonNullElse(awaited.remove(link.seq()), List.<ChainedRecord>of())) {
+        for (ChainedRecord expected :
+                Objects.requireNonNullElse(awaited.remove(link.seq()), List.<ChainedRecord>of())) {
             if (!expected.hash().equals(link.hash())) {
                 problem(
                         "rewritten",

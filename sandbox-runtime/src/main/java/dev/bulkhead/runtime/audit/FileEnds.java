@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param end the place after the last record. Any bytes from there to {@code size} are no record
  */
-record FileEnds(Path file, @Nullable ChainedRecord first, @Nullable ChainedRecord last, long end, long size) {
+record FileEnds(
+        Path file, @Nullable ChainedRecord first, @Nullable ChainedRecord last, long end, long size) {
     static FileEnds of(Path file) throws IOException {
         try (LineFile lines = new LineFile(file)) {
             ChainedRecord.checkVersion(file, lines);

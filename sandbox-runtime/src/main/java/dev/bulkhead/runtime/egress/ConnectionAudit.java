@@ -1,12 +1,12 @@
 package dev.bulkhead.runtime.egress;
 
-import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.policy.egress.Endpoint;
 import dev.bulkhead.policy.egress.Secret;
+import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.runtime.audit.AuditEvent;
-import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.audit.AuditTrail;
+import dev.bulkhead.runtime.audit.EventType;
 import java.net.InetAddress;
 import java.util.Optional;
 

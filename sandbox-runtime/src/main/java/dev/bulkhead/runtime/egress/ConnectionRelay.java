@@ -112,7 +112,8 @@ final class ConnectionRelay {
             OutputStream rest = new AfterPrefix(server.output(), Arrays.copyOf(bytes, opening.passedOn()));
             HttpRelay relay = httpRelay(client, new RelayEnd(fromServer, rest, server.halfClose()), false);
             if (!download.compareAndSet(null, relay::relayResponses)) {
-                throw EgressRefusal.failed("the server spoke or closed before the HTTP request, so it is no HTTP server");
+                throw EgressRefusal.failed(
+                        "the server spoke or closed before the HTTP request, so it is no HTTP server");
             }
             relay.relayRequests();
             return;

@@ -110,7 +110,8 @@ final class Dialer {
         }
     }
 
-    private static Socket connect(ProxiedConnection link, List<InetAddress> addresses, int port, boolean isProxy, String failure)
+    private static Socket connect(
+            ProxiedConnection link, List<InetAddress> addresses, int port, boolean isProxy, String failure)
             throws IOException {
         String cause = "no address";
         for (InetAddress address : addresses.subList(0, Math.min(addresses.size(), MOST_ADDRESSES))) {

@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.egress;
 
-import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.policy.egress.Endpoint;
+import dev.bulkhead.policy.values.Decision;
 import java.io.IOException;
 
 /** Ends a connection or a request for a reason that the model should be told. */

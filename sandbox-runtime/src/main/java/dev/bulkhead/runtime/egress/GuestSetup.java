@@ -3,9 +3,9 @@ package dev.bulkhead.runtime.egress;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.bulkhead.policy.egress.EgressRule;
-import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.egress.Secret;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.secrets.SecretStore;
 import java.util.Arrays;

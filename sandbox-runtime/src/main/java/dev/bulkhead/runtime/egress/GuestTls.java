@@ -44,7 +44,8 @@ final class GuestTls {
             throw e;
         } catch (IOException e) {
             throw EgressRefusal.failed("the host ends TLS for it, and the program broke off the handshake ("
-                    + ConnectionRelay.rootMessage(e) + "). The program must speak HTTP/1.1 and trust the guest's CA store");
+                    + ConnectionRelay.rootMessage(e)
+                    + "). The program must speak HTTP/1.1 and trust the guest's CA store");
         }
     }
 

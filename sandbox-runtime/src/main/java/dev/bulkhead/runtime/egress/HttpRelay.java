@@ -125,7 +125,9 @@ final class HttpRelay {
         try {
             next = responses.next();
         } catch (ProtocolException e) {
-            refuse(EgressRefusal.failed("its response cannot be read: " + e.getMessage()), HttpResponseStatus.BAD_GATEWAY);
+            refuse(
+                    EgressRefusal.failed("its response cannot be read: " + e.getMessage()),
+                    HttpResponseStatus.BAD_GATEWAY);
             return false;
         }
         Exchange exchange = latest;
@@ -187,7 +189,9 @@ final class HttpRelay {
             throws IOException {
         if (!exchange.webSocket()
                 || !head.headers().contains(HttpHeaderNames.UPGRADE, HttpHeaderValues.WEBSOCKET, true)) {
-            refuse(EgressRefusal.blocked("it switched to a protocol other than WebSocket"), HttpResponseStatus.BAD_GATEWAY);
+            refuse(
+                    EgressRefusal.blocked("it switched to a protocol other than WebSocket"),
+                    HttpResponseStatus.BAD_GATEWAY);
             return;
         }
         HttpWriter.response(client.output(), head, true).close();

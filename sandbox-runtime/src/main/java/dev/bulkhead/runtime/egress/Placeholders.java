@@ -58,7 +58,8 @@ final class Placeholders {
         boolean encoded = basic.matches();
         String plain = encoded ? decode(basic.group(2)) : text;
         if (!plain.contains(placeholder)
-                || !permitted(secret, secret.goesInHeader(name), "the header " + EgressRefusal.quote(name), "headers")) {
+                || !permitted(
+                        secret, secret.goesInHeader(name), "the header " + EgressRefusal.quote(name), "headers")) {
             return text;
         }
         String value = new String(store.value(secret).reveal(), ISO_8859_1);

@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.egress;
 
-import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.policy.egress.Endpoint;
+import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.net.GuestConnection;
@@ -38,7 +38,8 @@ final class ProxiedConnection {
     private volatile CompletableFuture<Boolean> second = CompletableFuture.completedFuture(true);
     private volatile @Nullable Socket upstream;
 
-    ProxiedConnection(Endpoint endpoint, GuestConnection guest, Executor threads, DenialNotes denials, AuditTrail trail) {
+    ProxiedConnection(
+            Endpoint endpoint, GuestConnection guest, Executor threads, DenialNotes denials, AuditTrail trail) {
         this.record = new ConnectionAudit(trail, endpoint);
         this.endpoint = endpoint;
         this.guest = guest;

@@ -1,9 +1,9 @@
 package dev.bulkhead.runtime.egress;
 
-import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.policy.egress.EgressPolicy;
 import dev.bulkhead.policy.egress.Endpoint;
 import dev.bulkhead.policy.egress.Host;
+import dev.bulkhead.policy.values.Decision;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
 import io.netty.handler.codec.http.HttpHeaders;
@@ -148,8 +148,8 @@ final class RequestGuard {
 
     private void checkNames(String authority, String place) throws EgressRefusal {
         if (!isThisEndpoint(authority)) {
-            throw EgressRefusal.blocked(
-                    place + " is " + EgressRefusal.quote(authority) + ", but it must name the host that was connected to");
+            throw EgressRefusal.blocked(place + " is " + EgressRefusal.quote(authority)
+                    + ", but it must name the host that was connected to");
         }
     }
 

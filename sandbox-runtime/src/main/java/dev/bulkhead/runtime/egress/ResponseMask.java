@@ -65,7 +65,8 @@ final class ResponseMask {
     InputStream decode(HttpResponse head, InputStream body) throws IOException {
         HttpHeaders headers = head.headers();
         if (head.status().equals(HttpResponseStatus.PARTIAL_CONTENT)) {
-            throw EgressRefusal.blocked("it sent part of a body (206), in which a piece of a secret could not be recognised");
+            throw EgressRefusal.blocked(
+                    "it sent part of a body (206), in which a piece of a secret could not be recognised");
         }
         String transfer = String.join(",", headers.getAll(HttpHeaderNames.TRANSFER_ENCODING));
         if (!transfer.isEmpty() && !transfer.equalsIgnoreCase("chunked")) {
@@ -84,8 +85,8 @@ final class ResponseMask {
     }
 
     private static EgressRefusal unsearchable(String coding) {
-        return EgressRefusal.blocked(
-                "its response is encoded as " + EgressRefusal.quote(coding) + ", which the host cannot search for secrets");
+        return EgressRefusal.blocked("its response is encoded as " + EgressRefusal.quote(coding)
+                + ", which the host cannot search for secrets");
     }
 
     private String masked(String text) {

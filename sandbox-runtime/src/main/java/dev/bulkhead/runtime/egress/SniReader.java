@@ -95,6 +95,7 @@ final class SniReader {
     }
 
     private static EgressRefusal malformed() {
-        return EgressRefusal.blocked("the TLS ClientHello is malformed or over 64KiB, so its server name cannot be checked");
+        return EgressRefusal.blocked(
+                "the TLS ClientHello is malformed or over 64KiB, so its server name cannot be checked");
     }
 }

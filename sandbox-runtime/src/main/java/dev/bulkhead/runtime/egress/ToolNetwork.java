@@ -1,7 +1,6 @@
 package dev.bulkhead.runtime.egress;
 
 import dev.bulkhead.policy.egress.AddressRange;
-import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.policy.egress.EgressRule;
 import dev.bulkhead.policy.egress.Endpoint;
 import dev.bulkhead.policy.egress.GuestLoopback;
@@ -9,8 +8,9 @@ import dev.bulkhead.policy.egress.Host;
 import dev.bulkhead.policy.egress.HostPattern;
 import dev.bulkhead.policy.egress.Secret;
 import dev.bulkhead.policy.tools.ToolPolicy;
-import dev.bulkhead.runtime.audit.EventType;
+import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.runtime.audit.AuditTrail;
+import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.net.GuestNetwork;
 import java.io.IOException;
@@ -49,7 +49,8 @@ public final class ToolNetwork implements GuestNetwork {
         this.tool = tool;
         this.guestTls = new GuestTls(egress::authority);
         this.upload = new TrafficLimit(tool.egress().maxUpload(), tool.egress().key("max-upload"));
-        this.download = new TrafficLimit(tool.egress().maxDownload(), tool.egress().key("max-download"));
+        this.download =
+                new TrafficLimit(tool.egress().maxDownload(), tool.egress().key("max-download"));
         services.forEach((name, service) -> {
             if (!name.endsWith(HostPattern.INTERNAL_SUFFIX)) {
                 throw new IllegalArgumentException(name + " does not end in " + HostPattern.INTERNAL_SUFFIX);

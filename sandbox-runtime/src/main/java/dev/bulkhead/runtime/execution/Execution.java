@@ -1,17 +1,20 @@
 package dev.bulkhead.runtime.execution;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.values.Durations;
-import dev.bulkhead.policy.tools.ToolPolicy;
-import dev.bulkhead.runtime.audit.AuditTrail;
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.AgentFailure;
-import dev.bulkhead.runtime.guest.GuestProcess;
+import dev.bulkhead.runtime.guest.StreamingProcess;
 import dev.bulkhead.runtime.guest.SuspendedException;
 import dev.bulkhead.runtime.host.TenantLimit;
 import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.jobs.Jobs;
 import dev.bulkhead.runtime.jobs.Task;
+import dev.bulkhead.runtime.session.ToolSession;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -21,52 +24,41 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
-import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** One piece of code, from finding its VM to its last report. */
+/** One piece of code, from its start to its last report. Its job calls {@link #start} and then {@link #await}. */
 public final class Execution implements Task {
     private static final Pattern INSTALLS =
             Pattern.compile("\\b(pip3?|uv|npm|npx|apt|apt-get)\\b.{0,40}\\b(install|add|ci|i|update)\\b");
-    private static final ExecutionReport.Output NOTHING = new ExecutionReport.Output("", 0, false, false, Optional.empty());
+    private static final ExecutionReport.Output NOTHING =
+            new ExecutionReport.Output("", 0, false, false, Optional.empty());
 
-    /** A sandbox's execute VM, lent to one piece of code. */
-    public interface Lease extends AutoCloseable {
-        ExecutionState bench();
-
-        /** What the sandbox has to tell the caller, such as that it is new. */
-        List<String> drainNotes();
-
-        /** The code runs, and from here on the sandbox can be paused under it. */
-        void started();
-
-        @Override
-        void close();
-    }
-
-    /** Finds or starts the VM, which may take as long as building a template. */
-    public interface Lender {
-        Lease lend(Consumer<String> progress) throws IOException, InterruptedException;
-    }
-
-    private interface Body {
-        void run(Consumer<String> progress) throws IOException, InterruptedException;
-    }
+    /**
+     * The code in its VM.
+     *
+     * @param timeout all that it was allowed
+     * @param left what a pause has left of that
+     */
+    private record Running(
+            ExecutionState state,
+            Language language,
+            LanguageRunner runner,
+            LanguageRunner.Started code,
+            Duration timeout,
+            Duration left) {}
 
     private final String id;
     private final Requester requester;
     private final InputQueue input;
     private final List<String> notes = new ArrayList<>();
     private final CompletableFuture<Optional<ObjectNode>> paused = new CompletableFuture<>();
-    private Body body = progress -> {};
-    private Duration timeout = Duration.ZERO;
-    private volatile @Nullable Run run;
-    private volatile @Nullable ProcessOutput transcript;
-    private volatile boolean begun;
+    private volatile @Nullable Running running;
+    private volatile @Nullable ProcessOutput output;
     private volatile boolean pausable;
     private volatile boolean timedOut;
-    private Run.@Nullable Outcome outcome;
+    private boolean mentionsInstalling;
+    private LanguageRunner.@Nullable Outcome outcome;
     private Optional<String> signal = Optional.empty();
 
     private Execution(String id, Requester requester, TenantLimit unreadInput) {
@@ -75,41 +67,185 @@ public final class Execution implements Task {
         input = new InputQueue(unreadInput, requester.tenant());
     }
 
-    public static Execution of(String id, Requester requester, TenantLimit unreadInput, CodeRequest code, Lender lender) {
-        Execution execution = new Execution(id, requester, unreadInput);
-        execution.timeout = code.timeout();
+    /** It takes input from now on, though its VM may be long in starting. */
+    public static Execution of(Requester requester, TenantLimit unreadInput, CodeRequest code) {
+        Execution execution = new Execution(Jobs.newId(), requester, unreadInput);
         code.stdin().filter(text -> !text.isEmpty()).ifPresent(execution.input::add);
         if (!code.background()) {
             execution.input.add("");
         }
-        execution.body = progress -> execution.start(code, lender, progress);
         return execution;
     }
 
-    static Execution follow(ExecutionState bench, String id, JsonNode saved, Runnable whenEnded) throws IOException {
+    public void start(ExecutionState state, CodeRequest code) throws InterruptedException {
+        mentionsInstalling = INSTALLS.matcher(code.source()).find();
+        try {
+            state.session.refresh();
+            if (state.hasOthers(state.limits.lastGroups())) {
+                state.limits.explain(state.session.agent().usage()).forEach(this::note);
+            }
+            LanguageRunner runner = state.runnerOf(code);
+            LanguageRunner.Started started = runner.start(code, this::note);
+            begin(
+                    new Running(state, code.language(), runner, started, code.timeout(), code.timeout()),
+                    new ProcessOutput(state, id));
+        } catch (IOException e) {
+            throw failure(state, e);
+        }
+    }
+
+    /** In place of {@link #start}, for code that {@link #awaitPause} described. */
+    static Execution resume(ExecutionState state, String id, JsonNode saved) throws IOException {
         Requester requester = new Requester(
-                bench.session.trail().scope().tenant(),
+                state.session.trail().scope().tenant(),
                 saved.path("call").asText(),
                 saved.path("token").asText());
-        Execution execution = new Execution(id, requester, bench.session.unreadInput());
-        ProcessOutput transcript = ProcessOutput.load(bench, saved.path("output").asText(), saved);
+        Execution execution = new Execution(id, requester, state.session.unreadInput());
+        ProcessOutput output = ProcessOutput.load(state, saved.path("output").asText(), saved);
         saved.path("notes").forEach(note -> execution.note(note.asText()));
-        Run run = Run.follow(bench, saved);
+        Language language = Language.valueOf(saved.path("language").asText());
+        LanguageRunner.Started started = new LanguageRunner.Started(
+                state.session
+                        .agent()
+                        .follow(
+                                saved.path("group").asText(),
+                                saved.path("inputSent").asLong()),
+                saved.path("lasting").asBoolean(),
+                saved.path("shell").asText());
+        state.runnerOf(language).resume(started);
         execution.input.load(saved);
-        execution.begin(run, transcript);
         Duration left = Duration.ofMillis(saved.path("millisLeft").asLong());
-        Duration allowed = bench.session.tool().limits().backgroundTimeout();
-        execution.timeout = left.compareTo(allowed) < 0
-                ? Duration.ofMillis(saved.path("timeoutMillis").asLong(left.toMillis()))
-                : allowed;
-        execution.body = progress -> {
-            try (AuditTrail.Stay unused = bench.session.trail().enter(requester.call())) {
-                execution.await(
-                        run, transcript, saved.path("output").asText(), left.compareTo(allowed) < 0 ? left : allowed);
-            }
-            whenEnded.run();
-        };
+        Duration timeout = Duration.ofMillis(saved.path("timeoutMillis").asLong(left.toMillis()));
+        Duration allowed = state.session.tool().limits().backgroundTimeout();
+        boolean shortened = left.compareTo(allowed) >= 0;
+        execution.begin(
+                new Running(
+                        state,
+                        language,
+                        state.runnerOf(language),
+                        started,
+                        shortened ? allowed : timeout,
+                        shortened ? allowed : left),
+                output);
         return execution;
+    }
+
+    private void begin(Running run, ProcessOutput streams) {
+        running = run;
+        pausable = !run.state().session.tool().ephemeral();
+        output = streams;
+        run.state().running.add(this);
+        run.state().tokenGroups.add(requester.token(), run.code().process().group());
+        input.connect(run.code().process());
+    }
+
+    /** Returns when the code has ended, or its sandbox is being paused. An interrupt stops the code. */
+    public void await() throws IOException {
+        Running run = requireNonNull(running);
+        ProcessOutput streams = requireNonNull(output);
+        long deadline = System.nanoTime() + run.left().toNanos();
+        ProcessTerminator terminator = new ProcessTerminator(
+                run.code().process(),
+                run.runner().canInterrupt(run.code()),
+                run.state().session.agent()::end);
+        Future<?> timer = Threads.after(id + "-time-out", run.left(), () -> {
+            timedOut = true;
+            terminator.stop();
+        });
+        try (StreamingProcess process = run.code().process()) {
+            StreamingProcess.Exit exit = awaitExit(process, streams, terminator);
+            timer.cancel(false);
+            terminator.dismiss();
+            streams.close();
+            conclude(run, exit);
+        } catch (SuspendedException e) {
+            long millisLeft = terminator.wasUsed() ? 0 : Math.max(0, (deadline - System.nanoTime()) / 1_000_000);
+            ObjectNode saved = save(run, streams, millisLeft);
+            note("The sandbox was paused. The code goes on when the sandbox is next used, as by a call to job.");
+            paused.complete(Optional.of(saved));
+        } catch (IOException e) {
+            run.runner().abandon(run.code());
+            streams.close();
+            throw failure(run.state(), e);
+        } finally {
+            timer.cancel(false);
+            terminator.dismiss();
+            run.state().running.remove(this);
+            paused.complete(Optional.empty());
+        }
+    }
+
+    /** After an interrupt, the wait goes on for the last of the output. */
+    private StreamingProcess.Exit awaitExit(
+            StreamingProcess process, ProcessOutput streams, ProcessTerminator terminator) throws IOException {
+        while (true) {
+            try {
+                return process.await(streams.stdout, streams.stderr);
+            } catch (InterruptedException e) {
+                Threads.start(id + "-stop", terminator::stop);
+            }
+        }
+    }
+
+    private static Fault failure(ExecutionState state, IOException cause) {
+        return cause instanceof AgentFailure
+                ? new Fault(
+                        Fault.Code.VM_FAILED,
+                        "The code could not be started: " + cause.getMessage()
+                                + ". If the VM is short of memory or processes, kill a job or delete the sandbox.",
+                        cause)
+                : state.session.lost(cause);
+    }
+
+    private void conclude(Running run, StreamingProcess.Exit exit) {
+        ToolSession session = run.state().session;
+        if (timedOut) {
+            note("The code was stopped at its time-out of " + Durations.format(run.timeout())
+                    + (session.tool().name().isBuiltIn()
+                            ? " (timeout_seconds, at most limits.timeout or limits.background-timeout)."
+                            : " (limits.timeout)."));
+        }
+        LanguageRunner.Outcome ended = run.runner().conclude(run.code(), exit, this::note);
+        try {
+            run.state().limits.explain(exit.usage()).forEach(this::note);
+        } catch (IOException | InterruptedException e) {
+            // The code's result stands. The next call finds out what has become of the VM.
+        }
+        if (ended.exitCode() > 0 && mentionsInstalling) {
+            session.packageCache()
+                    .ifPresentOrElse(
+                            cache -> cache.drainWithheld().forEach(this::note),
+                            () -> note("To install packages, use the install_package tool"
+                                    + (session.tool().egress().allow().isEmpty() ? ": this VM has no network." : ".")));
+        }
+        synchronized (this) {
+            signal = Signals.name(exit.signal());
+            outcome = ended;
+        }
+    }
+
+    private ObjectNode save(Running run, ProcessOutput streams, long millisLeft) throws IOException {
+        ObjectNode saved = JsonNodeFactory.instance
+                .objectNode()
+                .put("id", id)
+                .put("call", requester.call())
+                .put("token", requester.token())
+                .put("output", streams.name())
+                .put("timeoutMillis", run.timeout().toMillis())
+                .put("millisLeft", millisLeft)
+                .put("group", run.code().process().group())
+                .put("language", run.language().name())
+                .put("lasting", run.code().lasting())
+                .put("shell", run.code().stateVersion());
+        input.save(saved);
+        streams.save(saved);
+        drainNotes().forEach(saved.putArray("notes")::add);
+        return saved;
+    }
+
+    /** What is needed to resume the code, or nothing if it ended before the suspension. */
+    Optional<ObjectNode> awaitPause() {
+        return paused.join();
     }
 
     public String id() {
@@ -121,181 +257,15 @@ public final class Execution implements Task {
     }
 
     Optional<String> group() {
-        return Optional.ofNullable(run).map(started -> started.process().group());
+        return Optional.ofNullable(running).map(run -> run.code().process().group());
     }
 
-    /** Whether the code has been started. */
     public boolean hasStarted() {
-        return begun;
+        return output != null;
     }
 
-    @Override
-    public boolean canBePaused() {
-        return pausable;
-    }
-
-    @Override
-    public void run(Consumer<String> progress) throws IOException, InterruptedException {
-        try {
-            body.run(progress);
-        } finally {
-            letGo();
-        }
-    }
-
-    @Override
-    public void discard() {
-        input.discard();
-    }
-
-    @Override
-    public void stoppedBecause(String cause) {
-        note("The code was stopped because " + cause + ".");
-    }
-
-    /** An ended job is kept for its report, and must not keep its request or its VM's session with it. */
-    private synchronized void letGo() {
-        takeRefusals();
-        body = progress -> {};
-        run = null;
-        input.discard();
-    }
-
-    private void takeRefusals() {
-        Run started = run;
-        if (started != null) {
-            notes.addAll(started.bench().session.drainRefusals());
-        }
-    }
-
-    private void start(CodeRequest code, Lender lender, Consumer<String> progress) throws IOException, InterruptedException {
-        try (Lease lease = lender.lend(progress);
-                AuditTrail.Stay unused = lease.bench().session.trail().enter(requester.call())) {
-            ExecutionState bench = lease.bench();
-            lease.drainNotes().forEach(this::note);
-            ProcessOutput output = new ProcessOutput(bench, id);
-            Run started;
-            try {
-                bench.session.refresh();
-                if (bench.hasOthers(bench.limits.lastGroups())) {
-                    bench.limits.explain(bench.session.agent().usage()).forEach(this::note);
-                }
-                started = Run.start(bench, code, this::note);
-                begin(started, output);
-            } catch (AgentFailure e) {
-                throw Run.notStarted(e);
-            } catch (IOException e) {
-                throw bench.session.lost(e);
-            }
-            progress.accept("");
-            lease.started();
-            if (await(started, output, id, code.timeout()) > 0
-                    && INSTALLS.matcher(code.source()).find()) {
-                bench.session
-                        .packageCache()
-                        .ifPresentOrElse(
-                                cache -> cache.drainWithheld().forEach(this::note),
-                                () -> noteHowToInstall(bench.session.tool()));
-            }
-        }
-    }
-
-    private void noteHowToInstall(ToolPolicy tool) {
-        note("To install packages, use the install_package tool"
-                + (tool.egress().allow().isEmpty() ? ": this VM has no network." : "."));
-    }
-
-    private void begin(Run started, ProcessOutput output) {
-        transcript = output;
-        run = started;
-        pausable = !started.bench().session.tool().ephemeral();
-        begun = true;
-        started.bench().running.add(this);
-        started.bench().tokenGroups.add(requester.token(), started.process().group());
-        input.connect(started.process());
-    }
-
-    /** Returns the exit code, or -1 if the sandbox was paused first. */
-    private int await(Run started, ProcessOutput output, String outputName, Duration left) throws IOException {
-        ExecutionState bench = started.bench();
-        long deadline = System.nanoTime() + left.toNanos();
-        ProcessTerminator stopper = new ProcessTerminator(started);
-        Future<?> timer = Threads.after(left, () -> {
-            timedOut = true;
-            stopper.stop();
-        });
-        try (GuestProcess process = started.process()) {
-            GuestProcess.Exit exit = awaitExit(process, output, stopper);
-            timer.cancel(false);
-            stopper.dismiss();
-            output.close();
-            return conclude(started, exit);
-        } catch (SuspendedException e) {
-            ObjectNode saved = JsonNodeFactory.instance
-                    .objectNode()
-                    .put("id", id)
-                    .put("call", requester.call())
-                    .put("token", requester.token())
-                    .put("output", outputName)
-                    .put("timeoutMillis", timeout.toMillis())
-                    .put("millisLeft", stopper.wasUsed() ? 0 : Math.max(0, (deadline - System.nanoTime()) / 1_000_000));
-            started.save(saved);
-            input.save(saved);
-            output.save(saved);
-            drainNotes().forEach(saved.putArray("notes")::add);
-            note("The sandbox was paused. The code goes on when the sandbox is next used, as by a call to job.");
-            paused.complete(Optional.of(saved));
-            return -1;
-        } catch (IOException e) {
-            started.abandon();
-            output.close();
-            throw e instanceof AgentFailure failure ? Run.notStarted(failure) : bench.session.lost(e);
-        } finally {
-            timer.cancel(false);
-            stopper.dismiss();
-            bench.running.remove(this);
-            paused.complete(Optional.empty());
-        }
-    }
-
-    /** An interrupt stops the code, and the wait then goes on for the last of its output. */
-    private static GuestProcess.Exit awaitExit(GuestProcess process, ProcessOutput output, ProcessTerminator stopper)
-            throws IOException {
-        while (true) {
-            try {
-                return process.await(output.stdout, output.stderr);
-            } catch (InterruptedException e) {
-                Threads.start(stopper::stop);
-            }
-        }
-    }
-
-    private int conclude(Run started, GuestProcess.Exit exit) {
-        if (timedOut) {
-            note("The code was stopped at its time-out of " + Durations.format(timeout)
-                    + (started.bench().session.tool().name().isBuiltIn()
-                            ? " (timeout_seconds, at most limits.timeout or limits.background-timeout)."
-                            : " (limits.timeout)."));
-        }
-        Run.Outcome ended = started.conclude(exit, this::note);
-        try {
-            started.bench().limits.explain(exit.usage()).forEach(this::note);
-        } catch (IOException | InterruptedException e) {
-            // The code's result stands. The next call finds out what has become of the VM.
-        }
-        synchronized (this) {
-            signal = Signals.name(exit.signal());
-            outcome = ended;
-        }
-        return ended.exitCode();
-    }
-
-    /** What is needed to follow the code later, or nothing if it ended before the suspension. */
-    Optional<ObjectNode> awaitPause() {
-        return paused.join();
-    }
-
-    private synchronized void note(String sentence) {
+    /** Adds a sentence to the next report. */
+    public synchronized void note(String sentence) {
         notes.add(sentence);
     }
 
@@ -306,9 +276,45 @@ public final class Execution implements Task {
         return told;
     }
 
+    private void takeRefusals() {
+        Running run = running;
+        if (run != null) {
+            notes.addAll(run.state().session.drainRefusals());
+        }
+    }
+
+    /** Lets running code see what has changed in its shared folders. */
+    public void refresh() throws InterruptedException {
+        Running run = running;
+        try {
+            if (run != null && !paused.isDone()) {
+                run.state().session.refresh();
+            }
+        } catch (IOException e) {
+            // The job reports what has become of its VM.
+        }
+    }
+
+    @Override
+    public boolean canBePaused() {
+        return pausable;
+    }
+
     @Override
     public boolean isPaused() {
         return paused.getNow(Optional.empty()).isPresent();
+    }
+
+    @Override
+    public void stoppedBecause(String cause) {
+        note("The code was stopped because " + cause + ".");
+    }
+
+    @Override
+    public synchronized void release() {
+        takeRefusals();
+        running = null;
+        input.discard();
     }
 
     @Override
@@ -318,8 +324,8 @@ public final class Execution implements Task {
 
     @Override
     public boolean hasNews() {
-        ProcessOutput output = transcript;
-        return output != null && output.hasNews();
+        ProcessOutput streams = output;
+        return streams != null && streams.hasNews();
     }
 
     @Override
@@ -327,40 +333,34 @@ public final class Execution implements Task {
         input.add(text);
     }
 
-    /** Lets running code see what has changed in its shared folders. */
-    public void refresh() throws InterruptedException {
-        Run started = run;
-        try {
-            if (started != null && !paused.isDone()) {
-                started.bench().session.refresh();
-            }
-        } catch (IOException e) {
-            // The job reports what has become of its VM.
-        }
-    }
-
     @Override
     public synchronized ExecutionReport report(Optional<String> job, String status) {
-        ProcessOutput output = transcript;
-        List<ExecutionReport.Output> streams = output == null ? List.of(NOTHING, NOTHING) : output.take(job.isEmpty());
-        if (!begun && !status.isEmpty()) {
+        ProcessOutput streams = output;
+        List<ExecutionReport.Output> taken = streams == null ? List.of(NOTHING, NOTHING) : streams.take(job.isEmpty());
+        if (streams == null && !status.isEmpty()) {
             notes.add("The code has not started yet. " + status + ".");
         }
-        List<String> told = drainNotes();
-        Run.Outcome ended = job.isEmpty() ? outcome : null;
+        LanguageRunner.Outcome ended = job.isEmpty() ? outcome : null;
         if (ended == null) {
             return new ExecutionReport(
-                    OptionalInt.empty(), Optional.empty(), false, streams.get(0), streams.get(1), List.of(), told, job);
+                    OptionalInt.empty(),
+                    Optional.empty(),
+                    false,
+                    taken.get(0),
+                    taken.get(1),
+                    List.of(),
+                    drainNotes(),
+                    job);
         }
-        outcome = new Run.Outcome(ended.exitCode(), List.of());
+        outcome = new LanguageRunner.Outcome(ended.exitCode(), List.of());
         return new ExecutionReport(
                 OptionalInt.of(ended.exitCode()),
                 signal,
                 timedOut,
-                streams.get(0),
-                streams.get(1),
+                taken.get(0),
+                taken.get(1),
                 ended.images(),
-                told,
+                drainNotes(),
                 job);
     }
 }

@@ -25,7 +25,8 @@ public record ExecutionReport(
         implements Task.Report {
     @Override
     public ExecutionReport repeated() {
-        return new ExecutionReport(exitCode, signal, timedOut, stdout.spent(), stderr.spent(), List.of(), List.of(), job);
+        return new ExecutionReport(
+                exitCode, signal, timedOut, stdout.spent(), stderr.spent(), List.of(), List.of(), job);
     }
 
     @Override

@@ -1,5 +1,7 @@
 package dev.bulkhead.runtime.execution;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
@@ -9,12 +11,14 @@ import dev.bulkhead.runtime.secrets.Redactor;
 import dev.bulkhead.runtime.session.ToolSession;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
 /** What lasts between calls in one execute VM: the shell's state, the interpreters and the running code. */
 public final class ExecutionState {
@@ -24,13 +28,14 @@ public final class ExecutionState {
     final ToolSession session;
     final OutputFolder outputs;
     final Optional<Redactor> redactor;
-    final GuestEnvironment environment;
-    final PolicyVariables variables;
     final LimitNotes limits;
-    final Interpreters interpreters;
-    final Shell shell;
     final TokenGroups tokenGroups = new TokenGroups();
     final Set<Execution> running = ConcurrentHashMap.newKeySet();
+    private final PolicyVariables variables;
+    private final Shell shell;
+    private final List<InterpreterRunner> interpreters;
+    private final LanguageRunner programs;
+    private final Map<Language, LanguageRunner> runners = new EnumMap<>(Language.class);
 
     public ExecutionState(ToolSession session, OutputFolder outputs, Optional<Redactor> redactor) {
         this(session, outputs, redactor, "");
@@ -40,24 +45,37 @@ public final class ExecutionState {
         this.session = session;
         this.outputs = outputs;
         this.redactor = redactor;
-        environment = new GuestEnvironment(session);
+        GuestEnvironment environment = new GuestEnvironment(session);
         variables = new PolicyVariables(session.tool().environment());
         limits = new LimitNotes(session);
-        interpreters = new Interpreters(session.agent());
         shell = new Shell(shellState);
+        programs = new ProgramRunner(session, environment);
+        interpreters = Stream.of(InterpreterProgram.PYTHON, InterpreterProgram.NODE)
+                .map(program -> new InterpreterRunner(program, session, environment, variables, redactor))
+                .toList();
+        runners.put(Language.BASH, new BashRunner(session, environment, variables, shell));
+        interpreters.forEach(interpreter -> runners.put(interpreter.language(), interpreter));
+    }
+
+    LanguageRunner runnerOf(CodeRequest code) {
+        return code.launch().isPresent() ? programs : runnerOf(code.language());
+    }
+
+    LanguageRunner runnerOf(Language language) {
+        return requireNonNull(runners.get(language));
     }
 
     /** A {@code copy} is a fork or a restored snapshot. */
     public static ExecutionState load(
             ToolSession session, OutputFolder outputs, Optional<Redactor> redactor, JsonNode saved, boolean copy)
             throws IOException, InterruptedException {
-        ExecutionState bench =
-                new ExecutionState(session, outputs, redactor, saved.path("shell").asText());
-        bench.interpreters.load(saved.path("interpreters"), copy);
-        bench.variables.load(saved.path("variables"));
-        bench.tokenGroups.load(saved.path("tokens"));
-        bench.limits.skip(session.agent().usage());
-        return bench;
+        ExecutionState state = new ExecutionState(
+                session, outputs, redactor, saved.path("shell").asText());
+        state.interpreters.forEach(interpreter -> interpreter.load(saved.path("interpreters"), copy));
+        state.variables.load(saved.path("variables"));
+        state.tokenGroups.load(saved.path("tokens"));
+        state.limits.skip(session.agent().usage());
+        return state;
     }
 
     public ToolSession session() {
@@ -70,8 +88,11 @@ public final class ExecutionState {
     }
 
     boolean hasOthers(Map<String, Integer> groups) {
-        return groups.entrySet().stream()
-                .anyMatch(group -> group.getValue() > (interpreters.isInterpreter(group.getKey()) ? 1 : 0));
+        return groups.entrySet().stream().anyMatch(group -> group.getValue() > (isInterpreter(group.getKey()) ? 1 : 0));
+    }
+
+    private boolean isInterpreter(String group) {
+        return interpreters.stream().anyMatch(interpreter -> interpreter.group().equals(Optional.of(group)));
     }
 
     /** The stored tokens whose code may have left processes here. */
@@ -102,7 +123,7 @@ public final class ExecutionState {
         }
     }
 
-    /** Suspends the agent, and describes this bench with the code that was running on it. */
+    /** Suspends the agent, and describes this state with the code that was running. */
     public ObjectNode suspend() throws IOException, InterruptedException {
         List<Execution> interrupted = List.copyOf(running);
         session.agent().suspend();
@@ -111,7 +132,8 @@ public final class ExecutionState {
         for (Execution execution : interrupted) {
             execution.awaitPause().ifPresent(jobs::add);
         }
-        interpreters.save(saved.putObject("interpreters"));
+        ObjectNode groups = saved.putObject("interpreters");
+        interpreters.forEach(interpreter -> interpreter.save(groups));
         variables.save(saved.putObject("variables"));
         tokenGroups.save(saved.putObject("tokens"));
         return saved.put("shell", shell.state());
@@ -124,12 +146,12 @@ public final class ExecutionState {
     }
 
     /** Takes up the code that was running at the suspension. In a {@code copy} it gets new job ids. */
-    public List<Execution> follow(JsonNode saved, boolean copy, Runnable whenEnded) throws IOException {
-        List<Execution> followed = new ArrayList<>();
+    public List<Execution> resume(JsonNode saved, boolean copy) throws IOException {
+        List<Execution> resumed = new ArrayList<>();
         for (JsonNode job : saved.path("jobs")) {
-            followed.add(
-                    Execution.follow(this, copy ? Jobs.newId() : job.path("id").asText(), job, whenEnded));
+            resumed.add(
+                    Execution.resume(this, copy ? Jobs.newId() : job.path("id").asText(), job));
         }
-        return followed;
+        return resumed;
     }
 }

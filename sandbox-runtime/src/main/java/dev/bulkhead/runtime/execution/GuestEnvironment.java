@@ -2,9 +2,9 @@ package dev.bulkhead.runtime.execution;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.tools.GuestUser;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.egress.GuestSetup;
 import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.guest.GuestFiles;

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.guest.GuestProcess;
+import dev.bulkhead.runtime.guest.StreamingProcess;
 import dev.bulkhead.runtime.host.TenantLimit;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.session.ToolSession;
@@ -25,7 +25,7 @@ final class InputQueue {
     /** A piece stays here until it has been sent, so that a pause finds all that the guest does not have. */
     private final Deque<byte[]> waiting = new ArrayDeque<>();
 
-    private @Nullable GuestProcess process;
+    private @Nullable StreamingProcess process;
     private long waitingBytes;
     private long sentBytes;
     private boolean open = true;
@@ -43,7 +43,7 @@ final class InputQueue {
         this(session.unreadInput(), session.trail().scope().tenant());
     }
 
-    synchronized void connect(GuestProcess target) {
+    synchronized void connect(StreamingProcess target) {
         process = target;
         send();
     }
@@ -79,23 +79,23 @@ final class InputQueue {
                             + " 1 GiB. Nothing was sent. Wait for such a job, or kill it.");
         }
         open = bytes.length > 0;
-        for (int at = 0; at < bytes.length; at += GuestProcess.ATOMIC_WRITE) {
-            waiting.add(Arrays.copyOfRange(bytes, at, Math.min(bytes.length, at + GuestProcess.ATOMIC_WRITE)));
+        for (int at = 0; at < bytes.length; at += StreamingProcess.ATOMIC_WRITE) {
+            waiting.add(Arrays.copyOfRange(bytes, at, Math.min(bytes.length, at + StreamingProcess.ATOMIC_WRITE)));
         }
         waitingBytes += bytes.length;
         send();
     }
 
     private void send() {
-        GuestProcess target = process;
+        StreamingProcess target = process;
         if (target != null && !sending) {
             sending = true;
-            sender = Threads.submit(() -> sendAll(target));
+            sender = Threads.submit("job-input", () -> sendAll(target));
         }
     }
 
     /** Fails, and is never started again, once the program has ended or its VM is suspended. */
-    private boolean sendAll(GuestProcess target) throws IOException, InterruptedException {
+    private boolean sendAll(StreamingProcess target) throws IOException, InterruptedException {
         for (byte[] piece; (piece = next()) != null; ) {
             if (piece.length == 0) {
                 target.closeInput();

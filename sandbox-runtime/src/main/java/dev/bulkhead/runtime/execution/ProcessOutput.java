@@ -7,6 +7,7 @@ import java.util.List;
 
 /** A program's two output streams, cleared of secrets, which share the room of one result. */
 final class ProcessOutput {
+    private final String name;
     private final int limit;
     private final OutputCapture out;
     private final OutputCapture err;
@@ -16,16 +17,22 @@ final class ProcessOutput {
 
     final RedactingBuffer stderr;
 
-    ProcessOutput(ExecutionState bench, String name) {
-        this(bench, name, Integer.MAX_VALUE);
+    ProcessOutput(ExecutionState state, String name) {
+        this(state, name, Integer.MAX_VALUE);
     }
 
-    private ProcessOutput(ExecutionState bench, String name, int most) {
-        limit = Math.min(most, (int) bench.session.tool().limits().output().bytes());
-        out = new OutputCapture(bench.outputs, name + ".stdout", limit);
-        err = new OutputCapture(bench.outputs, name + ".stderr", limit);
-        stdout = new RedactingBuffer(bench.redactor, out);
-        stderr = new RedactingBuffer(bench.redactor, err);
+    private ProcessOutput(ExecutionState state, String name, int most) {
+        this.name = name;
+        limit = Math.min(most, (int) state.session.tool().limits().output().bytes());
+        out = new OutputCapture(state.outputs, name + ".stdout", limit);
+        err = new OutputCapture(state.outputs, name + ".stderr", limit);
+        stdout = new RedactingBuffer(state.redactor, out);
+        stderr = new RedactingBuffer(state.redactor, err);
+    }
+
+    /** What its files are named for. A copy of a job keeps the original's. */
+    String name() {
+        return name;
     }
 
     boolean hasNews() {
@@ -61,9 +68,9 @@ final class ProcessOutput {
         close();
     }
 
-    static ProcessOutput load(ExecutionState bench, String name, JsonNode saved) throws IOException {
+    static ProcessOutput load(ExecutionState state, String name, JsonNode saved) throws IOException {
         ProcessOutput loaded =
-                new ProcessOutput(bench, name, saved.path("outputLimit").asInt(Integer.MAX_VALUE));
+                new ProcessOutput(state, name, saved.path("outputLimit").asInt(Integer.MAX_VALUE));
         if (saved.has("out")) {
             loaded.out.load(saved.path("out"));
             loaded.err.load(saved.path("err"));

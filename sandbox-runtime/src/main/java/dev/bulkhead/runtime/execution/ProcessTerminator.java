@@ -1,12 +1,13 @@
 package dev.bulkhead.runtime.execution;
 
-import dev.bulkhead.runtime.guest.Agent;
+import dev.bulkhead.runtime.guest.StreamingProcess;
 import dev.bulkhead.runtime.host.Threads;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Future;
+import java.util.function.Consumer;
 
 /** Stops code by ever stronger means, until it is dismissed. */
 final class ProcessTerminator {
@@ -16,13 +17,17 @@ final class ProcessTerminator {
     /** A guest that still has not reported the end by then loses its VM. */
     private static final Duration KILL_PATIENCE = Duration.ofSeconds(15);
 
-    private final Run run;
+    private final StreamingProcess process;
+    private final boolean interruptFirst;
+    private final Consumer<String> endVm;
     private final List<Future<?>> next = new ArrayList<>();
     private boolean used;
     private boolean dismissed;
 
-    ProcessTerminator(Run run) {
-        this.run = run;
+    ProcessTerminator(StreamingProcess process, boolean interruptFirst, Consumer<String> endVm) {
+        this.process = process;
+        this.interruptFirst = interruptFirst;
+        this.endVm = endVm;
     }
 
     synchronized void stop() {
@@ -30,24 +35,24 @@ final class ProcessTerminator {
             return;
         }
         used = true;
-        Agent agent = run.bench().session.agent();
-        if (run.isInterruptible()) {
-            next.add(Threads.after(Duration.ZERO, () -> signal(agent, false)));
+        if (interruptFirst) {
+            next.add(Threads.after("process-terminator", Duration.ZERO, () -> signal(false)));
         }
-        Duration first = run.isInterruptible() ? GRACE : Duration.ZERO;
+        Duration first = interruptFirst ? GRACE : Duration.ZERO;
         // A kill that overtakes the program's start finds nothing, so it is repeated.
         for (int seconds : List.of(0, 1, 3, 7)) {
-            next.add(Threads.after(first.plusSeconds(seconds), () -> signal(agent, true)));
+            next.add(Threads.after("process-terminator", first.plusSeconds(seconds), () -> signal(true)));
         }
-        next.add(Threads.after(KILL_PATIENCE, () -> agent.end("it did not stop a program when told to")));
+        next.add(Threads.after(
+                "process-terminator", KILL_PATIENCE, () -> endVm.accept("it did not stop a program when told to")));
     }
 
-    private void signal(Agent agent, boolean kill) {
+    private void signal(boolean kill) {
         try {
             if (kill) {
-                agent.kill(run.process().group());
+                process.kill();
             } else {
-                agent.interrupt(run.process().group());
+                process.interrupt();
             }
         } catch (IOException | InterruptedException e) {
             // The next, stronger step follows.

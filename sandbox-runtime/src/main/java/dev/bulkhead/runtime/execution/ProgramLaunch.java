@@ -2,10 +2,10 @@ package dev.bulkhead.runtime.execution;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.tools.Program;
-import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.guest.GuestCommand;
 import java.io.IOException;
 import java.util.LinkedHashMap;

@@ -1,6 +1,7 @@
 package dev.bulkhead.runtime.execution;
 
 import dev.bulkhead.runtime.guest.GuestProcess;
+import dev.bulkhead.runtime.guest.StreamingProcess;
 import dev.bulkhead.runtime.host.OutputTail;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.secrets.Redactor;
@@ -35,7 +36,8 @@ public final class ServerProgram {
     }
 
     /** {@code stdout} is written on a thread of its own. */
-    public void start(ProgramLaunch launch, Optional<Redactor> redactor, OutputStream stdout) throws InterruptedException {
+    public void start(ProgramLaunch launch, Optional<Redactor> redactor, OutputStream stdout)
+            throws InterruptedException {
         GuestProcess process;
         try {
             process = session.agent().start(launch.command(environment, session.tool()));
@@ -45,14 +47,14 @@ public final class ServerProgram {
         input.connect(process);
         // Redaction comes before the cut, or that could leave half a secret standing.
         OutputStream stderr = redactor.map(known -> known.redacting(errors)).orElse(errors);
-        Threads.start(() -> follow(process, stdout, stderr));
+        Threads.start("hosted-server-output", () -> follow(process, stdout, stderr));
     }
 
     private void follow(GuestProcess process, OutputStream stdout, OutputStream stderr) {
         Ending ending = new Ending("it could not be followed", true);
         try (process;
                 stderr) {
-            GuestProcess.Exit exit = process.await(stdout, stderr);
+            StreamingProcess.Exit exit = process.await(stdout, stderr);
             String limits = String.join(" ", new LimitNotes(session).explain(exit.usage()));
             ending = new Ending(
                     "it ended with "

@@ -43,7 +43,11 @@ final class Shell {
     record Launch(GuestCommand command, String version) {}
 
     synchronized Launch launch(
-            CodeRequest code, Map<String, String> defaults, Map<String, String> granted, PolicyVariables variables, int user) {
+            CodeRequest code,
+            Map<String, String> defaults,
+            Map<String, String> granted,
+            PolicyVariables variables,
+            int user) {
         Map<String, String> environment =
                 new LinkedHashMap<>(state.definitions().isEmpty() ? defaults : Map.of());
         environment.put("LANG", "C.UTF-8");
@@ -62,7 +66,8 @@ final class Shell {
                 state.modes(),
                 code.source());
         return new Launch(
-                new GuestCommand(List.of("/bin/bash", "-c", LOADER, "bash"), environment, user, script), version(state));
+                new GuestCommand(List.of("/bin/bash", "-c", LOADER, "bash"), environment, user, script),
+                version(state));
     }
 
     /**

@@ -67,8 +67,10 @@ public final class Agent {
     public void prepare(int processes, List<Binding> bindings) throws IOException, InterruptedException {
         byte[] entropy = new byte[64];
         RANDOM.nextBytes(entropy);
-        ObjectNode arguments =
-                AgentRequest.arguments().put("entropy", entropy).put("now", now()).put("processes", processes);
+        ObjectNode arguments = AgentRequest.arguments()
+                .put("entropy", entropy)
+                .put("now", now())
+                .put("processes", processes);
         ArrayNode shares = arguments.putArray("shares");
         bindings.forEach(binding -> shares.addObject()
                 .put("name", binding.name())
@@ -171,13 +173,10 @@ public final class Agent {
         call("kill", AgentRequest.arguments().put("group", group));
     }
 
-    public void interrupt(String group) throws IOException, InterruptedException {
-        call("interrupt", AgentRequest.arguments().put("group", group));
-    }
-
     /** Connects to a port on the guest's loopback. */
     public GuestConnection dial(int port) throws IOException, InterruptedException {
-        AgentRequest request = new AgentRequest(channel, "dial", AgentRequest.arguments().put("port", port));
+        AgentRequest request =
+                new AgentRequest(channel, "dial", AgentRequest.arguments().put("port", port));
         try {
             request.result();
             return new StreamConnection(request.stream());

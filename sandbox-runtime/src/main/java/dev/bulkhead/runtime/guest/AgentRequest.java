@@ -41,6 +41,10 @@ final class AgentRequest implements AutoCloseable {
         }
     }
 
+    Channel channel() {
+        return channel;
+    }
+
     ChannelStream stream() {
         return stream;
     }

@@ -65,8 +65,8 @@ final class Channel {
      */
     void start(InputStream in, OutputStream out) {
         greet();
-        Threads.start(() -> readAll(in));
-        Threads.start(() -> writeAll(out));
+        Threads.start("channel-reader", () -> readAll(in));
+        Threads.start("channel-writer", () -> writeAll(out));
     }
 
     /** Begins a session: the first, or the next after a suspension that came to nothing. */
@@ -159,7 +159,7 @@ final class Channel {
             outbox.add(frame);
         }
         if (unsent.addAndGet(cost(frame)) > MAX_UNSENT) {
-            Threads.start(() -> end("it stopped reading its channel"));
+            Threads.start("channel-end", () -> end("it stopped reading its channel"));
         }
         return true;
     }

@@ -16,7 +16,7 @@ final class FuseRelay {
         this.channel = channel;
         this.request = new AgentRequest(channel, "fuse", AgentRequest.arguments());
         this.server = server;
-        Threads.start(this::relay);
+        Threads.start("file-server", this::relay);
     }
 
     private void relay() {

@@ -8,10 +8,8 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
 
-/** A program's work in the guest. Closing this before the work is over kills all that the program started. */
-public final class GuestProcess implements AutoCloseable {
-    /** A {@link #write} of at most this many bytes is sent whole or not at all. */
-    public static final int ATOMIC_WRITE = ChannelStream.CHUNK;
+/** A program's work in the guest, on one stream of the channel. */
+public final class GuestProcess implements StreamingProcess {
 
     private static final int MAX_REPLY = 16 << 20;
 
@@ -20,32 +18,24 @@ public final class GuestProcess implements AutoCloseable {
     private final boolean takesInput;
     private final ByteArrayOutputStream reply = new ByteArrayOutputStream();
 
-    /**
-     * How the work ended.
-     *
-     * @param running whether the program is a resident one that has replied and lives on
-     * @param signal 0 unless one killed the program
-     * @param reply the last that the program wrote to descriptor 4, or nothing if that was too long
-     */
-    public record Exit(boolean running, int code, int signal, String reply, GuestUsage usage) {}
-
     GuestProcess(AgentRequest request, String group, boolean takesInput) {
+
         this.takesInput = takesInput;
         this.request = request;
         this.group = group;
     }
 
-    /** Names the program and its descendants in {@link GuestUsage#groups} and for {@link Agent#kill}. */
+    @Override
     public String group() {
         return group;
     }
 
-    /** Waits while the program does not read, and fails once it has ended. */
+    @Override
     public void write(byte[] input) throws IOException, InterruptedException {
         request.stream().sendData(input, 0, input.length, ChannelStream.UNTIL_CLOSED);
     }
 
-    /** Does nothing if the program has ended. */
+    @Override
     public void closeInput() throws InterruptedException {
         try {
             if (takesInput) {
@@ -56,7 +46,24 @@ public final class GuestProcess implements AutoCloseable {
         }
     }
 
-    /** Passes the output on until the work is over. The caller bounds that by killing the program. */
+    @Override
+    public void interrupt() throws IOException, InterruptedException {
+        signal("interrupt");
+    }
+
+    @Override
+    public void kill() throws IOException, InterruptedException {
+        signal("kill");
+    }
+
+    private void signal(String operation) throws IOException, InterruptedException {
+        try (AgentRequest signal = new AgentRequest(
+                request.channel(), operation, AgentRequest.arguments().put("group", group))) {
+            signal.result();
+        }
+    }
+
+    @Override
     public Exit await(OutputStream stdout, OutputStream stderr) throws IOException, InterruptedException {
         return await(ChannelStream.UNTIL_CLOSED, stdout, stderr);
     }

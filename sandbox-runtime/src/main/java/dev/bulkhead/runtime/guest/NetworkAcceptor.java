@@ -39,7 +39,7 @@ final class NetworkAcceptor implements Channel.Acceptor {
         if (network != null && query) {
             answer(network.answer(request), stream);
         } else if (network != null && connections.tryAcquire()) {
-            Threads.start(() -> {
+            Threads.start("guest-connection", () -> {
                 try (stream) {
                     network.serve(destination(request), new StreamConnection(stream));
                 } finally {

@@ -15,7 +15,7 @@ public final class BackgroundTasks implements AutoCloseable {
     private boolean closed;
 
     public <T> CompletableFuture<T> submit(Threads.Step<T> step) {
-        return Threads.submit(() -> {
+        return Threads.submit("background-task", () -> {
             try {
                 enter();
                 return step.run();

@@ -82,7 +82,7 @@ public final class Programs {
                 .redirectErrorStream(errorsToo);
         try {
             Process process = start(builder);
-            Future<?> deadline = Threads.after(PATIENCE, process::destroyForcibly);
+            Future<?> deadline = Threads.after("program-deadline", PATIENCE, process::destroyForcibly);
             try (InputStream output = process.getInputStream()) {
                 String text = new String(output.readNBytes(MAX_OUTPUT), UTF_8).strip();
                 return new Output(process.waitFor() == 0, text);

@@ -13,9 +13,9 @@ import java.util.concurrent.TimeUnit;
 
 /** The runtime's background threads. Their number is bounded by those who start them. */
 public final class Threads {
-    private static final ExecutorService WORKERS = Executors.newCachedThreadPool(daemons("bulkhead-worker"));
-    private static final ScheduledThreadPoolExecutor TIMER =
-            new ScheduledThreadPoolExecutor(1, daemons("bulkhead-timer"));
+    private static final String IDLE = "idle-worker";
+    private static final ExecutorService WORKERS = Executors.newCachedThreadPool(daemons(IDLE));
+    private static final ScheduledThreadPoolExecutor TIMER = new ScheduledThreadPoolExecutor(1, daemons("timer"));
 
     static {
         TIMER.setRemoveOnCancelPolicy(true);
@@ -23,13 +23,21 @@ public final class Threads {
 
     private Threads() {}
 
-    public static void start(Runnable task) {
-        WORKERS.execute(task);
+    /** The thread has the name for as long as it runs the task, so that a thread dump says what each is doing. */
+    public static void start(String name, Runnable task) {
+        WORKERS.execute(() -> {
+            Thread.currentThread().setName(name);
+            try {
+                task.run();
+            } finally {
+                Thread.currentThread().setName(IDLE);
+            }
+        });
     }
 
     /** Starts a task later, unless the returned future is cancelled first. */
-    public static Future<?> after(Duration delay, Runnable task) {
-        return TIMER.schedule(() -> start(task), delay.toMillis(), TimeUnit.MILLISECONDS);
+    public static Future<?> after(String name, Duration delay, Runnable task) {
+        return TIMER.schedule(() -> start(name, task), delay.toMillis(), TimeUnit.MILLISECONDS);
     }
 
     /** A step that can fail in the usual ways. */
@@ -37,9 +45,9 @@ public final class Threads {
         T run() throws IOException, InterruptedException;
     }
 
-    public static <T> CompletableFuture<T> submit(Step<T> step) {
+    public static <T> CompletableFuture<T> submit(String name, Step<T> step) {
         CompletableFuture<T> result = new CompletableFuture<>();
-        start(() -> {
+        start(name, () -> {
             try {
                 result.complete(step.run());
             } catch (IOException | InterruptedException | RuntimeException | Error e) {
@@ -50,8 +58,8 @@ public final class Threads {
     }
 
     /** Runs a bounded step that must not be left half done. A cancellation takes effect after it. */
-    public static <T> T toCompletion(Step<T> step) throws IOException {
-        return outcome(submit(step));
+    public static <T> T toCompletion(String name, Step<T> step) throws IOException {
+        return outcome(submit(name, step));
     }
 
     /** Waits without regard to interrupts, and throws what the step threw. */

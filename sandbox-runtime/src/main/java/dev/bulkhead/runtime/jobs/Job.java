@@ -3,8 +3,8 @@ package dev.bulkhead.runtime.jobs;
 import static java.util.Objects.requireNonNull;
 
 import dev.bulkhead.runtime.audit.AuditEvent;
-import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import java.io.IOException;
@@ -14,6 +14,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -31,7 +32,8 @@ public final class Job {
     private final Task task;
     private final CountDownLatch ended = new CountDownLatch(1);
     private final CompletableFuture<JobResult> outcome = new CompletableFuture<>();
-    private final long started = System.nanoTime();
+    private final LongSupplier nanoTime;
+    private final long started;
     private volatile String status = "";
     private @Nullable JobResult result;
     private @Nullable Thread thread;
@@ -40,7 +42,9 @@ public final class Job {
     private boolean recorded;
     private boolean told;
 
-    Job(String id, String token, Task task) {
+    Job(String id, String token, Task task, LongSupplier nanoTime) {
+        this.nanoTime = nanoTime;
+        started = nanoTime.getAsLong();
         this.id = id;
         this.token = token;
         this.task = task;
@@ -48,25 +52,15 @@ public final class Job {
 
     /** A job that ended before this process held its sandbox. */
     static Job endedEarlier(String id, JobResult result) {
-        Job job = new Job(id, "", new NoWork());
+        Job job = new Job(id, "", (running, status) -> () -> running, () -> 0);
         job.result = result;
         job.ended.countDown();
         return job;
     }
 
-    private static final class NoWork implements Task {
-        @Override
-        public void run(Consumer<String> progress) {}
-
-        @Override
-        public Report report(Optional<String> job, String status) {
-            return () -> job;
-        }
-    }
-
-    void start(Runnable whenEnded) {
-        Threads.start(() -> {
-            JobResult last = runTask();
+    void start(Task.Work work, Runnable whenEnded) {
+        Threads.start(id, () -> {
+            JobResult last = run(work);
             synchronized (this) {
                 result = last;
             }
@@ -79,13 +73,14 @@ public final class Job {
         });
     }
 
-    private JobResult runTask() {
+    private JobResult run(Task.Work work) {
         try {
             try {
                 attach(Thread.currentThread());
-                task.run(step -> status = step);
+                work.run(step -> status = step);
             } finally {
                 attach(null);
+                task.release();
             }
             // A late interrupt must not keep the report from being made.
             Thread.interrupted();
@@ -156,7 +151,7 @@ public final class Job {
                         .with("job", id)
                         .with("outcome", wasKilled() ? "cancelled" : error.isPresent() ? "error" : "ok")
                         .withAny("error", error)
-                        .with("millis", (System.nanoTime() - started) / 1_000_000));
+                        .with("millis", (nanoTime.getAsLong() - started) / 1_000_000));
             }
         });
     }
@@ -203,12 +198,12 @@ public final class Job {
     /** Waits for the end, or for {@code linger} after the task has done {@code enough}, or for {@code patience}. */
     public void await(Duration patience, Predicate<Task> enough, Duration linger, Consumer<String> progress)
             throws InterruptedException {
-        long start = System.nanoTime();
+        long start = nanoTime.getAsLong();
         long deadline = start + patience.toNanos();
         long toldAt = start;
         String toldStep = "";
         for (long now = start; now < deadline && !ended.await(TICK_MILLIS, TimeUnit.MILLISECONDS); ) {
-            now = System.nanoTime();
+            now = nanoTime.getAsLong();
             if (enough.test(task)) {
                 deadline = Math.min(deadline, now + linger.toNanos());
             }

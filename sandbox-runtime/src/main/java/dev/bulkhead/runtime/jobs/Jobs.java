@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 
 /**
@@ -34,7 +35,10 @@ public final class Jobs<H> {
     private final TenantLimit running = new TenantLimit(MAX_RUNNING_FOR_TENANT, MAX_RUNNING);
     private final Function<H, String> tenantOf;
 
-    public Jobs(Function<H, String> tenantOf) {
+    private final LongSupplier nanoTime;
+
+    public Jobs(Function<H, String> tenantOf, LongSupplier nanoTime) {
+        this.nanoTime = nanoTime;
         this.tenantOf = tenantOf;
     }
 
@@ -42,24 +46,24 @@ public final class Jobs<H> {
         return "job-" + HexFormat.of().toHexDigits(RANDOM.nextLong());
     }
 
-    /** {@code token} is the id of the stored token that asks, or empty. A task that is refused is discarded. */
-    public synchronized Job start(String id, H home, String token, Task task) {
+    /** {@code token} is the id of the stored token that asks, or empty.  */
+    public synchronized Job start(String id, H home, String token, Task task, Task.Work work) {
         try {
             requireAtMost(home, MAX_RUNNING_AT_HOME - 1);
             requireRoom(home, 1);
         } catch (Fault full) {
-            task.discard();
+            task.release();
             throw full;
         }
-        return resume(id, home, token, task);
+        return resume(id, home, token, task, work);
     }
 
     /** Takes back a job that was paused. It is never refused, since that would lose it: ask {@link #requireRoom} first. */
-    public synchronized Job resume(String id, H home, String token, Task task) {
+    public synchronized Job resume(String id, H home, String token, Task task, Task.Work work) {
         running.takeRegardless(tenantOf.apply(home), 1);
-        Entry<H> entry = new Entry<>(home, new Job(id, token, task));
+        Entry<H> entry = new Entry<>(home, new Job(id, token, task, nanoTime));
         entries.put(id, entry);
-        entry.job().start(() -> retire(entry));
+        entry.job().start(work, () -> retire(entry));
         return entry.job();
     }
 
@@ -166,8 +170,10 @@ public final class Jobs<H> {
                 .toList();
     }
 
-    /** Kills jobs, and waits for them to end. {@code cause} ends "... because". */
-    public static void stop(List<Job> all, String cause) throws InterruptedException {
+    /** Kills some of a home's jobs, and waits for them to end. {@code cause} ends "... because". */
+    public void stop(H home, Predicate<Task> which, String cause) throws InterruptedException {
+        List<Job> all =
+                running(home).stream().filter(job -> which.test(job.task())).toList();
         all.forEach(job -> job.requestStop(cause));
         for (Job job : all) {
             job.stop(cause);
@@ -175,6 +181,6 @@ public final class Jobs<H> {
     }
 
     public void stopAll(H home, String cause) throws InterruptedException {
-        stop(running(home), cause);
+        stop(home, task -> true, cause);
     }
 }

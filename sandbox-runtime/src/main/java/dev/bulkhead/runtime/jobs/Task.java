@@ -6,7 +6,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 
-/** The work of a job. */
+/** A job's work as its callers see it: its reports and its input. */
 public interface Task {
     /** What a task has to tell. Each kind of task has its own kind of report. */
     interface Report {
@@ -24,8 +24,10 @@ public interface Task {
         }
     }
 
-    /** Does the work, on a thread of its own. An interrupt asks it to stop. */
-    void run(Consumer<String> progress) throws IOException, InterruptedException;
+    /** Does the work, on the job's own thread. An interrupt asks it to stop. */
+    interface Work {
+        void run(Consumer<String> progress) throws IOException, InterruptedException;
+    }
 
     /** What has happened since the last report. {@code job} is present while the work goes on. */
     Report report(Optional<String> job, String status);
@@ -48,8 +50,8 @@ public interface Task {
     /** Comes before the interrupt, unless the caller asked for that. {@code cause} ends "... because". */
     default void stoppedBecause(String cause) {}
 
-    /** Lets go of what the task holds, in place of a run. */
-    default void discard() {}
+    /** Comes after the work, or in its place if the job is refused. An ended job must keep nothing but its report. */
+    default void release() {}
 
     /** Whether the work has not ended, but waits in a paused sandbox. */
     default boolean isPaused() {

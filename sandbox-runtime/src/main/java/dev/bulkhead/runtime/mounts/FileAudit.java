@@ -2,8 +2,8 @@ package dev.bulkhead.runtime.mounts;
 
 import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.audit.AuditEvent;
-import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.AuditTrail;
+import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.GuestFiles;
 import dev.bulkhead.runtime.host.Errno;

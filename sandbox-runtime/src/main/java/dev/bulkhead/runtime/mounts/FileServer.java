@@ -186,7 +186,8 @@ public final class FileServer implements AutoCloseable {
             case Opcode.INIT -> greet();
             case Opcode.LOOKUP ->
                 id == NodeTable.TOP ? lookUpRoot(request.nextName()) : names.lookUp(nodes.get(id), request.nextName());
-            case Opcode.GETATTR -> id == NodeTable.TOP ? new FuseReply().attributes(TOP) : attributes.get(nodes.get(id));
+            case Opcode.GETATTR ->
+                id == NodeTable.TOP ? new FuseReply().attributes(TOP) : attributes.get(nodes.get(id));
             case Opcode.STATFS ->
                 id == NodeTable.TOP ? AttributeOperations.space(0, 0, 0, 0) : attributes.measure(nodes.get(id));
             case Opcode.SETATTR -> attributes.set(nodes.get(id), request);

@@ -82,7 +82,14 @@ final class FuseReply {
         List<Instant> times = List.of(stat.accessed(), stat.modified(), stat.changed());
         times.forEach(time -> bytes.putLong(time.getEpochSecond()));
         times.forEach(time -> bytes.putInt(time.get(ChronoField.NANO_OF_SECOND)));
-        return ints(stat.mode() & ~06000, stat.links(), GuestCommand.SANDBOX_USER, GuestCommand.SANDBOX_USER, 0, 64 * 1024, 0);
+        return ints(
+                stat.mode() & ~06000,
+                stat.links(),
+                GuestCommand.SANDBOX_USER,
+                GuestCommand.SANDBOX_USER,
+                0,
+                64 * 1024,
+                0);
     }
 
     /** All shares are one device to the guest, so files of two host devices must differ in number. */

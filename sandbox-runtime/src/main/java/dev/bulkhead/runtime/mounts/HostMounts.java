@@ -1,11 +1,11 @@
 package dev.bulkhead.runtime.mounts;
 
-import dev.bulkhead.policy.mounts.Access;
-import dev.bulkhead.policy.values.GuestPath;
-import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.egress.Secret;
+import dev.bulkhead.policy.mounts.Access;
+import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
@@ -95,7 +95,8 @@ public final class HostMounts {
         }
     }
 
-    public Share share(Mount mount, ToolPolicy tool, DiskUsage diskUsage, ServerMounts.ForTenant tenant) throws IOException {
+    public Share share(Mount mount, ToolPolicy tool, DiskUsage diskUsage, ServerMounts.ForTenant tenant)
+            throws IOException {
         HostRoot root = tenant.root(mount);
         requireUsable(mount, root);
         Optional<String> problem = root.renew();

@@ -1,8 +1,8 @@
 package dev.bulkhead.runtime.mounts;
 
-import dev.bulkhead.policy.values.FileNames;
 import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.mounts.Protection;
+import dev.bulkhead.policy.values.FileNames;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;

@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.mounts;
 
-import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.TenantLimit;
 import java.io.IOException;

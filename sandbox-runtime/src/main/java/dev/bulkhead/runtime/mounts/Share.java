@@ -1,8 +1,8 @@
 package dev.bulkhead.runtime.mounts;
 
+import dev.bulkhead.policy.tools.Limits;
 import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.policy.values.GuestPath;
-import dev.bulkhead.policy.tools.Limits;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import java.io.IOException;

@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.mounts;
 
-import dev.bulkhead.runtime.host.TenantLimit;
 import dev.bulkhead.runtime.host.Errno;
+import dev.bulkhead.runtime.host.TenantLimit;
 
 /**
  * What one holder, such as a VM's file server, has of its tenant's allowance. The first of it is not counted, so that

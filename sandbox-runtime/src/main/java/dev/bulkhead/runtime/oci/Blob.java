@@ -46,7 +46,8 @@ final class Blob extends InputStream {
     /** A digest becomes part of a URL or of a name in an archive, so its form is checked first. */
     static String checked(String digest) throws InvalidImageException {
         if (!digest.matches("sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}")) {
-            throw new InvalidImageException(InvalidImageException.quote(digest) + " is not a SHA-256 or SHA-512 digest");
+            throw new InvalidImageException(
+                    InvalidImageException.quote(digest) + " is not a SHA-256 or SHA-512 digest");
         }
         return digest;
     }
@@ -66,7 +67,8 @@ final class Blob extends InputStream {
         transferTo(OutputStream.nullOutputStream());
         String actual = algorithm + ":" + HexFormat.of().formatHex(hash.digest());
         if (expected.isPresent() && !expected.get().equals(actual)) {
-            throw new InvalidImageException("the part that should have the digest " + expected.get() + " has " + actual);
+            throw new InvalidImageException(
+                    "the part that should have the digest " + expected.get() + " has " + actual);
         }
         return actual;
     }
@@ -83,10 +85,12 @@ final class Blob extends InputStream {
         if (got > 0) {
             count += got;
             if (count > limit) {
-                throw new InvalidImageException("one of its parts is larger than the " + limit + " bytes that it may have");
+                throw new InvalidImageException(
+                        "one of its parts is larger than the " + limit + " bytes that it may have");
             }
             if (System.nanoTime() - start > PATIENCE.toNanos()) {
-                throw new InvalidImageException("one of its parts took more than " + PATIENCE.toMinutes() + " minutes to read");
+                throw new InvalidImageException(
+                        "one of its parts took more than " + PATIENCE.toMinutes() + " minutes to read");
             }
             hash.update(buffer, offset, got);
         }

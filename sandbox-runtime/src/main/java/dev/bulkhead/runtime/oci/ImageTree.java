@@ -104,7 +104,8 @@ public final class ImageTree {
     private Inode linked(TarArchiveEntry entry) throws InvalidImageException {
         return entry(names(entry.getLinkName()))
                 .filter(inode -> inode.kind != Kind.FOLDER)
-                .orElseThrow(() -> new InvalidImageException("the hard link " + InvalidImageException.quote(entry.getName()) + " points to "
+                .orElseThrow(() -> new InvalidImageException("the hard link "
+                        + InvalidImageException.quote(entry.getName()) + " points to "
                         + InvalidImageException.quote(entry.getLinkName()) + ", which is not a file of the image"));
     }
 
@@ -121,12 +122,14 @@ public final class ImageTree {
         if (kind == Kind.LINK) {
             inode.target = entry.getLinkName();
             if (inode.target.isEmpty() || inode.target.length() > LONGEST_PATH) {
-                throw new InvalidImageException("the link " + InvalidImageException.quote(entry.getName()) + " has no usable target");
+                throw new InvalidImageException(
+                        "the link " + InvalidImageException.quote(entry.getName()) + " has no usable target");
             }
         } else if (kind == Kind.FILE) {
             if (entry.getRealSize() > capacity - used) {
-                throw new InvalidImageException("its layers hold more than " + (capacity >> 20) + " MiB, which is the disk of the VM"
-                        + " that builds templates. Raise tools.install_package.limits.disk");
+                throw new InvalidImageException(
+                        "its layers hold more than " + (capacity >> 20) + " MiB, which is the disk of the VM"
+                                + " that builds templates. Raise tools.install_package.limits.disk");
             }
             inode.offset = used;
             inode.size = data.transferTo(store);
@@ -141,14 +144,16 @@ public final class ImageTree {
         for (String name : path.split("/", -1)) {
             if (name.equals("..")) {
                 if (names.isEmpty()) {
-                    throw new InvalidImageException("the name " + InvalidImageException.quote(path) + " leads out of the image");
+                    throw new InvalidImageException(
+                            "the name " + InvalidImageException.quote(path) + " leads out of the image");
                 }
                 names.remove(names.size() - 1);
             } else if (!name.isEmpty() && !name.equals(".")) {
                 names.add(name);
             }
             if (name.getBytes(UTF_8).length > LONGEST_NAME || path.length() > LONGEST_PATH || name.contains("\0")) {
-                throw new InvalidImageException("the name " + InvalidImageException.quote(path) + " is not one that Linux allows");
+                throw new InvalidImageException(
+                        "the name " + InvalidImageException.quote(path) + " is not one that Linux allows");
             }
         }
         return names;
@@ -170,8 +175,8 @@ public final class ImageTree {
     private Inode folder(List<String> path) throws InvalidImageException {
         return walk(path, true)
                 .filter(inode -> inode.kind == Kind.FOLDER)
-                .orElseThrow(() -> new InvalidImageException(
-                        InvalidImageException.quote("/" + String.join("/", path)) + " has to be a folder, and is not one"));
+                .orElseThrow(() -> new InvalidImageException(InvalidImageException.quote("/" + String.join("/", path))
+                        + " has to be a folder, and is not one"));
     }
 
     /** Follows a path as the kernel would with the image as its root. With {@code write}, it makes what is missing. */
@@ -200,8 +205,8 @@ public final class ImageTree {
             }
             Inode next = entry == null ? new Inode(Kind.FOLDER, 0755) : entry.inode();
             if (links > MOST_LINKS || above.size() >= DEEPEST) {
-                throw new InvalidImageException("the path " + InvalidImageException.quote(String.join("/", path)) + " passes more than "
-                        + MOST_LINKS + " links or " + DEEPEST + " folders");
+                throw new InvalidImageException("the path " + InvalidImageException.quote(String.join("/", path))
+                        + " passes more than " + MOST_LINKS + " links or " + DEEPEST + " folders");
             }
             if (next.kind == Kind.LINK) {
                 links++;

@@ -69,7 +69,8 @@ public record OciImage(String name, Map<String, String> environment, ImageTree t
         return new Fault(Fault.Code.INSTALL_FAILED, "The image " + image + " cannot be used: " + why + ".", cause);
     }
 
-    private static OciImage read(ImageSource source, String name, Path scratch, long capacity, Consumer<String> progress)
+    private static OciImage read(
+            ImageSource source, String name, Path scratch, long capacity, Consumer<String> progress)
             throws IOException {
         progress.accept("reading " + name);
         Blob.Document manifest = source.top();
@@ -90,7 +91,8 @@ public record OciImage(String name, Map<String, String> environment, ImageTree t
         JsonNode config = Blob.document(source.blob(configDigest), Optional.of(configDigest))
                 .json();
         if (!runtime(config).equals(PLATFORM)) {
-            throw new InvalidImageException("it is for " + InvalidImageException.quote(runtime(config)) + ", and VMs run " + PLATFORM);
+            throw new InvalidImageException(
+                    "it is for " + InvalidImageException.quote(runtime(config)) + ", and VMs run " + PLATFORM);
         }
         JsonNode plainDigests = config.path("rootfs").path("diff_ids");
         if (plainDigests.size() != layers.size()) {

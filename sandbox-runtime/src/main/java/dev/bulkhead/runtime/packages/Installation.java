@@ -2,17 +2,16 @@ package dev.bulkhead.runtime.packages;
 
 import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.packages.PackageRules;
-import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.audit.AuditEvent;
-import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.jobs.Task;
 import dev.bulkhead.runtime.registry.CacheSession;
-import dev.bulkhead.runtime.session.PolicyRuntime;
 import dev.bulkhead.runtime.session.ToolSession;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
@@ -29,47 +28,32 @@ public final class Installation implements Task {
 
     private static final System.Logger LOG = System.getLogger(Installation.class.getName());
 
-    /** A sandbox, held so that its layers do not change. */
-    public interface Target extends AutoCloseable {
-        /** The id of the sandbox's owner. */
-        String owner();
+    /** What the packages are installed over. {@code owner} is the id of the one owner who may reuse the layer. */
+    public record Base(String owner, Template template, List<Path> layers) {}
 
-        Template template();
-
-        List<Path> layers();
-
-        /** Takes the file. {@code asked} names the packages for a reader. */
-        void addLayer(Path image, String asked) throws IOException;
-
-        /** Tells the sandbox which VM installs for it. */
-        void installingIn(ToolSession session);
-
-        List<String> drainNotes();
-
+    /** A layer in a scratch folder, which closing removes. {@code image} is empty if nothing had to be added. */
+    public record Built(Path scratch, Optional<Path> image, LayerContents contents, boolean reused)
+            implements AutoCloseable {
         @Override
-        void close();
+        public void close() throws IOException {
+            Folders.delete(scratch);
+        }
     }
 
-    /** Waits for the sandbox's earlier installs, and for its template. */
-    public interface Targets {
-        Target hold(Consumer<String> progress) throws IOException, InterruptedException;
-    }
-
-    private final PolicyRuntime runtime;
+    private final Installations with;
     private final PackageRules rules;
     private final Specifiers wanted;
-    private final Targets targets;
+
     private final AuditScope scope;
     private final List<String> notes = new ArrayList<>();
     private volatile LayerContents added = new LayerContents(List.of(), List.of(), List.of());
 
-    /** Throws a {@link Fault} if the policy refuses the request as it stands. */
-    public Installation(PolicyRuntime runtime, Specifiers wanted, AuditScope scope, Targets targets) {
+    Installation(Installations with, Specifiers wanted, AuditScope scope) {
         this.scope = scope;
-        this.runtime = runtime;
-        this.rules = runtime.policy().packages(wanted.manager());
+        this.with = with;
+        this.rules = with.policy().packages(wanted.manager());
         this.wanted = wanted;
-        this.targets = targets;
+
         try {
             wanted.check(rules);
         } catch (Fault fault) {
@@ -78,51 +62,58 @@ public final class Installation implements Task {
         }
     }
 
-    @Override
-    public void run(Consumer<String> progress) throws IOException, InterruptedException {
-        try (Target target = targets.hold(progress)) {
-            target.template().requireInstaller(wanted.manager());
-            CacheSession registry = runtime.packageCache().open(target.template(), scope.tenant());
-            LayerCache shelf = LayerCache.in(
-                    runtime.locations().state(),
-                    scope.tenant(),
-                    runtime.policy().packageSettings().cacheSize());
-            String key = key(target, registry);
-            Path scratch = runtime.hypervisor().newScratchFolder();
-            try {
-                Path image = scratch.resolve("reused");
-                Optional<LayerContents> earlier = shelf.take(key, image, Instant.now())
-                        .filter(found -> found.refusal(rules, Instant.now()).isEmpty());
-                LayerContents contents;
-                if (earlier.isPresent()) {
-                    contents = earlier.get();
-                    note(List.of("These packages come from the same install in another of your sandboxes, made"
-                            + " within the last day. If a newer release is out, name its version."));
-                } else {
-                    image = scratch.resolve("built");
-                    contents = build(target, registry, image, asksForRecommended(), progress);
-                    keep(shelf, key, image, contents);
-                }
-                if (contents.items().isEmpty()) {
-                    note(List.of("Nothing was added: the sandbox already has what was asked for."));
-                } else {
-                    target.addLayer(image, String.join(", ", wanted.packages()));
-                }
-                added = contents;
-                contents.items().forEach(item -> record(item, earlier.isPresent() ? "reused" : "installed"));
-                note(contents.notes(rules));
-                note(target.drainNotes());
-            } finally {
-                Folders.delete(scratch);
+    /** Names the packages for a reader. */
+    public String asked() {
+        return String.join(", ", wanted.packages());
+    }
+
+    /** {@code vms} hears of each VM that is started for it. Follow this with {@link #recordSuccess} or {@link #recordFailure}. */
+    public Built build(Base base, Consumer<ToolSession> vms, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        base.template().requireInstaller(wanted.manager());
+        CacheSession registry = with.cache().open(base.template(), scope.tenant());
+        LayerCache recent = LayerCache.in(
+                with.state(), scope.tenant(), with.policy().packageSettings().cacheSize());
+        String key = key(base, registry);
+        Path scratch = with.sessions().newScratchFolder();
+        try {
+            Path image = scratch.resolve("reused");
+            Optional<LayerContents> earlier = recent.take(key, image, Instant.now())
+                    .filter(found -> found.refusal(rules, Instant.now()).isEmpty());
+            LayerContents contents;
+            if (earlier.isPresent()) {
+                contents = earlier.get();
+                note(List.of("These packages come from the same install in another of your sandboxes, made"
+                        + " within the last day. If a newer release is out, name its version."));
+            } else {
+                image = scratch.resolve("built");
+                contents = install(base, vms, registry, image, asksForRecommended(), progress);
+                keep(recent, key, image, contents);
             }
-        } catch (Fault fault) {
-            recordFailure(fault);
-            throw fault;
+            if (contents.items().isEmpty()) {
+                note(List.of("Nothing was added: the sandbox already has what was asked for."));
+            }
+            return new Built(
+                    scratch,
+                    contents.items().isEmpty() ? Optional.empty() : Optional.of(image),
+                    contents,
+                    earlier.isPresent());
+        } catch (IOException | InterruptedException | RuntimeException e) {
+            Folders.delete(scratch);
+            throw e;
         }
     }
 
+    /** Once the layer is in its place. {@code more} are sentences for the result. */
+    public void recordSuccess(Built layer, List<String> more) {
+        added = layer.contents();
+        layer.contents().items().forEach(item -> record(item, layer.reused() ? "reused" : "installed"));
+        note(layer.contents().notes(rules));
+        note(more);
+    }
+
     private void record(InstallReport.Item item, String result) {
-        runtime.trail()
+        with.trail()
                 .keep(about(item.name())
                         .with("version", item.version())
                         .with("source", item.source())
@@ -131,10 +122,10 @@ public final class Installation implements Task {
     }
 
     /** The lines after the first are the installer's output. */
-    private void recordFailure(Fault fault) {
+    public void recordFailure(Fault fault) {
         String cause = fault.getMessage().lines().findFirst().orElse("");
         for (String asked : wanted.packages()) {
-            runtime.trail()
+            with.trail()
                     .keep(
                             fault.code() == Fault.Code.DENIED
                                     ? about(asked)
@@ -152,11 +143,11 @@ public final class Installation implements Task {
     }
 
     /** All that shapes a layer, but for what the registry holds. A script may have changed it, so it has one owner. */
-    private String key(Target target, CacheSession registry) {
+    private String key(Base base, CacheSession registry) {
         return Hashes.name(List.of(
-                target.owner(),
-                target.template().id(),
-                Hashes.name(target.layers().stream()
+                base.owner(),
+                base.template().id(),
+                Hashes.name(base.layers().stream()
                         .map(layer -> layer.getFileName().toString())
                         .toList()),
                 wanted.manager().id(),
@@ -174,18 +165,23 @@ public final class Installation implements Task {
         return wanted.manager() == PackageManager.APT && !wanted.packages().contains(PackageRules.NO_RECOMMENDS);
     }
 
-    private LayerContents build(
-            Target target, CacheSession registry, Path image, boolean withRecommended, Consumer<String> progress)
+    private LayerContents install(
+            Base base,
+            Consumer<ToolSession> vms,
+            CacheSession registry,
+            Path image,
+            boolean withRecommended,
+            Consumer<String> progress)
             throws IOException, InterruptedException {
-        ToolPolicy tool = runtime.policy().tool(ToolName.INSTALL_PACKAGE);
+        ToolPolicy tool = with.policy().tool(ToolName.INSTALL_PACKAGE);
         ToolSession.Plan plan =
-                new ToolSession.Plan(tool, target.template(), List.of(), Map.of(Template.CACHE_HOST, registry), scope);
-        try (ToolSession session = ToolSession.start(runtime, plan, progress)) {
-            target.installingIn(session);
-            progress.accept("Installing " + String.join(", ", wanted.packages()));
+                new ToolSession.Plan(tool, base.template(), List.of(), Map.of(Template.CACHE_HOST, registry), scope);
+        try (ToolSession session = with.sessions().start(plan, progress)) {
+            vms.accept(session);
+            progress.accept("Installing " + asked());
             Installer installer = new Installer(session, registry, rules, withRecommended);
             try {
-                LayerContents contents = installer.install(wanted, target.layers(), image, progress);
+                LayerContents contents = installer.install(wanted, base.layers(), image, progress);
                 // What is here did not stop the install: an optional dependency, or a newer version than the one
                 // chosen.
                 note(registry.drainProblems());
@@ -200,22 +196,18 @@ public final class Installation implements Task {
         }
         note(List.of("All recommended packages have been left out, since they did not fit in the installer's disk of "
                 + tool.limits().disk() + " (limits.disk)."));
-        return build(target, registry, image, false, progress);
+        return install(base, vms, registry, image, false, progress);
     }
 
-    private static void keep(LayerCache shelf, String key, Path image, LayerContents contents) {
+    private static void keep(LayerCache recent, String key, Path image, LayerContents contents) {
         try {
             if (!contents.items().isEmpty()) {
-                shelf.put(key, image, contents, Instant.now());
+                recent.put(key, image, contents, Instant.now());
             }
         } catch (IOException e) {
-            // The shelf only saves time, and another sandbox may have stored the same install just now.
+            // The recent only saves time, and another sandbox may have stored the same install just now.
             LOG.log(System.Logger.Level.DEBUG, "Could not keep a layer for reuse", e);
         }
-    }
-
-    LayerContents contents() {
-        return added;
     }
 
     private synchronized void note(List<String> sentences) {

@@ -2,20 +2,21 @@ package dev.bulkhead.runtime.packages;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bulkhead.policy.values.Durations;
-import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.packages.Specifier;
-import dev.bulkhead.runtime.templates.building.OverlayRoot;
+import dev.bulkhead.policy.values.Durations;
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.guest.GuestProcess;
+import dev.bulkhead.runtime.guest.StreamingProcess;
 import dev.bulkhead.runtime.host.OutputTail;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.registry.CacheSession;
 import dev.bulkhead.runtime.session.ToolSession;
 import dev.bulkhead.runtime.templates.TemplateAdditions;
+import dev.bulkhead.runtime.templates.building.OverlayRoot;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -49,18 +50,20 @@ final class Installer {
         this.session = session;
         this.registry = registry;
         this.rules = rules;
-        this.log =
-                new OutputTail((int) Math.min(4096, session.tool().limits().output().bytes()));
+        this.log = new OutputTail(
+                (int) Math.min(4096, session.tool().limits().output().bytes()));
     }
 
     /** Writes {@code image} unless the install added nothing. */
     LayerContents install(Specifiers wanted, List<Path> layers, Path image, Consumer<String> progress)
             throws InterruptedException {
         Future<?> deadline = Threads.after(
-                session.tool().limits().timeout(), () -> session.agent().end("its time was up"));
+                "install-deadline",
+                session.tool().limits().timeout(),
+                () -> session.agent().end("its time was up"));
         try {
             session.useLayers(layers, false);
-            GuestProcess.Exit exit;
+            StreamingProcess.Exit exit;
             try (GuestProcess process = session.agent().start(command(wanted, layers.size()))) {
                 TemplateAdditions template = session.template().additions();
                 process.write(OverlayRoot.variables(
@@ -81,8 +84,8 @@ final class Installer {
                 notes.add(
                         "All recommended packages have been left out, since some were refused or did not fit with the rest.");
             }
-            LayerContents contents =
-                    LayerContents.read(exit.reply(), rules.manager().dialect(), registry.fetched(rules.manager()), links);
+            LayerContents contents = LayerContents.read(
+                    exit.reply(), rules.manager().dialect(), registry.fetched(rules.manager()), links);
             Optional<String> refusal = contents.refusal(rules, Instant.now());
             if (refusal.isPresent()) {
                 throw new Fault(Fault.Code.DENIED, "Nothing was installed. " + refusal.get());
@@ -142,10 +145,11 @@ final class Installer {
         }
         arguments.add("--");
         arguments.addAll(packages);
-        return GuestCommand.bash(OverlayRoot.script(Installer.class, "install.sh"), arguments, Map.of(), GuestCommand.ROOT);
+        return GuestCommand.bash(
+                OverlayRoot.script(Installer.class, "install.sh"), arguments, Map.of(), GuestCommand.ROOT);
     }
 
-    private Fault failure(GuestProcess.Exit exit) {
+    private Fault failure(StreamingProcess.Exit exit) {
         List<String> lines = new ArrayList<>(
                 List.of("Nothing was installed: " + rules.manager().id() + " failed."));
         lines.addAll(registry.drainProblems());

@@ -1,9 +1,9 @@
 package dev.bulkhead.runtime.packages;
 
-import dev.bulkhead.policy.values.Decision;
-import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.packages.Dialect;
+import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.packages.Release;
+import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.runtime.registry.FetchedFile;
 import java.time.Instant;
 import java.util.ArrayList;

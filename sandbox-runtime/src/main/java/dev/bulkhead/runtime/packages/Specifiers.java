@@ -1,9 +1,9 @@
 package dev.bulkhead.runtime.packages;
 
-import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.packages.Specifier;
+import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.runtime.fault.Fault;
 import java.util.List;
 

@@ -1,13 +1,14 @@
 package dev.bulkhead.runtime.packages;
 
+import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.packages.PackageManager;
-import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.BackgroundTasks;
 import dev.bulkhead.runtime.host.Threads;
-import dev.bulkhead.runtime.session.PolicyRuntime;
+import dev.bulkhead.runtime.session.TemplateBuilds;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -24,22 +25,22 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 
 /** Installs the packages that a policy lists for its own tools, apart from the calls that wait for them. */
-public final class ToolImages implements PolicyRuntime.Part {
+public final class ToolImages implements AutoCloseable {
     private static final int INSTALLS_AT_ONCE = 2;
 
     private record Work(CompletableFuture<ToolImage> result, AtomicReference<String> step) {}
 
-    private final PolicyRuntime runtime;
+    private final Policy policy;
+    private final TemplateBuilds templates;
+    private final Installations installations;
     private final BackgroundTasks background = new BackgroundTasks();
     private final Semaphore installers = new Semaphore(INSTALLS_AT_ONCE, true);
     private final Map<ToolName, Work> work = new HashMap<>();
 
-    private ToolImages(PolicyRuntime runtime) {
-        this.runtime = runtime;
-    }
-
-    public static ToolImages of(PolicyRuntime runtime) {
-        return runtime.part(ToolImages.class, ToolImages::new);
+    public ToolImages(Policy policy, TemplateBuilds templates, Installations installations) {
+        this.policy = policy;
+        this.templates = templates;
+        this.installations = installations;
     }
 
     /** A failure is not remembered. The installs are the operator's, so no tenant's usage counts them. */
@@ -74,14 +75,14 @@ public final class ToolImages implements PolicyRuntime.Part {
     }
 
     private ToolImage assemble(ToolName name, Consumer<String> progress) throws IOException, InterruptedException {
-        ToolPolicy tool = runtime.policy().tool(name);
-        Template template = runtime.template(tool.template(), progress);
+        ToolPolicy tool = policy.tool(name);
+        Template template = templates.await(tool.template(), progress);
         List<Path> layers = new ArrayList<>();
         for (Map.Entry<PackageManager, List<String>> list :
-                runtime.policy().program(name).orElseThrow().packages().entrySet()) {
+                policy.program(name).orElseThrow().packages().entrySet()) {
             try {
                 new ToolPackageLayer(
-                                runtime,
+                                installations,
                                 new ToolImage(template, List.copyOf(layers)),
                                 new Specifiers(list.getKey(), list.getValue()))
                         .obtain(AuditScope.SERVER.withTool(name.id()), installers, progress)

@@ -10,9 +10,6 @@ import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.host.StoredJson;
-import dev.bulkhead.runtime.session.PolicyRuntime;
-import dev.bulkhead.runtime.session.ToolSession;
-import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -35,36 +32,35 @@ public final class ToolPackageLayer {
     private static final String CONTENTS = "contents.json";
     private static final Duration KEPT_UNUSED = Duration.ofDays(90);
 
-    private final PolicyRuntime runtime;
+    private final Installations installations;
     private final ToolImage below;
     private final Specifiers wanted;
     private final PackageRules rules;
     private final Path folder;
 
-    ToolPackageLayer(PolicyRuntime runtime, ToolImage below, Specifiers wanted) throws IOException {
-        this.runtime = runtime;
+    ToolPackageLayer(Installations installations, ToolImage below, Specifiers wanted) throws IOException {
+        this.installations = installations;
         this.below = below;
         this.wanted = wanted;
-        rules = runtime.policy().packages(wanted.manager());
+        rules = installations.policy().packages(wanted.manager());
         String key = Hashes.name(List.of(
                 below.template().id(),
                 Hashes.name(below.layers().stream()
                         .map(layer -> layer.getFileName().toString())
                         .toList()),
                 wanted.manager().id(),
-                runtime.packageCache().open(below.template()).account(wanted.manager()),
+                installations.cache().open(below.template()).account(wanted.manager()),
                 Boolean.toString(rules.scripts()),
                 Hashes.name(wanted.packages())));
-        folder = runtime.locations().state().resolve(FOLDER).resolve(key);
+        folder = installations.state().resolve(FOLDER).resolve(key);
     }
 
     /** Empty if the template has all that was asked for. */
     Optional<Path> obtain(AuditScope scope, Semaphore installers, Consumer<String> progress)
             throws IOException, InterruptedException {
-        Target target = new Target();
-        Installation installation = new Installation(runtime, wanted, scope, step -> target);
+        Installation installation = installations.request(wanted, scope);
         Duration patience =
-                runtime.policy().tool(ToolName.INSTALL_PACKAGE).limits().timeout();
+                installations.policy().tool(ToolName.INSTALL_PACKAGE).limits().timeout();
         try (FolderLock unused = FolderLock.acquire(
                 Folders.createPrivate(folder),
                 patience,
@@ -76,20 +72,35 @@ public final class ToolPackageLayer {
             progress.accept("Waiting for other tools' installs");
             installers.acquire();
             try {
-                installation.run(progress);
+                return image(install(installation, progress));
+            } catch (Fault fault) {
+                installation.recordFailure(fault);
+                throw fault;
             } finally {
                 installers.release();
             }
-            ObjectNode record = LayerCache.json(installation.contents())
-                    .put("format", FORMAT)
-                    .put("image", target.image);
+        }
+    }
+
+    private JsonNode install(Installation installation, Consumer<String> progress)
+            throws IOException, InterruptedException {
+        // No owner's id has this form, so no sandbox's install is ever taken for this one.
+        Installation.Base base = new Installation.Base("operator", below.template(), below.layers());
+        try (Installation.Built layer = installation.build(base, vm -> {}, progress)) {
+            String image = layer.image().isPresent() ? Hashes.of(layer.image().get()) + ".erofs" : "";
+            if (layer.image().isPresent()) {
+                Folders.publish(layer.image().get(), folder.resolve(image));
+            }
+            installation.recordSuccess(layer, List.of());
+            ObjectNode record =
+                    LayerCache.json(layer.contents()).put("format", FORMAT).put("image", image);
             StoredJson.write(folder.resolve(CONTENTS), record);
             for (Path file : Folders.list(folder)) {
-                if (!file.endsWith(CONTENTS) && !file.endsWith(target.image)) {
+                if (!file.endsWith(CONTENTS) && !file.endsWith(image)) {
                     Folders.delete(file);
                 }
             }
-            return image(record);
+            return record;
         }
     }
 
@@ -129,47 +140,6 @@ public final class ToolPackageLayer {
                     Folders.delete(entry);
                 }
             }
-        }
-    }
-
-    private final class Target implements Installation.Target {
-        private String image = "";
-
-        /** No owner's id has this form, so no sandbox's install is ever taken for this one. */
-        @Override
-        public String owner() {
-            return "operator";
-        }
-
-        @Override
-        public Template template() {
-            return below.template();
-        }
-
-        @Override
-        public List<Path> layers() {
-            return below.layers();
-        }
-
-        @Override
-        public void addLayer(Path built, String asked) throws IOException {
-            image = Hashes.of(built) + ".erofs";
-            Folders.publish(built, folder.resolve(image));
-        }
-
-        @Override
-        public void installingIn(ToolSession session) {
-            // It belongs to no sandbox, and ends with the platform.
-        }
-
-        @Override
-        public List<String> drainNotes() {
-            return List.of();
-        }
-
-        @Override
-        public void close() {
-            // The folder's lock is let go of after the record has been written.
         }
     }
 }

@@ -51,13 +51,14 @@ final class AptCache {
         // An archive may list the packages that suit every processor only in an index of their own.
         Optional<AptPackages.Entry> listed = find("amd64", path);
         AptPackages.Entry entry = (listed.isPresent() ? listed : find("all", path))
-                .orElseThrow(() -> CacheProblem.missing("The suite " + suite + " does not list " + CacheProblem.quote(path)
-                        + ". It may have been replaced since the last apt-get update."));
+                .orElseThrow(() -> CacheProblem.missing("The suite " + suite + " does not list "
+                        + CacheProblem.quote(path) + ". It may have been replaced since the last apt-get update."));
         Release release = new Release(entry.name(), entry.version(), entry.size(), Optional.empty(), false);
         entry.needs().forEach(need -> source.journal().needs(release.toString(), need, true));
         try {
             source.send(
-                    exchange, new PackageSource.Offer(release, source.registry().resolve(path), Optional.of(entry.digest())));
+                    exchange,
+                    new PackageSource.Offer(release, source.registry().resolve(path), Optional.of(entry.digest())));
         } catch (CacheProblem problem) {
             throw problem.about(entry.name());
         }
@@ -132,7 +133,8 @@ final class AptCache {
 
     private AptRelease release() throws IOException {
         return recent.get(suite, () -> {
-            try (CachedDocument document = source.document("dists/" + suite + "/InRelease", "*/*", "the suite " + suite)) {
+            try (CachedDocument document =
+                    source.document("dists/" + suite + "/InRelease", "*/*", "the suite " + suite)) {
                 return new AptRelease(document);
             }
         });

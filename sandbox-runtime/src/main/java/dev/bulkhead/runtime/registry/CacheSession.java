@@ -3,13 +3,13 @@ package dev.bulkhead.runtime.registry;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.policy.egress.EgressPolicy;
 import dev.bulkhead.policy.egress.Endpoint;
-import dev.bulkhead.policy.packages.ExtraRegistry;
 import dev.bulkhead.policy.egress.Host;
+import dev.bulkhead.policy.packages.ExtraRegistry;
 import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.packages.PackageRules;
+import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.egress.OriginService;
 import dev.bulkhead.runtime.fault.Fault;
@@ -147,7 +147,7 @@ public final class CacheSession implements OriginService {
 
     /** The variables by which pip, uv, npm and their like come here. The template's apt needs none. */
     public Map<String, String> clientSettings() {
-        return ClientSettings.of(template, registries.rules(PackageManager.NPM), names);
+        return ClientVariables.of(template, registries.rules(PackageManager.NPM), names);
     }
 
     /**
@@ -182,7 +182,9 @@ public final class CacheSession implements OriginService {
             // npm posts for its audit unasked, and goes on without.
             if (!exchange.target().contains("/-/npm/v1/security/")) {
                 general.problem(
-                        "", "The package cache takes only GET and HEAD, not " + CacheProblem.quote(exchange.method()) + ".");
+                        "",
+                        "The package cache takes only GET and HEAD, not " + CacheProblem.quote(exchange.method())
+                                + ".");
             }
             exchange.respond(405, Map.of("Allow", "GET, HEAD"), 0);
             return;

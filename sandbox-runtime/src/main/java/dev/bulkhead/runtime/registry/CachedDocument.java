@@ -31,7 +31,8 @@ record CachedDocument(URI address, String contentType, String etag, String lastM
     static CachedDocument read(FileChannel stored) throws IOException {
         DataInputStream input = new DataInputStream(new BufferedInputStream(Channels.newInputStream(stored)));
         try {
-            return new CachedDocument(URI.create(input.readUTF()), input.readUTF(), input.readUTF(), input.readUTF(), input);
+            return new CachedDocument(
+                    URI.create(input.readUTF()), input.readUTF(), input.readUTF(), input.readUTF(), input);
         } catch (IOException e) {
             input.close();
             throw e;

@@ -5,9 +5,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.guest.GuestProcess;
+import dev.bulkhead.runtime.guest.StreamingProcess;
 import dev.bulkhead.runtime.host.Hashes;
-import dev.bulkhead.runtime.host.Resources;
 import dev.bulkhead.runtime.host.OutputTail;
+import dev.bulkhead.runtime.host.Resources;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
@@ -92,9 +93,9 @@ record ClientDefaults(Optional<URI> pipFiles, Optional<URI> yarn) {
         OutputTail lines = new OutputTail(LONGEST);
         String script = Resources.text(ClientDefaults.class, "client-defaults.sh");
         try (GuestProcess process = agent.start(GuestCommand.bash(script, List.of(), Map.of(), GuestCommand.ROOT))) {
-            Future<?> deadline = Threads.after(PATIENCE, process::close);
+            Future<?> deadline = Threads.after("client-defaults", PATIENCE, process::close);
             try {
-                GuestProcess.Exit exit = process.await(lines, lines);
+                StreamingProcess.Exit exit = process.await(lines, lines);
                 if (exit.code() != 0 || exit.signal() != 0) {
                     throw new IOException("the guest's search failed: " + CacheProblem.quote(lines.toString()));
                 }

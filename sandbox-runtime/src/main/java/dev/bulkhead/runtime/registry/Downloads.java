@@ -69,7 +69,8 @@ final class Downloads {
             throws IOException {
         String key = registry.key(CachedDocument.FORMAT, uri + " " + accept);
         Optional<FileChannel> entry = store.open(key);
-        Optional<CachedDocument> stored = entry.isPresent() ? Optional.of(CachedDocument.read(entry.get())) : Optional.empty();
+        Optional<CachedDocument> stored =
+                entry.isPresent() ? Optional.of(CachedDocument.read(entry.get())) : Optional.empty();
         if (registry.offline()) {
             return stored.orElseThrow(() -> notCached(what));
         }
@@ -144,8 +145,9 @@ final class Downloads {
         copy(reply, new DigestOutputStream(output, digest), cap, what);
         String found = HexFormat.of().formatHex(digest.digest());
         if (published.isPresent() && !published.get().hex().equals(found)) {
-            throw CacheProblem.refused("Refused " + what + ": its " + published.get().algorithm() + " hash is " + found
-                    + ", not the one that " + registry + " published. The file is damaged or was replaced.");
+            throw CacheProblem.refused(
+                    "Refused " + what + ": its " + published.get().algorithm() + " hash is " + found
+                            + ", not the one that " + registry + " published. The file is damaged or was replaced.");
         }
     }
 

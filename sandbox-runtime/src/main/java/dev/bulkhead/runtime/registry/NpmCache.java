@@ -81,7 +81,8 @@ final class NpmCache {
         Predicate<NpmIndex> lists = index -> index.versions().containsKey(number);
         NpmIndex index = index(name, recent.find(key(name, true)) != null, lists);
         if (!lists.test(index)) {
-            throw CacheProblem.missing("The registry " + source.registry() + " does not list " + name + " " + number + ".");
+            throw CacheProblem.missing(
+                    "The registry " + source.registry() + " does not list " + name + " " + number + ".");
         }
         source.send(exchange, index.offer(name, number));
     }

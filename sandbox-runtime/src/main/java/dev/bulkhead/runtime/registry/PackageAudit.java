@@ -1,10 +1,10 @@
 package dev.bulkhead.runtime.registry;
 
-import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.egress.Secret;
+import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.runtime.audit.AuditEvent;
-import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.AuditTrail;
+import dev.bulkhead.runtime.audit.EventType;
 import java.util.Optional;
 
 /** Tells the audit log what the cache gave one VM of one manager's packages, and what it did not. */

@@ -1,8 +1,8 @@
 package dev.bulkhead.runtime.registry;
 
-import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.packages.Release;
+import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.runtime.net.HttpExchange;
 import java.io.IOException;
 import java.net.URI;

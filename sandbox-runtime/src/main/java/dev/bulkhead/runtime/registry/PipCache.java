@@ -49,8 +49,8 @@ final class PipCache {
                 .min(Comparator.comparing((PipIndex.File file) -> !file.isWheel())
                         .thenComparing(file -> file.metadata().isEmpty())
                         .thenComparing(file -> !file.suitsGuest()))
-                .orElseThrow(() -> CacheProblem.missing("The registry " + source.registry() + " offers no file of " + project
-                        + " " + CacheProblem.quote(version) + "."));
+                .orElseThrow(() -> CacheProblem.missing("The registry " + source.registry() + " offers no file of "
+                        + project + " " + CacheProblem.quote(version) + "."));
         PackageSource.Offer offer = sample.offer(project);
         byte[] content;
         if (sample.isWheel()) {

@@ -2,8 +2,8 @@ package dev.bulkhead.runtime.registry;
 
 import dev.bulkhead.policy.egress.EgressPolicy;
 import dev.bulkhead.policy.egress.Endpoint;
-import dev.bulkhead.policy.packages.ExtraRegistry;
 import dev.bulkhead.policy.egress.Host;
+import dev.bulkhead.policy.packages.ExtraRegistry;
 import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.runtime.registry.RegistryName.Kind;

@@ -1,11 +1,11 @@
 package dev.bulkhead.runtime.registry;
 
-import dev.bulkhead.policy.packages.ExtraRegistry;
+import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.egress.Host;
+import dev.bulkhead.policy.egress.Secret;
+import dev.bulkhead.policy.packages.ExtraRegistry;
 import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.packages.PackageRules;
-import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.egress.Secret;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.host.HostRegistries;

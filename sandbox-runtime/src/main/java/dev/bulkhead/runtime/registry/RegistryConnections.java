@@ -148,8 +148,9 @@ final class RegistryConnections implements AutoCloseable {
         try {
             return Host.parse(String.valueOf(uri.getHost()));
         } catch (IllegalArgumentException e) {
-            throw CacheProblem.refused("A registry's link has the host " + CacheProblem.quote(String.valueOf(uri.getHost()))
-                    + ", which is neither a name nor a plain address.");
+            throw CacheProblem.refused(
+                    "A registry's link has the host " + CacheProblem.quote(String.valueOf(uri.getHost()))
+                            + ", which is neither a name nor a plain address.");
         }
     }
 

@@ -1,10 +1,10 @@
 package dev.bulkhead.runtime.registry;
 
 import dev.bulkhead.policy.egress.Endpoint;
-import dev.bulkhead.policy.packages.ExtraRegistry;
 import dev.bulkhead.policy.egress.GuestLoopback;
 import dev.bulkhead.policy.egress.Host;
 import dev.bulkhead.policy.egress.HostPattern;
+import dev.bulkhead.policy.packages.ExtraRegistry;
 import dev.bulkhead.policy.packages.PackageManager;
 import java.net.URI;
 import java.util.Arrays;

@@ -152,9 +152,10 @@ final class Upstream implements AutoCloseable {
             throw new Busy(status, retryAfter(reply.header("Retry-After")));
         }
         if (status != 200 && status != 304) {
-            throw CacheProblem.refused("The registry " + registry + " answered with status " + status + " for " + what + "."
-                    + (status == 401 || status == 403 ? " The operator should check its credentials." : "")
-                    + (status == 407 ? " The operator should check network.proxy.credentials." : ""));
+            throw CacheProblem.refused(
+                    "The registry " + registry + " answered with status " + status + " for " + what + "."
+                            + (status == 401 || status == 403 ? " The operator should check its credentials." : "")
+                            + (status == 407 ? " The operator should check network.proxy.credentials." : ""));
         }
     }
 

@@ -1,8 +1,7 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
-
 import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import java.util.function.Consumer;
 
 /**

@@ -1,10 +1,9 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.runtime.sandbox.store.SandboxStore;
-
+import dev.bulkhead.policy.Quotas;
 import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.session.TenantRuntimes;
+import dev.bulkhead.runtime.sandbox.store.SandboxStore;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -12,6 +11,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 
 /** Holds each tenant's sandboxes and snapshots to {@code quotas.disk}. It is asked at every write that adds bytes. */
 final class DiskQuota {
@@ -20,13 +20,13 @@ final class DiskQuota {
 
     private record Survey(long changes, long time, Map<Path, Long> bytesByFolder) {}
 
-    private final TenantRuntimes runtimes;
+    private final Function<String, Quotas> quotasOfTenant;
     private final SandboxStore store;
     private final SandboxLocks locks;
     private final Map<String, Survey> surveys = new ConcurrentHashMap<>();
 
-    DiskQuota(TenantRuntimes runtimes, SandboxStore store, SandboxLocks locks) {
-        this.runtimes = runtimes;
+    DiskQuota(Function<String, Quotas> quotasOfTenant, SandboxStore store, SandboxLocks locks) {
+        this.quotasOfTenant = quotasOfTenant;
         this.store = store;
         this.locks = locks;
     }
@@ -39,7 +39,7 @@ final class DiskQuota {
     }
 
     Optional<String> obstacle(String tenant, long moreBytes) {
-        Optional<ByteSize> quota = runtimes.quotasOf(tenant).disk();
+        Optional<ByteSize> quota = quotasOfTenant.apply(tenant).disk();
         try {
             return quota.isPresent() && moreBytes > quota.get().bytes() - used(tenant)
                     ? Optional.of(

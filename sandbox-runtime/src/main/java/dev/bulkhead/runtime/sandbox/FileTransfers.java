@@ -1,12 +1,12 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.mounts.Mount;
-import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.audit.AuditEvent;
-import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.AuditTrail;
+import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.execution.OutputFolder;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.AgentFailure;
@@ -35,7 +35,8 @@ public final class FileTransfers {
         this.openSandboxes = openSandboxes;
     }
 
-    public <T> Done<T> read(CallContext context, GuestPath path, Work<T> work) throws IOException, InterruptedException {
+    public <T> Done<T> read(CallContext context, GuestPath path, Work<T> work)
+            throws IOException, InterruptedException {
         return run(ToolName.READ_FILE, context, path, work);
     }
 
@@ -47,14 +48,16 @@ public final class FileTransfers {
 
     private <T> Done<T> run(ToolName name, CallContext context, GuestPath path, Work<T> work)
             throws IOException, InterruptedException {
-        try (OpenSandboxes.Visit visit = openSandboxes.visit(context, true)) {
-            Sandbox sandbox = visit.sandbox();
+        try (SandboxLease lease = openSandboxes.use(context, true)) {
+            Sandbox sandbox = lease.sandbox();
             ToolPolicy tool = sandbox.runtime.policy().tool(name);
             if (!sandbox.hasUsed(tool.template())) {
                 // These tools have no job to hand back.
-                sandbox.runtime.awaitTemplate(tool.template(), Job.CALL_PATIENCE.minusSeconds(10), context.progress());
+                sandbox.runtime
+                        .templates()
+                        .await(tool.template(), Job.CALL_PATIENCE.minusSeconds(10), context.progress());
             }
-            ToolSession session = sandbox.sessions.obtain(name, context);
+            ToolSession session = sandbox.vms.obtain(name, context);
             try (AuditTrail.Stay unused = session.trail().enter(context.call())) {
                 if (name.equals(ToolName.READ_FILE) && !isShared(tool, path)) {
                     session.useLayers(sandbox.layers(), true);
@@ -73,13 +76,14 @@ public final class FileTransfers {
             } catch (IOException e) {
                 throw session.lost(e);
             } finally {
-                sandbox.sessions.release(session);
+                sandbox.vms.release(session);
             }
         }
     }
 
     /** The file server hears only of a draft's name, or of nothing if the path is in no shared folder. */
-    private static void recordUnwritable(ToolSession session, CallContext context, GuestPath path, List<String> refusals) {
+    private static void recordUnwritable(
+            ToolSession session, CallContext context, GuestPath path, List<String> refusals) {
         Optional<Mount> mount = session.tool().mountAt(path);
         String rule = mount.filter(found -> !found.access().canWrite())
                 .map(found -> found.at() + " is read-only for this tool.")

@@ -1,28 +1,29 @@
 package dev.bulkhead.runtime.sandbox;
 
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.policy.tools.Backend;
+import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.runtime.audit.AuditTrail;
+import dev.bulkhead.runtime.backend.vm.VmLaunch;
+import dev.bulkhead.runtime.execution.Execution;
+import dev.bulkhead.runtime.execution.ExecutionState;
+import dev.bulkhead.runtime.execution.Requester;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Folders;
+import dev.bulkhead.runtime.jobs.Job;
+import dev.bulkhead.runtime.jobs.Jobs;
+import dev.bulkhead.runtime.jobs.Task;
 import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.store.SandboxFolder;
 import dev.bulkhead.runtime.sandbox.store.SandboxManifest;
 import dev.bulkhead.runtime.sandbox.store.SandboxStore;
 import dev.bulkhead.runtime.sandbox.store.SavedVm;
 import dev.bulkhead.runtime.sandbox.store.StagingFolder;
-
-import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
-
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.bulkhead.policy.tools.Backend;
-import dev.bulkhead.policy.egress.Secret;
-import dev.bulkhead.policy.values.ToolName;
-import dev.bulkhead.policy.tools.ToolPolicy;
-import dev.bulkhead.runtime.execution.Execution;
-import dev.bulkhead.runtime.execution.Requester;
-import dev.bulkhead.runtime.execution.ExecutionState;
-import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.host.Folders;
-import dev.bulkhead.runtime.jobs.Jobs;
 import dev.bulkhead.runtime.session.ToolSession;
-import dev.bulkhead.runtime.backend.vm.VmLaunch;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -47,8 +48,6 @@ final class Hibernation {
         this.results = results;
     }
 
-    
-
     /** Why the tool's memory is never written to disk, if it is not. */
     static Optional<String> whyNeverSaved(ToolPolicy tool) {
         if (tool.backend() == Backend.PROCESS) {
@@ -69,31 +68,30 @@ final class Hibernation {
 
     /** If this fails, the sandbox runs on as it did. Otherwise it is ready to be closed. */
     void save(Sandbox sandbox, String reason) throws IOException, InterruptedException {
-        Optional<ExecutionState> bench = sandbox.sessions.bench();
-        Optional<String> neverSaved = sandbox.sessions.whyNeverSaved();
-        if (bench.isEmpty()) {
-            sandbox.sessions
+        Optional<ExecutionState> executions = sandbox.vms.executionState();
+        Optional<String> neverSaved = sandbox.vms.whyNeverSaved();
+        if (executions.isEmpty()) {
+            sandbox.vms
                     .lostExecuteVm()
                     .ifPresent(why -> sandbox.note("The execute VM had ended (" + why + ")." + LOST));
         } else if (neverSaved.isPresent()) {
-            Jobs.stop(
-                    jobs.running(sandbox.address).stream()
-                            .filter(job -> job.task().canBePaused())
-                            .toList(),
+            jobs.stop(
+                    sandbox.address,
+                    Task::canBePaused,
                     "its sandbox was paused (" + reason + "), and " + neverSaved.get());
             sandbox.note("The sandbox was paused, and " + neverSaved.get() + "." + LOST);
         } else {
             // A saved VM always looks lost until its folder is in place.
-            write(sandbox, bench.get());
+            write(sandbox, executions.get());
         }
         sandbox.setLive(false);
     }
 
-    private void write(Sandbox sandbox, ExecutionState bench) throws IOException, InterruptedException {
-        ToolSession session = bench.session();
+    private void write(Sandbox sandbox, ExecutionState executions) throws IOException, InterruptedException {
+        ToolSession session = executions.session();
         ObjectNode state;
         try {
-            state = bench.suspend();
+            state = executions.suspend();
         } catch (IOException e) {
             throw session.lost(e);
         }
@@ -104,7 +102,7 @@ final class Hibernation {
         } catch (IOException | RuntimeException e) {
             try {
                 session.proceed();
-                follow(sandbox, bench, state, false);
+                follow(sandbox, executions, state, false);
             } catch (IOException again) {
                 throw session.lost(again);
             }
@@ -144,18 +142,18 @@ final class Hibernation {
     private Optional<String> resumeWhole(Sandbox sandbox, SavedVm saved, CallContext context)
             throws IOException, InterruptedException {
         ToolSession.Plan plan = sandbox.plan(ToolName.EXECUTE, context);
-        Optional<String> misfit = saved.misfit(sandbox.runtime, plan, context.progress());
+        Optional<String> misfit = saved.misfit(sandbox.runtime.sessions(), plan, context.progress());
         if (misfit.isPresent() || saved.layerCount() > sandbox.layers().size()) {
             return misfit.or(() -> Optional.of("it had packages that the sandbox does not"));
         }
         jobs.requireRoom(sandbox.address, saved.jobIds().size());
-        JsonNode bench = saved.bench(sandbox.layout.paused());
+        JsonNode executions = saved.executionState(sandbox.layout.paused());
         jobs.beginTransit(sandbox.address, saved.jobIds());
         try (StagingFolder taken = store.draft()) {
             // From here on the files may change, and the saved VM would no longer fit them.
             sandbox.setLive(true);
             Files.move(sandbox.layout.paused(), taken.path(), ATOMIC_MOVE);
-            return adopt(sandbox, start(sandbox, plan, saved, taken.path()), bench, saved.isCopyIn(sandbox.id()));
+            return adopt(sandbox, start(sandbox, plan, saved, taken.path()), executions, saved.isCopyIn(sandbox.id()));
         } catch (Unresumable e) {
             return Optional.of(e.reason);
         } finally {
@@ -186,7 +184,7 @@ final class Hibernation {
         List<Path> layers = sandbox.layers().subList(0, saved.layerCount());
         for (int attempt = 1; ; attempt++) {
             try {
-                return ToolSession.resume(sandbox.runtime, plan, images, layers, () -> connected.set(true));
+                return sandbox.runtime.sessions().resume(plan, images, layers, () -> connected.set(true));
             } catch (Fault | IOException e) {
                 boolean vmFailed = e instanceof Fault fault && fault.code() == Fault.Code.VM_FAILED;
                 if (connected.get()
@@ -210,7 +208,7 @@ final class Hibernation {
     }
 
     private static boolean canStartAnew(Sandbox sandbox, ToolSession.Plan plan) {
-        try (ToolSession unused = ToolSession.start(sandbox.runtime, plan, step -> {})) {
+        try (ToolSession unused = sandbox.runtime.sessions().start(plan, step -> {})) {
             return true;
         } catch (IOException | Fault e) {
             return false;
@@ -220,9 +218,10 @@ final class Hibernation {
     private Optional<String> adopt(Sandbox sandbox, ToolSession session, JsonNode state, boolean copy)
             throws InterruptedException {
         try {
-            ExecutionState bench = ExecutionState.load(session, sandbox.outputs, sandbox.runtime.redactor(), state, copy);
-            follow(sandbox, bench, state, copy);
-            sandbox.sessions.adopt(bench);
+            ExecutionState executions = ExecutionState.load(
+                    session, sandbox.outputs, sandbox.runtime.redaction().redactor(), state, copy);
+            follow(sandbox, executions, state, copy);
+            sandbox.vms.adopt(executions);
             return Optional.empty();
         } catch (IOException | RuntimeException e) {
             session.close();
@@ -230,14 +229,20 @@ final class Hibernation {
         }
     }
 
-    private void follow(Sandbox sandbox, ExecutionState bench, JsonNode state, boolean copy) throws IOException {
+    private void follow(Sandbox sandbox, ExecutionState executions, JsonNode state, boolean copy) throws IOException {
 
-        for (Execution execution : bench.follow(state, copy, sandbox::touch)) {
+        for (Execution execution : executions.resume(state, copy)) {
             Requester requester = execution.requester();
+            Job job = jobs.resume(execution.id(), sandbox.address, requester.token(), execution, progress -> {
+                try (AuditTrail.Stay unused = executions.session().trail().enter(requester.call())) {
+                    execution.await();
+                }
+                sandbox.touch();
+            });
             results.recordEnd(
-                    jobs.resume(execution.id(), sandbox.address, requester.token(), execution),
+                    job,
                     CallContext.quiet(sandbox.address, requester.call()),
-                    bench.session().tool().name());
+                    executions.session().tool().name());
         }
     }
 }

@@ -1,12 +1,5 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.runtime.sandbox.store.Owner;
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
-import dev.bulkhead.runtime.sandbox.store.SandboxFolder;
-import dev.bulkhead.runtime.sandbox.store.SandboxManifest;
-import dev.bulkhead.runtime.sandbox.store.SandboxName;
-import dev.bulkhead.runtime.sandbox.store.SandboxStore;
-
 import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.execution.Execution;
 import dev.bulkhead.runtime.execution.ExecutionState;
@@ -15,6 +8,12 @@ import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.jobs.Job;
 import dev.bulkhead.runtime.jobs.Jobs;
 import dev.bulkhead.runtime.jobs.Task;
+import dev.bulkhead.runtime.sandbox.store.Owner;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxFolder;
+import dev.bulkhead.runtime.sandbox.store.SandboxManifest;
+import dev.bulkhead.runtime.sandbox.store.SandboxName;
+import dev.bulkhead.runtime.sandbox.store.SandboxStore;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -43,9 +42,9 @@ public final class JobCalls {
     }
 
     /** Returns at the task's end, when it has done {@code enough}, or after a call's time. Cancelling kills the job. */
-    Task.Report run(CallContext context, ToolName tool, String id, Task task, Predicate<Task> enough)
+    Task.Report run(CallContext context, ToolName tool, String id, Task task, Task.Work work, Predicate<Task> enough)
             throws InterruptedException {
-        Job job = jobs.start(id, context.address(), context.token(), task);
+        Job job = jobs.start(id, context.address(), context.token(), task, work);
         try {
             job = follow(context, job, Job.CALL_PATIENCE, enough, Duration.ZERO);
         } catch (InterruptedException e) {
@@ -76,7 +75,7 @@ public final class JobCalls {
             if (!job.task().isPaused()) {
                 return job;
             }
-            try (SandboxLocks.Hold unused =
+            try (SandboxLease unused =
                     openSandboxes.locks.share(context.address(), Duration.ofNanos(deadline - System.nanoTime()))) {
                 Optional<Job> resumed = jobs.find(context.address(), job.id());
                 if (resumed.isEmpty()) {
@@ -101,7 +100,8 @@ public final class JobCalls {
 
     private Optional<SandboxAddress> findOnDisk(Owner owner, String id) throws IOException {
         for (Path folder : store.list(SandboxStore.Kind.SANDBOX, Optional.of(owner))) {
-            SandboxAddress address = new SandboxAddress(owner, new SandboxName(folder.getFileName().toString()));
+            SandboxAddress address = new SandboxAddress(
+                    owner, new SandboxName(folder.getFileName().toString()));
             try {
                 if (results.has(address, id)
                         || Hibernation.pausedJobs(new SandboxFolder(folder), SandboxManifest.read(folder))
@@ -173,7 +173,7 @@ public final class JobCalls {
             action.on(free.get());
             return free.get();
         }
-        try (OpenSandboxes.Visit unused = openSandboxes.visit(context, false)) {
+        try (SandboxLease unused = openSandboxes.use(context, false)) {
             Job job = jobs.find(home, id).orElseThrow(JobCalls::noSuchJob);
             if (job.task() instanceof Execution execution) {
                 execution.refresh();
@@ -192,24 +192,24 @@ public final class JobCalls {
         Predicate<String> revoked = token -> !token.isEmpty() && answers.computeIfAbsent(token, isRevoked::test);
         jobs.allRunning().stream().filter(job -> revoked.test(job.token())).forEach(job -> job.requestStop(REVOKED));
         for (Sandbox sandbox : openSandboxes.locks.allOpen()) {
-            sandbox.sessions.bench().stream()
-                    .flatMap(bench -> bench.tokens().stream())
+            sandbox.vms.executionState().stream()
+                    .flatMap(executions -> executions.tokens().stream())
                     .filter(revoked)
                     .forEach(token -> {
                         // What fails here is tried again by the next round, or has lost its VM.
-                        var unused = Threads.submit(() -> killProcesses(sandbox, token));
+                        var unused = Threads.submit("token-revocation", () -> killProcesses(sandbox, token));
                     });
         }
     }
 
     private boolean killProcesses(Sandbox sandbox, String token) throws IOException, InterruptedException {
-        try (SandboxLocks.Hold unused = openSandboxes.locks.share(sandbox.address, Duration.ZERO)) {
+        try (SandboxLease unused = openSandboxes.locks.share(sandbox.address, Duration.ZERO)) {
             // The sandbox may have been resumed since the jobs were looked at, and they are to be told the cause.
             jobs.running(sandbox.address).stream()
                     .filter(job -> job.token().equals(token))
                     .forEach(job -> job.requestStop(REVOKED));
-            Optional<ExecutionState> bench = sandbox.sessions.bench();
-            if (bench.isPresent() && bench.get().killProcessesOf(token)) {
+            Optional<ExecutionState> executions = sandbox.vms.executionState();
+            if (executions.isPresent() && executions.get().killProcessesOf(token)) {
                 sandbox.note("A token was revoked, so the processes that it had started here were killed.");
             }
             return true;

@@ -1,18 +1,17 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.runtime.sandbox.store.JobResultFormat;
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
-import dev.bulkhead.runtime.sandbox.store.SandboxFolder;
-import dev.bulkhead.runtime.sandbox.store.SandboxStore;
-
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.StoredJson;
 import dev.bulkhead.runtime.jobs.Job;
 import dev.bulkhead.runtime.jobs.JobResult;
-import dev.bulkhead.runtime.session.PolicyRuntime;
-import dev.bulkhead.runtime.session.TenantRuntimes;
+import dev.bulkhead.runtime.sandbox.store.JobResultFormat;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxFolder;
+import dev.bulkhead.runtime.sandbox.store.SandboxStore;
+import dev.bulkhead.runtime.secrets.Redaction;
 import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
@@ -20,6 +19,7 @@ import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 
 /** Keeps how each job ended in the audit log and with its sandbox, where any later server finds it. */
@@ -29,18 +29,20 @@ final class JobResults {
     private static final long MAX_BYTES = 64L << 20;
     private static final Pattern ID = Pattern.compile("job-[0-9a-f]{16}");
 
-    private final TenantRuntimes runtimes;
+    private final AuditTrail trail;
+    private final Function<String, Redaction> redactionOfTenant;
     private final SandboxStore store;
 
-    JobResults(TenantRuntimes runtimes, SandboxStore store) {
-        this.runtimes = runtimes;
+    JobResults(SandboxStore store, AuditTrail trail, Function<String, Redaction> redactionOfTenant) {
+        this.trail = trail;
+        this.redactionOfTenant = redactionOfTenant;
         this.store = store;
     }
 
     /** For a job whose id has been given out. */
     void recordEnd(Job job, CallContext context, ToolName tool) {
         job.whenEnded(context.scope().withTool(tool.id()), event -> {
-            runtimes.hostServices().trail().keep(event);
+            trail.keep(event);
             write(context.address(), job);
         });
     }
@@ -55,11 +57,11 @@ final class JobResults {
     /** Stores what the next request for an ended job would be told. A full disk costs only that. */
     private void write(SandboxAddress home, Job job) {
         SandboxFolder layout = new SandboxFolder(store.folder(SandboxStore.Kind.SANDBOX, home));
-        PolicyRuntime runtime = runtimes.of(home.owner().tenant());
+        Redaction redaction = redactionOfTenant.apply(home.owner().tenant());
         // Two writers of one job would share a draft, and the older might win.
         synchronized (job) {
             Optional<ObjectNode> json =
-                    job.result().flatMap(result -> JobResultFormat.toJson(result, runtime::redact));
+                    job.result().flatMap(result -> JobResultFormat.toJson(result, redaction::apply));
             try {
                 if (json.isPresent() && Files.isDirectory(layout.folder())) {
                     try {

@@ -1,107 +1,157 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
-import dev.bulkhead.runtime.sandbox.store.SandboxFolder;
-import dev.bulkhead.runtime.sandbox.store.SandboxManifest;
-import dev.bulkhead.runtime.sandbox.store.SandboxStore;
-
 import dev.bulkhead.runtime.execution.Execution;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.jobs.Job;
 import dev.bulkhead.runtime.jobs.Jobs;
 import dev.bulkhead.runtime.jobs.Task;
+import dev.bulkhead.runtime.sandbox.SandboxState.Move;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxFolder;
+import dev.bulkhead.runtime.sandbox.store.SandboxManifest;
+import dev.bulkhead.runtime.sandbox.store.SandboxStore;
 import dev.bulkhead.runtime.sandbox.store.SandboxStore.Kind;
-import dev.bulkhead.runtime.session.TenantRuntimes;
+import dev.bulkhead.runtime.tenant.TenantRuntimes;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
-import java.util.function.Predicate;
 
-/** Takes sandboxes from the store into this process, and gives them back. A paused sandbox is nobody's. */
+/** Gives out leases, and makes the {@linkplain SandboxState moves} that take a sandbox into this process and out again. */
 final class OpenSandboxes {
     private static final System.Logger LOG = System.getLogger(OpenSandboxes.class.getName());
-    private static final Duration SEIZE_PATIENCE = Duration.ofSeconds(10);
+    /** How long an exclusive lease waits for calls to end, and for another exclusive lease. */
+    private static final Duration FOR_CALLS = Duration.ofSeconds(10);
 
-    private static final Duration CLAIM_PATIENCE = Duration.ofSeconds(25);
+    private static final Duration FOR_ANOTHER = Duration.ofSeconds(25);
     private static final String POLICY_CHANGED = "the policy changed";
     private static final String EXPIRED = "its sandbox expired";
 
-    /** Runs as each sandbox is taken. */
-    interface Greeter {
-        void taken(Sandbox sandbox) throws IOException;
+    /** Runs as each sandbox is opened, before its VM is resumed. */
+    interface Listener {
+        void opening(Sandbox sandbox) throws IOException;
     }
 
-    final SandboxLocks locks = new SandboxLocks();
-
+    final SandboxLocks locks = new SandboxLocks(System::nanoTime);
     final DiskQuota diskQuota;
     private final TenantRuntimes runtimes;
     private final SandboxStore store;
     private final Jobs<SandboxAddress> jobs;
     private final Hibernation hibernation;
-    private final Greeter greeter;
+    private final Listener listener;
     private volatile boolean closed;
 
-    /** A call's use of a sandbox. Until it is closed, the sandbox is not paused. */
-    record Visit(Sandbox sandbox, SandboxLocks.Hold hold) implements AutoCloseable {
-        @Override
-        public void close() {
-            sandbox.touch();
-            hold.close();
-        }
-    }
-
-    OpenSandboxes(TenantRuntimes runtimes, SandboxStore store, Jobs<SandboxAddress> jobs, JobResults results, Greeter greeter) {
+    OpenSandboxes(
+            TenantRuntimes runtimes,
+            SandboxStore store,
+            Jobs<SandboxAddress> jobs,
+            JobResults results,
+            Listener listener) {
         this.runtimes = runtimes;
         this.store = store;
         this.jobs = jobs;
-        this.greeter = greeter;
+        this.listener = listener;
         hibernation = new Hibernation(store, jobs, results);
-        diskQuota = new DiskQuota(runtimes, store, locks);
+        diskQuota = new DiskQuota(runtimes::quotasOf, store, locks);
     }
 
-    /** Opens, resumes or, if {@code create} allows, makes the sandbox. */
-    Visit visit(CallContext context, boolean create) throws IOException, InterruptedException {
+    /** A call's shared lease. It opens, resumes or, if {@code create} allows, makes the sandbox. */
+    SandboxLease use(CallContext context, boolean create) throws IOException, InterruptedException {
         SandboxAddress address = context.address();
         if (locks.peek(address)
                 .filter(open -> open.expires().isBefore(Instant.now()))
                 .isPresent()) {
-            expire(address, SEIZE_PATIENCE);
+            expire(address, FOR_CALLS);
         }
-        if (locks.peek(address).filter(this::isOutdated).isPresent()) {
-            renew(address);
-        }
-        SandboxLocks.Hold hold = locks.share(address);
+        applyNewPolicy(address);
+        SandboxLease lease = locks.share(address);
         try {
-            Sandbox sandbox = open(hold, context, create);
-            sandbox.touch();
-            return new Visit(sandbox, hold);
+            open(lease, context, create);
+            lease.use();
+            return lease;
         } catch (IOException | InterruptedException | RuntimeException e) {
-            hold.close();
+            lease.close();
             throw e;
         }
     }
 
-    Sandbox open(SandboxLocks.Hold hold, CallContext context, boolean create) throws IOException, InterruptedException {
-        hold.opening().lockInterruptibly();
+    /** An exclusive lease, once the calls under way have ended. {@code activity} ends "it is being". */
+    SandboxLease exclusive(SandboxAddress address, String activity) throws InterruptedException {
+        return requireSoleUse(locks.exclude(address, activity, FOR_ANOTHER));
+    }
+
+    private static SandboxLease requireSoleUse(SandboxLease lease) throws InterruptedException {
+        if (!lease.awaitSoleUse(FOR_CALLS)) {
+            lease.close();
+            throw new Fault(
+                    Fault.Code.BUSY,
+                    "The sandbox is busy with an install, a file transfer or a call that cannot be paused. Wait for"
+                            + " that or kill its job, then try again.");
+        }
+        return lease;
+    }
+
+    /**
+     * As {@link #exclusive}, but ends the work that is in the way, and tells its callers the {@code cause}. Code that is
+     * about to start and file transfers get their time first. The execute VM and its jobs are left as they are.
+     */
+    SandboxLease exclusiveByForce(SandboxAddress address, String activity, String cause) throws InterruptedException {
+        SandboxLease lease = locks.exclude(address, activity, FOR_ANOTHER);
         try {
-            if (closed) {
-                throw new Fault(Fault.Code.STOPPED, "The server is stopping. Try again when it is back.");
+            for (long deadline = System.nanoTime() + FOR_CALLS.toNanos(); System.nanoTime() - deadline < 0; ) {
+                if (lease.awaitSoleUse(Duration.ZERO)) {
+                    return lease;
+                }
+                jobs.stop(address, task -> !task.canBePaused() && !isAboutToStart(task), cause);
+                lease.awaitSoleUse(Duration.ofMillis(50));
             }
-            if (hold.open().isEmpty()) {
-                // A cancelled call must not cost a half-resumed VM its state.
-                hold.set(Threads.toCompletion(() -> take(context, create)));
-            }
-            return hold.open().orElseThrow();
-        } finally {
-            hold.opening().unlock();
+            jobs.stop(address, task -> !task.canBePaused(), cause);
+            lease.open().ifPresent(sandbox -> sandbox.vms.closeAllButExecute(cause));
+            return requireSoleUse(lease);
+        } catch (InterruptedException | RuntimeException e) {
+            lease.close();
+            throw e;
         }
     }
 
-    private Sandbox take(CallContext context, boolean create) throws IOException, InterruptedException {
+    private static boolean isAboutToStart(Task task) {
+        return task instanceof Execution code && !code.hasStarted();
+    }
+
+    /** Keeps other processes out of the lease's sandbox. Returns false if there is none. */
+    boolean own(SandboxLease lease) throws IOException, InterruptedException {
+        if (lease.claim().isEmpty()) {
+            store.claim(Kind.SANDBOX, lease.address).ifPresent(lease::own);
+        }
+        return lease.claim().isPresent();
+    }
+
+    void requireOwned(SandboxLease lease) throws IOException, InterruptedException {
+        if (!own(lease)) {
+            throw SandboxStore.missing(Kind.SANDBOX, lease.address);
+        }
+    }
+
+    private void open(SandboxLease lease, CallContext context, boolean create)
+            throws IOException, InterruptedException {
+        if (closed) {
+            throw new Fault(Fault.Code.STOPPED, "The server is stopping. Try again when it is back.");
+        }
+        if (lease.beginOpening()) {
+            try {
+                // A cancelled call must not cost a half-resumed VM its state.
+                lease.opened(Threads.toCompletion("sandbox-open", () -> load(lease, context, create)));
+            } catch (IOException | RuntimeException e) {
+                lease.move(Move.OPEN_FAILED);
+                throw e;
+            }
+        }
+    }
+
+    private Sandbox load(SandboxLease lease, CallContext context, boolean create)
+            throws IOException, InterruptedException {
         SandboxAddress address = context.address();
         store.reportExpiry(address);
         boolean made = false;
@@ -109,26 +159,31 @@ final class OpenSandboxes {
             diskQuota.require(context.tenant(), 1);
             made = store.create(address);
         }
-        FolderLock lock = store.require(Kind.SANDBOX, address);
-        Sandbox sandbox = null;
+        requireOwned(lease);
+        SandboxFolder folder = new SandboxFolder(store.folder(Kind.SANDBOX, address));
+        SandboxManifest manifest = readUnexpired(address);
+        boolean wasLive = manifest.live;
+        Sandbox sandbox = new Sandbox(
+                runtimes.of(context.tenant()),
+                address,
+                folder,
+                manifest,
+                lease.claim().orElseThrow(),
+                store.events,
+                diskQuota);
         try {
-            SandboxFolder layout = new SandboxFolder(store.folder(Kind.SANDBOX, address));
-            SandboxManifest manifest = readUnexpired(address);
-            boolean wasLive = manifest.live;
-            sandbox = new Sandbox(
-                    runtimes.of(context.tenant()), address, layout, manifest, lock, store.events, diskQuota);
-            greeter.taken(sandbox);
-            store.events.started(context.scope(), made ? "new" : Files.exists(layout.paused()) ? "resumed" : "opened");
+            listener.opening(sandbox);
+            store.events.started(context.scope(), made ? "new" : Files.exists(folder.paused()) ? "resumed" : "opened");
             hibernation.resume(sandbox, wasLive, context);
             sandbox.measure();
             return sandbox;
         } catch (IOException | InterruptedException | RuntimeException e) {
-            (sandbox == null ? lock : sandbox.shutDown("its sandbox could not be opened")).close();
+            sandbox.shutDown("its sandbox could not be opened");
             throw e;
         }
     }
 
-    /** Reads a locked sandbox's manifest. If its time is up, it is removed and that is reported. */
+    /** Reads an owned sandbox's manifest. If its time is up, it is removed and that is reported. */
     SandboxManifest readUnexpired(SandboxAddress address) throws IOException, InterruptedException {
         SandboxManifest manifest = store.read(store.folder(Kind.SANDBOX, address), Optional.of(address.owner()));
         if (manifest.hasExpired()) {
@@ -138,107 +193,73 @@ final class OpenSandboxes {
         return store.readAndRepair(Kind.SANDBOX, address);
     }
 
-    /** Waits to have a sandbox alone. {@code activity} ends "it is being". */
-    SandboxLocks.Hold seize(SandboxAddress address, String activity) throws InterruptedException {
-        return requireAlone(locks.claim(address, activity, CLAIM_PATIENCE));
-    }
-
-    private static SandboxLocks.Hold requireAlone(SandboxLocks.Hold claim) throws InterruptedException {
-        if (!claim.awaitAlone(SEIZE_PATIENCE)) {
-            claim.close();
-            throw new Fault(
-                    Fault.Code.BUSY,
-                    "The sandbox is busy with an install, a file transfer or a call that cannot be paused. Wait for"
-                            + " that or kill its job, then try again.");
-        }
-        return claim;
-    }
-
-    /**
-     * As {@link #seize}, but ends the work that is in the way, and tells its callers the {@code cause}. Code that is
-     * about to start and file transfers get their time first. The execute VM and its jobs are left as they are.
-     */
-    SandboxLocks.Hold seizeByForce(SandboxAddress address, String activity, String cause) throws InterruptedException {
-        SandboxLocks.Hold claim = locks.claim(address, activity, CLAIM_PATIENCE);
+    /** Lets a sandbox go on after a pause that its user did not ask for. If it cannot, it stays paused and whole. */
+    void reopen(SandboxLease lease, CallContext context) throws InterruptedException {
         try {
-            for (long deadline = System.nanoTime() + SEIZE_PATIENCE.toNanos(); System.nanoTime() - deadline < 0; ) {
-                if (claim.awaitAlone(Duration.ZERO)) {
-                    return claim;
-                }
-                stopUnpausable(address, cause, task -> !(task instanceof Execution code) || code.hasStarted());
-                claim.awaitAlone(Duration.ofMillis(50));
-            }
-            stopUnpausable(address, cause, task -> true);
-            claim.open().ifPresent(sandbox -> sandbox.sessions.closeAllButExecute(cause));
-            return requireAlone(claim);
-        } catch (InterruptedException | RuntimeException e) {
-            claim.close();
-            throw e;
+            open(lease, context, false);
+        } catch (IOException | Fault e) {
+            LOG.log(
+                    System.Logger.Level.WARNING,
+                    "The sandbox " + lease.address.name() + " stays paused until its next call: " + e.getMessage());
         }
     }
 
-    private void stopUnpausable(SandboxAddress address, String cause, Predicate<Task> which) throws InterruptedException {
-        Jobs.stop(
-                jobs.running(address).stream()
-                        .filter(job -> which.test(job.task()) && !job.task().canBePaused())
-                        .toList(),
-                cause);
-    }
-
-    /** Pauses a seized sandbox if it is open, and returns the lock of its folder. */
-    FolderLock pause(SandboxLocks.Hold hold, String call, String reason) throws IOException, InterruptedException {
-        Optional<Sandbox> open = hold.open();
+    /** Pauses the sandbox if it is open. Either way the lease then owns it. */
+    void pause(SandboxLease lease, String call, String reason) throws IOException, InterruptedException {
+        Optional<Sandbox> open = lease.open();
         if (open.isEmpty()) {
-            store.reportExpiry(hold.address);
-            return store.require(Kind.SANDBOX, hold.address);
+            store.reportExpiry(lease.address);
+            requireOwned(lease);
+            return;
         }
-        return Threads.toCompletion(() -> {
+        Threads.toCompletion("sandbox-pause", () -> {
+            lease.move(Move.PAUSE);
             jobs.beginTransit(
-                    hold.address,
-                    jobs.running(hold.address).stream().map(Job::id).toList());
+                    lease.address,
+                    jobs.running(lease.address).stream().map(Job::id).toList());
+            Move outcome = Move.PAUSE_FAILED;
             try {
                 hibernation.save(open.get(), reason);
-                hold.set(null);
+                outcome = Move.PAUSED;
             } finally {
-                jobs.endTransit(hold.address);
+                lease.move(outcome);
+                jobs.endTransit(lease.address);
             }
-            FolderLock lock = open.get().shutDown("its sandbox was paused");
+            open.get().shutDown("its sandbox was paused");
             store.events.paused(
-                    hold.address.scope().inCall(call),
+                    lease.address.scope().inCall(call),
                     reason,
                     Files.exists(open.get().layout.paused()));
-            return lock;
+            return true;
         });
     }
 
-    /** Ends a seized sandbox's VMs without saving them, and returns the lock of its folder if it has one. */
-    Optional<FolderLock> stop(SandboxLocks.Hold hold, String cause) throws IOException, InterruptedException {
-        Optional<Sandbox> open = hold.open();
-        if (open.isEmpty()) {
-            return store.lock(Kind.SANDBOX, hold.address);
+    /** Ends the sandbox's VMs without saving them. Returns whether there is such a sandbox, which the lease then owns. */
+    boolean stop(SandboxLease lease, String cause) throws IOException, InterruptedException {
+        Optional<Sandbox> open = lease.open();
+        if (open.isPresent()) {
+            // A call that waits for the sandbox has done nothing to it, and goes on afterwards.
+            jobs.stop(lease.address, Task::canBePaused, cause);
+            lease.move(Move.STOP);
+            try {
+                open.get().setLive(false);
+                open.get().shutDown("its sandbox was stopped");
+            } finally {
+                lease.move(Move.STOPPED);
+            }
         }
-        // A call that waits for the sandbox has done nothing to it, and goes on afterwards.
-        Jobs.stop(
-                jobs.running(hold.address).stream()
-                        .filter(job -> job.task().canBePaused())
-                        .toList(),
-                cause);
-        open.get().setLive(false);
-        hold.set(null);
-        return Optional.of(open.get().shutDown("its sandbox was stopped"));
+        return own(lease);
     }
 
     /** Removes an open sandbox whose time is up. */
     void expire(SandboxAddress address, Duration patience) throws IOException, InterruptedException {
         jobs.stopAll(address, EXPIRED);
-        Optional<SandboxLocks.Hold> seized = locks.trySeize(address, "removed", patience);
-        if (seized.isEmpty()) {
-            return;
-        }
-        try (SandboxLocks.Hold hold = seized.get()) {
-            Optional<Instant> expires = hold.open().map(Sandbox::expires).filter(time -> time.isBefore(Instant.now()));
-            if (expires.isPresent()) {
-                try (FolderLock unused = stop(hold, EXPIRED).orElseThrow()) {
+        Optional<SandboxLease> sole = locks.trySoleUse(address, "removed", patience);
+        if (sole.isPresent()) {
+            try (SandboxLease lease = sole.get()) {
+                Optional<Instant> expires =
+                        lease.open().map(Sandbox::expires).filter(time -> time.isBefore(Instant.now()));
+                if (expires.isPresent() && stop(lease, EXPIRED)) {
                     store.expire(address, expires.get());
                 }
             }
@@ -250,10 +271,10 @@ final class OpenSandboxes {
     }
 
     /**
-     * Brings a sandbox under its tenant's new policy. Pausing keeps its processes, and the VM is resumed with only what
-     * that policy gives. What cannot be paused is ended, since it must not keep what has been taken away.
+     * Brings a sandbox under its tenant's new policy, if there is one. Pausing keeps its processes, and the VM is resumed
+     * with only what that policy gives. What cannot be paused is ended, since it must not keep what has been taken away.
      */
-    void renew(SandboxAddress address) throws IOException, InterruptedException {
+    void applyNewPolicy(SandboxAddress address) throws IOException, InterruptedException {
         Optional<Sandbox> found = locks.peek(address).filter(this::isOutdated);
         if (found.isEmpty()) {
             return;
@@ -261,34 +282,23 @@ final class OpenSandboxes {
         Sandbox outdated = found.get();
         outdated.note(
                 "The operator has changed the policy, which closed this sandbox's network connections and ended any install.");
-        try (SandboxLocks.Hold hold = seizeByForce(address, "brought under a new policy", POLICY_CHANGED)) {
-            if (!hold.open().equals(found)) {
+        try (SandboxLease lease = exclusiveByForce(address, "brought under a new policy", POLICY_CHANGED)) {
+            if (!lease.open().equals(found)) {
                 return;
             }
             try {
-                pause(hold, "", POLICY_CHANGED).close();
+                pause(lease, "", POLICY_CHANGED);
             } catch (IOException | Fault e) {
-                outdated.sessions.close(POLICY_CHANGED + ", and it could not be paused");
-                pause(hold, "", POLICY_CHANGED).close();
+                outdated.vms.close(POLICY_CHANGED + ", and it could not be paused");
+                pause(lease, "", POLICY_CHANGED);
             }
             if (Files.exists(outdated.layout.paused())) {
-                reopen(hold, CallContext.quiet(address, ""));
+                reopen(lease, CallContext.quiet(address, ""));
             }
         }
     }
 
-    /** Lets a sandbox go on after a pause that its user did not ask for. If it cannot, it stays paused and whole. */
-    void reopen(SandboxLocks.Hold hold, CallContext context) throws InterruptedException {
-        try {
-            open(hold, context, false);
-        } catch (IOException | Fault e) {
-            LOG.log(
-                    System.Logger.Level.WARNING,
-                    "The sandbox " + hold.address.name() + " stays paused until its next call: " + e.getMessage());
-        }
-    }
-
-    /** After this, no sandbox is taken. */
+    /** After this, no sandbox is opened. */
     void refuseNew() {
         closed = true;
     }

@@ -1,57 +1,64 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
-import dev.bulkhead.runtime.sandbox.store.SandboxStore;
-
 import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.loader.PolicySet;
+import dev.bulkhead.runtime.backend.qemu.QemuDriver;
 import dev.bulkhead.runtime.execution.ExecutionState;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.jobs.Jobs;
-import dev.bulkhead.runtime.packages.ToolPackageLayer;
 import dev.bulkhead.runtime.packages.LayerCache;
-import dev.bulkhead.runtime.session.TenantRuntimes;
-import dev.bulkhead.runtime.backend.qemu.QemuDriver;
+import dev.bulkhead.runtime.packages.ToolPackageLayer;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxStore;
+import dev.bulkhead.runtime.session.MemoryBudget;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
-import java.util.Comparator;
+import java.time.InstantSource;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Pauses idle sandboxes, removes expired ones, and sweeps up after killed servers. */
 final class Reaper implements AutoCloseable {
     private static final System.Logger LOG = System.getLogger(Reaper.class.getName());
-    private static final Duration HALT_AFTER = Duration.ofSeconds(3);
-    private static final Duration LONGEST_ROUND = Duration.ofSeconds(15);
 
     private final Path state;
-    private final TenantRuntimes runtimes;
+    private final Supplier<PolicySet> policies;
+    private final MemoryBudget memory;
     private final SandboxStore store;
     private final OpenSandboxes openSandboxes;
     private final Jobs<SandboxAddress> jobs;
+    private final ReaperRules rules = new ReaperRules(InstantSource.system());
     private final CountDownLatch stop = new CountDownLatch(1);
     private final CountDownLatch stopped = new CountDownLatch(1);
 
-    Reaper(TenantRuntimes runtimes, SandboxStore store, OpenSandboxes openSandboxes, Jobs<SandboxAddress> jobs) {
-        this.state = runtimes.hostServices().locations().state();
-        this.runtimes = runtimes;
+    Reaper(
+            Path state,
+            Supplier<PolicySet> policies,
+            MemoryBudget memory,
+            SandboxStore store,
+            OpenSandboxes openSandboxes,
+            Jobs<SandboxAddress> jobs) {
+        this.state = state;
+        this.policies = policies;
+        this.memory = memory;
         this.store = store;
         this.openSandboxes = openSandboxes;
         this.jobs = jobs;
-        Threads.start(this::run);
+        Threads.start("reaper", this::run);
     }
 
     private long roundMillis() {
-        return runtimes.policies().all().stream()
-                .map(Policy::lifecycle)
-                .flatMap(lifecycle -> Stream.of(lifecycle.pauseAfter(), lifecycle.expireAfter()))
-                .map(span -> span.toMillis() / 4)
-                .reduce(LONGEST_ROUND.toMillis(), Math::min);
+        return ReaperRules.roundFor(policies.get().all().stream()
+                        .map(Policy::lifecycle)
+                        .flatMap(lifecycle -> Stream.of(lifecycle.pauseAfter(), lifecycle.expireAfter())))
+                .toMillis();
     }
 
     private void run() {
@@ -73,7 +80,7 @@ final class Reaper implements AutoCloseable {
                 for (Sandbox sandbox : openSandboxes.locks.allOpen()) {
                     attempt("pause or expire the sandbox " + sandbox.address.name(), () -> tend(sandbox));
                 }
-                runtimes.hostServices().memory().enforce();
+                memory.enforce();
             } while (!stop.await(roundMillis(), TimeUnit.MILLISECONDS));
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
@@ -84,39 +91,37 @@ final class Reaper implements AutoCloseable {
 
     private boolean tend(Sandbox sandbox) throws IOException, InterruptedException {
         if (openSandboxes.isOutdated(sandbox)) {
-            openSandboxes.renew(sandbox.address);
+            openSandboxes.applyNewPolicy(sandbox.address);
             return true;
         }
         sandbox.measure();
-        Optional<ExecutionState> bench = sandbox.sessions.bench();
-        if (bench.isPresent()) {
-            bench.get().forgetEndedProcesses();
+        Optional<ExecutionState> executions = sandbox.vms.executionState();
+        if (executions.isPresent()) {
+            executions.get().forgetEndedProcesses();
         }
-        boolean working = !jobs.running(sandbox.address).isEmpty();
-        if (working) {
+        if (!jobs.running(sandbox.address).isEmpty()) {
             sandbox.touch();
         }
-        if (sandbox.expires().isBefore(Instant.now())) {
+        ReaperRules.Due due = rules.dueFor(useOf(sandbox));
+        if (due == ReaperRules.Due.EXPIRE) {
             openSandboxes.expire(sandbox.address, Duration.ofSeconds(1));
-            return true;
+        } else if (due == ReaperRules.Due.PAUSE
+                && (executions.isEmpty() || !executions.get().hasProcesses())) {
+            return pause(sandbox, true);
+        } else if (due != ReaperRules.Due.NOTHING) {
+            sandbox.vms.haltIdle();
         }
-        if (!working && sandbox.lastUsed().plus(HALT_AFTER).isBefore(Instant.now())) {
-            sandbox.sessions.haltIdle();
-        }
-        if (working || !isUnused(sandbox)) {
-            return false;
-        }
-        return (bench.isEmpty() || !bench.get().hasProcesses()) && pause(sandbox, true);
+        return true;
     }
 
-    private static boolean isUnused(Sandbox sandbox) {
-        return sandbox.lastUsed()
-                .plus(sandbox.runtime.policy().lifecycle().pauseAfter())
-                .isBefore(Instant.now());
+    private ReaperRules.Use useOf(Sandbox sandbox) {
+        return new ReaperRules.Use(
+                sandbox.lastUsed(),
+                sandbox.expires(),
+                sandbox.runtime.policy().lifecycle().pauseAfter(),
+                !jobs.running(sandbox.address).isEmpty(),
+                sandbox.vms.whyNeverSaved().isPresent());
     }
-
-    /** What a pause would cost, as it was at one moment, since a sort needs keys that stand still. */
-    private record Candidate(Sandbox sandbox, boolean losesMemory, Instant lastUsed) {}
 
     /**
      * Pauses the least recently used sandbox that has a VM and no work. One that would lose its memory comes after all
@@ -126,28 +131,28 @@ final class Reaper implements AutoCloseable {
         return openSandboxes.locks.allOpen().stream()
                 .filter(sandbox ->
                         tenant.map(sandbox.address.owner().tenant()::equals).orElse(true))
-                .filter(sandbox -> !sandbox.sessions.describe().isEmpty())
-                .map(sandbox ->
-                        new Candidate(sandbox, sandbox.sessions.whyNeverSaved().isPresent(), sandbox.lastUsed()))
-                .sorted(Comparator.comparing(Candidate::losesMemory).thenComparing(Candidate::lastUsed))
-                .map(Candidate::sandbox)
+                .filter(sandbox -> !sandbox.vms.describe().isEmpty())
+                // A sort needs keys that stand still.
+                .map(sandbox -> Map.entry(useOf(sandbox), sandbox))
+                .sorted(Map.Entry.comparingByKey(ReaperRules.PAUSE_ORDER))
+                .map(Map.Entry::getValue)
                 .anyMatch(
                         sandbox -> attempt("pause the sandbox " + sandbox.address.name(), () -> pause(sandbox, false)));
     }
 
     private boolean pause(Sandbox sandbox, boolean onlyIfUnused) throws IOException, InterruptedException {
-        Optional<SandboxLocks.Hold> seized = openSandboxes.locks.trySeize(sandbox.address, "paused", Duration.ZERO);
-        if (seized.isEmpty()) {
+        Optional<SandboxLease> sole = openSandboxes.locks.trySoleUse(sandbox.address, "paused", Duration.ZERO);
+        if (sole.isEmpty()) {
             return false;
         }
-        try (SandboxLocks.Hold hold = seized.get()) {
-            if (!hold.open().equals(Optional.of(sandbox))
-                    || !jobs.running(sandbox.address).isEmpty()
-                    || (onlyIfUnused && !isUnused(sandbox))) {
+        try (SandboxLease lease = sole.get()) {
+            ReaperRules.Use use = useOf(sandbox);
+            if (!lease.open().equals(Optional.of(sandbox))
+                    || use.hasJobs()
+                    || (onlyIfUnused && rules.dueFor(use) != ReaperRules.Due.PAUSE)) {
                 return false;
             }
-            openSandboxes.pause(hold, "", onlyIfUnused ? "idle" : "to make room for another VM")
-                    .close();
+            openSandboxes.pause(lease, "", onlyIfUnused ? "idle" : "to make room for another VM");
             return true;
         }
     }

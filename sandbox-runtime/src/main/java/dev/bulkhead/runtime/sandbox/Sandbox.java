@@ -1,26 +1,24 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
-import dev.bulkhead.runtime.sandbox.store.SandboxEvents;
-import dev.bulkhead.runtime.sandbox.store.SandboxFolder;
-import dev.bulkhead.runtime.sandbox.store.SandboxManifest;
-import dev.bulkhead.runtime.sandbox.store.SandboxStore;
-
 import dev.bulkhead.policy.mounts.Access;
-import dev.bulkhead.policy.values.GuestPath;
-import dev.bulkhead.policy.mounts.Mount;
-import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.execution.OutputFolder;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.mounts.DiskUsage;
 import dev.bulkhead.runtime.mounts.Share;
-import dev.bulkhead.runtime.session.PolicyRuntime;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxEvents;
+import dev.bulkhead.runtime.sandbox.store.SandboxFolder;
+import dev.bulkhead.runtime.sandbox.store.SandboxManifest;
+import dev.bulkhead.runtime.sandbox.store.SandboxOwnership;
+import dev.bulkhead.runtime.sandbox.store.SandboxStore;
 import dev.bulkhead.runtime.session.ToolSession;
 import dev.bulkhead.runtime.templates.Template;
+import dev.bulkhead.runtime.tenant.PolicyRuntime;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -35,7 +33,7 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** A sandbox that this process holds: its folder, what is stored there, and its tool sessions. */
-final class Sandbox implements AutoCloseable {
+final class Sandbox {
     private static final int MAX_LAYERS = 100;
 
     /** A smaller change in size is not worth a usage record while the sandbox runs. */
@@ -50,14 +48,14 @@ final class Sandbox implements AutoCloseable {
     final SandboxAddress address;
     final SandboxFolder layout;
     final OutputFolder outputs;
-    final SandboxVms sessions;
+    final SandboxVms vms;
 
     /** One install at a time, since each builds on those before it. */
     final Semaphore installing = new Semaphore(1, true);
 
     private final SandboxEvents events;
     private final DiskQuota quota;
-    private final FolderLock lock;
+    private final SandboxOwnership.Claim claim;
     private final SandboxManifest manifest;
     private final DiskUsage volumes;
     private final DiskUsage mounts;
@@ -71,7 +69,7 @@ final class Sandbox implements AutoCloseable {
             SandboxAddress address,
             SandboxFolder layout,
             SandboxManifest manifest,
-            FolderLock lock,
+            SandboxOwnership.Claim claim,
             SandboxEvents events,
             DiskQuota quota)
             throws IOException {
@@ -81,14 +79,15 @@ final class Sandbox implements AutoCloseable {
         this.address = address;
         this.layout = layout;
         this.manifest = manifest;
-        this.lock = lock;
+        this.claim = claim;
+        manifest.epoch = claim.epoch();
         volumes = DiskUsage.of(
                 layout.volumes(), more -> quota.obstacle(address.owner().tenant(), more));
         mounts = new DiskUsage(manifest.bytesInMounts, manifest.filesInMounts);
         outputs = new OutputFolder(
                 layout.output(),
                 runtime.policy().tool(ToolName.EXECUTE).limits().disk());
-        sessions = new SandboxVms(runtime, this);
+        vms = new SandboxVms(runtime.sessions(), this);
     }
 
     /** Closes something when this process lets go of the sandbox. */
@@ -103,9 +102,9 @@ final class Sandbox implements AutoCloseable {
             id = manifest.templates.get(name);
         }
         if (id != null) {
-            return runtime.templates().pinned(id);
+            return runtime.templates().store().pinned(id);
         }
-        Template template = runtime.templates().pin(runtime.template(name, progress));
+        Template template = runtime.templates().store().pin(runtime.templates().await(name, progress));
         synchronized (this) {
             manifest.templates.putIfAbsent(name, template.id());
             store();
@@ -133,14 +132,9 @@ final class Sandbox implements AutoCloseable {
         if (tool.name().isBuiltIn() && !tool.name().equals(ToolName.WRITE_FILE)) {
             shares.add(new Share(OutputFolder.AT, layout.output(), false, volumes, tool.limits(), Optional.empty()));
         }
-        for (Mount mount : tool.mounts()) {
+        for (Share mount : runtime.sessions().mountsOf(tool, address.owner().tenant(), mounts)) {
             shares.removeIf(share -> share.at().equals(mount.at()));
-            shares.add(runtime.mounts()
-                    .share(
-                            mount,
-                            tool,
-                            mounts,
-                            runtime.mountsOf(address.owner().tenant())));
+            shares.add(mount);
         }
         return new ToolSession.Plan(
                 tool,
@@ -208,7 +202,7 @@ final class Sandbox implements AutoCloseable {
     }
 
     private void measure(long notable) {
-        bytesBesideVolumes = sessions.diskBytes()
+        bytesBesideVolumes = vms.diskBytes()
                 + Stream.of(layout.layers(), layout.output(), layout.jobs(), layout.paused())
                         .mapToLong(Folders::allocated)
                         .sum();
@@ -280,6 +274,9 @@ final class Sandbox implements AutoCloseable {
 
     private void store() throws IOException {
         if (!closed) {
+            if (!claim.isCurrent()) {
+                throw new IOException("a later owner has written to " + layout.folder());
+            }
             manifest.bytesInMounts = mounts.bytes();
             manifest.filesInMounts = mounts.files();
             manifest.write(layout.folder());
@@ -287,9 +284,9 @@ final class Sandbox implements AutoCloseable {
         }
     }
 
-    /** Ends the VMs, and hands over the folder's lock. */
-    FolderLock shutDown(String reason) {
-        sessions.close(reason);
+    /** Ends the VMs, and stores the manifest for the last time. */
+    void shutDown(String reason) {
+        vms.close(reason);
         measure(1);
         synchronized (this) {
             for (AutoCloseable resource : attached) {
@@ -302,11 +299,5 @@ final class Sandbox implements AutoCloseable {
             storeIfPossible();
             closed = true;
         }
-        return lock;
-    }
-
-    @Override
-    public void close() {
-        shutDown("the server stopped").close();
     }
 }

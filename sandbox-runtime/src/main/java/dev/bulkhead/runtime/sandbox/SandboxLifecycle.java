@@ -1,22 +1,23 @@
 package dev.bulkhead.runtime.sandbox;
 
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.guest.AgentFailure;
+import dev.bulkhead.runtime.jobs.Job;
+import dev.bulkhead.runtime.jobs.Jobs;
+import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.sandbox.store.Owner;
 import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.store.SandboxCopier;
 import dev.bulkhead.runtime.sandbox.store.SandboxFolder;
 import dev.bulkhead.runtime.sandbox.store.SandboxManifest;
 import dev.bulkhead.runtime.sandbox.store.SandboxName;
+import dev.bulkhead.runtime.sandbox.store.SandboxOwnership;
 import dev.bulkhead.runtime.sandbox.store.SandboxStore;
-import dev.bulkhead.runtime.sandbox.store.StagingFolder;
-
-import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.guest.AgentFailure;
-import dev.bulkhead.runtime.host.FolderLock;
-import dev.bulkhead.runtime.jobs.Job;
-import dev.bulkhead.runtime.jobs.Jobs;
-import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.sandbox.store.SandboxStore.Kind;
-import dev.bulkhead.runtime.session.TenantRuntimes;
+import dev.bulkhead.runtime.sandbox.store.StagingFolder;
+import dev.bulkhead.runtime.tenant.PolicyRuntime;
+import dev.bulkhead.runtime.tenant.TenantRuntimes;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -36,7 +37,12 @@ public final class SandboxLifecycle {
     private final Jobs<SandboxAddress> jobs;
     private final String call;
 
-    SandboxLifecycle(TenantRuntimes runtimes, SandboxStore store, OpenSandboxes openSandboxes, Jobs<SandboxAddress> jobs, String call) {
+    SandboxLifecycle(
+            TenantRuntimes runtimes,
+            SandboxStore store,
+            OpenSandboxes openSandboxes,
+            Jobs<SandboxAddress> jobs,
+            String call) {
         this.runtimes = runtimes;
         this.store = store;
         this.openSandboxes = openSandboxes;
@@ -112,33 +118,34 @@ public final class SandboxLifecycle {
         if (open.isPresent()) {
             return open.get()
                     .describe(
-                            open.get().sessions.describe(),
+                            open.get().vms.describe(),
                             jobs.running(address).stream().map(Job::id).sorted().toList());
         }
         if (!manifest.damaged.isEmpty()) {
             return SandboxStatus.damaged(
                     address,
                     manifest,
-                    "Its " + SandboxManifest.FILE + " is missing or damaged. Its files are intact, and its owner's next use of"
+                    "Its " + SandboxManifest.FILE
+                            + " is missing or damaged. Its files are intact, and its owner's next use of"
                             + " it repairs it.");
         }
         SandboxFolder layout = new SandboxFolder(folder);
-        SandboxStatus.State state = kind == Kind.SANDBOX && FolderLock.isHeldByAnotherProcess(folder)
+        SandboxStatus.State state = kind == Kind.SANDBOX && store.ownership.isOwnedByAnotherProcess(kind, address)
                 ? SandboxStatus.State.HELD
                 : Files.exists(layout.paused()) ? SandboxStatus.State.PAUSED : SandboxStatus.State.STOPPED;
         return SandboxStatus.of(address, manifest, state, List.of(), Hibernation.pausedJobs(layout, manifest));
     }
 
     public void pause(SandboxAddress address) throws IOException, InterruptedException {
-        try (SandboxLocks.Hold hold = openSandboxes.seize(address, "paused")) {
-            openSandboxes.pause(hold, call, "asked for").close();
+        try (SandboxLease lease = openSandboxes.exclusive(address, "paused")) {
+            openSandboxes.pause(lease, call, "asked for");
         }
     }
 
     /** Returns what the sandbox has to tell, such as that its VM was lost. */
     public List<String> resume(SandboxAddress address) throws IOException, InterruptedException {
-        try (OpenSandboxes.Visit visit = openSandboxes.visit(context(address), false)) {
-            return visit.sandbox().drainNotes();
+        try (SandboxLease lease = openSandboxes.use(context(address), false)) {
+            return lease.sandbox().drainNotes();
         }
     }
 
@@ -153,13 +160,14 @@ public final class SandboxLifecycle {
     }
 
     /** The sandbox is paused for the copy, so that its memory and its files are of one moment, and then goes on. */
-    private void copySandbox(SandboxAddress source, Kind kind, SandboxAddress target) throws IOException, InterruptedException {
+    private void copySandbox(SandboxAddress source, Kind kind, SandboxAddress target)
+            throws IOException, InterruptedException {
         requireFree(kind, target);
-        try (SandboxLocks.Hold hold = openSandboxes.seize(source, "copied");
+        try (SandboxLease lease = openSandboxes.exclusive(source, "copied");
                 StagingFolder draft = store.draft()) {
-            Optional<Sandbox> open = hold.open();
+            Optional<Sandbox> open = lease.open();
             // A VM that cannot be saved is not paused either, which would end it. Its files alone are copied.
-            Optional<String> filesOnly = open.flatMap(sandbox -> sandbox.sessions.whyNeverSaved());
+            Optional<String> filesOnly = open.flatMap(sandbox -> sandbox.vms.whyNeverSaved());
             if (filesOnly.isPresent()) {
                 open.get().measure();
                 prepare(
@@ -169,12 +177,13 @@ public final class SandboxLifecycle {
                         List.of("This copy has the original's files and packages, but no processes or" + " variables: "
                                 + filesOnly.get() + "."));
             } else {
-                try (FolderLock unused = openSandboxes.pause(hold, call, "to be copied")) {
+                try {
+                    openSandboxes.pause(lease, call, "to be copied");
                     openSandboxes.readUnexpired(source);
                     prepare(kind, source, draft, List.of());
                 } finally {
-                    if (open.isPresent() && hold.open().isEmpty()) {
-                        openSandboxes.reopen(hold, context(source));
+                    if (open.isPresent() && lease.open().isEmpty()) {
+                        openSandboxes.reopen(lease, context(source));
                     }
                 }
             }
@@ -193,7 +202,11 @@ public final class SandboxLifecycle {
         Path folder = store.folder(kind, source);
         String tenant = source.owner().tenant();
         openSandboxes.diskQuota.require(tenant, SandboxManifest.read(folder).bytes);
-        return new SandboxCopier(runtimes.of(tenant)).copy(new SandboxFolder(folder), new SandboxFolder(draft.path()));
+        PolicyRuntime runtime = runtimes.of(tenant);
+        // Only a tool that is given real values can have written one.
+        boolean mayHoldSecrets = runtime.policy().tool(ToolName.EXECUTE).holdsSecrets();
+        return new SandboxCopier(mayHoldSecrets ? runtime.redaction().redactor() : Optional.empty())
+                .copy(new SandboxFolder(folder), new SandboxFolder(draft.path()));
     }
 
     private void finish(Kind kind, SandboxManifest manifest, StagingFolder draft) throws IOException {
@@ -222,25 +235,25 @@ public final class SandboxLifecycle {
             String cause = "its sandbox was restored to the snapshot " + snapshot;
             if (store.exists(Kind.SANDBOX, sandbox)) {
                 // Going back in time does not make a sandbox younger. This can fail, so it comes before anything stops.
-                restored.created = SandboxManifest.read(store.folder(Kind.SANDBOX, sandbox)).created;
+                SandboxManifest present = SandboxManifest.read(store.folder(Kind.SANDBOX, sandbox));
+                restored.created = present.created;
+                restored.epoch = present.epoch + 1;
                 finish(Kind.SANDBOX, restored, draft);
             }
-            try (SandboxLocks.Hold hold = openSandboxes.seizeByForce(sandbox, "restored", cause)) {
-                Optional<FolderLock> old = openSandboxes.stop(hold, cause);
-                if (old.isEmpty()) {
-                    add(Kind.SANDBOX, sandbox, draft);
+            try (SandboxLease lease = openSandboxes.exclusiveByForce(sandbox, "restored", cause)) {
+                if (openSandboxes.stop(lease, cause)) {
+                    store.replace(sandbox, draft);
                 } else {
-                    try (FolderLock unused = old.get()) {
-                        store.replace(sandbox, draft);
-                    }
+                    add(Kind.SANDBOX, sandbox, draft);
                 }
                 store.events.copied(context(sandbox).scope(), "restore", snapshot, sandbox.name());
             }
         }
     }
 
-    private SandboxManifest copySnapshot(SandboxAddress snapshot, StagingFolder draft) throws IOException, InterruptedException {
-        try (FolderLock unused = store.require(Kind.SNAPSHOT, snapshot)) {
+    private SandboxManifest copySnapshot(SandboxAddress snapshot, StagingFolder draft)
+            throws IOException, InterruptedException {
+        try (SandboxOwnership.Claim unused = store.require(Kind.SNAPSHOT, snapshot)) {
             store.readAndRepair(Kind.SNAPSHOT, snapshot);
             SandboxManifest manifest = copy(Kind.SNAPSHOT, snapshot, draft);
             finish(Kind.SANDBOX, manifest, draft);
@@ -270,24 +283,26 @@ public final class SandboxLifecycle {
 
     public void delete(SandboxAddress address) throws IOException, InterruptedException {
         String cause = "its sandbox was deleted";
-        try (SandboxLocks.Hold hold = openSandboxes.seizeByForce(address, "deleted", cause);
-                FolderLock unused = openSandboxes.stop(hold, cause).orElseThrow(() -> SandboxStore.missing(Kind.SANDBOX, address))) {
+        try (SandboxLease lease = openSandboxes.exclusiveByForce(address, "deleted", cause)) {
+            if (!openSandboxes.stop(lease, cause)) {
+                throw SandboxStore.missing(Kind.SANDBOX, address);
+            }
             store.delete(Kind.SANDBOX, address, call, "deleted");
         }
     }
 
     public void deleteSnapshot(SandboxAddress snapshot) throws IOException, InterruptedException {
-        try (FolderLock unused = store.require(Kind.SNAPSHOT, snapshot)) {
+        try (SandboxOwnership.Claim unused = store.require(Kind.SNAPSHOT, snapshot)) {
             store.delete(Kind.SNAPSHOT, snapshot, call, "deleted");
         }
     }
 
     /** Connects to a port on the loopback of the sandbox's execute VM. */
     public GuestConnection dial(SandboxAddress address, int port) throws IOException, InterruptedException {
-        try (OpenSandboxes.Visit visit = openSandboxes.visit(context(address), false)) {
-            return visit.sandbox()
-                    .sessions
-                    .bench()
+        try (SandboxLease lease = openSandboxes.use(context(address), false)) {
+            return lease.sandbox()
+                    .vms
+                    .executionState()
                     .orElseThrow(() -> new Fault(
                             Fault.Code.NOT_FOUND, "Nothing runs in this sandbox. Start a server in it first."))
                     .session()

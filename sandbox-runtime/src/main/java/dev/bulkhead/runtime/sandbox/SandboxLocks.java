@@ -1,154 +1,137 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
-
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxOwnership;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
+import java.util.function.LongSupplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Who, in this process, is using which sandbox. Many calls can share one. Pausing, copying or deleting it
- * needs it alone. A hold is no thread's, so a job can carry it.
- */
+/** Who, in this process, has a lease on which sandbox, and the state that each of those sandboxes is in. */
 final class SandboxLocks {
     private static final Duration SHARE_PATIENCE = Duration.ofSeconds(35);
+    /** A wait looks at the clock at least this often. */
+    private static final long TICK = Duration.ofMillis(100).toNanos();
 
-    private final Map<SandboxAddress, Slot> locks = new HashMap<>();
+    /** It is there while the sandbox is open or has a lease. The locks' monitor guards it. */
+    static final class Entry {
+        SandboxState state = SandboxState.STORED;
 
-    private static final class Slot {
-        final ReentrantLock opening = new ReentrantLock();
-        volatile @Nullable Sandbox open;
-        int interested;
-        int sharers;
-        /** What is being done to it by the one who claims it alone, as in "it is being paused". */
+        @Nullable
+        Sandbox sandbox;
+        /** Keeps other processes out. */
+        SandboxOwnership.@Nullable Claim claim;
+        /** What the holder of the exclusive lease is doing, as in "it is being paused". */
         @Nullable
         String activity;
+
+        int leases;
+        int sharers;
     }
 
-    /** A claim on one address. */
-    final class Hold implements AutoCloseable {
-        final SandboxAddress address;
-        private final Slot slot;
-        private boolean exclusive;
-        private boolean sharing;
-        private boolean released;
+    private final Map<SandboxAddress, Entry> entries = new HashMap<>();
+    private final LongSupplier nanoTime;
 
-        private Hold(SandboxAddress address) {
-            this.address = address;
-            slot = locks.computeIfAbsent(address, unused -> new Slot());
-            slot.interested++;
-        }
-
-        Optional<Sandbox> open() {
-            return Optional.ofNullable(slot.open);
-        }
-
-        void set(@Nullable Sandbox sandbox) {
-            slot.open = sandbox;
-        }
-
-        /** Keeps two sharers from both opening the sandbox. */
-        ReentrantLock opening() {
-            return slot.opening;
-        }
-
-        /** For a {@linkplain #claim claim}. Returns whether those who were sharing the sandbox have left. */
-        boolean awaitAlone(Duration patience) throws InterruptedException {
-            return await(this, () -> slot.sharers == 0, patience);
-        }
-
-        @Override
-        public void close() {
-            synchronized (SandboxLocks.this) {
-                if (released) {
-                    return;
-                }
-                released = true;
-                slot.sharers -= sharing ? 1 : 0;
-                slot.activity = exclusive ? null : slot.activity;
-                if (--slot.interested == 0 && slot.open == null) {
-                    locks.remove(address);
-                }
-                SandboxLocks.this.notifyAll();
-            }
-        }
+    SandboxLocks(LongSupplier nanoTime) {
+        this.nanoTime = nanoTime;
     }
 
-    Hold share(SandboxAddress address) throws InterruptedException {
+    SandboxLease share(SandboxAddress address) throws InterruptedException {
         return share(address, SHARE_PATIENCE);
     }
 
     /** Throws a {@link Fault} that says what is being done to the sandbox, if that outlasts the patience. */
-    synchronized Hold share(SandboxAddress address, Duration patience) throws InterruptedException {
-        Hold hold = awaitUnclaimed(address, patience);
-        hold.sharing = true;
-        hold.slot.sharers++;
-        return hold;
+    synchronized SandboxLease share(SandboxAddress address, Duration patience) throws InterruptedException {
+        Entry entry = enter(address, patience);
+        entry.sharers++;
+        return new SandboxLease(this, address, entry, false);
     }
 
-    /** As {@link #share}, but from now on new calls wait. Those under way may go on: see {@link Hold#awaitAlone}. */
-    synchronized Hold claim(SandboxAddress address, String activity, Duration patience) throws InterruptedException {
-        Hold hold = awaitUnclaimed(address, patience);
-        hold.exclusive = true;
-        hold.slot.activity = activity;
-        return hold;
+    /** As {@link #share}, but from now on new calls wait. Those under way go on: see {@link SandboxLease#awaitSoleUse}. */
+    synchronized SandboxLease exclude(SandboxAddress address, String activity, Duration patience)
+            throws InterruptedException {
+        Entry entry = enter(address, patience);
+        entry.activity = activity;
+        return new SandboxLease(this, address, entry, true);
     }
 
     /** Empty if others still use the sandbox after {@code patience}. */
-    synchronized Optional<Hold> trySeize(SandboxAddress address, String activity, Duration patience)
+    synchronized Optional<SandboxLease> trySoleUse(SandboxAddress address, String activity, Duration patience)
             throws InterruptedException {
-        Hold hold = new Hold(address);
-        if (await(hold, () -> hold.slot.activity == null, patience)) {
-            hold.exclusive = true;
-            hold.slot.activity = activity;
-            if (hold.awaitAlone(patience)) {
-                return Optional.of(hold);
-            }
+        if (!await(() -> isUnclaimed(address), patience)) {
+            return Optional.empty();
         }
-        hold.close();
+        SandboxLease lease = exclude(address, activity, Duration.ZERO);
+        if (lease.awaitSoleUse(patience)) {
+            return Optional.of(lease);
+        }
+        lease.close();
         return Optional.empty();
     }
 
-    private Hold awaitUnclaimed(SandboxAddress address, Duration patience) throws InterruptedException {
-        Hold hold = new Hold(address);
-        if (!await(hold, () -> hold.slot.activity == null, patience)) {
-            hold.close();
-            throw new Fault(
-                    Fault.Code.BUSY,
-                    "This sandbox is being " + hold.slot.activity + ". Nothing was done. Try again shortly.");
-        }
-        return hold;
+    private boolean isUnclaimed(SandboxAddress address) {
+        Entry entry = entries.get(address);
+        return entry == null || entry.activity == null;
     }
 
-    /** An interrupt gives the hold up. */
-    private synchronized boolean await(Hold hold, BooleanSupplier condition, Duration patience)
-            throws InterruptedException {
-        long deadline = System.nanoTime() + patience.toNanos();
-        try {
-            while (!condition.getAsBoolean() && deadline - System.nanoTime() > 0) {
-                TimeUnit.NANOSECONDS.timedWait(this, deadline - System.nanoTime());
-            }
-        } catch (InterruptedException e) {
-            hold.close();
-            throw e;
+    private Entry enter(SandboxAddress address, Duration patience) throws InterruptedException {
+        boolean free = await(() -> isUnclaimed(address), patience);
+        Entry entry = entries.computeIfAbsent(address, unused -> new Entry());
+        if (!free) {
+            throw new Fault(
+                    Fault.Code.BUSY,
+                    "This sandbox is being " + entry.activity + ". Nothing was done. Try again shortly.");
+        }
+        entry.leases++;
+        return entry;
+    }
+
+    synchronized void leave(SandboxAddress address, Entry entry, boolean exclusive) {
+        if (exclusive) {
+            entry.activity = null;
+            disownIfStored(entry);
+        } else {
+            entry.sharers--;
+        }
+        if (--entry.leases == 0 && entry.state == SandboxState.STORED) {
+            entries.remove(address);
+        }
+        notifyAll();
+    }
+
+    /** A sandbox that is not open is nobody's. */
+    synchronized void disownIfStored(Entry entry) {
+        if (entry.state == SandboxState.STORED && entry.claim != null) {
+            entry.claim.close();
+            entry.claim = null;
+        }
+    }
+
+    /** Returns whether the condition has come true. It is tested under the monitor. */
+    synchronized boolean await(BooleanSupplier condition, Duration patience) throws InterruptedException {
+        long start = nanoTime.getAsLong();
+        for (long left = patience.toNanos(); !condition.getAsBoolean() && left > 0; ) {
+            TimeUnit.NANOSECONDS.timedWait(this, Math.min(left, TICK));
+            left = patience.toNanos() - (nanoTime.getAsLong() - start);
         }
         return condition.getAsBoolean();
     }
 
     synchronized List<Sandbox> allOpen() {
-        return locks.values().stream()
-                .flatMap(slot -> Optional.ofNullable(slot.open).stream())
+        return entries.values().stream()
+                .flatMap(entry -> Stream.ofNullable(entry.sandbox))
                 .toList();
     }
 
+    /** Without a lease, the sandbox may be paused at any moment. */
     synchronized Optional<Sandbox> peek(SandboxAddress address) {
-        return Optional.ofNullable(locks.get(address)).map(slot -> slot.open);
+        return Optional.ofNullable(entries.get(address)).map(entry -> entry.sandbox);
     }
 }

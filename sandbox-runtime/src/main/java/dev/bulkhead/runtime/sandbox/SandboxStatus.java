@@ -1,10 +1,9 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
-import dev.bulkhead.runtime.sandbox.store.SandboxManifest;
-
 import dev.bulkhead.policy.tools.Backend;
 import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxManifest;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -46,7 +45,8 @@ public record SandboxStatus(
     /** A running VM, with its process id on the host and the limits that this host cannot hold it to. */
     public record Vm(ToolName tool, long pid, Backend backend, String accelerator, List<String> unenforced) {}
 
-    static SandboxStatus of(SandboxAddress address, SandboxManifest manifest, State state, List<Vm> vms, List<String> jobs) {
+    static SandboxStatus of(
+            SandboxAddress address, SandboxManifest manifest, State state, List<Vm> vms, List<String> jobs) {
         return new SandboxStatus(
                 address,
                 state,

@@ -1,11 +1,12 @@
 package dev.bulkhead.runtime.sandbox;
 
+import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.execution.ExecutionState;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
-import dev.bulkhead.runtime.session.PolicyRuntime;
 import dev.bulkhead.runtime.session.ToolSession;
+import dev.bulkhead.runtime.session.ToolSessions;
 import java.io.IOException;
 import java.util.Comparator;
 import java.util.List;
@@ -18,25 +19,26 @@ import org.jspecify.annotations.Nullable;
 
 /** One sandbox's VMs. Each tool's is started on first use, and again after it has ended. */
 final class SandboxVms {
-    private final PolicyRuntime runtime;
+    private final ToolSessions sessions;
     private final Sandbox sandbox;
     private final Map<ToolName, ReentrantLock> starting = new ConcurrentHashMap<>();
     private final Map<ToolName, ToolSession> lasting = new ConcurrentHashMap<>();
     private final Set<ToolSession> all = ConcurrentHashMap.newKeySet();
-    private @Nullable ExecutionState bench;
+    private @Nullable ExecutionState executions;
 
-    SandboxVms(PolicyRuntime runtime, Sandbox sandbox) {
-        this.runtime = runtime;
+    SandboxVms(ToolSessions sessions, Sandbox sandbox) {
+        this.sessions = sessions;
         this.sandbox = sandbox;
     }
 
     /** Give it back with {@link #release}. */
     ToolSession obtain(ToolName tool, CallContext context) throws IOException, InterruptedException {
-        if (!runtime.policy().tool(tool).enabled()) {
+        ToolPolicy rights = sandbox.runtime.policy().tool(tool);
+        if (!rights.enabled()) {
             throw new Fault(Fault.Code.DENIED, "The policy has just switched " + tool + " off. Nothing was done.");
         }
-        if (runtime.policy().tool(tool).ephemeral()) {
-            return track(ToolSession.start(runtime, sandbox.plan(tool, context), context.progress()));
+        if (rights.ephemeral()) {
+            return start(sandbox.plan(tool, context), context);
         }
         ToolSession session = lasting.get(tool);
         if (session != null && session.ending().isEmpty()) {
@@ -58,10 +60,15 @@ final class SandboxVms {
                         + (tool.equals(ToolName.EXECUTE) ? "Processes and variables were lost. " : "")
                         + "Shared files and packages are intact.");
             }
-            return adopt(ToolSession.start(runtime, plan, context.progress()));
+            return adopt(sessions.start(plan, context.progress()));
         } finally {
             lock.unlock();
         }
+    }
+
+    /** A VM for one call, or for one run of a hosted server. */
+    ToolSession start(ToolSession.Plan plan, CallContext context) throws IOException {
+        return track(sessions.start(plan, context.progress()));
     }
 
     void release(ToolSession session) {
@@ -81,7 +88,7 @@ final class SandboxVms {
     /** Takes in a resumed VM. */
     synchronized void adopt(ExecutionState resumed) {
         adopt(resumed.session());
-        bench = resumed;
+        executions = resumed;
     }
 
     /** Lists a VM in the sandbox's status, and ends it with the sandbox at the latest. */
@@ -91,20 +98,21 @@ final class SandboxVms {
         return session;
     }
 
-    synchronized ExecutionState benchOf(ToolSession session) {
-        if (bench != null && bench.session().equals(session)) {
-            return bench;
+    synchronized ExecutionState executionStateOf(ToolSession session) {
+        if (executions != null && executions.session().equals(session)) {
+            return executions;
         }
-        ExecutionState fresh = new ExecutionState(session, sandbox.outputs, runtime.redactor());
+        ExecutionState fresh = new ExecutionState(
+                session, sandbox.outputs, sandbox.runtime.redaction().redactor());
         if (!session.tool().ephemeral()) {
-            bench = fresh;
+            executions = fresh;
         }
         return fresh;
     }
 
     /** The lasting execute VM's, if that runs. */
-    synchronized Optional<ExecutionState> bench() {
-        return Optional.ofNullable(bench)
+    synchronized Optional<ExecutionState> executionState() {
+        return Optional.ofNullable(executions)
                 .filter(found -> found.session().ending().isEmpty());
     }
 
@@ -129,7 +137,7 @@ final class SandboxVms {
     /** An idle guest that is slow to answer loses its VM, so each is asked on a thread of its own. */
     void haltIdle() {
         for (ToolSession session : lasting.values()) {
-            var unused = Threads.submit(() -> {
+            var unused = Threads.submit("vm-halt", () -> {
                 session.agent().haltIfIdle(session.vm());
                 return true;
             });
@@ -149,8 +157,8 @@ final class SandboxVms {
 
     /** Why a pause would cost the execute VM its memory, if it would. */
     Optional<String> whyNeverSaved() {
-        return bench().flatMap(
-                        found -> Hibernation.whyNeverSaved(found.session().tool()));
+        return executionState()
+                .flatMap(found -> Hibernation.whyNeverSaved(found.session().tool()));
     }
 
     void close(String reason) {

@@ -2,8 +2,8 @@ package dev.bulkhead.runtime.secrets;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.policy.egress.Secret;
+import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.runtime.fault.Fault;
 import java.io.File;
 import java.io.IOException;

@@ -1,16 +1,16 @@
 package dev.bulkhead.runtime.session;
 
-import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.tools.Limits;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.runtime.backend.Guest;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.guest.GuestFiles;
 import dev.bulkhead.runtime.host.Folders;
-import dev.bulkhead.runtime.mounts.FileServer;
 import dev.bulkhead.runtime.mounts.DiskUsage;
+import dev.bulkhead.runtime.mounts.FileServer;
 import dev.bulkhead.runtime.mounts.Share;
-import dev.bulkhead.runtime.backend.Guest;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
@@ -35,7 +35,8 @@ final class GuestWarmUp {
     /** Removes the folder. Afterwards the guest has no share, and no stream is open. */
     static void run(Guest guest, ToolPolicy tool, Path folder) throws IOException, InterruptedException {
         Agent agent = guest.agent();
-        Share share = new Share(GuestPath.WORKSPACE, folder, true, new DiskUsage(0, 0), Limits.DEFAULT, Optional.empty());
+        Share share =
+                new Share(GuestPath.WORKSPACE, folder, true, new DiskUsage(0, 0), Limits.DEFAULT, Optional.empty());
         try (FileServer files = FileServer.apart(share)) {
             agent.serveFuse(files::serve);
             agent.prepare(tool.limits().processes(), files.bindings());
@@ -44,7 +45,10 @@ final class GuestWarmUp {
             agent.files().read(FILE, 0, 1, OutputStream.nullOutputStream());
             agent.run(
                     new GuestCommand(
-                            List.of("/bin/bash", "-c", SCRIPT), Map.of("LANG", "C.UTF-8"), GuestCommand.SANDBOX_USER, ""),
+                            List.of("/bin/bash", "-c", SCRIPT),
+                            Map.of("LANG", "C.UTF-8"),
+                            GuestCommand.SANDBOX_USER,
+                            ""),
                     OutputStream.nullOutputStream());
             agent.prepare(tool.limits().processes(), List.of());
             agent.suspend();

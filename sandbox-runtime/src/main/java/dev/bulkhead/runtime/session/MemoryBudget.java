@@ -1,36 +1,46 @@
 package dev.bulkhead.runtime.session;
 
-import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.runtime.fault.Fault;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.function.Supplier;
 
 /** Bounds the sum of the memory limits of the running VMs, for the server and for each tenant. */
 public final class MemoryBudget {
     /** Makes room by ending idle VMs. */
-    public interface Relief {
+    public interface Reclaimer {
         /** Ends some of one tenant's, or of anyone's. Returns false when there are none left that it may end. */
         boolean freeMemory(Optional<String> tenant);
     }
 
     private final Supplier<Policy> server;
-    private final Relief relief;
+    private final Deque<Reclaimer> reclaimers = new ConcurrentLinkedDeque<>();
     private final Map<String, Long> byTenant = new HashMap<>();
     private long reserved;
 
-    MemoryBudget(Supplier<Policy> server, Relief relief) {
+    MemoryBudget(Supplier<Policy> server) {
         this.server = server;
-        this.relief = relief;
+    }
+
+    /** The one that was added last is asked first. */
+    public void addReclaimer(Reclaimer reclaimer) {
+        reclaimers.addFirst(reclaimer);
+    }
+
+    private boolean reclaim(Optional<String> tenant) {
+        return reclaimers.stream().anyMatch(reclaimer -> reclaimer.freeMemory(tenant));
     }
 
     void reserve(String tenant, ByteSize memory) {
         while (!tryReserve(tenant, memory.bytes())) {
             boolean overQuota = isOverQuota(tenant, memory.bytes());
-            if (!relief.freeMemory(overQuota ? Optional.of(tenant) : Optional.empty())) {
+            if (!reclaim(overQuota ? Optional.of(tenant) : Optional.empty())) {
                 String bound = overQuota
                         ? "your tenant's VMs may have " + quota(tenant).orElse(memory) + " in all (quotas.memory)"
                         : "this server's VMs may have " + total() + " in all (lifecycle.max-memory)";
@@ -46,11 +56,11 @@ public final class MemoryBudget {
     public void enforce() {
         for (String tenant : tenants()) {
             for (boolean freed = true; freed && isOverQuota(tenant, 0); ) {
-                freed = relief.freeMemory(Optional.of(tenant));
+                freed = reclaim(Optional.of(tenant));
             }
         }
         for (boolean freed = true; freed && isOverTotal(0); ) {
-            freed = relief.freeMemory(Optional.empty());
+            freed = reclaim(Optional.empty());
         }
     }
 

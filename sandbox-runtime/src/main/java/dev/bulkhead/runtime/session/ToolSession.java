@@ -3,6 +3,8 @@ package dev.bulkhead.runtime.session;
 import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.audit.AuditTrail;
+import dev.bulkhead.runtime.backend.Guest;
+import dev.bulkhead.runtime.egress.Egress;
 import dev.bulkhead.runtime.egress.ToolNetwork;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Agent;
@@ -14,16 +16,14 @@ import dev.bulkhead.runtime.mounts.Share;
 import dev.bulkhead.runtime.net.GuestConnection;
 import dev.bulkhead.runtime.registry.CacheSession;
 import dev.bulkhead.runtime.templates.Template;
-import dev.bulkhead.runtime.backend.Guest;
+import dev.bulkhead.runtime.usage.UsageLog;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 
@@ -42,7 +42,7 @@ public final class ToolSession implements AutoCloseable {
             Map<String, Consumer<GuestConnection>> services,
             AuditScope scope) {}
 
-    private final PolicyRuntime runtime;
+    private final ToolSessions owner;
     private final Plan plan;
     private final Guest vm;
     private final FileServer files;
@@ -55,99 +55,29 @@ public final class ToolSession implements AutoCloseable {
     private boolean closed;
     private int layerCount;
 
-    private ToolSession(PolicyRuntime runtime, Plan plan, AuditTrail trail, Guest vm, FileServer files, int layerCount) {
-        this.runtime = runtime;
+    ToolSession(
+            Plan plan,
+            AuditTrail trail,
+            Guest vm,
+            FileServer files,
+            Egress egress,
+            UsageLog usage,
+            OptionalInt resumedLayers,
+            ToolSessions owner) {
+        this.owner = owner;
         this.plan = plan;
         this.trail = trail;
         this.vm = vm;
         this.files = files;
-        this.layerCount = layerCount;
-        network = runtime.egress().open(plan.tool(), plan.services(), trail);
-        record = new VmAccounting(trail, runtime.hostServices().usage(), plan, vm, network);
+        layerCount = resumedLayers.orElse(0);
+        network = egress.open(plan.tool(), plan.services(), trail);
+        record = new VmAccounting(trail, usage, plan, vm, network);
         packageCache().ifPresent(cache -> cache.recordTo(trail));
-    }
-
-    public static ToolSession start(PolicyRuntime runtime, Plan plan, Consumer<String> progress) throws IOException {
-        AuditTrail trail = trailFor(runtime, plan);
-        return open(
-                runtime,
-                plan,
-                trail,
-                OptionalInt.empty(),
-                () -> new FileServer(
-                        plan.shares(), trail, runtime.mountsOf(plan.scope().tenant())),
-                () -> runtime.pool().take(plan.template(), plan.tool(), progress),
-                () -> {});
-    }
-
-    /**
-     * Continues from what {@link #save} wrote, with the layers that the VM had then.
-     *
-     * @param beforeConnecting runs last before the guest can reach its shared files and the network
-     */
-    public static ToolSession resume(
-            PolicyRuntime runtime, Plan plan, Path saved, List<Path> layers, Runnable beforeConnecting) throws IOException {
-        AuditTrail trail = trailFor(runtime, plan);
-        return open(
-                runtime,
-                plan,
-                trail,
-                OptionalInt.of(layers.size()),
-                () -> FileServer.load(
-                        plan.shares(),
-                        saved,
-                        trail,
-                        runtime.mountsOf(plan.scope().tenant())),
-                () -> runtime.driver(plan.tool()).resume(plan.template(), plan.tool(), saved, layers),
-                beforeConnecting);
-    }
-
-    private static AuditTrail trailFor(PolicyRuntime runtime, Plan plan) {
-        String id =
-                "vm-" + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
-        return runtime.newTrail(plan.scope().withTool(plan.tool().name().id()).inVm(id));
-    }
-
-    private static ToolSession open(
-            PolicyRuntime runtime,
-            Plan plan,
-            AuditTrail trail,
-            OptionalInt resumedLayers,
-            Threads.Step<FileServer> server,
-            Threads.Step<Guest> machine,
-            Runnable beforeConnecting)
-            throws IOException {
-        return Threads.toCompletion(() -> {
-            MemoryBudget memory = runtime.hostServices().memory();
-            memory.reserve(plan.scope().tenant(), plan.tool().limits().memory());
-            FileServer files = null;
-            ToolSession session;
-            try {
-                files = server.run();
-                session = new ToolSession(runtime, plan, trail, machine.run(), files, resumedLayers.orElse(0));
-            } catch (IOException | InterruptedException | RuntimeException e) {
-                memory.release(plan.scope().tenant(), plan.tool().limits().memory());
-                if (files != null) {
-                    files.close();
-                }
-                throw e;
-            }
-            session.record.started(resumedLayers.isPresent());
-            try {
-                runtime.attach(session);
-            } catch (Fault retired) {
-                session.close();
-                throw retired;
-            }
-            var unused = session.agent().ended().thenRun(() -> Threads.start(session::close));
-            beforeConnecting.run();
-            session.connect(resumedLayers.isEmpty());
-            return session;
-        });
+        record.started(resumedLayers.isPresent());
     }
 
     /** A VM is {@code untouched} if no caller's code has run in it. */
-    private void connect(boolean untouched) throws InterruptedException {
+    void connect(boolean untouched) throws InterruptedException {
         try {
             agent().connect(network);
             agent().serveFuse(files::serve);
@@ -189,7 +119,7 @@ public final class ToolSession implements AutoCloseable {
 
     /** As {@link HostServices#unreadInput}. */
     public TenantLimit unreadInput() {
-        return runtime.hostServices().unreadInput();
+        return owner.unreadInput();
     }
 
     public AuditTrail trail() {
@@ -218,7 +148,7 @@ public final class ToolSession implements AutoCloseable {
         }
         List<Path> missing = layers.subList(layerCount, layers.size());
         try {
-            layerCount += Threads.toCompletion(() -> {
+            layerCount += Threads.toCompletion("vm-layers", () -> {
                 List<Agent.Extent> extents = new ArrayList<>();
                 for (Path layer : missing) {
                     extents.add(vm.attach(layer));
@@ -300,10 +230,7 @@ public final class ToolSession implements AutoCloseable {
                 network.close();
                 files.close();
                 record.ended(ending().orElse(""));
-                runtime.hostServices()
-                        .memory()
-                        .release(plan.scope().tenant(), tool().limits().memory());
-                runtime.detach(this);
+                owner.ended(this, plan);
             }
         }
     }

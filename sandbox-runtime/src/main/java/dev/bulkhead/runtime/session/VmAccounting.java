@@ -1,14 +1,14 @@
 package dev.bulkhead.runtime.session;
 
 import dev.bulkhead.policy.tools.Limits;
-import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.audit.AuditTrail;
+import dev.bulkhead.runtime.audit.EventType;
+import dev.bulkhead.runtime.backend.Guest;
 import dev.bulkhead.runtime.egress.ToolNetwork;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.usage.Account;
 import dev.bulkhead.runtime.usage.UsageLog;
-import dev.bulkhead.runtime.backend.Guest;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -62,7 +62,7 @@ final class VmAccounting {
     }
 
     private void meterLater() {
-        next = Threads.after(METER_EVERY, this::meterOnTime);
+        next = Threads.after("vm-metering", METER_EVERY, this::meterOnTime);
     }
 
     private synchronized void meterOnTime() {

@@ -2,13 +2,14 @@ package dev.bulkhead.runtime.session;
 
 import dev.bulkhead.policy.tools.Accelerator;
 import dev.bulkhead.policy.tools.Backend;
-import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.policy.tools.Limits;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.ByteSize;
+import dev.bulkhead.runtime.backend.Guest;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.templates.Template;
-import dev.bulkhead.runtime.backend.Guest;
+import dev.bulkhead.runtime.templates.TemplateStore;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -39,15 +40,17 @@ final class WarmPool implements AutoCloseable {
         }
     }
 
-    private final PolicyRuntime runtime;
+    private final Backends.Drivers drivers;
+    private final TemplateStore templates;
     private final int size;
     private final Map<Kind, Deque<Guest>> ready = new HashMap<>();
     private final ReentrantLock filling = new ReentrantLock();
     private final Set<Kind> due = new HashSet<>();
     private boolean closed;
 
-    WarmPool(PolicyRuntime runtime, int size) {
-        this.runtime = runtime;
+    WarmPool(Backends.Drivers drivers, TemplateStore templates, int size) {
+        this.drivers = drivers;
+        this.templates = templates;
         this.size = size;
     }
 
@@ -59,7 +62,7 @@ final class WarmPool implements AutoCloseable {
             guest.close();
         }
         if (guest == null) {
-            guest = runtime.driver(tool).restore(template, tool, progress);
+            guest = drivers.of(tool).restore(template, tool, progress);
         }
         refill(template, tool);
         return guest;
@@ -73,7 +76,7 @@ final class WarmPool implements AutoCloseable {
     synchronized void refill(Template template, ToolPolicy tool) {
         Kind kind = Kind.of(template, tool);
         if (isShort(kind) && due.add(kind)) {
-            var unused = Threads.after(REFILL_DELAY, () -> fill(kind, template, tool));
+            var unused = Threads.after("warm-pool", REFILL_DELAY, () -> fill(kind, template, tool));
         }
     }
 
@@ -88,10 +91,7 @@ final class WarmPool implements AutoCloseable {
                 due.remove(kind);
             }
             if (isShort(kind)
-                    && runtime.templates()
-                            .find(tool.template())
-                            .map(Template::id)
-                            .equals(Optional.of(template.id()))) {
+                    && templates.find(tool.template()).map(Template::id).equals(Optional.of(template.id()))) {
                 while (isShort(kind)) {
                     keep(kind, start(template, tool));
                 }
@@ -104,9 +104,9 @@ final class WarmPool implements AutoCloseable {
     }
 
     private Guest start(Template template, ToolPolicy tool) throws IOException, InterruptedException {
-        Guest guest = runtime.driver(tool).restore(template, tool, step -> {});
+        Guest guest = drivers.of(tool).restore(template, tool, step -> {});
         try {
-            GuestWarmUp.run(guest, tool, runtime.hypervisor().newScratchFolder());
+            GuestWarmUp.run(guest, tool, drivers.qemu().newScratchFolder());
             guest.agent().haltIfIdle(guest);
             return guest;
         } catch (IOException | InterruptedException | RuntimeException e) {

@@ -5,9 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.HostRegistries;
+import dev.bulkhead.runtime.host.OutputTail;
 import dev.bulkhead.runtime.host.Programs;
 import dev.bulkhead.runtime.host.Resources;
-import dev.bulkhead.runtime.host.OutputTail;
 import dev.bulkhead.runtime.host.Threads;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -77,7 +77,7 @@ final class Bootstrap {
         command.addAll(arguments());
         Process process = Programs.start(
                 new ProcessBuilder(command).directory(staging.toFile()).redirectErrorStream(true));
-        Future<?> deadline = Threads.after(PATIENCE, () -> stop(process));
+        Future<?> deadline = Threads.after("bootstrap-deadline", PATIENCE, () -> stop(process));
         OutputTail log = new OutputTail(3000);
         try (BufferedReader lines = process.inputReader(UTF_8)) {
             for (String line; (line = lines.readLine()) != null; ) {

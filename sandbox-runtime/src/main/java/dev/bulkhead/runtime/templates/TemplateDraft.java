@@ -89,7 +89,8 @@ final class TemplateDraft {
         try (FileChannel disk = FileChannel.open(folder.resolve(Template.LAYERS), CREATE, WRITE);
                 InputStream content = Files.newInputStream(image)) {
             long offset = (disk.size() + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-            return new TemplateAdditions.Extent(offset, content.transferTo(Channels.newOutputStream(disk.position(offset))));
+            return new TemplateAdditions.Extent(
+                    offset, content.transferTo(Channels.newOutputStream(disk.position(offset))));
         }
     }
 

@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.templates;
 
-import dev.bulkhead.policy.values.PolicyException;
 import dev.bulkhead.policy.templates.TemplateLoader;
+import dev.bulkhead.policy.values.PolicyException;
 import dev.bulkhead.runtime.fault.Fault;
 import java.io.IOException;
 import java.lang.System.Logger.Level;

@@ -34,7 +34,8 @@ public record TemplatePackages(Template template, Optional<Distribution> distrib
     public record Item(String type, String name, String version, String source, String sourceVersion) {}
 
     /** {@code survey} looks inside a Debian template that holds no list, or one that does not name the release. */
-    public static TemplatePackages of(Template template, Threads.Step<String> survey) throws IOException, InterruptedException {
+    public static TemplatePackages of(Template template, Threads.Step<String> survey)
+            throws IOException, InterruptedException {
         Path listed = template.folder().resolve(Template.CONTENTS);
         String stored = Files.exists(listed) ? Files.readString(listed) : "";
         TemplatePackages found = parse(

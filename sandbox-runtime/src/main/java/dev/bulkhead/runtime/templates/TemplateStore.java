@@ -152,7 +152,10 @@ public final class TemplateStore implements AutoCloseable {
         // Named before the build, so that a file that changes meanwhile is not taken for built.
         Path pointer = pointer(recipe, parent);
         Template built = build(
-                recipe, parent, layerBuilder, step -> progress.accept("Building template " + recipe.name() + ": " + step));
+                recipe,
+                parent,
+                layerBuilder,
+                step -> progress.accept("Building template " + recipe.name() + ": " + step));
         point(pointer, reference, built);
         if (TemplateLoader.isName(reference)) {
             Files.deleteIfExists(importPointer(reference));
@@ -160,7 +163,8 @@ public final class TemplateStore implements AutoCloseable {
         return built;
     }
 
-    private Template build(TemplateRecipe recipe, Optional<Template> parent, LayerBuilder layerBuilder, Consumer<String> progress)
+    private Template build(
+            TemplateRecipe recipe, Optional<Template> parent, LayerBuilder layerBuilder, Consumer<String> progress)
             throws IOException, InterruptedException {
         progress.accept("starting (this happens once, and can take a few minutes)");
         return add((draft, staging) -> {
@@ -184,7 +188,8 @@ public final class TemplateStore implements AutoCloseable {
     Template add(Assembly assembly) throws IOException, InterruptedException {
         Path staging = clearStaging();
         try {
-            TemplateDraft draft = new TemplateDraft(Folders.createPrivate(staging).resolve("template"));
+            TemplateDraft draft =
+                    new TemplateDraft(Folders.createPrivate(staging).resolve("template"));
             String id = assembly.fill(draft, staging);
             cached.claim(id);
             return cached.put(draft.folder(), id);

@@ -50,7 +50,9 @@ class AuditReaderTest {
                     new AuditEvent(EventType.NET_CONNECT, other)
                             .with("allowed", true)
                             .with("tenant", "acme"),
-                    new AuditEvent(EventType.SUMMARY, other).with("of", "net.lookup").with("denied", 7),
+                    new AuditEvent(EventType.SUMMARY, other)
+                            .with("of", "net.lookup")
+                            .with("denied", 7),
                     new AuditEvent(EventType.SANDBOX_COPY, Logs.SCOPE).with("to", "copy"),
                     new AuditEvent(EventType.LOGIN_FAILED, AuditScope.SERVER))) {
                 log.record(event);

@@ -70,7 +70,8 @@ class SeveralProcessesTest {
     }
 
     private static List<Integer> numbersOf(Logs logs, String tenant) throws IOException {
-        return Logs.drain(new AuditReader(logs.state).after(0, AuditFilter.ALL.within(AuditScope.of(tenant, "")))).stream()
+        return Logs.drain(new AuditReader(logs.state).after(0, AuditFilter.ALL.within(AuditScope.of(tenant, ""))))
+                .stream()
                 .map(record -> (int) record.number("n"))
                 .toList();
     }

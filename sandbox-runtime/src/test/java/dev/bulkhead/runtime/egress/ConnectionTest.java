@@ -74,7 +74,8 @@ class ConnectionTest {
     void aNameThatResolvesToLoopbackNeedsAnAddressRuleAndIsResolvedOnce() throws IOException {
         try (TcpFixture named = TcpFixture.plain(socket -> send(socket, "hi"));
                 TcpFixture unnamed = TcpFixture.echo("hi");
-                EgressFixture bench = EgressFixture.withEgress(folder, "{allow: ['dns.test:*', '127.0.0.0/8:" + named.port() + "']}")) {
+                EgressFixture bench = EgressFixture.withEgress(
+                        folder, "{allow: ['dns.test:*', '127.0.0.0/8:" + named.port() + "']}")) {
             bench.zone.put("dns.test", List.of(InetAddress.getLoopbackAddress()));
             assertThat(talk(bench.connect("dns.test", named.port()), "")).isEqualTo("hi");
             assertThat(bench.resolved).containsExactly("dns.test");

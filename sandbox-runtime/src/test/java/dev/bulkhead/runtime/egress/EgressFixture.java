@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bulkhead.policy.egress.Host;
 import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.egress.Host;
 import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.fixtures.SocketConnection;

@@ -113,7 +113,8 @@ class HttpRelayTest {
         new Random(1).nextBytes(data);
         Files.write(folder.resolve("data"), data);
         try (WebFixture web = WebFixture.https(EgressFixture.COMPANY, "api.test");
-                EgressFixture bench = EgressFixture.withEgress(folder, "{allow: [{host: 'api.test:*', methods: [PUT]}]}")) {
+                EgressFixture bench =
+                        EgressFixture.withEgress(folder, "{allow: [{host: 'api.test:*', methods: [PUT]}]}")) {
             assertThat(bench.shell("api.test", web.port(), "$CURL -i -T data https://api.test:$PORT/up"))
                     .contains("100 Continue")
                     .endsWith("hello\n");

@@ -64,7 +64,8 @@ class LookupTest {
                         .answer(packet)
                         .ifPresent(answer -> assertThat(answer).startsWith(packet[0], packet[1]));
             }
-            byte[] response = bench.network.answer(EgressFixture.query("api.test", 1)).orElseThrow();
+            byte[] response =
+                    bench.network.answer(EgressFixture.query("api.test", 1)).orElseThrow();
             assertThat(bench.network.answer(response)).isEmpty();
         }
     }

@@ -33,8 +33,9 @@ class SecretPortsTest {
     @ValueSource(strings = {"https", "http"})
     void aPortThatTheSecretLacksGetsThePlaceholderAndTheNoteNamesIt(String scheme) throws Exception {
         try (EgressFixture bench = bench("app.test");
-                WebFixture web =
-                        scheme.equals("http") ? WebFixture.http() : WebFixture.https(EgressFixture.COMPANY, "app.test")) {
+                WebFixture web = scheme.equals("http")
+                        ? WebFixture.http()
+                        : WebFixture.https(EgressFixture.COMPANY, "app.test")) {
             assertThat(sent(bench, scheme, web)).isEqualTo("bulkhead-KEY-placeholder");
             assertThat(bench.denials())
                     .contains("secrets.KEY.hosts", "not port " + web.port(), "adds \"app.test:" + web.port() + "\"");

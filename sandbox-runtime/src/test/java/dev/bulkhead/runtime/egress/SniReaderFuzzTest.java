@@ -48,7 +48,8 @@ class SniReaderFuzzTest {
             assertThat(opening.bytes().toByteArray()).isEqualTo(bytes);
         }
         // Netty is a second opinion for a hello in one record.
-        if (opening.protocol() == FirstBytes.Protocol.TLS && ByteBuffer.wrap(bytes).getShort(3) == bytes.length - 5) {
+        if (opening.protocol() == FirstBytes.Protocol.TLS
+                && ByteBuffer.wrap(bytes).getShort(3) == bytes.length - 5) {
             assertThat(opening.serverName().map(name -> name.toLowerCase(Locale.ROOT)))
                     .isEqualTo(nettysReading(bytes));
         }

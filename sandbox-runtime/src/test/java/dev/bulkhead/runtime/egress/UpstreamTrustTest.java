@@ -43,7 +43,8 @@ class UpstreamTrustTest {
     }
 
     private static String greeting(UpstreamTrust trust, TestCa ca) throws IOException {
-        try (TcpFixture server = TcpFixture.tls(ca.serverContext("api.test"), socket -> EgressFixture.send(socket, "hi"))) {
+        try (TcpFixture server =
+                TcpFixture.tls(ca.serverContext("api.test"), socket -> EgressFixture.send(socket, "hi"))) {
             return EgressFixture.talk(
                     trust.context().getSocketFactory().createSocket(InetAddress.getLoopbackAddress(), server.port()),
                     "");

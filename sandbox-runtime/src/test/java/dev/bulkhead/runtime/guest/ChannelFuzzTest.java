@@ -47,7 +47,8 @@ class ChannelFuzzTest {
             public void close() {}
         });
         Channel channel = new Channel(acceptor);
-        try (GuestProcess process = new GuestProcess(new AgentRequest(channel, "run", AgentRequest.arguments()), "group", true)) {
+        try (GuestProcess process =
+                new GuestProcess(new AgentRequest(channel, "run", AgentRequest.arguments()), "group", true)) {
             channel.readAll(new ByteArrayInputStream(bytes == null ? new byte[0] : bytes));
             assertThat(channel.ended()).isCompletedWithValueMatching(reason -> !reason.isEmpty());
             try {

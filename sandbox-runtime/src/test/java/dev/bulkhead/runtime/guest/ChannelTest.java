@@ -37,7 +37,8 @@ class ChannelTest {
     @Test
     void messagesWithinTheWindowAreDeliveredEvenAfterTheEnd() throws Exception {
         ChannelStream stream = channel.open("run", Frame.EMPTY);
-        assertThat(endingAfter(frame(Frame.MESSAGE, StreamMessage.DATA, 1, "hello"), frame(Frame.MESSAGE, 0, 99, "stray")))
+        assertThat(endingAfter(
+                        frame(Frame.MESSAGE, StreamMessage.DATA, 1, "hello"), frame(Frame.MESSAGE, 0, 99, "stray")))
                 .isEqualTo("its channel closed");
         assertThat(stream.receive(Duration.ZERO).payload()).asString(ISO_8859_1).isEqualTo("hello");
         assertThatThrownBy(() -> stream.receive(Duration.ZERO)).hasMessage("its channel closed");
@@ -46,7 +47,8 @@ class ChannelTest {
     @Test
     void aFloodOfEmptyMessagesOverrunsTheWindow() throws IOException {
         channel.open("run", Frame.EMPTY);
-        Frame[] flood = Collections.nCopies(ChannelStream.WINDOW / ChannelStream.MESSAGE_COST + 1, frame(Frame.MESSAGE, 0, 1, ""))
+        Frame[] flood = Collections.nCopies(
+                        ChannelStream.WINDOW / ChannelStream.MESSAGE_COST + 1, frame(Frame.MESSAGE, 0, 1, ""))
                 .toArray(Frame[]::new);
         assertThat(endingAfter(flood)).contains("more data than the stream's window");
     }

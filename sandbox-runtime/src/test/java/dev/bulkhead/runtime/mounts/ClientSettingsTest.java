@@ -2,8 +2,8 @@ package dev.bulkhead.runtime.mounts;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.mounts.Mount;
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.values.ToolName;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -97,7 +97,7 @@ class FileServerTest {
     void swappingAFolderWithALinkDuringRequestsNeverLeadsOutside() throws Exception {
         Files.writeString(Files.createDirectory(home.resolve("rw/dir")).resolve("file"), "inside");
         AtomicBoolean racing = new AtomicBoolean(true);
-        var swapper = Threads.submit(() -> {
+        var swapper = Threads.submit("file-server-test", () -> {
             try (Descriptor folder = Descriptor.of(home.resolve("rw"))) {
                 while (racing.get()) {
                     folder.exchange(FileName.of("dir"), folder, FileName.of("out"));

@@ -11,8 +11,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.tools.Limits;
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.FileName;

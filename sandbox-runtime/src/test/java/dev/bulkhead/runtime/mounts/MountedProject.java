@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.loader.PolicyLoader;
-import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.audit.AuditTrail;
 import java.io.IOException;

@@ -44,7 +44,8 @@ class WriteDraftsTest {
         assertThat(Folders.list(project.folder)).containsExactly(project.folder.resolve("file"));
         assertThat(project.folder.resolve("file")).hasContent("content");
         assertThat(project.state.resolve("writes")).isEmptyDirectory();
-        assertThat(List.of(project.diskUsage.bytes(), project.diskUsage.files())).containsExactly(7L, 1L);
+        assertThat(List.of(project.diskUsage.bytes(), project.diskUsage.files()))
+                .containsExactly(7L, 1L);
     }
 
     @ParameterizedTest
@@ -57,7 +58,8 @@ class WriteDraftsTest {
         }
         kernel.close();
         assertThat(project.folder).isEmptyDirectory();
-        assertThat(List.of(project.diskUsage.bytes(), project.diskUsage.files())).containsExactly(0L, 0L);
+        assertThat(List.of(project.diskUsage.bytes(), project.diskUsage.files()))
+                .containsExactly(0L, 0L);
     }
 
     @Test

@@ -7,9 +7,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpHandler;
-import dev.bulkhead.policy.templates.ImageReference;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.templates.ImageReference;
 import dev.bulkhead.runtime.egress.Egress;
 import dev.bulkhead.runtime.fixtures.FixtureImage;
 import dev.bulkhead.runtime.fixtures.ImageLayer;

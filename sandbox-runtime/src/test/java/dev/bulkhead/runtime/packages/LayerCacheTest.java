@@ -2,8 +2,8 @@ package dev.bulkhead.runtime.packages;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.policy.packages.Release;
+import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.runtime.host.Folders;
 import java.io.IOException;
 import java.nio.file.Files;

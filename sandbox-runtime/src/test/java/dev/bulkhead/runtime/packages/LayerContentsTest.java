@@ -2,10 +2,10 @@ package dev.bulkhead.runtime.packages;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.policy.packages.PackageManager;
-import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.policy.packages.Dialect;
+import dev.bulkhead.policy.packages.PackageManager;
+import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.packages.Release;
 import dev.bulkhead.runtime.registry.FetchedFile;
 import java.io.IOException;

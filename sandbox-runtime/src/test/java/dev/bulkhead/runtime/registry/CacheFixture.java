@@ -39,11 +39,11 @@ final class CacheFixture implements AutoCloseable {
         egress = new Egress(policy, new SecretStore(policy, Map.of()));
         cache = new PackageCache(policy, egress, folder);
         session = cache.open(template);
-        Threads.start(() -> {
+        Threads.start("cache-fixture", () -> {
             try {
                 while (true) {
                     SocketConnection connection = SocketConnection.of(listener.accept());
-                    Threads.start(() -> session.accept(connection));
+                    Threads.start("cache-fixture", () -> session.accept(connection));
                 }
             } catch (IOException closed) {
                 // The test has ended.

@@ -72,7 +72,8 @@ class CacheStoreTest {
                 .put("key", output -> output.write(content(0)))
                 .close();
 
-        try (FileChannel entry = new CacheStore(folder, "one", 3500).open("earlier").orElseThrow()) {
+        try (FileChannel entry =
+                new CacheStore(folder, "one", 3500).open("earlier").orElseThrow()) {
             assertThat(Channels.newInputStream(entry)).hasBinaryContent(content(5));
         }
         assertThat(forgotten).doesNotExist();
@@ -90,7 +91,9 @@ class CacheStoreTest {
     void onlyAbandonedDraftsAreSwept() throws IOException {
         Path live = Files.createFile(folder.resolve("live.draft"));
         Path dead = Files.setLastModifiedTime(Files.createFile(folder.resolve("dead.draft")), FileTime.fromMillis(0));
-        new CacheStore(folder, "one", 3500).put("key", output -> output.write(1)).close();
+        new CacheStore(folder, "one", 3500)
+                .put("key", output -> output.write(1))
+                .close();
 
         assertThat(live).exists();
         assertThat(dead).doesNotExist();

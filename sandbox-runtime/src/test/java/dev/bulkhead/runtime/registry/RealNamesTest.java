@@ -6,11 +6,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.egress.Endpoint;
 import dev.bulkhead.policy.egress.Host;
-import dev.bulkhead.policy.packages.PackageManager;
-import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.egress.Egress;
 import dev.bulkhead.runtime.fixtures.FixturePackage;

@@ -33,8 +33,8 @@ class TenantDownloadsTest {
         CountDownLatch stalled = new CountDownLatch(Downloads.MOST_AT_ONCE);
         CompletableFuture<Boolean> released = new CompletableFuture<>();
         try (PipRegistry server = new PipRegistry();
-                Upstream upstream =
-                        new Upstream(() -> new RegistryConnections(policy.network(), new SecretStore(policy, Map.of()), tls))) {
+                Upstream upstream = new Upstream(
+                        () -> new RegistryConnections(policy.network(), new SecretStore(policy, Map.of()), tls))) {
             KeyLocks locks = new KeyLocks();
             Downloads busy = new Downloads(new CacheStore(folder, "busy", 1 << 20), upstream, locks);
             Downloads quiet = new Downloads(new CacheStore(folder, "quiet", 1 << 20), upstream, locks);
@@ -48,11 +48,11 @@ class TenantDownloadsTest {
                     released.join();
                     file.handle(exchange);
                 });
-                waiting.add(Threads.submit(() -> size(busy, server, path)));
+                waiting.add(Threads.submit("tenant-downloads-test", () -> size(busy, server, path)));
             }
             stalled.await();
             CompletableFuture<Thread> asker = new CompletableFuture<>();
-            CompletableFuture<Long> overLimit = Threads.submit(() -> {
+            CompletableFuture<Long> overLimit = Threads.submit("tenant-downloads-test", () -> {
                 asker.complete(Thread.currentThread());
                 return size(busy, server, "wanted");
             });

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.policy.egress.Secret;
+import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.runtime.fault.Fault;
 import java.io.IOException;
 import java.nio.file.Files;

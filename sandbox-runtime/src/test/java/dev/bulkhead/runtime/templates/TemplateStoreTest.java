@@ -68,7 +68,9 @@ class TemplateStoreTest {
 
     private List<String> prune(Set<String> named, boolean all) throws Exception {
         try (TemplateStore store = store("a")) {
-            return new TemplateCatalog(store).prune(() -> named, all, step -> {}).templates();
+            return new TemplateCatalog(store)
+                    .prune(() -> named, all, step -> {})
+                    .templates();
         }
     }
 
@@ -128,8 +130,8 @@ class TemplateStoreTest {
         String upper = define("upper.yaml", "from: lower.yaml");
         Template old = build(upper);
         try (TemplateStore store = store("a")) {
-            Template fresh =
-                    store.refresh(List.of(upper, lower), layerBuilder, step -> {}).get(0);
+            Template fresh = store.refresh(List.of(upper, lower), layerBuilder, step -> {})
+                    .get(0);
             assertThat(fresh.id()).isNotEqualTo(old.id()).isEqualTo(build(upper).id());
         }
         assertThat(builds).isEqualTo(4);

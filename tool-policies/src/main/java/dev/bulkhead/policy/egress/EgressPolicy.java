@@ -4,7 +4,6 @@ import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.policy.values.ToolKind;
 import dev.bulkhead.policy.values.ToolName;
-
 import java.net.InetAddress;
 import java.util.List;
 import java.util.Optional;

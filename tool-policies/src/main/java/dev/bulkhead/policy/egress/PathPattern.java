@@ -2,7 +2,6 @@ package dev.bulkhead.policy.egress;
 
 import dev.bulkhead.policy.values.FileNames;
 import dev.bulkhead.policy.values.PathGlob;
-
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -1,7 +1,6 @@
 package dev.bulkhead.policy.egress;
 
 import dev.bulkhead.policy.values.HostPaths;
-
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;

@@ -5,7 +5,6 @@ import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.policy.values.OrderedMaps;
 import dev.bulkhead.policy.values.ToolName;
-
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -13,7 +12,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** A place that one tool can write and others can read, so that their separate VMs do not keep data apart. */
 record DataFlow(ToolName from, List<ToolName> to, String through) {
@@ -38,7 +36,9 @@ record DataFlow(ToolName from, List<ToolName> to, String through) {
     private static Set<String> shared(ToolPolicy writer, ToolPolicy reader) {
         Set<String> places = new LinkedHashSet<>();
         if (writer.workspace().canWrite()) {
-            writer.volumes().stream().filter(reader.volumes()::contains).forEach(volume -> places.add(volume.toString()));
+            writer.volumes().stream()
+                    .filter(reader.volumes()::contains)
+                    .forEach(volume -> places.add(volume.toString()));
         }
         for (Mount written : writer.mounts()) {
             for (Mount read : written.access().canWrite() ? reader.mounts() : List.<Mount>of()) {
@@ -56,8 +56,6 @@ record DataFlow(ToolName from, List<ToolName> to, String through) {
         }
         return places;
     }
-
-    
 
     String text() {
         return "from " + from.id() + " to " + to.stream().map(ToolName::id).collect(Collectors.joining(" and "))

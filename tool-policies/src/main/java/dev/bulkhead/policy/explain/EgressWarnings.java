@@ -6,7 +6,6 @@ import dev.bulkhead.policy.egress.GuestLoopback;
 import dev.bulkhead.policy.egress.HostPattern;
 import dev.bulkhead.policy.egress.Secret;
 import dev.bulkhead.policy.tools.ToolPolicy;
-
 import java.util.ArrayList;
 import java.util.List;
 

@@ -13,7 +13,6 @@ import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.values.OrderedMaps;
 import dev.bulkhead.policy.values.ToolName;
-
 import java.net.InetAddress;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -6,7 +6,6 @@ import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.policy.values.OrderedMaps;
-
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

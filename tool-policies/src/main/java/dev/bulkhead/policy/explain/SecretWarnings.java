@@ -3,7 +3,6 @@ package dev.bulkhead.policy.explain;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.egress.Secret;
 import dev.bulkhead.policy.tools.ToolPolicy;
-
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -13,7 +13,6 @@ import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.policy.values.OrderedMaps;
 import dev.bulkhead.policy.values.ToolName;
-
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -167,7 +166,8 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
     }
 
     private Map<String, Object> caps() {
-        Map<String, Object> caps = OrderedMaps.of("max_connections", tool.egress().maxConnections());
+        Map<String, Object> caps =
+                OrderedMaps.of("max_connections", tool.egress().maxConnections());
         tool.egress().maxUpload().ifPresent(size -> caps.put("max_upload", size.toString()));
         tool.egress().maxDownload().ifPresent(size -> caps.put("max_download", size.toString()));
         return caps;
@@ -238,7 +238,8 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
         Map<String, Object> map =
                 OrderedMaps.of("name", secret.name(), "inject", secret.inject().id());
         if (secret.inject() == Secret.Injection.PLACEHOLDER) {
-            map.putAll(OrderedMaps.of("hosts", texts(secret.hosts()), "headers", secret.headers(), "query", secret.query()));
+            map.putAll(OrderedMaps.of(
+                    "hosts", texts(secret.hosts()), "headers", secret.headers(), "query", secret.query()));
         }
         return map;
     }
@@ -254,6 +255,4 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
     static List<String> texts(List<?> values) {
         return values.stream().map(String::valueOf).toList();
     }
-
-    
 }

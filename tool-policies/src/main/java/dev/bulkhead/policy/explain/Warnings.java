@@ -8,6 +8,7 @@ import dev.bulkhead.policy.egress.Secret;
 import dev.bulkhead.policy.loader.EnvironmentReader;
 import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.packages.PackageRules;
+import dev.bulkhead.policy.packages.Specifier;
 import dev.bulkhead.policy.tools.CustomTool;
 import dev.bulkhead.policy.tools.Isolation;
 import dev.bulkhead.policy.tools.Program;
@@ -16,8 +17,6 @@ import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.values.ToolName;
-
-import dev.bulkhead.policy.packages.Specifier;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;

@@ -3,11 +3,10 @@ package dev.bulkhead.policy.loader;
 import dev.bulkhead.policy.tools.CommandLine;
 import dev.bulkhead.policy.tools.Placeholder;
 import dev.bulkhead.policy.tools.ToolArgument;
-
 import dev.bulkhead.policy.yaml.AllowedKeys;
-import dev.bulkhead.policy.yaml.YamlNode;
-import dev.bulkhead.policy.yaml.Section;
 import dev.bulkhead.policy.yaml.NearestWord;
+import dev.bulkhead.policy.yaml.Section;
+import dev.bulkhead.policy.yaml.YamlNode;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.HashSet;

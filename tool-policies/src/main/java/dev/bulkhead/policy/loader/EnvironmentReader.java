@@ -1,7 +1,6 @@
 package dev.bulkhead.policy.loader;
 
 import dev.bulkhead.policy.egress.Secret;
-
 import dev.bulkhead.policy.yaml.YamlNode;
 import java.util.Collections;
 import java.util.LinkedHashMap;

@@ -4,10 +4,9 @@ import dev.bulkhead.policy.Lifecycle;
 import dev.bulkhead.policy.SandboxAction;
 import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.policy.values.Durations;
-
 import dev.bulkhead.policy.yaml.AllowedKeys;
-import dev.bulkhead.policy.yaml.YamlNode;
 import dev.bulkhead.policy.yaml.Section;
+import dev.bulkhead.policy.yaml.YamlNode;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;

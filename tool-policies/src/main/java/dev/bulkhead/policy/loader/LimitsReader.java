@@ -3,10 +3,9 @@ package dev.bulkhead.policy.loader;
 import dev.bulkhead.policy.tools.Limits;
 import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.policy.values.Durations;
-
 import dev.bulkhead.policy.yaml.AllowedKeys;
-import dev.bulkhead.policy.yaml.YamlNode;
 import dev.bulkhead.policy.yaml.Section;
+import dev.bulkhead.policy.yaml.YamlNode;
 import java.time.Duration;
 
 /** Reads a {@code limits} map. */

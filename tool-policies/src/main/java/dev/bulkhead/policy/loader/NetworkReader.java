@@ -11,11 +11,10 @@ import dev.bulkhead.policy.egress.PathPattern;
 import dev.bulkhead.policy.values.HostPaths;
 import dev.bulkhead.policy.values.ToolKind;
 import dev.bulkhead.policy.values.ToolName;
-
 import dev.bulkhead.policy.yaml.AllowedKeys;
-import dev.bulkhead.policy.yaml.YamlNode;
-import dev.bulkhead.policy.yaml.Section;
 import dev.bulkhead.policy.yaml.NearestWord;
+import dev.bulkhead.policy.yaml.Section;
+import dev.bulkhead.policy.yaml.YamlNode;
 import java.net.InetAddress;
 import java.nio.file.Path;
 import java.util.Collections;
@@ -30,7 +29,8 @@ import java.util.function.Function;
 final class NetworkReader {
     private static final AllowedKeys NETWORK = AllowedKeys.of("hosts", "proxy", "extra-ca");
     private static final AllowedKeys PROXY = AllowedKeys.of("url", "bypass", "credentials");
-    private static final AllowedKeys EGRESS = AllowedKeys.of("allow", "deny", "max-connections", "max-upload", "max-download");
+    private static final AllowedKeys EGRESS =
+            AllowedKeys.of("allow", "deny", "max-connections", "max-upload", "max-download");
     private static final AllowedKeys RULE = AllowedKeys.of("host", "methods", "paths");
     private static final List<String> METHODS = List.of(
             "GET",
@@ -128,7 +128,8 @@ final class NetworkReader {
     private static String method(String text) {
         String method = text.toUpperCase(Locale.ROOT);
         if (!METHODS.contains(method)) {
-            throw new IllegalArgumentException("'" + text + "' is not an HTTP method." + NearestWord.hint(text, METHODS));
+            throw new IllegalArgumentException(
+                    "'" + text + "' is not an HTTP method." + NearestWord.hint(text, METHODS));
         }
         return method;
     }

@@ -7,10 +7,9 @@ import dev.bulkhead.policy.Quotas;
 import dev.bulkhead.policy.Tenant;
 import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.policy.values.HostPaths;
-
 import dev.bulkhead.policy.yaml.AllowedKeys;
-import dev.bulkhead.policy.yaml.YamlNode;
 import dev.bulkhead.policy.yaml.Section;
+import dev.bulkhead.policy.yaml.YamlNode;
 import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.time.Duration;

@@ -8,10 +8,9 @@ import dev.bulkhead.policy.tools.ToolArgument;
 import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.policy.values.ToolKind;
 import dev.bulkhead.policy.values.ToolName;
-
 import dev.bulkhead.policy.yaml.AllowedKeys;
-import dev.bulkhead.policy.yaml.YamlNode;
 import dev.bulkhead.policy.yaml.Section;
+import dev.bulkhead.policy.yaml.YamlNode;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.LinkedHashMap;

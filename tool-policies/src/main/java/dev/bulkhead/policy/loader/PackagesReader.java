@@ -3,17 +3,16 @@ package dev.bulkhead.policy.loader;
 import dev.bulkhead.policy.egress.GuestLoopback;
 import dev.bulkhead.policy.egress.Host;
 import dev.bulkhead.policy.egress.Secret;
+import dev.bulkhead.policy.packages.Dialect;
 import dev.bulkhead.policy.packages.ExtraRegistry;
 import dev.bulkhead.policy.packages.PackageManager;
+import dev.bulkhead.policy.packages.PackagePattern;
 import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.packages.Packages;
 import dev.bulkhead.policy.values.ByteSize;
-
-import dev.bulkhead.policy.packages.Dialect;
-import dev.bulkhead.policy.packages.PackagePattern;
 import dev.bulkhead.policy.yaml.AllowedKeys;
-import dev.bulkhead.policy.yaml.YamlNode;
 import dev.bulkhead.policy.yaml.Section;
+import dev.bulkhead.policy.yaml.YamlNode;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.util.ArrayList;
@@ -27,7 +26,8 @@ import java.util.Optional;
 /** Reads {@code packages}. */
 final class PackagesReader {
     private static final AllowedKeys PACKAGES = AllowedKeys.of("mode", "cache-size", "pip", "npm", "apt");
-    private static final AllowedKeys COMMON = AllowedKeys.of("mode", "registry", "credentials", "allow", "deny", "max-size", "flags");
+    private static final AllowedKeys COMMON =
+            AllowedKeys.of("mode", "registry", "credentials", "allow", "deny", "max-size", "flags");
     private static final AllowedKeys PIP = COMMON.and("min-age", "source-builds", "urls", "aliases", "indexes")
             .refusing("a wheel has no install scripts. Write source-builds", "scripts");
     private static final AllowedKeys NPM = COMMON.and("min-age", "scripts", "urls", "aliases", "scopes")

@@ -1,12 +1,11 @@
 package dev.bulkhead.policy.loader;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.policy.values.HostPaths;
 import dev.bulkhead.policy.values.PolicyException;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.bulkhead.policy.yaml.DocumentException;
 import dev.bulkhead.policy.yaml.YamlNode;
 import dev.bulkhead.policy.yaml.YamlReader;

@@ -9,10 +9,9 @@ import dev.bulkhead.policy.packages.Packages;
 import dev.bulkhead.policy.templates.TemplateLoader;
 import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.policy.values.ToolName;
-
 import dev.bulkhead.policy.yaml.AllowedKeys;
-import dev.bulkhead.policy.yaml.YamlNode;
 import dev.bulkhead.policy.yaml.Section;
+import dev.bulkhead.policy.yaml.YamlNode;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.LinkedHashMap;

@@ -2,7 +2,6 @@ package dev.bulkhead.policy.loader;
 
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.values.PolicyException;
-
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;

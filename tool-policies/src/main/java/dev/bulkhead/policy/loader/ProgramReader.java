@@ -1,16 +1,15 @@
 package dev.bulkhead.policy.loader;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.bulkhead.policy.packages.PackageManager;
+import dev.bulkhead.policy.packages.Specifier;
 import dev.bulkhead.policy.tools.Program;
 import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.policy.values.GuestPath;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import dev.bulkhead.policy.packages.Specifier;
 import dev.bulkhead.policy.yaml.AllowedKeys;
-import dev.bulkhead.policy.yaml.YamlNode;
 import dev.bulkhead.policy.yaml.Section;
+import dev.bulkhead.policy.yaml.YamlNode;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;

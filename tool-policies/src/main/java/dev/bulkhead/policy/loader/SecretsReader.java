@@ -3,11 +3,10 @@ package dev.bulkhead.policy.loader;
 import dev.bulkhead.policy.egress.HostPattern;
 import dev.bulkhead.policy.egress.Secret;
 import dev.bulkhead.policy.values.HostPaths;
-
 import dev.bulkhead.policy.yaml.AllowedKeys;
-import dev.bulkhead.policy.yaml.YamlNode;
-import dev.bulkhead.policy.yaml.Section;
 import dev.bulkhead.policy.yaml.NearestWord;
+import dev.bulkhead.policy.yaml.Section;
+import dev.bulkhead.policy.yaml.YamlNode;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -70,9 +69,9 @@ final class SecretsReader {
     private Secret find(YamlNode reference) {
         Secret secret = secrets.get(reference.text());
         if (secret == null) {
-            throw reference.error(
-                    "there is no secret '" + reference.text() + "'." + NearestWord.hint(reference.text(), secrets.keySet())
-                            + " Define it under the top-level key 'secrets'");
+            throw reference.error("there is no secret '" + reference.text() + "'."
+                    + NearestWord.hint(reference.text(), secrets.keySet())
+                    + " Define it under the top-level key 'secrets'");
         }
         return secret;
     }

@@ -17,10 +17,9 @@ import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.values.HostPaths;
 import dev.bulkhead.policy.values.ToolKind;
 import dev.bulkhead.policy.values.ToolName;
-
 import dev.bulkhead.policy.yaml.AllowedKeys;
-import dev.bulkhead.policy.yaml.YamlNode;
 import dev.bulkhead.policy.yaml.Section;
+import dev.bulkhead.policy.yaml.YamlNode;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -33,7 +32,8 @@ import java.util.stream.Stream;
 
 /** Reads {@code defaults} and {@code tools}, and lays each tool over the defaults. */
 final class ToolsReader {
-    private static final AllowedKeys VM = AllowedKeys.of("isolation", "vmm", "accelerator", "user", "ephemeral", "limits");
+    private static final AllowedKeys VM =
+            AllowedKeys.of("isolation", "vmm", "accelerator", "user", "ephemeral", "limits");
     private static final AllowedKeys WITH_FILES = VM.and("template", "workspace", "mounts", "hide");
     private static final AllowedKeys DEFAULTS = WITH_FILES.refusing(
             "cannot be a default: it is granted to one tool at a time. Move it under tools.execute",
@@ -41,7 +41,8 @@ final class ToolsReader {
             "egress",
             "packages",
             "env");
-    private static final AllowedKeys EXECUTE = WITH_FILES.and("enabled", "approve", "secrets", "egress", "packages", "env");
+    private static final AllowedKeys EXECUTE =
+            WITH_FILES.and("enabled", "approve", "secrets", "egress", "packages", "env");
     private static final AllowedKeys FILE_TOOL = WITH_FILES
             .and("enabled", "approve")
             .refusing(
@@ -59,7 +60,8 @@ final class ToolsReader {
                     "hide",
                     "secrets",
                     "egress");
-    private static final AllowedKeys TOOLS = AllowedKeys.of("execute", "read_file", "write_file", "install_package", "sandbox");
+    private static final AllowedKeys TOOLS =
+            AllowedKeys.of("execute", "read_file", "write_file", "install_package", "sandbox");
     private static final AllowedKeys MOUNT = AllowedKeys.of("host", "at", "access", "hide", "unprotect");
 
     private enum PackageAccess {

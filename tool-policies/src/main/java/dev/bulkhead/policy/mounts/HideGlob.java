@@ -3,7 +3,6 @@ package dev.bulkhead.policy.mounts;
 import dev.bulkhead.policy.values.FileNames;
 import dev.bulkhead.policy.values.NameGlob;
 import dev.bulkhead.policy.values.PathGlob;
-
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

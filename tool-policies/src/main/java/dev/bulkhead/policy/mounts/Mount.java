@@ -3,7 +3,6 @@ package dev.bulkhead.policy.mounts;
 import dev.bulkhead.policy.values.FileNames;
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.values.HostPaths;
-
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;

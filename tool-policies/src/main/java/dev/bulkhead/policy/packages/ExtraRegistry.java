@@ -1,7 +1,6 @@
 package dev.bulkhead.policy.packages;
 
 import dev.bulkhead.policy.egress.Secret;
-
 import java.net.URI;
 import java.util.List;
 import java.util.Optional;

@@ -4,7 +4,6 @@ import dev.bulkhead.policy.egress.Secret;
 import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.policy.values.Durations;
-
 import java.net.URI;
 import java.time.Duration;
 import java.time.Instant;

@@ -1,7 +1,6 @@
 package dev.bulkhead.policy.packages;
 
 import dev.bulkhead.policy.values.ByteSize;
-
 import java.util.Map;
 
 /**

@@ -2,7 +2,6 @@ package dev.bulkhead.policy.templates;
 
 import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.values.GuestPath;
-
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;

@@ -1,16 +1,15 @@
 package dev.bulkhead.policy.templates;
 
 import dev.bulkhead.policy.packages.PackageManager;
+import dev.bulkhead.policy.templates.TemplateFile.Copy;
 import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.values.HostPaths;
 import dev.bulkhead.policy.values.PolicyException;
-
-import dev.bulkhead.policy.templates.TemplateFile.Copy;
-import dev.bulkhead.policy.yaml.DocumentException;
 import dev.bulkhead.policy.yaml.AllowedKeys;
-import dev.bulkhead.policy.yaml.YamlNode;
+import dev.bulkhead.policy.yaml.DocumentException;
 import dev.bulkhead.policy.yaml.Section;
+import dev.bulkhead.policy.yaml.YamlNode;
 import dev.bulkhead.policy.yaml.YamlReader;
 import java.io.IOException;
 import java.io.InputStream;

@@ -1,9 +1,8 @@
 package dev.bulkhead.policy.tools;
 
-import dev.bulkhead.policy.values.ToolName;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.bulkhead.policy.values.ToolName;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;

@@ -2,7 +2,6 @@ package dev.bulkhead.policy.tools;
 
 import dev.bulkhead.policy.values.NameGlob;
 import dev.bulkhead.policy.values.ToolName;
-
 import java.time.Duration;
 import java.util.List;
 

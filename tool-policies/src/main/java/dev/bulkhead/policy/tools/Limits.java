@@ -1,7 +1,6 @@
 package dev.bulkhead.policy.tools;
 
 import dev.bulkhead.policy.values.ByteSize;
-
 import java.time.Duration;
 
 /**

@@ -2,7 +2,6 @@ package dev.bulkhead.policy.tools;
 
 import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.values.GuestPath;
-
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

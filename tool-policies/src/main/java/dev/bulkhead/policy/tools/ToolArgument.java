@@ -1,10 +1,9 @@
 package dev.bulkhead.policy.tools;
 
-import dev.bulkhead.policy.values.BoundedMatch;
-import dev.bulkhead.policy.values.OrderedMaps;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.bulkhead.policy.values.BoundedMatch;
+import dev.bulkhead.policy.values.OrderedMaps;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Locale;

@@ -9,7 +9,6 @@ import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.values.ToolKind;
 import dev.bulkhead.policy.values.ToolName;
-
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;

@@ -42,8 +42,8 @@ public record AllowedKeys(List<String> valid, Map<String, String> refused) {
                 .about(new DocumentException.UnknownKey(
                         map,
                         key,
-                        advice -> value.error("unknown key here. " + advice + (NearestWord.isSlip(key, valid) ? hint : "")
-                                        + choices)
+                        advice -> value.error("unknown key here. " + advice
+                                        + (NearestWord.isSlip(key, valid) ? hint : "") + choices)
                                 .problem()));
     }
 }

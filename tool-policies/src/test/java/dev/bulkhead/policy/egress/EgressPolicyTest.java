@@ -1,11 +1,10 @@
 package dev.bulkhead.policy.egress;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.bulkhead.policy.Policies;
 import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.policy.values.Decision;
-
-import static org.assertj.core.api.Assertions.assertThat;
-
 import java.net.InetAddress;
 import java.util.List;
 import java.util.stream.Stream;

@@ -1,10 +1,9 @@
 package dev.bulkhead.policy.explain;
 
-import dev.bulkhead.policy.loader.PolicyLoader;
-import dev.bulkhead.policy.values.ToolName;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.values.ToolName;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

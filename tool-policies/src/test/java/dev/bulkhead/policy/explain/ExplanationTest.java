@@ -1,16 +1,15 @@
 package dev.bulkhead.policy.explain;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.bulkhead.policy.Policies;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.values.ToolName;
-
-import static org.assertj.core.api.Assertions.assertThat;
-
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;

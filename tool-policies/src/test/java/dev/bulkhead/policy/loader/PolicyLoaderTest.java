@@ -1,14 +1,5 @@
 package dev.bulkhead.policy.loader;
 
-import dev.bulkhead.policy.Policies;
-import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.Unsafe;
-import dev.bulkhead.policy.mounts.Access;
-import dev.bulkhead.policy.mounts.Mount;
-import dev.bulkhead.policy.tools.Limits;
-import dev.bulkhead.policy.values.PolicyException;
-import dev.bulkhead.policy.values.ToolName;
-
 import static dev.bulkhead.policy.values.ToolName.EXECUTE;
 import static dev.bulkhead.policy.values.ToolName.INSTALL_PACKAGE;
 import static dev.bulkhead.policy.values.ToolName.READ_FILE;
@@ -18,6 +9,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.bulkhead.policy.Policies;
+import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.Unsafe;
+import dev.bulkhead.policy.mounts.Access;
+import dev.bulkhead.policy.mounts.Mount;
+import dev.bulkhead.policy.tools.Limits;
+import dev.bulkhead.policy.values.PolicyException;
+import dev.bulkhead.policy.values.ToolName;
 import java.io.IOException;
 import java.nio.charset.Charset;
 import java.nio.file.Files;

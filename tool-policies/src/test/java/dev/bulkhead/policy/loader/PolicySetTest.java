@@ -1,11 +1,10 @@
 package dev.bulkhead.policy.loader;
 
-import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.values.ToolName;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.values.ToolName;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

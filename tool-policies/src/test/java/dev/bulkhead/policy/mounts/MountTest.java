@@ -1,10 +1,9 @@
 package dev.bulkhead.policy.mounts;
 
-import dev.bulkhead.policy.values.GuestPath;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.bulkhead.policy.values.GuestPath;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;

@@ -1,11 +1,10 @@
 package dev.bulkhead.policy.packages;
 
-import dev.bulkhead.policy.Policies;
-import dev.bulkhead.policy.explain.Explanation;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.bulkhead.policy.Policies;
+import dev.bulkhead.policy.explain.Explanation;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;

@@ -1,5 +1,8 @@
 package dev.bulkhead.policy.packages;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.bulkhead.policy.Policies;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.explain.Explanation;
@@ -7,10 +10,6 @@ import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.policy.values.PolicyException;
 import dev.bulkhead.policy.values.ToolName;
-
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
 import java.time.Instant;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;

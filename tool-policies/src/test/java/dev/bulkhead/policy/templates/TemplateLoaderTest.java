@@ -1,14 +1,13 @@
 package dev.bulkhead.policy.templates;
 
-import dev.bulkhead.policy.Policies;
-import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.loader.PolicyLoader;
-import dev.bulkhead.policy.values.ToolName;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.bulkhead.policy.Policies;
+import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.values.ToolName;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

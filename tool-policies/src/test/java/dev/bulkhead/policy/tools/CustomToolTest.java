@@ -1,12 +1,11 @@
 package dev.bulkhead.policy.tools;
 
-import dev.bulkhead.policy.Policies;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.bulkhead.policy.Policies;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;

@@ -1,14 +1,13 @@
 package dev.bulkhead.server.cli.audit;
 
-import dev.bulkhead.server.cli.common.CommonFlags;
-import dev.bulkhead.server.cli.common.JsonFlag;
-
 import dev.bulkhead.policy.AuditSettings;
 import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.runtime.audit.AuditLog;
-import dev.bulkhead.runtime.audit.VerificationResult;
 import dev.bulkhead.runtime.audit.AuditVerifier;
+import dev.bulkhead.runtime.audit.VerificationResult;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.server.cli.common.CommonFlags;
+import dev.bulkhead.server.cli.common.JsonFlag;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Path;
@@ -44,7 +43,8 @@ public final class AuditCommand {
                     @Nullable
                     List<Path> checkpoints)
             throws IOException {
-        VerificationResult verdict = AuditVerifier.verify(flags.stateDir(), checkpoints == null ? List.of() : checkpoints);
+        VerificationResult verdict =
+                AuditVerifier.verify(flags.stateDir(), checkpoints == null ? List.of() : checkpoints);
         json.print(out(), text(verdict, checkpoints != null), fields(verdict));
         return verdict.intact() ? 0 : 1;
     }

@@ -1,20 +1,19 @@
 package dev.bulkhead.server.cli.audit;
 
-import dev.bulkhead.server.cli.common.CommonFlags;
-import dev.bulkhead.server.cli.common.JsonFlag;
-
 import dev.bulkhead.runtime.audit.AuditFilter;
 import dev.bulkhead.runtime.audit.AuditReader;
-import dev.bulkhead.runtime.audit.export.ExportCursor;
-import dev.bulkhead.runtime.audit.export.OtlpCollector;
-import dev.bulkhead.runtime.audit.export.ExportDestination;
 import dev.bulkhead.runtime.audit.export.AuditExport;
+import dev.bulkhead.runtime.audit.export.ExportCursor;
+import dev.bulkhead.runtime.audit.export.ExportDestination;
+import dev.bulkhead.runtime.audit.export.ExportSource;
 import dev.bulkhead.runtime.audit.export.OcsfLines;
+import dev.bulkhead.runtime.audit.export.OtlpCollector;
 import dev.bulkhead.runtime.audit.export.OtlpSettings;
 import dev.bulkhead.runtime.audit.export.OtlpSignal;
-import dev.bulkhead.runtime.audit.export.ExportSource;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Hashes;
+import dev.bulkhead.server.cli.common.CommonFlags;
+import dev.bulkhead.server.cli.common.JsonFlag;
 import dev.bulkhead.server.rpc.ServerInfo;
 import java.io.IOException;
 import java.time.Duration;
@@ -125,7 +124,8 @@ final class AuditExportCommand implements Callable<Integer> {
         }
     }
 
-    private void run(ExportDestination destination, Optional<String> cursorName) throws IOException, InterruptedException {
+    private void run(ExportDestination destination, Optional<String> cursorName)
+            throws IOException, InterruptedException {
         AuditFilter filter = chosen.filter();
         Duration patience = AuditCommand.duration("--retry-for", retryFor);
         AuditReader log = new AuditReader(flags.stateDir());

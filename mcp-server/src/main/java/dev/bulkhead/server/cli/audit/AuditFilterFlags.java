@@ -1,11 +1,10 @@
 package dev.bulkhead.server.cli.audit;
 
-import dev.bulkhead.server.cli.common.TimeRange;
-
 import dev.bulkhead.runtime.audit.AuditFilter;
 import dev.bulkhead.runtime.audit.AuditRecord;
 import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.server.cli.common.TimeRange;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;

@@ -1,16 +1,15 @@
 package dev.bulkhead.server.cli.audit;
 
-import dev.bulkhead.server.cli.common.CommonFlags;
-import dev.bulkhead.server.cli.common.JsonFlag;
-
 import dev.bulkhead.runtime.audit.AuditCursor;
 import dev.bulkhead.runtime.audit.AuditFilter;
 import dev.bulkhead.runtime.audit.AuditReader;
 import dev.bulkhead.runtime.audit.AuditRecord;
-import dev.bulkhead.runtime.audit.Printable;
 import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.audit.Printable;
 import dev.bulkhead.runtime.audit.RecordSummary;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.server.cli.common.CommonFlags;
+import dev.bulkhead.server.cli.common.JsonFlag;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.time.Duration;

@@ -1,15 +1,14 @@
 package dev.bulkhead.server.cli.audit;
 
-import dev.bulkhead.server.cli.common.CommonFlags;
-import dev.bulkhead.server.cli.common.JsonFlag;
-import dev.bulkhead.server.cli.common.TimeRange;
-
 import dev.bulkhead.policy.Prices;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.usage.UsageQuery;
 import dev.bulkhead.runtime.usage.UsageQuery.Grouping;
 import dev.bulkhead.runtime.usage.UsageQuery.Period;
 import dev.bulkhead.runtime.usage.UsageReport;
+import dev.bulkhead.server.cli.common.CommonFlags;
+import dev.bulkhead.server.cli.common.JsonFlag;
+import dev.bulkhead.server.cli.common.TimeRange;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.concurrent.Callable;

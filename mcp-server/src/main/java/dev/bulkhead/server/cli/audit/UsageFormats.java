@@ -1,7 +1,5 @@
 package dev.bulkhead.server.cli.audit;
 
-import dev.bulkhead.server.cli.common.TextTable;
-
 import dev.bulkhead.policy.Prices;
 import dev.bulkhead.runtime.usage.Account;
 import dev.bulkhead.runtime.usage.Amounts;
@@ -9,6 +7,7 @@ import dev.bulkhead.runtime.usage.UsageQuery;
 import dev.bulkhead.runtime.usage.UsageQuery.Grouping;
 import dev.bulkhead.runtime.usage.UsageQuery.Period;
 import dev.bulkhead.runtime.usage.UsageReport;
+import dev.bulkhead.server.cli.common.TextTable;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

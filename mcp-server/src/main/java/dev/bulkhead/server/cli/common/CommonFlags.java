@@ -1,9 +1,9 @@
 package dev.bulkhead.server.cli.common;
 
-import dev.bulkhead.policy.mounts.Access;
-import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.mounts.Access;
+import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.server.protocol.Caller;

@@ -25,7 +25,8 @@ public final class DefaultSandbox {
         if (meant.isEmpty() || meant.stream().anyMatch(status -> name(status).equals(asked))) {
             return asked;
         }
-        List<SandboxStatus> running = meant.stream().filter(DefaultSandbox::isRunning).toList();
+        List<SandboxStatus> running =
+                meant.stream().filter(DefaultSandbox::isRunning).toList();
         List<SandboxStatus> choice = running.isEmpty() && !destroys ? meant : running;
         if (choice.size() == 1) {
             return name(choice.get(0));
@@ -34,7 +35,8 @@ public final class DefaultSandbox {
                 Fault.Code.INVALID_ARGUMENT,
                 "Each stdio server keeps its default sandbox under a name of its own. Give one of these, newest first: "
                         + meant.stream()
-                                .sorted(Comparator.comparing(SandboxStatus::lastUsed).reversed())
+                                .sorted(Comparator.comparing(SandboxStatus::lastUsed)
+                                        .reversed())
                                 .limit(MOST_NAMED)
                                 .map(status -> name(status) + (isRunning(status) ? " (running)" : ""))
                                 .collect(Collectors.joining(", "))

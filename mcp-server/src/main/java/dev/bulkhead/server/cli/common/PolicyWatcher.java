@@ -1,16 +1,16 @@
 package dev.bulkhead.server.cli.common;
 
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.values.PolicyException;
 import dev.bulkhead.policy.loader.PolicySet;
+import dev.bulkhead.policy.values.PolicyException;
 import dev.bulkhead.runtime.audit.AuditEvent;
-import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.runtime.session.TenantRuntimes;
+import dev.bulkhead.runtime.tenant.TenantRuntimes;
 import dev.bulkhead.server.tools.Tools;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -46,7 +46,7 @@ final class PolicyWatcher implements AutoCloseable {
     }
 
     void start() {
-        Threads.start(() -> {
+        Threads.start("policy-watcher", () -> {
             try {
                 record(tools.sandboxes(), "loaded", tools.sandboxes().policies(), Optional.empty());
                 watch();

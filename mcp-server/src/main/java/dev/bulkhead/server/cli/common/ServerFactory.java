@@ -1,17 +1,17 @@
 package dev.bulkhead.server.cli.common;
 
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.loader.PolicySet;
 import dev.bulkhead.policy.explain.SecretWarnings;
+import dev.bulkhead.policy.loader.PolicySet;
 import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
-import dev.bulkhead.runtime.packages.ToolImages;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.session.Locations;
-import dev.bulkhead.runtime.session.PolicyRuntime;
-import dev.bulkhead.runtime.session.Preflight;
+import dev.bulkhead.runtime.tenant.PolicyRuntime;
+import dev.bulkhead.runtime.tenant.Preflight;
 import dev.bulkhead.server.hosted.HostedServers;
+import dev.bulkhead.server.hosted.ServerHosting;
 import dev.bulkhead.server.operator.OperatorSocket;
 import dev.bulkhead.server.protocol.ToolProvider;
 import dev.bulkhead.server.tools.Tools;
@@ -56,7 +56,8 @@ public class ServerFactory {
             SecretWarnings.unsetIn(
                             System.getenv(), policies.of(flags.localCaller().tenant()))
                     .forEach(warning -> System.err.println("Warning: " + warning));
-            var unused = Threads.after(AFTER_TOOL_LIST, () -> Preflight.checkHostAhead(sandboxes.runtime()));
+            var unused =
+                    Threads.after("host-check", AFTER_TOOL_LIST, () -> Preflight.checkHostAhead(sandboxes.runtime()));
         }
         return tools;
     }
@@ -82,20 +83,22 @@ public class ServerFactory {
     /** Installs the policies' own tools and lists their servers. One that fails is warned of, and hinders no other. */
     private static boolean getOwnToolsReady(Sandboxes sandboxes, PrintWriter progress)
             throws IOException, InterruptedException {
-        Set<PolicyRuntime> platforms = new LinkedHashSet<>(List.of(sandboxes.runtime()));
-        sandboxes.policies().tenants().keySet().forEach(tenant -> platforms.add(sandboxes.runtime(tenant)));
+        Set<PolicyRuntime> runtimes = new LinkedHashSet<>(List.of(sandboxes.runtime()));
+        sandboxes.policies().tenants().keySet().forEach(tenant -> runtimes.add(sandboxes.runtime(tenant)));
         List<String> problems = new ArrayList<>();
-        for (PolicyRuntime runtime : platforms) {
+        for (PolicyRuntime runtime : runtimes) {
             for (ToolName tool : runtime.policy().customTools().keySet()) {
                 try {
                     if (runtime.policy().tool(tool).enabled()) {
-                        ToolImages.of(runtime).await(tool, progress::println);
+                        runtime.toolImages().await(tool, progress::println);
                     }
                 } catch (Fault fault) {
-                    problems.add(runtime.redact(fault.getMessage()));
+                    problems.add(runtime.redaction().apply(fault.getMessage()));
                 }
             }
-            problems.addAll(HostedServers.of(runtime).getReady(progress::println));
+            try (HostedServers servers = new HostedServers(ServerHosting.of(runtime, sandboxes))) {
+                problems.addAll(servers.getReady(progress::println));
+            }
         }
         problems.forEach(problem -> progress.println("Warning: " + problem));
         return problems.isEmpty();
@@ -123,8 +126,7 @@ public class ServerFactory {
         try {
             List<String> warnings = new ArrayList<>();
             for (Policy policy : policies.all()) {
-                warnings.addAll(PolicyRuntime.hostMounts(policy, policies, locations(stateDir))
-                        .check());
+                warnings.addAll(locations(stateDir).hostMounts(policy, policies).check());
             }
             return warnings;
         } catch (IOException e) {

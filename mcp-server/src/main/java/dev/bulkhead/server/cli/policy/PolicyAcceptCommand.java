@@ -1,18 +1,18 @@
 package dev.bulkhead.server.cli.policy;
 
-import dev.bulkhead.server.cli.common.CommonFlags;
-import dev.bulkhead.server.cli.common.JsonFlag;
-import dev.bulkhead.server.cli.common.ServerFactory;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.server.hosted.PinDifference;
+import dev.bulkhead.server.cli.common.CommonFlags;
+import dev.bulkhead.server.cli.common.JsonFlag;
+import dev.bulkhead.server.cli.common.ServerFactory;
 import dev.bulkhead.server.hosted.HostedServerState;
 import dev.bulkhead.server.hosted.HostedServers;
+import dev.bulkhead.server.hosted.PinDifference;
+import dev.bulkhead.server.hosted.ServerHosting;
 import java.io.Console;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -66,10 +66,11 @@ final class PolicyAcceptCommand implements Callable<Integer> {
     public Integer call() throws IOException, InterruptedException {
         Policy policy = flags.policy();
         ServerFactory.checkMounts(policy, flags.stateDir());
-        try (Sandboxes sandboxes = ServerFactory.sandboxes(policy, flags.stateDir())) {
+        try (Sandboxes sandboxes = ServerFactory.sandboxes(policy, flags.stateDir());
+                HostedServers servers = new HostedServers(ServerHosting.of(sandboxes.runtime(), sandboxes))) {
             Map<HostedServerState, List<PinDifference>> changes = new LinkedHashMap<>();
             boolean failed = false;
-            for (HostedServerState server : chosen(HostedServers.of(sandboxes.runtime()).all())) {
+            for (HostedServerState server : chosen(servers.all())) {
                 try {
                     changes.put(
                             server,
@@ -114,7 +115,8 @@ final class PolicyAcceptCommand implements Callable<Integer> {
     }
 
     /** Returns whether nothing is left to accept. */
-    private boolean decide(Map<HostedServerState, List<PinDifference>> changes) throws IOException, InterruptedException {
+    private boolean decide(Map<HostedServerState, List<PinDifference>> changes)
+            throws IOException, InterruptedException {
         List<Map<String, Object>> fields = new ArrayList<>();
         StringBuilder text = new StringBuilder();
         changes.forEach((server, list) -> list.forEach(change -> {

@@ -1,21 +1,19 @@
 package dev.bulkhead.server.cli.policy;
 
+import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.explain.Explanation;
+import dev.bulkhead.policy.explain.SecretWarnings;
+import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.loader.PolicySet;
+import dev.bulkhead.policy.mounts.Mount;
+import dev.bulkhead.policy.values.Decision;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.values.PolicyException;
+import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.cli.common.CommonFlags;
 import dev.bulkhead.server.cli.common.JsonFlag;
 import dev.bulkhead.server.cli.common.ServerFactory;
-
-import dev.bulkhead.policy.values.Decision;
-import dev.bulkhead.policy.explain.Explanation;
-import dev.bulkhead.policy.values.GuestPath;
-import dev.bulkhead.policy.mounts.Mount;
-import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.values.PolicyException;
-import dev.bulkhead.policy.loader.PolicyLoader;
-import dev.bulkhead.policy.loader.PolicySet;
-import dev.bulkhead.policy.explain.SecretWarnings;
-import dev.bulkhead.policy.values.ToolName;
-import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.session.PolicyRuntime;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.ArrayList;
@@ -144,7 +142,8 @@ public final class PolicyCommand {
         if (!answer.allowed() || mount.isEmpty()) {
             return answer;
         }
-        return PolicyRuntime.hostMounts(policy, PolicySet.load(policy), ServerFactory.locations(flags.stateDir()))
+        return ServerFactory.locations(flags.stateDir())
+                .hostMounts(policy, PolicySet.load(policy))
                 .obstacle(mount.get(), path, writing)
                 .map(reason ->
                         new Explanation.Answer(tool, answer.action(), answer.target(), new Decision(false, reason)))

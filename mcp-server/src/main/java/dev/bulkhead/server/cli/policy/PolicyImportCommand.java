@@ -2,7 +2,6 @@ package dev.bulkhead.server.cli.policy;
 
 import dev.bulkhead.server.cli.common.CommonFlags;
 import dev.bulkhead.server.cli.common.JsonFlag;
-
 import dev.bulkhead.server.importing.PolicyImport;
 import java.io.IOException;
 import java.io.PrintWriter;

@@ -1,19 +1,17 @@
 package dev.bulkhead.server.cli.policy;
 
+import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.loader.PolicySet;
+import dev.bulkhead.policy.mounts.Mount;
+import dev.bulkhead.runtime.audit.AuditFilter;
+import dev.bulkhead.runtime.audit.AuditReader;
+import dev.bulkhead.runtime.audit.suggest.PolicyAdvisor;
+import dev.bulkhead.runtime.audit.suggest.Suggestion;
+import dev.bulkhead.runtime.audit.suggest.TargetPolicy;
 import dev.bulkhead.server.cli.audit.AuditFilterFlags;
 import dev.bulkhead.server.cli.common.CommonFlags;
 import dev.bulkhead.server.cli.common.JsonFlag;
 import dev.bulkhead.server.cli.common.ServerFactory;
-
-import dev.bulkhead.policy.mounts.Mount;
-import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.loader.PolicySet;
-import dev.bulkhead.runtime.audit.AuditFilter;
-import dev.bulkhead.runtime.audit.AuditReader;
-import dev.bulkhead.runtime.session.PolicyRuntime;
-import dev.bulkhead.runtime.audit.suggest.PolicyAdvisor;
-import dev.bulkhead.runtime.audit.suggest.TargetPolicy;
-import dev.bulkhead.runtime.audit.suggest.Suggestion;
 import java.io.IOException;
 import java.util.Set;
 import java.util.concurrent.Callable;
@@ -53,7 +51,7 @@ final class PolicySuggestCommand implements Callable<Integer> {
                 filter,
                 new TargetPolicy(
                         policy,
-                        PolicyRuntime.hostMounts(policy, policies, ServerFactory.locations(flags.stateDir())),
+                        ServerFactory.locations(flags.stateDir()).hostMounts(policy, policies),
                         policies.tenants().containsKey(tenant)
                                 ? Set.of()
                                 : flags.mounts().stream().map(Mount::at).collect(Collectors.toSet()),

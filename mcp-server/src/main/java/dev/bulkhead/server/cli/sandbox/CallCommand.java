@@ -1,10 +1,9 @@
 package dev.bulkhead.server.cli.sandbox;
 
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.cli.common.CommonFlags;
 import dev.bulkhead.server.cli.common.JsonFlag;
 import dev.bulkhead.server.cli.common.RootCommand;
-
-import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.protocol.ToolResult;
 import java.io.IOException;
 import java.util.ArrayList;

@@ -2,7 +2,6 @@ package dev.bulkhead.server.cli.sandbox;
 
 import dev.bulkhead.server.cli.common.CommonFlags;
 import dev.bulkhead.server.cli.common.RootCommand;
-
 import dev.bulkhead.server.protocol.ToolResult;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -43,7 +42,8 @@ public final class ExecCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        ToolResult last = new TerminalClient(root.servers, flags, spec.commandLine().getErr())
+        ToolResult last = new TerminalClient(
+                        root.servers, flags, spec.commandLine().getErr())
                 .run(
                         "execute",
                         Map.of("code", code, "language", language, "sandbox", sandbox),

@@ -3,8 +3,8 @@ package dev.bulkhead.server.cli.sandbox;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
-import dev.bulkhead.server.operator.OperatorConnection;
 import dev.bulkhead.server.operator.OperatorClient;
+import dev.bulkhead.server.operator.OperatorConnection;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.net.BindException;
@@ -44,7 +44,7 @@ record PortForward(OperatorClient operator, SandboxAddress address, boolean mayR
             for (Semaphore room = new Semaphore(MAX_CONNECTIONS); ; ) {
                 room.acquire();
                 OperatorConnection client = new OperatorConnection(listener.accept());
-                Threads.start(() -> relay(client, guestPort, room));
+                Threads.start("port-forward", () -> relay(client, guestPort, room));
             }
         } catch (BindException e) {
             throw new Fault(

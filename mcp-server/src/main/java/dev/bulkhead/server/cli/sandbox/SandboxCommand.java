@@ -1,20 +1,19 @@
 package dev.bulkhead.server.cli.sandbox;
 
-import dev.bulkhead.server.cli.common.CommonFlags;
-import dev.bulkhead.server.cli.common.DefaultSandbox;
-import dev.bulkhead.server.cli.common.JsonFlag;
-import dev.bulkhead.server.cli.common.ServerFactory;
-
 import dev.bulkhead.policy.SandboxAction;
 import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.SandboxLifecycle;
-import dev.bulkhead.runtime.sandbox.store.SandboxName;
-import dev.bulkhead.runtime.sandbox.store.Owner;
-import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.sandbox.SandboxStatus;
+import dev.bulkhead.runtime.sandbox.Sandboxes;
+import dev.bulkhead.runtime.sandbox.store.Owner;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxName;
+import dev.bulkhead.server.cli.common.CommonFlags;
+import dev.bulkhead.server.cli.common.DefaultSandbox;
+import dev.bulkhead.server.cli.common.JsonFlag;
+import dev.bulkhead.server.cli.common.ServerFactory;
 import dev.bulkhead.server.operator.OperatorClient;
 import dev.bulkhead.server.protocol.ToolResult;
 import dev.bulkhead.server.tools.DefaultSandboxName;
@@ -79,7 +78,7 @@ public final class SandboxCommand implements Callable<Integer> {
     public Integer call() throws IOException, InterruptedException {
         try (Sandboxes opened = ServerFactory.sandboxes(flags.policy(), flags.stateDir())) {
             sandboxes = opened;
-            sandboxLifecycle = sandboxes.sandboxLifecycle();
+            sandboxLifecycle = sandboxes.lifecycle();
             switch (action) {
                 case "list" -> list();
                 case "status", "pause", "resume", "delete" ->
@@ -127,17 +126,21 @@ public final class SandboxCommand implements Callable<Integer> {
         List<SandboxStatus> sandboxes = sandboxLifecycle.sandboxes(Optional.empty());
         List<SandboxStatus> snapshots = sandboxLifecycle.snapshots(Optional.empty());
         List<String> lines = new ArrayList<>();
-        sandboxes.forEach(status -> lines.add(label(status) + "  " + StatusFormats.sandboxText(status, DefaultSandboxName.PLAIN)));
+        sandboxes.forEach(status ->
+                lines.add(label(status) + "  " + StatusFormats.sandboxText(status, DefaultSandboxName.PLAIN)));
         snapshots.forEach(status -> lines.add(label(status) + "  " + StatusFormats.snapshotText(status)));
         json.print(
                 spec.commandLine().getOut(),
                 lines.isEmpty() ? "No sandboxes." : String.join("\n", lines),
                 Map.of(
-                        "sandboxes", withOwners(sandboxes, status -> StatusFormats.sandbox(status, DefaultSandboxName.PLAIN)),
+                        "sandboxes",
+                                withOwners(
+                                        sandboxes, status -> StatusFormats.sandbox(status, DefaultSandboxName.PLAIN)),
                         "snapshots", withOwners(snapshots, StatusFormats::snapshot)));
     }
 
-    private static List<Map<String, Object>> withOwners(List<SandboxStatus> all, Function<SandboxStatus, Map<String, Object>> form) {
+    private static List<Map<String, Object>> withOwners(
+            List<SandboxStatus> all, Function<SandboxStatus, Map<String, Object>> form) {
         List<Map<String, Object>> rows = new ArrayList<>();
         for (SandboxStatus status : all) {
             Map<String, Object> row = new LinkedHashMap<>(form.apply(status));

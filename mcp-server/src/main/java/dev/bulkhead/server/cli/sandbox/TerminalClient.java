@@ -1,14 +1,13 @@
 package dev.bulkhead.server.cli.sandbox;
 
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.cli.common.CommonFlags;
 import dev.bulkhead.server.cli.common.ServerFactory;
-
-import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
-import dev.bulkhead.server.protocol.ToolResult;
 import dev.bulkhead.server.protocol.ToolProvider;
+import dev.bulkhead.server.protocol.ToolResult;
 import dev.bulkhead.server.tools.Tools;
 import java.io.IOException;
 import java.io.PrintWriter;

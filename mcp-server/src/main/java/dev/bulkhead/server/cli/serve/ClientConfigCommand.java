@@ -1,11 +1,10 @@
 package dev.bulkhead.server.cli.serve;
 
-import dev.bulkhead.server.cli.common.CommonFlags;
-
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.loader.PolicySet;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.auth.ServerToken;
+import dev.bulkhead.server.cli.common.CommonFlags;
 import dev.bulkhead.server.http.WebAddress;
 import dev.bulkhead.server.rpc.ServerInfo;
 import java.nio.file.Path;

@@ -1,18 +1,17 @@
 package dev.bulkhead.server.cli.serve;
 
-import dev.bulkhead.server.cli.common.CommonFlags;
-import dev.bulkhead.server.cli.common.RootCommand;
-import dev.bulkhead.server.cli.common.ServerFactory;
-
 import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.auth.Authenticator;
 import dev.bulkhead.server.auth.MetricsToken;
 import dev.bulkhead.server.auth.ServerToken;
+import dev.bulkhead.server.cli.common.CommonFlags;
+import dev.bulkhead.server.cli.common.RootCommand;
+import dev.bulkhead.server.cli.common.ServerFactory;
+import dev.bulkhead.server.http.GracefulShutdown;
 import dev.bulkhead.server.http.HttpSettings;
 import dev.bulkhead.server.http.HttpTransport;
 import dev.bulkhead.server.http.OAuthSettings;
-import dev.bulkhead.server.http.GracefulShutdown;
 import dev.bulkhead.server.http.Tls;
 import dev.bulkhead.server.protocol.ToolProvider;
 import dev.bulkhead.server.rpc.McpService;
@@ -74,7 +73,11 @@ public final class ServeCommand implements Callable<Integer> {
             Runtime.getRuntime().addShutdownHook(new Thread(stop::close, "stop"));
             root.servers.getReady(toolProvider, spec.commandLine().getErr());
             return HttpTransport.run(
-                    settings, service, root.servers.behind(toolProvider), stop, port -> announce(settings, port, token));
+                    settings,
+                    service,
+                    root.servers.behind(toolProvider),
+                    stop,
+                    port -> announce(settings, port, token));
         }
     }
 

@@ -3,7 +3,6 @@ package dev.bulkhead.server.cli.serve;
 import dev.bulkhead.server.cli.common.CommonFlags;
 import dev.bulkhead.server.cli.common.RootCommand;
 import dev.bulkhead.server.cli.common.ServerFactory;
-
 import dev.bulkhead.server.rpc.McpService;
 import dev.bulkhead.server.stdio.StdioTransport;
 import java.io.FileDescriptor;

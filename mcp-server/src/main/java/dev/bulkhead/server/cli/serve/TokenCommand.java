@@ -1,17 +1,16 @@
 package dev.bulkhead.server.cli.serve;
 
-import dev.bulkhead.server.cli.common.CommonFlags;
-import dev.bulkhead.server.cli.common.JsonFlag;
-import dev.bulkhead.server.cli.common.TextTable;
-
 import dev.bulkhead.policy.AuditSettings;
 import dev.bulkhead.policy.values.Durations;
-import dev.bulkhead.runtime.audit.AuditLog;
 import dev.bulkhead.runtime.audit.AuditEvent;
+import dev.bulkhead.runtime.audit.AuditLog;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.auth.Role;
 import dev.bulkhead.server.auth.StoredToken;
 import dev.bulkhead.server.auth.TokenStore;
+import dev.bulkhead.server.cli.common.CommonFlags;
+import dev.bulkhead.server.cli.common.JsonFlag;
+import dev.bulkhead.server.cli.common.TextTable;
 import dev.bulkhead.server.protocol.Caller;
 import java.io.IOException;
 import java.time.Duration;

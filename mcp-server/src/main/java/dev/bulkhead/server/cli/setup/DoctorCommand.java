@@ -1,27 +1,25 @@
 package dev.bulkhead.server.cli.setup;
 
-import dev.bulkhead.server.cli.common.CommonFlags;
-import dev.bulkhead.server.cli.common.JsonFlag;
-import dev.bulkhead.server.cli.common.ServerFactory;
-
-import dev.bulkhead.runtime.backend.vm.Vm;
-
+import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.tools.Accelerator;
 import dev.bulkhead.policy.tools.Backend;
-import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.policy.tools.ToolPolicy;
-import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.backend.firecracker.FirecrackerDriver;
+import dev.bulkhead.runtime.backend.process.ProcessDriver;
+import dev.bulkhead.runtime.backend.qemu.HostChecks;
+import dev.bulkhead.runtime.backend.vm.Vm;
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.Programs;
 import dev.bulkhead.runtime.host.Threads;
-import dev.bulkhead.runtime.backend.process.ProcessDriver;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.runtime.session.PolicyRuntime;
-import dev.bulkhead.runtime.session.Preflight;
 import dev.bulkhead.runtime.templates.Template;
-import dev.bulkhead.runtime.backend.qemu.HostChecks;
+import dev.bulkhead.runtime.tenant.PolicyRuntime;
+import dev.bulkhead.runtime.tenant.Preflight;
+import dev.bulkhead.server.cli.common.CommonFlags;
+import dev.bulkhead.server.cli.common.JsonFlag;
+import dev.bulkhead.server.cli.common.ServerFactory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -74,16 +72,20 @@ public final class DoctorCommand implements Callable<Integer> {
                     new Finding(Verdict.OK, "back end", backend.id() + " for " + String.join(", ", tools))));
             check("QEMU", HostChecks::qemu);
             if (backends.containsKey(Backend.FIRECRACKER)) {
-                check("Firecracker", () -> FirecrackerDriver.check(policy.unsafe().noJail()));
+                check(
+                        "Firecracker",
+                        () -> FirecrackerDriver.check(policy.unsafe().noJail()));
             }
             check("jail", () -> HostChecks.jail(policy.unsafe().noJail()));
             if (backends.containsKey(Backend.PROCESS)) {
                 check("process mode", ProcessDriver::check);
             }
             checkKvm(policy);
-            check("state folder", () -> room(runtime.locations().state()));
-            check("cache folder", () -> room(runtime.locations().cache()));
-            check("mounts", () -> String.join(" ", orElse(ServerFactory.checkMounts(policy, flags.stateDir()), "usable")));
+            check("state folder", () -> room(sandboxes.locations().state()));
+            check("cache folder", () -> room(sandboxes.locations().cache()));
+            check(
+                    "mounts",
+                    () -> String.join(" ", orElse(ServerFactory.checkMounts(policy, flags.stateDir()), "usable")));
             runtime.secrets()
                     .problems()
                     .forEach(problem -> findings.add(new Finding(Verdict.FAIL, "secrets", problem)));
@@ -136,7 +138,7 @@ public final class DoctorCommand implements Callable<Integer> {
                 .distinct()
                 .sorted()
                 .toList()) {
-            Optional<Template> template = runtime.templates().find(name);
+            Optional<Template> template = runtime.templates().store().find(name);
             built &= template.isPresent();
             findings.add(template.map(found -> new Finding(
                             Verdict.OK,

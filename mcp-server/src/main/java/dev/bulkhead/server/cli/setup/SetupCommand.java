@@ -3,7 +3,6 @@ package dev.bulkhead.server.cli.setup;
 import dev.bulkhead.server.cli.common.CommonFlags;
 import dev.bulkhead.server.cli.common.RootCommand;
 import dev.bulkhead.server.cli.common.ServerFactory;
-
 import dev.bulkhead.server.protocol.ToolProvider;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;

@@ -1,22 +1,21 @@
 package dev.bulkhead.server.cli.setup;
 
-import dev.bulkhead.server.cli.common.CommonFlags;
-import dev.bulkhead.server.cli.common.JsonFlag;
-import dev.bulkhead.server.cli.common.ServerFactory;
-
 import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.policy.templates.TemplateLoader;
-import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.ByteSize;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.sandbox.SandboxLifecycle;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
-import dev.bulkhead.runtime.session.PolicyRuntime;
-import dev.bulkhead.runtime.templates.TemplateCatalog;
-import dev.bulkhead.runtime.templates.TemplatePackages;
 import dev.bulkhead.runtime.templates.Template;
 import dev.bulkhead.runtime.templates.TemplateArchive;
+import dev.bulkhead.runtime.templates.TemplateCatalog;
+import dev.bulkhead.runtime.templates.TemplatePackages;
+import dev.bulkhead.runtime.tenant.PolicyRuntime;
+import dev.bulkhead.server.cli.common.CommonFlags;
+import dev.bulkhead.server.cli.common.JsonFlag;
+import dev.bulkhead.server.cli.common.ServerFactory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -97,8 +96,8 @@ public final class TemplateCommand implements Callable<Integer> {
         });
         try (Sandboxes sandboxes = ServerFactory.sandboxes(flags.policy(), flags.stateDir())) {
             runtime = sandboxes.runtime();
-            sandboxLifecycle = sandboxes.sandboxLifecycle();
-            catalog = new TemplateCatalog(runtime.templates());
+            sandboxLifecycle = sandboxes.lifecycle();
+            catalog = new TemplateCatalog(runtime.templates().store());
             switch (action) {
                 case "build" -> build();
                 case "list" -> list();
@@ -125,10 +124,10 @@ public final class TemplateCommand implements Callable<Integer> {
                 : operands.stream().map(TemplateCommand::reference).distinct().toList();
         List<Template> built = new ArrayList<>();
         if (refresh) {
-            built.addAll(runtime.templates().refresh(references, runtime.builder(), this::tell));
+            built.addAll(runtime.templates().store().refresh(references, runtime.layerBuilder(), this::tell));
         } else {
             for (String reference : references) {
-                built.add(runtime.templates().findOrBuild(reference, runtime.builder(), this::tell));
+                built.add(runtime.templates().store().findOrBuild(reference, runtime.layerBuilder(), this::tell));
             }
         }
         print(
@@ -159,7 +158,8 @@ public final class TemplateCommand implements Callable<Integer> {
         expect(0, 1, " [TEMPLATE]");
         Template template = catalog.require(
                 operands.isEmpty() ? runtime.policy().tool(ToolName.EXECUTE).template() : reference(operands.get(0)));
-        TemplatePackages contents = TemplatePackages.of(template, () -> runtime.builder().survey(template, this::tell));
+        TemplatePackages contents =
+                TemplatePackages.of(template, () -> runtime.layerBuilder().survey(template, this::tell));
         if (sbom != null) {
             String document =
                     new ObjectMapper().writerWithDefaultPrettyPrinter().writeValueAsString(contents.cycloneDx());
@@ -186,7 +186,8 @@ public final class TemplateCommand implements Callable<Integer> {
 
     private void prune() throws IOException, InterruptedException {
         expect(0, 0, " [--all]");
-        TemplateCatalog.Pruned pruned = catalog.prune(() -> sandboxLifecycle.templateUsers().keySet(), all, this::tell);
+        TemplateCatalog.Pruned pruned =
+                catalog.prune(() -> sandboxLifecycle.templateUsers().keySet(), all, this::tell);
         List<String> lines = new ArrayList<>();
         pruned.templates().forEach(id -> lines.add("Removed " + id));
         lines.add("Templates removed: " + pruned.templates().size() + ". Boot states removed: " + pruned.bootStates()
@@ -208,7 +209,7 @@ public final class TemplateCommand implements Callable<Integer> {
     private void importArchive() throws IOException, InterruptedException {
         expect(1, 1, " FILE [--name NAME]");
         TemplateArchive.Imported imported = TemplateArchive.importInto(
-                runtime.templates(), Path.of(operands.get(0)), Optional.ofNullable(name), this::tell);
+                runtime.templates().store(), Path.of(operands.get(0)), Optional.ofNullable(name), this::tell);
         Map<String, Object> fields = fields(imported.template());
         fields.put("name", imported.name());
         print(

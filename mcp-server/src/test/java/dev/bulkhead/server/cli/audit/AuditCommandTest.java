@@ -1,13 +1,12 @@
 package dev.bulkhead.server.cli.audit;
 
-import dev.bulkhead.server.cli.Commands;
-
 import static dev.bulkhead.server.cli.Commands.event;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.audit.EventType;
+import dev.bulkhead.server.cli.Commands;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,11 +1,10 @@
 package dev.bulkhead.server.cli.audit;
 
-import dev.bulkhead.server.cli.Commands;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bulkhead.runtime.usage.Account;
 import dev.bulkhead.runtime.usage.UsageLog;
+import dev.bulkhead.server.cli.Commands;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -4,10 +4,10 @@ import static dev.bulkhead.server.cli.common.DefaultSandbox.storedName;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.bulkhead.runtime.sandbox.SandboxStatus;
+import dev.bulkhead.runtime.sandbox.store.Owner;
 import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.store.SandboxName;
-import dev.bulkhead.runtime.sandbox.store.Owner;
-import dev.bulkhead.runtime.sandbox.SandboxStatus;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -44,8 +44,8 @@ class DefaultSandboxTest {
 
     @Test
     void nothingIsGuessedAmongSeveralNorWhereKeptFilesWouldBeLost() {
-        assertThatThrownBy(() ->
-                        storedName("default", List.of(RUNNING, status("stdio-00000000000c", SandboxStatus.State.HELD)), false))
+        assertThatThrownBy(() -> storedName(
+                        "default", List.of(RUNNING, status("stdio-00000000000c", SandboxStatus.State.HELD)), false))
                 .hasMessageContaining("stdio-00000000000a (running), stdio-00000000000c (running)");
         assertThatThrownBy(() -> storedName("default", List.of(KEPT), true)).hasMessageContaining("stdio-00000000000b");
     }

@@ -33,7 +33,8 @@ public final class AuditExport {
     private final CountDownLatch stopped = new CountDownLatch(1);
     private long delivered;
 
-    public AuditExport(AuditReader log, AuditFilter filter, Optional<ExportCursor> bookmark, Consumer<String> warnings) {
+    public AuditExport(
+            AuditReader log, AuditFilter filter, Optional<ExportCursor> bookmark, Consumer<String> warnings) {
         this.log = log;
         this.filter = filter;
         this.bookmark = bookmark;

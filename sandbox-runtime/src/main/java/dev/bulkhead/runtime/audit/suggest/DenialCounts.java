@@ -69,7 +69,8 @@ final class DenialCounts {
     }
 
     List<String> notes() {
-        long others = ofOtherProjects.values().stream().mapToLong(Occurrences::count).sum();
+        long others =
+                ofOtherProjects.values().stream().mapToLong(Occurrences::count).sum();
         List<String> notes = new ArrayList<>();
         note(
                 notes,

@@ -1,6 +1,5 @@
 package dev.bulkhead.runtime.audit.suggest;
 
-import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.policy.egress.EgressPolicy;
 import dev.bulkhead.policy.egress.EgressRule;
 import dev.bulkhead.policy.egress.Endpoint;
@@ -8,8 +7,9 @@ import dev.bulkhead.policy.egress.Host;
 import dev.bulkhead.policy.egress.HostPattern;
 import dev.bulkhead.policy.egress.Network;
 import dev.bulkhead.policy.egress.PathPattern;
-import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.Decision;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.audit.EventType;
 import java.net.InetAddress;
 import java.util.ArrayList;
@@ -108,7 +108,9 @@ final class EgressAdvice {
         }
         EgressRule rule = new EgressRule(
                 HostPattern.parse(endpoint.toString()), List.of(method), List.of(PathPattern.parse(path)));
-        return obstacle(rule, endpoint, "").<DenialOutcome>map(DenialOutcome.Withheld::new).orElseGet(() -> add(rule, seen, ""));
+        return obstacle(rule, endpoint, "")
+                .<DenialOutcome>map(DenialOutcome.Withheld::new)
+                .orElseGet(() -> add(rule, seen, ""));
     }
 
     /** Why the rule would not help, or must not. */

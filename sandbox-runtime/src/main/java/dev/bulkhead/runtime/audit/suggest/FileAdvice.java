@@ -1,14 +1,14 @@
 package dev.bulkhead.runtime.audit.suggest;
 
-import dev.bulkhead.policy.mounts.Access;
+import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.explain.Explanation;
-import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.mounts.Access;
 import dev.bulkhead.policy.mounts.HideGlob;
 import dev.bulkhead.policy.mounts.Mount;
-import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.mounts.Protection;
-import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.mounts.HostMounts;
 import dev.bulkhead.runtime.mounts.OptionalWrites;
@@ -70,7 +70,8 @@ final class FileAdvice {
             return DenialOutcome.SUGGESTED;
         }
         if (OptionalWrites.includes(path.toString())) {
-            return new DenialOutcome.Withheld("Python and git try this write wherever they read, and mostly do without it");
+            return new DenialOutcome.Withheld(
+                    "Python and git try this write wherever they read, and mostly do without it");
         }
         Path folder = mount.get().host();
         if (policy.codeOnHost().stream().anyMatch(code -> code.startsWith(folder) || folder.startsWith(code))) {

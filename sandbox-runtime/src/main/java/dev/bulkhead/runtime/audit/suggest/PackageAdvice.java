@@ -1,9 +1,9 @@
 package dev.bulkhead.runtime.audit.suggest;
 
-import dev.bulkhead.policy.values.Decision;
-import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.packages.PackagePattern;
+import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.packages.Specifier;
+import dev.bulkhead.policy.values.Decision;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

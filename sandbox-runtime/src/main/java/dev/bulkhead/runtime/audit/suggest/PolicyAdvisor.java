@@ -2,10 +2,10 @@ package dev.bulkhead.runtime.audit.suggest;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.audit.AuditFilter;
 import dev.bulkhead.runtime.audit.AuditReader;
 import dev.bulkhead.runtime.audit.EventType;

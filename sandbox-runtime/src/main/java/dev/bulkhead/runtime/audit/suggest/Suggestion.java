@@ -106,7 +106,8 @@ public final class Suggestion {
     }
 
     private static Map<String, Object> fields(KeyChange change) {
-        List<Object> values = change.entries().stream().map(KeyChange.Entry::value).toList();
+        List<Object> values =
+                change.entries().stream().map(KeyChange.Entry::value).toList();
         Map<String, Object> map = new LinkedHashMap<>();
         map.put("key", String.join(".", change.key()));
         map.put("value", change.isList() ? values : values.get(0));
@@ -122,7 +123,8 @@ public final class Suggestion {
         return map;
     }
 
-    private static Map<String, Object> fields(String name, Object value, Occurrences seen, String lastName, String lastValue) {
+    private static Map<String, Object> fields(
+            String name, Object value, Occurrences seen, String lastName, String lastValue) {
         Map<String, Object> map = new LinkedHashMap<>();
         map.put(name, value);
         map.put("count", seen.count());

@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.audit.suggest;
 
-import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.mounts.HostMounts;
 import java.util.Set;
 import java.util.function.Predicate;

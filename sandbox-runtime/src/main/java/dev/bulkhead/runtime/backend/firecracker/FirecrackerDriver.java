@@ -3,16 +3,16 @@ package dev.bulkhead.runtime.backend.firecracker;
 import dev.bulkhead.policy.tools.Accelerator;
 import dev.bulkhead.policy.tools.Limits;
 import dev.bulkhead.policy.tools.ToolPolicy;
-import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.host.Programs;
-import dev.bulkhead.runtime.templates.Template;
-import dev.bulkhead.runtime.backend.vm.BootState;
-import dev.bulkhead.runtime.backend.vm.BootStates;
-import dev.bulkhead.runtime.backend.vm.HostCpu;
 import dev.bulkhead.runtime.backend.Driver;
 import dev.bulkhead.runtime.backend.Guest;
 import dev.bulkhead.runtime.backend.qemu.HostChecks;
+import dev.bulkhead.runtime.backend.vm.BootState;
+import dev.bulkhead.runtime.backend.vm.BootStates;
+import dev.bulkhead.runtime.backend.vm.HostCpu;
 import dev.bulkhead.runtime.backend.vm.Jail;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Programs;
+import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -29,7 +29,8 @@ public final class FirecrackerDriver implements Driver, AutoCloseable {
     private final BootStates bootStates;
 
     /** Fails, with the mend, if this host cannot run a jailed Firecracker. */
-    public FirecrackerDriver(Path cacheFolder, Path stateFolder, boolean noJail) throws IOException, InterruptedException {
+    public FirecrackerDriver(Path cacheFolder, Path stateFolder, boolean noJail)
+            throws IOException, InterruptedException {
         binaries = usable(noJail);
         cpu = HostCpu.ofHost();
         bootStates = new BootStates(cacheFolder, stateFolder, Jail.verified(noJail));

@@ -1,12 +1,12 @@
 package dev.bulkhead.runtime.backend.firecracker;
 
+import dev.bulkhead.runtime.backend.vm.Hardware;
+import dev.bulkhead.runtime.backend.vm.HostCpu;
+import dev.bulkhead.runtime.backend.vm.Jail;
+import dev.bulkhead.runtime.backend.vm.Monitor;
+import dev.bulkhead.runtime.backend.vm.VmLaunch;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.templates.Template;
-import dev.bulkhead.runtime.backend.vm.HostCpu;
-import dev.bulkhead.runtime.backend.vm.Hardware;
-import dev.bulkhead.runtime.backend.vm.Jail;
-import dev.bulkhead.runtime.backend.vm.VmLaunch;
-import dev.bulkhead.runtime.backend.vm.Monitor;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;

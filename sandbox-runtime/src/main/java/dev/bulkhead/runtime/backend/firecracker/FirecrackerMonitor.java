@@ -1,12 +1,12 @@
 package dev.bulkhead.runtime.backend.firecracker;
 
+import dev.bulkhead.runtime.backend.vm.Jail;
+import dev.bulkhead.runtime.backend.vm.JailedProcess;
+import dev.bulkhead.runtime.backend.vm.Monitor;
+import dev.bulkhead.runtime.backend.vm.VmLaunch;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.host.Sockets;
 import dev.bulkhead.runtime.host.SparseFiles;
-import dev.bulkhead.runtime.backend.vm.Jail;
-import dev.bulkhead.runtime.backend.vm.JailedProcess;
-import dev.bulkhead.runtime.backend.vm.VmLaunch;
-import dev.bulkhead.runtime.backend.vm.Monitor;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.channels.ServerSocketChannel;

@@ -1,11 +1,11 @@
 package dev.bulkhead.runtime.backend.process;
 
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.runtime.backend.Driver;
+import dev.bulkhead.runtime.backend.Guest;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.ScratchFolder;
 import dev.bulkhead.runtime.templates.Template;
-import dev.bulkhead.runtime.backend.Driver;
-import dev.bulkhead.runtime.backend.Guest;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

@@ -3,13 +3,13 @@ package dev.bulkhead.runtime.backend.process;
 import static java.util.Objects.requireNonNull;
 
 import dev.bulkhead.policy.tools.Limits;
-import dev.bulkhead.runtime.guest.Agent;
-import dev.bulkhead.runtime.host.Folders;
-import dev.bulkhead.runtime.host.Programs;
-import dev.bulkhead.runtime.host.OutputTail;
-import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.backend.Guest;
 import dev.bulkhead.runtime.backend.vm.UserNamespaces;
+import dev.bulkhead.runtime.guest.Agent;
+import dev.bulkhead.runtime.host.Folders;
+import dev.bulkhead.runtime.host.OutputTail;
+import dev.bulkhead.runtime.host.Programs;
+import dev.bulkhead.runtime.host.Threads;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.file.Files;
@@ -80,7 +80,7 @@ final class ProcessGuest implements Guest {
         Process started = Programs.start(builder);
         process = started;
         CompletableFuture<Long> printed =
-                Threads.submit(() -> started.getErrorStream().transferTo(errors));
+                Threads.submit("guest-stderr", () -> started.getErrorStream().transferTo(errors));
         agent = new Agent(started.getInputStream(), started.getOutputStream());
         try {
             agent().awaitGreeting(START_PATIENCE);
@@ -208,7 +208,7 @@ final class ProcessGuest implements Guest {
 
     /** The agent ends by itself when its input does. A write in progress would hold that up, so it has its own thread. */
     private void end(Process started) {
-        var unused = Threads.submit(() -> {
+        var unused = Threads.submit("guest-watch", () -> {
             started.getOutputStream().close();
             return true;
         });

@@ -1,13 +1,13 @@
 package dev.bulkhead.runtime.backend.process;
 
+import dev.bulkhead.runtime.backend.vm.UserNamespaces;
 import dev.bulkhead.runtime.guest.AgentProgram;
 import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.host.Folders;
-import dev.bulkhead.runtime.host.Programs;
 import dev.bulkhead.runtime.host.OutputTail;
+import dev.bulkhead.runtime.host.Programs;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.templates.Template;
-import dev.bulkhead.runtime.backend.vm.UserNamespaces;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -109,7 +109,7 @@ final class UnpackedImages {
                 .redirectErrorStream(true);
         builder.environment().clear();
         Process process = Programs.start(builder);
-        Future<?> deadline = Threads.after(PATIENCE, process::destroyForcibly);
+        Future<?> deadline = Threads.after("unpack-deadline", PATIENCE, process::destroyForcibly);
         try (InputStream printed = process.getInputStream()) {
             OutputTail output = new OutputTail(500);
             printed.transferTo(output);

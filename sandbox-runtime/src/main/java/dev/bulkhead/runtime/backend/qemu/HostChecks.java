@@ -2,7 +2,6 @@ package dev.bulkhead.runtime.backend.qemu;
 
 import dev.bulkhead.runtime.backend.vm.HostCpu;
 import dev.bulkhead.runtime.backend.vm.Jail;
-
 import java.io.IOException;
 import java.util.Optional;
 

@@ -1,15 +1,14 @@
 package dev.bulkhead.runtime.backend.qemu;
 
+import dev.bulkhead.policy.tools.Accelerator;
+import dev.bulkhead.policy.tools.Limits;
+import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.backend.Driver;
 import dev.bulkhead.runtime.backend.vm.BootState;
 import dev.bulkhead.runtime.backend.vm.BootStates;
 import dev.bulkhead.runtime.backend.vm.HostCpu;
 import dev.bulkhead.runtime.backend.vm.Jail;
 import dev.bulkhead.runtime.backend.vm.Vm;
-
-import dev.bulkhead.policy.tools.Accelerator;
-import dev.bulkhead.policy.tools.Limits;
-import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Folders;

@@ -5,7 +5,6 @@ import dev.bulkhead.runtime.backend.vm.HostCpu;
 import dev.bulkhead.runtime.backend.vm.Jail;
 import dev.bulkhead.runtime.backend.vm.Monitor;
 import dev.bulkhead.runtime.backend.vm.VmLaunch;
-
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
@@ -13,7 +12,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** QEMU's microvm, and the command line for it. */
-record QemuHardware(QemuBinary qemu, HostCpu host, boolean kvm, int cpus, long memoryMebibytes, long diskBytes) implements Hardware {
+record QemuHardware(QemuBinary qemu, HostCpu host, boolean kvm, int cpus, long memoryMebibytes, long diskBytes)
+        implements Hardware {
     static final String CHANNEL = "channel.sock";
     static final String CONTROL = "control.sock";
 

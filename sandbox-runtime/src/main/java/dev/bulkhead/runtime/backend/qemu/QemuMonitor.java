@@ -4,7 +4,6 @@ import dev.bulkhead.runtime.backend.vm.Jail;
 import dev.bulkhead.runtime.backend.vm.JailedProcess;
 import dev.bulkhead.runtime.backend.vm.Monitor;
 import dev.bulkhead.runtime.backend.vm.VmLaunch;
-
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.host.Sockets;
 import dev.bulkhead.runtime.host.SparseFiles;
@@ -69,7 +68,9 @@ final class QemuMonitor implements Monitor {
                 switch (launch.kind()) {
                     case BOOT -> QemuHardware.Memory.SHARED_FILE;
                     case RESTORE ->
-                        launch.sealedMemory().isPresent() ? QemuHardware.Memory.SEALED : QemuHardware.Memory.READ_ONLY_FILE;
+                        launch.sealedMemory().isPresent()
+                                ? QemuHardware.Memory.SEALED
+                                : QemuHardware.Memory.READ_ONLY_FILE;
                     case RESUME -> QemuHardware.Memory.OWN_FILE;
                 };
         return new JailedProcess(

@@ -7,8 +7,8 @@ import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.Hashes;
-import dev.bulkhead.runtime.host.SparseFiles;
 import dev.bulkhead.runtime.host.OutputTail;
+import dev.bulkhead.runtime.host.SparseFiles;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.mounts.FileServer;
 import java.io.IOException;
@@ -110,7 +110,8 @@ public final class BootState implements AutoCloseable {
             vm.agent().serveFuse(files::serve);
             vm.agent().prepare(64, List.of());
             OutputTail output = new OutputTail(1000);
-            if (vm.agent().run(GuestCommand.bash(WARM_UP, List.of(), Map.of(), GuestCommand.SANDBOX_USER), output) != 0) {
+            if (vm.agent().run(GuestCommand.bash(WARM_UP, List.of(), Map.of(), GuestCommand.SANDBOX_USER), output)
+                    != 0) {
                 throw new Fault(Fault.Code.VM_FAILED, "The template boots but cannot run programs: " + output);
             }
             vm.agent().suspend();

@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.backend.vm;
 
-import dev.bulkhead.runtime.host.Programs;
 import dev.bulkhead.runtime.host.OutputTail;
+import dev.bulkhead.runtime.host.Programs;
 import dev.bulkhead.runtime.host.Threads;
 import java.io.IOException;
 import java.io.InputStream;
@@ -45,7 +45,7 @@ public final class JailedProcess implements AutoCloseable {
                 new ProcessBuilder(line).directory(folder.toFile()).redirectErrorStream(true);
         builder.environment().clear();
         process = Programs.start(builder);
-        Threads.start(this::collectOutput);
+        Threads.start("vm-monitor-output", this::collectOutput);
     }
 
     private void collectOutput() {

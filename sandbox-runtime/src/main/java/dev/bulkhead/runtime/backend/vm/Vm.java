@@ -1,7 +1,6 @@
 package dev.bulkhead.runtime.backend.vm;
 
 import dev.bulkhead.runtime.backend.Guest;
-
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.host.Folders;
@@ -17,10 +16,10 @@ import java.util.stream.Stream;
 
 /** A running microVM. It owns its process and its scratch folder. */
 public final class Vm implements Guest {
-        /** Ends the first line of a VM's failure. The command that it names leaves it out. */
+    /** Ends the first line of a VM's failure. The command that it names leaves it out. */
     public static final String ADVICE = " Run `bulkhead doctor` on the host.";
 
-static final Duration START_PATIENCE = Duration.ofMinutes(2);
+    static final Duration START_PATIENCE = Duration.ofMinutes(2);
 
     private static final int MAX_STATE = 16 << 20;
 
@@ -41,7 +40,7 @@ static final Duration START_PATIENCE = Duration.ofMinutes(2);
 
     /** Takes over a new monitor, and waits for the agent. */
     static Vm start(Monitor monitor, Path folder, Hardware machine, LayersDisk layers) throws InterruptedException {
-        Future<?> deadline = Threads.after(START_PATIENCE, monitor.process()::kill);
+        Future<?> deadline = Threads.after("vm-deadline", START_PATIENCE, monitor.process()::kill);
         try {
             Agent agent = monitor.connect();
             agent.awaitGreeting(START_PATIENCE);
@@ -119,7 +118,8 @@ static final Duration START_PATIENCE = Duration.ofMinutes(2);
 
     /** Whether a folder that {@link #save} wrote still has all that a resume needs. */
     public static boolean isWhole(Path images) {
-        return Stream.of(VmLaunch.STATE, VmLaunch.MEMORY, VmLaunch.DISK).allMatch(name -> Files.exists(images.resolve(name)));
+        return Stream.of(VmLaunch.STATE, VmLaunch.MEMORY, VmLaunch.DISK)
+                .allMatch(name -> Files.exists(images.resolve(name)));
     }
 
     void saveState(Path images) throws IOException {
@@ -148,7 +148,7 @@ static final Duration START_PATIENCE = Duration.ofMinutes(2);
     }
 
     private void withDeadline(Step step) throws IOException {
-        Future<?> deadline = Threads.after(START_PATIENCE, monitor.process()::kill);
+        Future<?> deadline = Threads.after("vm-deadline", START_PATIENCE, monitor.process()::kill);
         try {
             step.run();
         } finally {

@@ -1,17 +1,16 @@
 package dev.bulkhead.runtime.sandbox.store;
 
-import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.TreeCopy;
 import dev.bulkhead.runtime.secrets.Redactor;
-import dev.bulkhead.runtime.session.PolicyRuntime;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Arrays;
+import java.util.Optional;
 import java.util.UUID;
 
 /** Copies the locked folder of a paused sandbox or of a snapshot. Host mounts are no part of it. */
@@ -21,19 +20,19 @@ public final class SandboxCopier {
     /** More than any form of a secret takes, so that one across two chunks is seen whole. */
     private static final int OVERLAP = 256 * 1024;
 
-    private final PolicyRuntime runtime;
+    private final Optional<Redactor> secrets;
 
-    public SandboxCopier(PolicyRuntime runtime) {
-        this.runtime = runtime;
+    /** With {@code secrets}, a volume that holds one of them is not copied. */
+    public SandboxCopier(Optional<Redactor> secrets) {
+        this.secrets = secrets;
     }
 
     /** Returns the copy's manifest, which the caller is to finish and write. */
     public SandboxManifest copy(SandboxFolder from, SandboxFolder to) throws IOException {
         SandboxManifest manifest = SandboxManifest.read(from.folder());
         Folders.createPrivate(to.layers());
-        // Only a tool that is given real values can have written one.
-        boolean search = runtime.policy().tool(ToolName.EXECUTE).holdsSecrets();
-        TreeCopy searched = new TreeCopy(search ? this::refuseSecrets : (path, content) -> {});
+
+        TreeCopy searched = new TreeCopy(secrets.isPresent() ? this::refuseSecrets : (path, content) -> {});
         TreeCopy plain = new TreeCopy((path, content) -> {});
         searched.copy(from.workspace(), to.workspace(), "/workspace");
         searched.copy(from.tmp(), to.tmp(), "/tmp");
@@ -52,7 +51,7 @@ public final class SandboxCopier {
     }
 
     private void refuseSecrets(String path, Path content) throws IOException {
-        Redactor redactor = runtime.redactor().orElseThrow();
+        Redactor redactor = secrets.orElseThrow();
         try (InputStream file = Files.newInputStream(content)) {
             byte[] window = {};
             for (byte[] more = file.readNBytes(CHUNK); more.length > 0; more = file.readNBytes(CHUNK)) {

@@ -1,11 +1,11 @@
 package dev.bulkhead.runtime.sandbox.store;
 
-import dev.bulkhead.runtime.audit.AuditScope;
-
 import dev.bulkhead.runtime.audit.AuditEvent;
+import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.audit.EventType;
-import dev.bulkhead.runtime.session.HostServices;
 import dev.bulkhead.runtime.usage.Account;
+import dev.bulkhead.runtime.usage.UsageLog;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.concurrent.atomic.AtomicLong;
@@ -14,39 +14,37 @@ import java.util.concurrent.atomic.AtomicLong;
 public final class SandboxEvents {
     private static final System.Logger LOG = System.getLogger(SandboxEvents.class.getName());
 
-    private final HostServices hostServices;
+    private final AuditTrail trail;
+    private final UsageLog usage;
     private final AtomicLong changes = new AtomicLong();
 
-    SandboxEvents(HostServices hostServices) {
-        this.hostServices = hostServices;
+    public SandboxEvents(AuditTrail trail, UsageLog usage) {
+        this.trail = trail;
+        this.usage = usage;
     }
 
     public void started(AuditScope scope, String how) {
-        hostServices.trail().keep(new AuditEvent(EventType.SANDBOX_START, scope).with("how", how));
+        trail.keep(new AuditEvent(EventType.SANDBOX_START, scope).with("how", how));
     }
 
     public void paused(AuditScope scope, String reason, boolean saved) {
-        hostServices
-                .trail()
-                .keep(new AuditEvent(EventType.SANDBOX_PAUSE, scope)
-                        .with("reason", reason)
-                        .with("saved", saved));
+        trail.keep(new AuditEvent(EventType.SANDBOX_PAUSE, scope)
+                .with("reason", reason)
+                .with("saved", saved));
     }
 
     public void copied(AuditScope scope, String action, SandboxName from, SandboxName to) {
-        hostServices
-                .trail()
-                .keep(new AuditEvent(EventType.SANDBOX_COPY, scope)
-                        .with("action", action)
-                        .with("from", from.text())
-                        .with("to", to.text()));
+        trail.keep(new AuditEvent(EventType.SANDBOX_COPY, scope)
+                .with("action", action)
+                .with("from", from.text())
+                .with("to", to.text()));
     }
 
     void ended(SandboxStore.Kind kind, AuditScope scope, String reason, boolean clean) {
         AuditEvent event = new AuditEvent(EventType.SANDBOX_END, scope)
                 .with("reason", reason)
                 .with("cleanup", clean ? "clean" : "left files, which a later sweep removes");
-        hostServices.trail().keep(kind == SandboxStore.Kind.SNAPSHOT ? event.with("snapshot", true) : event);
+        trail.keep(kind == SandboxStore.Kind.SNAPSHOT ? event.with("snapshot", true) : event);
     }
 
     public void stores(SandboxStore.Kind kind, SandboxAddress address, long bytes) {
@@ -56,13 +54,11 @@ public final class SandboxEvents {
             return;
         }
         try {
-            hostServices
-                    .usage()
-                    .stores(
-                            new Account(
-                                    owner.tenant(), owner.user(), address.name().text(), kind == SandboxStore.Kind.SNAPSHOT),
-                            Instant.now(),
-                            bytes);
+            usage.stores(
+                    new Account(
+                            owner.tenant(), owner.user(), address.name().text(), kind == SandboxStore.Kind.SNAPSHOT),
+                    Instant.now(),
+                    bytes);
         } catch (IOException e) {
             LOG.log(System.Logger.Level.WARNING, "Could not record a sandbox's storage: " + e.getMessage());
         }

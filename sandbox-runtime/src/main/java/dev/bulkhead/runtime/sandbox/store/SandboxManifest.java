@@ -50,6 +50,8 @@ public final class SandboxManifest {
 
     /** What each layer's install asked for, by hash, so that a lost one can be named. */
     public final Map<String, String> installs = new TreeMap<>();
+    /** That of the {@linkplain SandboxOwnership owner} who wrote it last. */
+    public long epoch;
     /** Whether an execute VM runs. Found set with no saved VM beside it, that VM was lost. */
     public boolean live;
 
@@ -88,6 +90,7 @@ public final class SandboxManifest {
                         manifest.templates.put(entry.getKey(), entry.getValue().asText()));
         manifest.field(json, "layers", all -> all.isArray() && all.valueStream().allMatch(SandboxManifest::isHash))
                 .forEach(layer -> manifest.layers.add(layer.asText()));
+        manifest.epoch = json.path("epoch").asLong();
         manifest.live = json.path("live").asBoolean();
         manifest.bytes = json.path("bytes").asLong();
         manifest.bytesInMounts = json.path("bytesInMounts").asLong();
@@ -125,6 +128,7 @@ public final class SandboxManifest {
                 .put("created", created.toString())
                 .put("lastUsed", lastUsed.toString())
                 .put("expires", expires.toString())
+                .put("epoch", epoch)
                 .put("live", live)
                 .put("bytes", bytes)
                 .put("bytesInMounts", bytesInMounts)

@@ -55,7 +55,8 @@ final class SandboxRepair {
         if (!manifest.owner.isKnown()) {
             throw new Fault(
                     Fault.Code.STORAGE_FAILED,
-                    "Its " + SandboxManifest.FILE + " is damaged, so its owner is not known. That owner's next call to it"
+                    "Its " + SandboxManifest.FILE
+                            + " is damaged, so its owner is not known. That owner's next call to it"
                             + " repairs it. `bulkhead sandbox cp` gives a sandbox's files meanwhile.");
         }
         if (Collections.disjoint(manifest.damaged, List.of("templates", "layers"))) {

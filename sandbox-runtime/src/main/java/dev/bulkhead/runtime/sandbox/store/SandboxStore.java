@@ -3,6 +3,7 @@ package dev.bulkhead.runtime.sandbox.store;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
 import dev.bulkhead.policy.Lifecycle;
+import dev.bulkhead.policy.loader.PolicySet;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.FileName;
@@ -10,7 +11,7 @@ import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.ScratchFolder;
 import dev.bulkhead.runtime.host.StoredJson;
-import dev.bulkhead.runtime.session.TenantRuntimes;
+import dev.bulkhead.runtime.templates.TemplateStore;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -27,6 +28,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
+import java.util.function.Supplier;
 
 /** The sandboxes and snapshots in a state folder. Each comes and goes by one rename, so a kill leaves none half made. */
 public final class SandboxStore {
@@ -50,16 +52,19 @@ public final class SandboxStore {
 
     public final SandboxEvents events;
     private final Path state;
-    private final TenantRuntimes runtimes;
+    public final SandboxOwnership ownership = new FolderOwnership(this::folder);
+    private final Supplier<PolicySet> policies;
+    private final TemplateStore templates;
 
-    public SandboxStore(TenantRuntimes runtimes) {
-        this.runtimes = runtimes;
-        state = runtimes.hostServices().locations().state();
-        events = new SandboxEvents(runtimes.hostServices());
+    public SandboxStore(Path state, Supplier<PolicySet> policies, TemplateStore templates, SandboxEvents events) {
+        this.state = state;
+        this.policies = policies;
+        this.templates = templates;
+        this.events = events;
     }
 
     private Lifecycle lifecycleOf(Owner owner) {
-        return runtimes.policies().of(owner.tenant()).lifecycle();
+        return policies.get().of(owner.tenant()).lifecycle();
     }
 
     public Path folder(Kind kind, SandboxAddress address) {
@@ -130,7 +135,7 @@ public final class SandboxStore {
         if (!manifest.damaged.isEmpty() && kind == Kind.SANDBOX) {
             manifest.touch(lifecycleOf(address.owner()));
         }
-        SandboxRepair.run(new SandboxFolder(folder), manifest, runtimes.hostServices().templates());
+        SandboxRepair.run(new SandboxFolder(folder), manifest, templates);
         return manifest;
     }
 
@@ -160,17 +165,18 @@ public final class SandboxStore {
     }
 
     /** Empty if there is none of that name. */
-    public Optional<FolderLock> lock(Kind kind, SandboxAddress address) throws IOException, InterruptedException {
+    public Optional<SandboxOwnership.Claim> claim(Kind kind, SandboxAddress address)
+            throws IOException, InterruptedException {
         long deadline = System.nanoTime() + LOCK_PATIENCE.toNanos();
         for (; exists(kind, address); Thread.sleep(20)) {
-            Optional<FolderLock> lock = FolderLock.tryAcquire(folder(kind, address));
-            if (lock.isPresent()) {
-                return lock;
+            Optional<SandboxOwnership.Claim> claim = ownership.tryClaim(kind, address);
+            if (claim.isPresent()) {
+                return claim;
             }
             if (System.nanoTime() > deadline) {
                 throw new Fault(
                         Fault.Code.BUSY,
-                        FolderLock.isHeldByAnotherProcess(folder(kind, address))
+                        ownership.isOwnedByAnotherProcess(kind, address)
                                 ? "Another Bulkhead process is using the " + kind.word + " " + address.name()
                                         + ". Use another name, or wait until that process lets go of it, as it does"
                                         + " when the sandbox pauses."
@@ -181,8 +187,8 @@ public final class SandboxStore {
         return Optional.empty();
     }
 
-    public FolderLock require(Kind kind, SandboxAddress address) throws IOException, InterruptedException {
-        return lock(kind, address).orElseThrow(() -> missing(kind, address));
+    public SandboxOwnership.Claim require(Kind kind, SandboxAddress address) throws IOException, InterruptedException {
+        return claim(kind, address).orElseThrow(() -> missing(kind, address));
     }
 
     public static Fault missing(Kind kind, SandboxAddress address) {
@@ -208,7 +214,8 @@ public final class SandboxStore {
     }
 
     /** Returns false if the name is taken. */
-    public boolean add(Kind kind, SandboxAddress address, StagingFolder draft) throws IOException, InterruptedException {
+    public boolean add(Kind kind, SandboxAddress address, StagingFolder draft)
+            throws IOException, InterruptedException {
         try (FolderLock unused = lockNames()) {
             if (exists(kind, address)) {
                 return false;
@@ -234,7 +241,8 @@ public final class SandboxStore {
                     "You have " + most + " " + kind.plural + ", which is the limit (lifecycle.max-" + kind.plural
                             + "). Delete one first.");
         }
-        OptionalInt quota = runtimes.quotasOf(owner.tenant()).sandboxes();
+        OptionalInt quota =
+                policies.get().server().operations().quotasOf(owner.tenant()).sandboxes();
         if (kind == Kind.SANDBOX
                 && quota.isPresent()
                 && ofTenant(kind, owner.tenant()).size() >= quota.getAsInt()) {
@@ -259,7 +267,8 @@ public final class SandboxStore {
     }
 
     /** Removes a locked one. */
-    public void delete(Kind kind, SandboxAddress address, String call, String reason) throws IOException, InterruptedException {
+    public void delete(Kind kind, SandboxAddress address, String call, String reason)
+            throws IOException, InterruptedException {
         Path doomed = folder(kind, address);
         StagingFolder bin = binFor(doomed);
         boolean gone = false;
@@ -367,9 +376,10 @@ public final class SandboxStore {
     }
 
     private void expireIfFree(Path folder) throws IOException, InterruptedException {
-        Optional<FolderLock> lock = FolderLock.tryAcquire(folder);
-        if (lock.isPresent()) {
-            try (FolderLock unused = lock.get()) {
+        Optional<SandboxOwnership.Claim> claim =
+                ownership.tryClaim(Kind.SANDBOX, addressOf(folder, read(folder, Optional.empty())));
+        if (claim.isPresent()) {
+            try (SandboxOwnership.Claim unused = claim.get()) {
                 SandboxManifest manifest = read(folder, Optional.empty());
                 if (manifest.hasExpired()) {
                     expire(addressOf(folder, manifest), manifest.expires);
@@ -383,6 +393,7 @@ public final class SandboxStore {
     }
 
     public static SandboxAddress addressOf(Path folder, SandboxManifest manifest) {
-        return new SandboxAddress(manifest.owner, new SandboxName(folder.getFileName().toString()));
+        return new SandboxAddress(
+                manifest.owner, new SandboxName(folder.getFileName().toString()));
     }
 }

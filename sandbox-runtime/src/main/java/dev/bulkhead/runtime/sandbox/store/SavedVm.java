@@ -3,14 +3,14 @@ package dev.bulkhead.runtime.sandbox.store;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.runtime.backend.vm.Vm;
 import dev.bulkhead.runtime.execution.ExecutionState;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.host.StoredJson;
-import dev.bulkhead.runtime.session.PolicyRuntime;
 import dev.bulkhead.runtime.session.ToolSession;
-import dev.bulkhead.runtime.backend.vm.Vm;
+import dev.bulkhead.runtime.session.ToolSessions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -35,8 +35,9 @@ public final class SavedVm {
     }
 
     /** Completes a folder into which the session has saved itself. */
-    public static void write(Path folder, String sandboxId, ToolSession session, ObjectNode bench) throws IOException {
-        ObjectNode withoutInput = bench.deepCopy();
+    public static void write(Path folder, String sandboxId, ToolSession session, ObjectNode executions)
+            throws IOException {
+        ObjectNode withoutInput = executions.deepCopy();
         ObjectNode input = StoredJson.create(FORMAT);
         for (JsonNode job : withoutInput.path("jobs")) {
             JsonNode unread = ((ObjectNode) job).remove(ExecutionState.UNREAD_INPUT);
@@ -108,18 +109,18 @@ public final class SavedVm {
     }
 
     /** As {@link ExecutionState#suspend} gave it. */
-    public JsonNode bench(Path folder) throws IOException {
-        JsonNode bench = json.path("bench").deepCopy();
+    public JsonNode executionState(Path folder) throws IOException {
+        JsonNode executions = json.path("bench").deepCopy();
         Optional<JsonNode> input = StoredJson.readIfIntact(folder.resolve(INPUT), FORMAT);
-        for (JsonNode job : bench.path("jobs")) {
+        for (JsonNode job : executions.path("jobs")) {
             input.map(all -> all.get(job.path("id").asText()))
                     .ifPresent(unread -> ((ObjectNode) job).set(ExecutionState.UNREAD_INPUT, unread));
         }
-        return bench;
+        return executions;
     }
 
     /** Why it can never run as the plan says, if it cannot. */
-    public Optional<String> misfit(PolicyRuntime runtime, ToolSession.Plan plan, Consumer<String> progress)
+    public Optional<String> misfit(ToolSessions sessions, ToolSession.Plan plan, Consumer<String> progress)
             throws IOException, InterruptedException {
         ToolPolicy tool = plan.tool();
         if (!tool.enabled()
@@ -131,7 +132,7 @@ public final class SavedVm {
         if (json.path("protocol").asInt() != Agent.PROTOCOL) {
             return Optional.of("it was saved by a Bulkhead with another guest protocol");
         }
-        return json.path("machine").asText().equals(runtime.driver(tool).fingerprint(plan.template(), tool, progress))
+        return json.path("machine").asText().equals(sessions.fingerprint(plan, progress))
                 ? Optional.empty()
                 : Optional.of(
                         "the back end, QEMU or Firecracker, the host's processor, or the VM's cpus, memory or disk have changed");

@@ -1,18 +1,19 @@
 package dev.bulkhead.runtime.templates.building;
 
-import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.runtime.backend.vm.Vm;
 import dev.bulkhead.runtime.egress.ToolNetwork;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.guest.GuestProcess;
+import dev.bulkhead.runtime.guest.StreamingProcess;
 import dev.bulkhead.runtime.host.OutputTail;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.mounts.FileServer;
 import dev.bulkhead.runtime.registry.CacheSession;
 import dev.bulkhead.runtime.templates.Template;
-import dev.bulkhead.runtime.backend.vm.Vm;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -56,7 +57,9 @@ final class BuildVm implements AutoCloseable {
         this.network = network;
         this.cache = cache;
         deadline = Threads.after(
-                PATIENCE, () -> vm.agent().end("the build took more than " + PATIENCE.toMinutes() + " minutes"));
+                "template-deadline",
+                PATIENCE,
+                () -> vm.agent().end("the build took more than " + PATIENCE.toMinutes() + " minutes"));
     }
 
     /** Mounts the layers, which build.sh then knows by their numbers from 1. */
@@ -77,8 +80,8 @@ final class BuildVm implements AutoCloseable {
         words.addAll(arguments);
         OutputTail log = new OutputTail(3000);
         try (GuestProcess process = vm.agent().start(GuestCommand.bash(SCRIPT, words, Map.of(), GuestCommand.ROOT))) {
-            CompletableFuture<Optional<String>> feeding = Threads.submit(() -> feed(process, input));
-            GuestProcess.Exit exit = process.await(log, log);
+            CompletableFuture<Optional<String>> feeding = Threads.submit("template-input", () -> feed(process, input));
+            StreamingProcess.Exit exit = process.await(log, log);
             if (exit.code() != 0 || exit.signal() != 0) {
                 throw failure(doing + " failed with exit code " + exit.code(), hints(exit, log), log);
             }
@@ -109,7 +112,7 @@ final class BuildVm implements AutoCloseable {
         }
     }
 
-    private List<String> hints(GuestProcess.Exit exit, OutputTail log) {
+    private List<String> hints(StreamingProcess.Exit exit, OutputTail log) {
         List<String> hints = new ArrayList<>(cache.drainProblems());
         hints.addAll(cache.withheldAmong(log.toString()));
         if (!network.drainDenials().isEmpty()) {

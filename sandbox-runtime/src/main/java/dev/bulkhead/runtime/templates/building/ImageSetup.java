@@ -2,8 +2,8 @@ package dev.bulkhead.runtime.templates.building;
 
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.GuestCommand;
-import dev.bulkhead.runtime.oci.OciImage;
 import dev.bulkhead.runtime.oci.ImageTree;
+import dev.bulkhead.runtime.oci.OciImage;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
 import java.net.URI;

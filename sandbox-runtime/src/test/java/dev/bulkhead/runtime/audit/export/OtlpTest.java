@@ -7,13 +7,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnknownFieldSet;
 import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.AuditFilter;
 import dev.bulkhead.runtime.audit.AuditLog;
 import dev.bulkhead.runtime.audit.AuditReader;
 import dev.bulkhead.runtime.audit.AuditRecord;
-import dev.bulkhead.runtime.audit.AuditEvent;
-import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.fixtures.CollectorFixture;
 import dev.bulkhead.runtime.fixtures.TestCa;
@@ -71,11 +71,12 @@ class OtlpTest {
     private void write(int count) {
         try (AuditLog log = open()) {
             for (int i = 0; i < count; i++) {
-                log.record(
-                        new AuditEvent(EventType.NET_CONNECT, AuditScope.of("acme", "u1").inCall("c" + i))
-                                .with("port", 443)
-                                .with("allowed", i > 0)
-                                .with("calls", List.of("a", "b")));
+                log.record(new AuditEvent(
+                                EventType.NET_CONNECT,
+                                AuditScope.of("acme", "u1").inCall("c" + i))
+                        .with("port", 443)
+                        .with("allowed", i > 0)
+                        .with("calls", List.of("a", "b")));
             }
         }
     }
@@ -94,7 +95,8 @@ class OtlpTest {
                 Map.of("OTEL_EXPORTER_OTLP_HEADERS", "Authorization=Bearer%20" + KEY + " , X-Team = a%2Cb"));
         AuditReader log = new AuditReader(state);
         try (ExportCursor bookmark = ExportCursor.take(log, "test");
-                OtlpCollector collector = new OtlpCollector(settings, new ExportSource("1.0", "host"), tls, warnings::add)) {
+                OtlpCollector collector =
+                        new OtlpCollector(settings, new ExportSource("1.0", "host"), tls, warnings::add)) {
             return new AuditExport(log, filter, Optional.of(bookmark), warnings::add).run(collector, false, patience);
         }
     }

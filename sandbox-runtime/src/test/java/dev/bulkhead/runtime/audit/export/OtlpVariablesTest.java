@@ -11,12 +11,12 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.UnknownFieldSet;
 import com.sun.net.httpserver.HttpsExchange;
 import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.AuditFilter;
 import dev.bulkhead.runtime.audit.AuditLog;
 import dev.bulkhead.runtime.audit.AuditReader;
-import dev.bulkhead.runtime.audit.AuditEvent;
-import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.fixtures.GrpcCollectorFixture;
 import dev.bulkhead.runtime.fixtures.TestCa;
 import dev.bulkhead.runtime.fixtures.WebFixture;
@@ -68,8 +68,8 @@ class OtlpVariablesTest {
 
     private OtlpCollector export(OtlpSignal signal) throws Exception {
         OtlpSettings settings = new OtlpSettings(Optional.empty(), environment, signal);
-        try (OtlpCollector collector =
-                new OtlpCollector(settings, new ExportSource("1.0", "host"), settings.tls(Optional::empty), warnings::add)) {
+        try (OtlpCollector collector = new OtlpCollector(
+                settings, new ExportSource("1.0", "host"), settings.tls(Optional::empty), warnings::add)) {
             new AuditExport(new AuditReader(state), AuditFilter.ALL, Optional.empty(), warnings::add)
                     .run(collector, false, Duration.ofSeconds(30));
             return collector;

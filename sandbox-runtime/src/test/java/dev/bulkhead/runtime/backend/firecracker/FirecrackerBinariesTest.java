@@ -22,7 +22,8 @@ class FirecrackerBinariesTest {
     }
 
     private FirecrackerBinaries find(boolean withJailer) throws IOException, InterruptedException {
-        return FirecrackerBinaries.find(name -> Optional.of(folder.resolve(name)).filter(Files::exists), withJailer);
+        return FirecrackerBinaries.find(
+                name -> Optional.of(folder.resolve(name)).filter(Files::exists), withJailer);
     }
 
     @Test

@@ -3,8 +3,8 @@ package dev.bulkhead.runtime.backend.firecracker;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.bulkhead.policy.loader.PolicyLoader;
-import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
 import java.net.URI;

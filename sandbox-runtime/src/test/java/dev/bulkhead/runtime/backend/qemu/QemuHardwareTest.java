@@ -1,9 +1,8 @@
 package dev.bulkhead.runtime.backend.qemu;
 
-import dev.bulkhead.runtime.backend.vm.HostCpu;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.bulkhead.runtime.backend.vm.HostCpu;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.policy.loader.PolicySet;
-import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.sandbox.store.SandboxStore.Kind;
+import dev.bulkhead.runtime.session.HostServices;
 import dev.bulkhead.runtime.session.Locations;
-import dev.bulkhead.runtime.session.TenantRuntimes;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -18,15 +18,17 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class SandboxStoreTest {
-    private static final SandboxAddress ADDRESS = new SandboxAddress(new Owner("team", "user"), new SandboxName("work"));
+    private static final SandboxAddress ADDRESS =
+            new SandboxAddress(new Owner("team", "user"), new SandboxName("work"));
 
     @TempDir
     Path state;
 
     private SandboxStore store(String policy) throws Exception {
         PolicySet policies = PolicySet.load(PolicyLoader.load(Files.writeString(state.resolve("policy.yaml"), policy)));
-        return new SandboxStore(
-                new TenantRuntimes(policies, new Locations(state, state.resolve("cache"), List.of()), tenant -> false));
+        HostServices host =
+                HostServices.open(policies::server, new Locations(state, state.resolve("cache"), List.of()));
+        return new SandboxStore(state, () -> policies, host.templates(), new SandboxEvents(host.trail(), host.usage()));
     }
 
     @Test
@@ -46,6 +48,32 @@ class SandboxStoreTest {
     }
 
     @Test
+    void eachOwnerWhoWritesHasAGreaterEpochAndAnEarlierOneLearnsOfIt() throws Exception {
+        SandboxStore store = store("version: 1");
+        store.create(ADDRESS);
+        SandboxOwnership.Claim first = store.require(Kind.SANDBOX, ADDRESS);
+        writeUnder(first, store);
+        assertThat(store.ownership.tryClaim(Kind.SANDBOX, ADDRESS)).isEmpty();
+        assertThat(store.ownership.isOwnedByAnotherProcess(Kind.SANDBOX, ADDRESS))
+                .isFalse();
+        assertThat(first.isCurrent()).isTrue();
+        first.close();
+
+        try (SandboxOwnership.Claim second = store.require(Kind.SANDBOX, ADDRESS)) {
+            writeUnder(second, store);
+            assertThat(second.epoch()).isGreaterThan(first.epoch());
+            assertThat(first.isCurrent()).isFalse();
+            assertThat(second.isCurrent()).isTrue();
+        }
+    }
+
+    private static void writeUnder(SandboxOwnership.Claim claim, SandboxStore store) throws IOException {
+        SandboxManifest manifest = store.readAndRepair(Kind.SANDBOX, ADDRESS);
+        manifest.epoch = claim.epoch();
+        manifest.write(store.folder(Kind.SANDBOX, ADDRESS));
+    }
+
+    @Test
     void ownersWhoseNamesRunTogetherStillShareNothing() {
         assertThat(new Owner("a", "bc").id()).isNotEqualTo(new Owner("ab", "c").id());
     }
@@ -60,7 +88,7 @@ class SandboxStoreTest {
         manifest.created = Instant.now().minusSeconds(3601);
         manifest.touch(PolicyLoader.load(state.resolve("policy.yaml")).lifecycle());
         manifest.write(folder);
-        try (FolderLock unused = store.require(Kind.SANDBOX, ADDRESS)) {
+        try (SandboxOwnership.Claim unused = store.require(Kind.SANDBOX, ADDRESS)) {
             store.sweep();
             assertThat(folder).exists();
         }

@@ -1,14 +1,15 @@
-package dev.bulkhead.runtime.session;
+package dev.bulkhead.runtime.tenant;
 
 import dev.bulkhead.policy.tools.Backend;
-import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.audit.AuditScope;
+import dev.bulkhead.runtime.backend.qemu.QemuDriver;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.host.OutputTail;
+import dev.bulkhead.runtime.session.ToolSession;
 import dev.bulkhead.runtime.templates.Template;
-import dev.bulkhead.runtime.backend.qemu.QemuDriver;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -22,17 +23,20 @@ public final class Preflight {
     public static void checkHostAhead(PolicyRuntime runtime) {
         try {
             QemuDriver.linkSystemCalls();
-            runtime.hypervisor();
+            runtime.drivers().qemu();
         } catch (IOException | InterruptedException | Fault e) {
             // The first call tries again, and says what is wrong.
         }
     }
 
     /** Builds and boots what each tool needs. */
-    public static void prepare(PolicyRuntime runtime, Consumer<String> progress) throws IOException, InterruptedException {
+    public static void prepare(PolicyRuntime runtime, Consumer<String> progress)
+            throws IOException, InterruptedException {
         for (ToolPolicy tool : runtime.policy().tools().values()) {
             if (tool.enabled()) {
-                runtime.driver(tool).prepare(runtime.template(tool.template(), progress), tool, progress);
+                runtime.drivers()
+                        .of(tool)
+                        .prepare(runtime.templates().await(tool.template(), progress), tool, progress);
             }
         }
     }
@@ -41,20 +45,22 @@ public final class Preflight {
     public static void fillPool(PolicyRuntime runtime) throws IOException, InterruptedException {
         for (ToolPolicy tool : runtime.policy().tools().values()) {
             if (tool.enabled() && !tool.name().equals(ToolName.INSTALL_PACKAGE)) {
-                runtime.pool().refill(runtime.template(tool.template(), step -> {}), tool);
+                runtime.sessions().fillPool(runtime.templates().await(tool.template(), step -> {}), tool);
             }
         }
     }
 
     /** As {@link #prepare}, and then runs one command in a VM and says what it ran on. */
-    public static String prove(PolicyRuntime runtime, Consumer<String> progress) throws IOException, InterruptedException {
+    public static String prove(PolicyRuntime runtime, Consumer<String> progress)
+            throws IOException, InterruptedException {
         prepare(runtime, progress);
         ToolPolicy tool = runtime.policy().tool(ToolName.EXECUTE);
-        Template template = runtime.template(tool.template(), progress);
-        try (ToolSession session = ToolSession.start(
-                runtime, new ToolSession.Plan(tool, template, List.of(), Map.of(), AuditScope.SERVER), progress)) {
+        Template template = runtime.templates().await(tool.template(), progress);
+        try (ToolSession session = runtime.sessions()
+                .start(new ToolSession.Plan(tool, template, List.of(), Map.of(), AuditScope.SERVER), progress)) {
             OutputTail output = new OutputTail(200);
-            if (session.agent().run(GuestCommand.bash("uname -sr", List.of(), Map.of(), GuestCommand.SANDBOX_USER), output)
+            if (session.agent()
+                            .run(GuestCommand.bash("uname -sr", List.of(), Map.of(), GuestCommand.SANDBOX_USER), output)
                     != 0) {
                 throw new Fault(Fault.Code.VM_FAILED, "A microVM started, but could not run a command: " + output);
             }
@@ -66,7 +72,8 @@ public final class Preflight {
             String how = session.vm().accelerator().equals("kvm")
                     ? "with KVM"
                     : "under software emulation"
-                            + runtime.hypervisor()
+                            + runtime.drivers()
+                                    .qemu()
                                     .kvmObstacle()
                                     .map(why -> " (no KVM: " + why + ")")
                                     .orElse("");

@@ -1,7 +1,9 @@
-package dev.bulkhead.runtime.session;
+package dev.bulkhead.runtime.tenant;
 
-import dev.bulkhead.policy.loader.PolicySet;
 import dev.bulkhead.policy.Quotas;
+import dev.bulkhead.policy.loader.PolicySet;
+import dev.bulkhead.runtime.session.HostServices;
+import dev.bulkhead.runtime.session.Locations;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -14,12 +16,12 @@ public final class TenantRuntimes implements AutoCloseable {
     public static final String ANY_TENANT = "";
 
     private final HostServices hostServices;
-    private final Map<String, PolicyRuntime> platforms = new HashMap<>();
+    private final Map<String, PolicyRuntime> runtimes = new HashMap<>();
     private volatile PolicySet policies;
 
-    public TenantRuntimes(PolicySet policies, Locations locations, MemoryBudget.Relief relief) {
+    public TenantRuntimes(PolicySet policies, Locations locations) {
         this.policies = policies;
-        hostServices = new HostServices(() -> this.policies.server(), locations, relief);
+        hostServices = HostServices.open(() -> this.policies.server(), locations);
         hostServices.mounts().hold(policies.all());
     }
 
@@ -36,17 +38,17 @@ public final class TenantRuntimes implements AutoCloseable {
     }
 
     public synchronized PolicyRuntime of(String tenant) {
-        return platforms.computeIfAbsent(
+        return runtimes.computeIfAbsent(
                 policies.tenants().containsKey(tenant) ? tenant : ANY_TENANT,
                 key -> new PolicyRuntime(policies.of(key), policies, hostServices));
     }
 
-    /** Returns the platforms that no tenant has any longer. Closing them is left to the caller. */
+    /** Returns the runtimes that no tenant has any longer. Closing them is left to the caller. */
     public synchronized List<PolicyRuntime> replace(PolicySet next) {
         hostServices.mounts().hold(next.all());
         policies = next;
         List<PolicyRuntime> retired = new ArrayList<>();
-        platforms.entrySet().removeIf(entry -> {
+        runtimes.entrySet().removeIf(entry -> {
             String tenant = entry.getKey();
             boolean stays = (tenant.equals(ANY_TENANT) || next.tenants().containsKey(tenant))
                     && entry.getValue().fits(next.of(tenant), next);
@@ -59,7 +61,7 @@ public final class TenantRuntimes implements AutoCloseable {
     public void close() throws IOException {
         List<PolicyRuntime> all;
         synchronized (this) {
-            all = List.copyOf(platforms.values());
+            all = List.copyOf(runtimes.values());
         }
         all.forEach(PolicyRuntime::close);
         hostServices.close();

@@ -8,10 +8,10 @@ import java.util.Map;
 import java.util.Optional;
 
 /** The variables by which package managers in a guest use the cache. */
-final class ClientSettings {
+final class ClientVariables {
     private static final String CACHE = "http://" + Template.CACHE_HOST;
 
-    private ClientSettings() {}
+    private ClientVariables() {}
 
     /** With {@code names}, clients keep their own and their project's registries wherever the cache answers for those. */
     static Map<String, String> of(Template template, PackageRules npm, Optional<RealNames> names) {
