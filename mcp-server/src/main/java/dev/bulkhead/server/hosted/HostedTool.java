@@ -53,7 +53,7 @@ public record HostedTool(HostedServerState hosted, String name, JsonNode definit
                         .asBoolean(!hosted.rights().egress().allow().isEmpty()));
     }
 
-    /** The errand's sandbox is entered only if the server {@linkplain #livesInSandboxes lives in it}. */
+    /** The context's sandbox is entered only if the server {@linkplain #livesInSandboxes lives in it}. */
     public HostedCallReport call(
             SandboxTasks tasks, CallContext context, Map<String, Object> arguments, Optional<TraceParent> trace)
             throws InterruptedException {

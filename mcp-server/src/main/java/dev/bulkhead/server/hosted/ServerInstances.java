@@ -107,7 +107,7 @@ final class ServerInstances {
                 .anyMatch(each -> stop(each.getKey(), each.getValue(), "to make room for another VM"));
     }
 
-    /** The VMs themselves end with their platform. */
+    /** The VMs themselves end with their policy's runtime. */
     synchronized void close() {
         entries.values().forEach(entry -> entry.timer.cancel(false));
     }

@@ -60,7 +60,7 @@ public final class ClientSession implements AutoCloseable {
                 : "";
     }
 
-    /** Sets where messages go that belong to no request. The outlet that this replaces is ended. */
+    /** Sets where messages go that belong to no request. The responder that this replaces is ended. */
     public synchronized void announceOn(Responder responder) {
         if (closed) {
             responder.cancelled();

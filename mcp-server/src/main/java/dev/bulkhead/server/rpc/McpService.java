@@ -25,7 +25,7 @@ import java.util.function.Function;
 import reactor.core.publisher.Mono;
 
 /**
- * Serves a toolbox, which it owns. The SDK's stateless server answers every request. One from a client that made a
+ * Serves the tools of a provider, which it owns. The SDK's stateless server answers every request. One from a client that made a
  * handshake is first put into the stateless form, so both kinds of client take the same path to a tool.
  */
 public final class McpService implements AutoCloseable {
@@ -135,7 +135,7 @@ public final class McpService implements AutoCloseable {
         return threads.drain(patience);
     }
 
-    /** Cancels every call, then closes the toolbox. A second caller waits for the first. */
+    /** Cancels every call, then closes the provider. A second caller waits for the first. */
     @Override
     public synchronized void close() {
         if (!closed) {

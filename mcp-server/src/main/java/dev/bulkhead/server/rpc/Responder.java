@@ -11,7 +11,7 @@ public interface Responder {
     /** A request or a notification that must not be dropped. False if it cannot be carried. */
     boolean send(Object message);
 
-    /** Runs the action if the client stops reading this outlet while its conversation goes on. */
+    /** Runs the action if the client stops reading this while its session goes on. */
     default void onDrop(Runnable action) {}
 
     /** A response, or a list of them for a batch. */

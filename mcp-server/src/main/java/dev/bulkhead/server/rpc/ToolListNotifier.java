@@ -18,7 +18,7 @@ import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
 
 /**
- * Tells a tenant's clients that its tools have changed: every conversation that made a handshake, and every stateless
+ * Tells a tenant's clients that its tools have changed: every session that made a handshake, and every stateless
  * client with a {@code subscriptions/listen} request open. The SDK's own feature would tell all tenants.
  */
 final class ToolListNotifier implements McpFeature, AutoCloseable {
@@ -27,21 +27,21 @@ final class ToolListNotifier implements McpFeature, AutoCloseable {
     static final int MAX_SUBSCRIPTIONS_FOR_EACH_TENANT = 2048;
     private static final String FILTER = "toolsListChanged";
 
-    private final Set<ClientSession> conversations = ConcurrentHashMap.newKeySet();
+    private final Set<ClientSession> sessions = ConcurrentHashMap.newKeySet();
     // The value says whether the subscription asked for tools.
     private final Map<Exchange, Boolean> subscriptions = new ConcurrentHashMap<>();
     private final Sinks.Empty<Void> closed = Sinks.empty();
 
     void add(ClientSession clientSession) {
-        conversations.add(clientSession);
+        sessions.add(clientSession);
     }
 
     void remove(ClientSession clientSession) {
-        conversations.remove(clientSession);
+        sessions.remove(clientSession);
     }
 
     synchronized void announce(String tenant) {
-        for (ClientSession clientSession : conversations) {
+        for (ClientSession clientSession : sessions) {
             if (clientSession.caller().tenant().equals(tenant)) {
                 clientSession.toolsChanged();
             }

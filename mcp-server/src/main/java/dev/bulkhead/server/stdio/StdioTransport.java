@@ -10,7 +10,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.logging.Level;
 import java.util.logging.Logger;
 
-/** Carries one conversation over a pair of streams. */
+/** Carries one client's session over a pair of streams. */
 public final class StdioTransport {
     private static final Duration LAST_WRITES = Duration.ofSeconds(2);
     private static final Logger LOG = Logger.getLogger(StdioTransport.class.getName());

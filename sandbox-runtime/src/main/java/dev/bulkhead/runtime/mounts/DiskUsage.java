@@ -22,12 +22,12 @@ public final class DiskUsage {
     private final Map<Stat.Identity, Integer> handles = new HashMap<>();
     private final Quota quota;
 
-    /** A quota reads this while it holds another ledger's lock. */
+    /** A quota reads this while it holds the lock of another of these. */
     private volatile long bytes;
 
     private long files;
 
-    /** A bound that several ledgers share. */
+    /** A bound that several of these share. */
     public interface Quota {
         Quota NONE = moreBytes -> Optional.empty();
 

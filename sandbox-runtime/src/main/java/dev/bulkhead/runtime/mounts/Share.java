@@ -48,7 +48,7 @@ public record Share(
         }
     }
 
-    /** Call this, and make the change, while holding the ledger's lock. */
+    /** Call this, and make the change, while holding the lock of the {@link DiskUsage}. */
     void requireRoom(long moreBytes, int moreFiles) throws FileRefusal {
         String place = guard.isPresent() ? "What this sandbox has added to mounts" : "/workspace with /tmp";
         ByteSize disk = limits.disk();

@@ -90,9 +90,9 @@ public record OciImage(String name, Map<String, String> environment, ImageTree t
         String configDigest = digestOf(manifest.json().path("config"));
         JsonNode config = Blob.document(source.blob(configDigest), Optional.of(configDigest))
                 .json();
-        if (!runtime(config).equals(PLATFORM)) {
+        if (!platform(config).equals(PLATFORM)) {
             throw new InvalidImageException(
-                    "it is for " + InvalidImageException.quote(runtime(config)) + ", and VMs run " + PLATFORM);
+                    "it is for " + InvalidImageException.quote(platform(config)) + ", and VMs run " + PLATFORM);
         }
         JsonNode plainDigests = config.path("rootfs").path("diff_ids");
         if (plainDigests.size() != layers.size()) {
@@ -151,7 +151,7 @@ public record OciImage(String name, Map<String, String> environment, ImageTree t
         List<JsonNode> fitting = manifests
                 .valueStream()
                 .filter(entry -> !entry.has("platform")
-                        || runtime(entry.path("platform")).equals(PLATFORM))
+                        || platform(entry.path("platform")).equals(PLATFORM))
                 .sorted(Comparator.comparing((JsonNode entry) -> !entry.has("platform"))
                         .thenComparing(
                                 entry -> entry.at("/platform/variant").asText().replaceFirst("^v1$", "")))
@@ -160,7 +160,7 @@ public record OciImage(String name, Map<String, String> environment, ImageTree t
             throw new InvalidImageException("it has nothing for " + PLATFORM + ", only "
                     + InvalidImageException.quote(manifests
                             .valueStream()
-                            .map(entry -> runtime(entry.path("platform")))
+                            .map(entry -> platform(entry.path("platform")))
                             .collect(Collectors.joining(", "))));
         }
         return fitting;
@@ -183,7 +183,7 @@ public record OciImage(String name, Map<String, String> environment, ImageTree t
                 .count();
     }
 
-    private static String runtime(JsonNode json) {
+    private static String platform(JsonNode json) {
         return json.path("os").asText() + "/" + json.path("architecture").asText();
     }
 

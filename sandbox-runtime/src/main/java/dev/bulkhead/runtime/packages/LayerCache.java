@@ -24,7 +24,7 @@ import java.util.UUID;
 
 /**
  * Layers of recent installs, kept so that the same install need not run again. A layer is a hard link to a
- * sandbox's file. Servers share the shelf with no lock: an entry is a folder that comes and goes by a rename.
+ * sandbox's file. Servers share the cache with no lock: an entry is a folder that comes and goes by a rename.
  * Each tenant has room of its own, and an entry's image is named for the tenant.
  */
 public final class LayerCache {

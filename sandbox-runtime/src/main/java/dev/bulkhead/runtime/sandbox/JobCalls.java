@@ -115,7 +115,7 @@ public final class JobCalls {
         return Optional.empty();
     }
 
-    /** Waits for a job's end or for new output. The errand's address is the job's {@linkplain #homeOf home}. */
+    /** Waits for a job's end or for new output. The context's address is the job's {@linkplain #homeOf home}. */
     public Task.Report await(CallContext context, String id) throws IOException, InterruptedException {
         long start = System.nanoTime();
         Job job = withJob(context, id, found -> {});

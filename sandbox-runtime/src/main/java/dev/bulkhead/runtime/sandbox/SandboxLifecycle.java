@@ -50,7 +50,7 @@ public final class SandboxLifecycle {
         this.call = call;
     }
 
-    /** A keeper whose deeds the audit log ties to a call. */
+    /** The same, but the audit log ties what it does to a call. */
     public SandboxLifecycle during(String callId) {
         return new SandboxLifecycle(runtimes, store, openSandboxes, jobs, callId);
     }

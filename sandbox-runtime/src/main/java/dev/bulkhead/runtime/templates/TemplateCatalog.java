@@ -126,13 +126,13 @@ public final class TemplateCatalog {
         }
     }
 
-    private static List<String> removeOthers(TemplateFolder shelf, Set<String> kept) throws IOException {
-        List<String> others = shelf.ids();
+    private static List<String> removeOthers(TemplateFolder templates, Set<String> kept) throws IOException {
+        List<String> others = templates.ids();
         others.removeAll(kept);
         for (String id : others) {
             // Without its manifest, what a kill leaves of the folder is no template.
-            Files.deleteIfExists(shelf.folder().resolve(id).resolve(Template.MANIFEST));
-            Folders.delete(shelf.folder().resolve(id));
+            Files.deleteIfExists(templates.folder().resolve(id).resolve(Template.MANIFEST));
+            Folders.delete(templates.folder().resolve(id));
         }
         return others;
     }

@@ -29,7 +29,7 @@ import java.util.Set;
 public class ServerFactory {
     private static final Duration AFTER_TOOL_LIST = Duration.ofMillis(500);
 
-    /** Which command a toolbox is for. */
+    /** Which command the tools are for. */
     public enum Use {
         STDIO,
         HTTP,
@@ -62,7 +62,7 @@ public class ServerFactory {
         return tools;
     }
 
-    /** What {@code serve} does before it listens, to a toolbox that {@link #toolbox} made. Returns whether all its tools are ready. */
+    /** What {@code serve} does before it listens, to the tools that {@link #toolProvider} made. Returns whether all are ready. */
     public boolean getReady(ToolProvider toolProvider, PrintWriter progress) throws InterruptedException {
         Sandboxes sandboxes = ((Tools) toolProvider).sandboxes();
         try {
@@ -108,7 +108,7 @@ public class ServerFactory {
         runtime.secrets().problems().forEach(problem -> progress.println("Warning: " + problem));
     }
 
-    /** The sandboxes of a toolbox that {@link #toolbox} made, if it has any. */
+    /** The sandboxes behind the tools that {@link #toolProvider} made, if there are any. */
     public Optional<Sandboxes> behind(ToolProvider toolProvider) {
         return toolProvider instanceof Tools tools ? Optional.of(tools.sandboxes()) : Optional.empty();
     }

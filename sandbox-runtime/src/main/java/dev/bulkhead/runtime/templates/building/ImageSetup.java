@@ -31,7 +31,7 @@ final class ImageSetup {
 
     private ImageSetup() {}
 
-    static void furnish(OciImage image) {
+    static void apply(OciImage image) {
         try {
             addFolders(image.tree());
             addUser(image.tree());

@@ -40,13 +40,13 @@ public final class VmLayerBuilder implements LayerBuilder {
     private final ToolPolicy tool;
     private final Egress egress;
     private final PackageCache packages;
-    private final Threads.Step<QemuDriver> hypervisor;
+    private final Threads.Step<QemuDriver> qemu;
 
-    public VmLayerBuilder(Policy policy, Egress egress, PackageCache packages, Threads.Step<QemuDriver> hypervisor) {
+    public VmLayerBuilder(Policy policy, Egress egress, PackageCache packages, Threads.Step<QemuDriver> qemu) {
         this.policy = policy;
         this.egress = egress;
         this.packages = packages;
-        this.hypervisor = hypervisor;
+        this.qemu = qemu;
         tool = policy.tool(ToolName.INSTALL_PACKAGE);
     }
 
@@ -55,7 +55,7 @@ public final class VmLayerBuilder implements LayerBuilder {
             throws IOException, InterruptedException {
         HostFiles files = HostFiles.of(file);
         Optional<OciImage> image = image(file, scratch, progress);
-        image.ifPresent(ImageSetup::furnish);
+        image.ifPresent(ImageSetup::apply);
         Map<String, URI> suites = image.isPresent() ? ImageSetup.aptSuites(image.get(), parent) : parent.aptSuites();
         Map<String, String> environment = Template.overlay(
                 image.map(ImageSetup::environment).orElse(parent.additions().environment()), file.environment());
@@ -119,7 +119,7 @@ public final class VmLayerBuilder implements LayerBuilder {
 
     private BuildVm boot(String name, Template root, CacheSession cache, Consumer<String> progress)
             throws IOException, InterruptedException {
-        Vm vm = hypervisor.run().restore(root, tool, progress);
+        Vm vm = qemu.run().restore(root, tool, progress);
         try {
             return new BuildVm(name, tool, vm, egress.open(tool, Map.of(Template.CACHE_HOST, cache)), cache);
         } catch (RuntimeException e) {
