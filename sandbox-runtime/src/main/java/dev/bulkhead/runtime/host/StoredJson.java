@@ -26,10 +26,34 @@ public final class StoredJson {
         Folders.writeAtomically(file, JSON.writerWithDefaultPrettyPrinter().writeValueAsBytes(content));
     }
 
+    /** The record's fields follow the format's version, as {@link JsonRecords} writes them. */
+    public static void write(Path file, int format, Record content) throws IOException {
+        write(file, create(format).setAll(JsonRecords.MAPPER.<ObjectNode>valueToTree(content)));
+    }
+
     public static JsonNode read(Path file, int newestFormat) throws IOException {
-        return parse(file, newestFormat)
-                .orElseThrow(() -> new Fault(
-                        Fault.Code.STORAGE_FAILED, file + " is damaged. Restore that one file from a backup."));
+        return parse(file, newestFormat).orElseThrow(() -> damaged(file));
+    }
+
+    public static <T> T read(Path file, int newestFormat, Class<T> type) throws IOException {
+        return parse(file, newestFormat).flatMap(json -> bind(json, type)).orElseThrow(() -> damaged(file));
+    }
+
+    private static Fault damaged(Path file) {
+        return new Fault(Fault.Code.STORAGE_FAILED, file + " is damaged. Restore that one file from a backup.");
+    }
+
+    /** A file that does not fit the type is damaged too. */
+    public static <T> Optional<T> readIfIntact(Path file, int newestFormat, Class<T> type) throws IOException {
+        return readIfIntact(file, newestFormat).flatMap(json -> bind(json, type));
+    }
+
+    private static <T> Optional<T> bind(JsonNode json, Class<T> type) {
+        try {
+            return Optional.of(JsonRecords.bind(json, type));
+        } catch (JacksonException e) {
+            return Optional.empty();
+        }
     }
 
     /** Empty if the file is missing or damaged. One from a newer Bulkhead is neither, and is refused. */
