@@ -24,7 +24,7 @@ class ArchitectureTest {
             server.cli server.cli.policy server.cli.serve server.cli.audit server.cli.sandbox server.cli.setup
             server.cli.common server.importing
             server.http server.stdio server.console server.metrics server.operator server.auth server.rpc
-            server.tools server.hosted server.protocol
+            server.tools server.hosted server.protocol server.gate
             runtime.sandbox runtime.sandbox.store runtime.tenant
             runtime.execution runtime.packages runtime.jobs runtime.session
             runtime.templates.building runtime.oci

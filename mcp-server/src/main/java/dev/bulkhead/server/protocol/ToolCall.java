@@ -1,5 +1,6 @@
 package dev.bulkhead.server.protocol;
 
+import dev.bulkhead.server.gate.Approval;
 import dev.bulkhead.runtime.audit.TraceParent;
 import java.util.Map;
 import java.util.Optional;

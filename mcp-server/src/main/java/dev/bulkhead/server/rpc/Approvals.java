@@ -1,7 +1,7 @@
 package dev.bulkhead.server.rpc;
 
 import com.fasterxml.jackson.databind.SerializationFeature;
-import dev.bulkhead.server.protocol.Approval;
+import dev.bulkhead.server.gate.Approval;
 import dev.bulkhead.server.protocol.Caller;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCNotification;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCRequest;

@@ -1,6 +1,6 @@
 package dev.bulkhead.server.rpc;
 
-import dev.bulkhead.server.protocol.Approval;
+import dev.bulkhead.server.gate.Approval;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

@@ -1,6 +1,6 @@
 package dev.bulkhead.server.rpc;
 
-import dev.bulkhead.server.protocol.Approval;
+import dev.bulkhead.server.gate.Approval;
 import dev.bulkhead.server.protocol.Caller;
 import io.modelcontextprotocol.modern.McpException;
 import io.modelcontextprotocol.modern.McpSchema.ErrorCodes;

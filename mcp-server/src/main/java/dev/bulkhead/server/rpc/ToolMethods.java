@@ -3,7 +3,7 @@ package dev.bulkhead.server.rpc;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import dev.bulkhead.server.protocol.Approval;
+import dev.bulkhead.server.gate.Approval;
 import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;

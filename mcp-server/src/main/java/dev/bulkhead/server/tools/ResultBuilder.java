@@ -47,10 +47,6 @@ final class ResultBuilder {
         return answer;
     }
 
-    boolean isFault() {
-        return error;
-    }
-
     ResultBuilder put(String field, Object value) {
         fields.put(field, value);
         return this;

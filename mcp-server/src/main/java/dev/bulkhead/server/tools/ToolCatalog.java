@@ -2,8 +2,8 @@ package dev.bulkhead.server.tools;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.bulkhead.server.gate.EnabledTools;
 import dev.bulkhead.policy.Policy;
-import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.sandbox.SandboxTasks;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.tenant.PolicyRuntime;
@@ -37,27 +37,17 @@ final class ToolCatalog {
         policy = runtime.policy();
         servers = new HostedServers(ServerHosting.of(runtime, sandboxes));
         runtime.beforeClose(servers::close);
-        offer(isOn(ToolName.EXECUTE), new ExecuteTool(tasks, policy, sandboxes.templates()));
-        offer(isOn(ToolName.READ_FILE), new ReadFileTool(sandboxes.files(), policy, runtime.redaction()));
-        offer(isOn(ToolName.WRITE_FILE), new WriteFileTool(sandboxes.files(), policy));
-        offer(isOn(ToolName.INSTALL_PACKAGE), new InstallPackageTool(tasks, policy));
-        offer(policy.tools().keySet().stream().anyMatch(this::startsJobs), new JobTool(sandboxes.jobs()));
-        offer(
-                !policy.lifecycle().actions().isEmpty(),
-                new SandboxTool(sandboxes.lifecycle(), policy.lifecycle().actions()));
-        policy.customTools().forEach((name, tool) -> offer(isOn(name), new CustomToolHandler(tasks, policy, tool)));
+        offer("execute", new ExecuteTool(tasks, policy, sandboxes.templates()));
+        offer("read_file", new ReadFileTool(sandboxes.files(), policy, runtime.redaction()));
+        offer("write_file", new WriteFileTool(sandboxes.files(), policy));
+        offer("install_package", new InstallPackageTool(tasks, policy));
+        offer("job", new JobTool(sandboxes.jobs()));
+        offer("sandbox", new SandboxTool(sandboxes.lifecycle(), policy.lifecycle().actions()));
+        policy.customTools().forEach((name, tool) -> offer(name.id(), new CustomToolHandler(tasks, policy, tool)));
     }
 
-    private boolean isOn(ToolName tool) {
-        return policy.tool(tool).enabled();
-    }
-
-    private boolean startsJobs(ToolName tool) {
-        return isOn(tool) && !tool.equals(ToolName.READ_FILE) && !tool.equals(ToolName.WRITE_FILE);
-    }
-
-    private void offer(boolean enabled, ToolHandler handler) {
-        if (enabled) {
+    private void offer(String name, ToolHandler handler) {
+        if (EnabledTools.has(policy, name)) {
             items.add(item(handler));
         }
     }

@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** One tool's own part. {@link Gate} comes before it, and turns its faults into errors. */
+/** One tool's own part. The gate comes before it, and its faults become errors. */
 interface ToolHandler {
     List<Parameter> parameters();
 

@@ -1,5 +1,8 @@
 package dev.bulkhead.server.tools;
 
+import dev.bulkhead.server.gate.Gate;
+import dev.bulkhead.server.gate.GateRequest;
+import dev.bulkhead.server.gate.ApprovalPrompts;
 import dev.bulkhead.policy.SandboxAction;
 import dev.bulkhead.policy.loader.PolicySet;
 import dev.bulkhead.runtime.fault.Fault;
@@ -47,7 +50,7 @@ public final class Tools implements ToolProvider {
         this.sandboxes = sandboxes;
         this.naming = naming;
         this.ownsDefault = ownsDefault;
-        gate = new Gate(sandboxes, naming);
+        gate = new Gate(sandboxes);
         sandboxes.addReclaimer(tenant ->
                 catalogs.values().stream().anyMatch(catalog -> catalog.servers().freeMemory(tenant)));
     }
@@ -80,6 +83,11 @@ public final class Tools implements ToolProvider {
 
     public Sandboxes sandboxes() {
         return sandboxes;
+    }
+
+    /** The server's one gate, which every other door must pass too. */
+    public Gate gate() {
+        return gate;
     }
 
     /** Puts new policies in force, and tells the clients of each tenant whose policy is another now. */
@@ -189,7 +197,13 @@ public final class Tools implements ToolProvider {
             PolicyRuntime runtime = sandboxes.runtime(owner.tenant());
             for (ToolCatalog.Item item : items(runtime, owner)) {
                 if (item.spec().name().equals(spec().name())) {
-                    return gate.pass(runtime, item, owner, call);
+                    GateRequest request = new GateRequest(
+                            owner, spec().name(), call.arguments(), Optional.of(call.approval()), call.trace(), call.progress());
+                    try {
+                        return gate.pass(runtime, request, new ToolDoor(item.handler(), owner, naming, call));
+                    } catch (Fault fault) {
+                        return ResultBuilder.of(fault).finish(UnaryOperator.identity());
+                    }
                 }
             }
             return ResultBuilder.of(new Fault(

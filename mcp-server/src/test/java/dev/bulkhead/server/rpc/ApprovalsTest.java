@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.bulkhead.server.protocol.Approval;
+import dev.bulkhead.server.gate.Approval;
 import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.support.FixtureTools;
 import dev.bulkhead.server.support.Wire;

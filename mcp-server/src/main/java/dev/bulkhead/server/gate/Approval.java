@@ -1,4 +1,4 @@
-package dev.bulkhead.server.protocol;
+package dev.bulkhead.server.gate;
 
 /** What came of asking the person whether a call may run. */
 public enum Approval {

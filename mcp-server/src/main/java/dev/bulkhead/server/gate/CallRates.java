@@ -1,4 +1,4 @@
-package dev.bulkhead.server.tools;
+package dev.bulkhead.server.gate;
 
 import dev.bulkhead.runtime.fault.Fault;
 import java.time.Duration;

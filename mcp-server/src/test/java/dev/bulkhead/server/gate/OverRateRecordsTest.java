@@ -1,4 +1,4 @@
-package dev.bulkhead.server.tools;
+package dev.bulkhead.server.gate;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,4 +1,4 @@
-package dev.bulkhead.server.tools;
+package dev.bulkhead.server.gate;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -12,8 +12,6 @@ import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.TraceParent;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.secrets.Redaction;
-import dev.bulkhead.server.protocol.Approval;
-import dev.bulkhead.server.protocol.ToolResult;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -96,10 +94,10 @@ final class CallAudit {
                         : event.with("approval", approval.name().toLowerCase(Locale.ROOT)));
     }
 
-    void end(ToolResult result) {
+    void end(CallOutcome result) {
         AuditEvent event = ending(result.isError() ? "error" : "ok");
         for (String field : List.of("error", "exit_code", "timed_out", "job")) {
-            Object value = result.ownFields().get(field);
+            Object value = result.fields().get(field);
             if (value instanceof Integer
                     || value instanceof Boolean
                     || (value instanceof String text && text.matches("[a-z0-9_-]{1,40}"))) {

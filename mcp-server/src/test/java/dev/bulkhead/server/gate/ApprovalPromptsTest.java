@@ -1,9 +1,8 @@
-package dev.bulkhead.server.tools;
+package dev.bulkhead.server.gate;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.bulkhead.server.protocol.Approval;
 import dev.bulkhead.server.support.Rig;
 import java.util.Map;
 import org.junit.jupiter.api.Test;

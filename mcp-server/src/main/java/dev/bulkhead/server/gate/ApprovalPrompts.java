@@ -1,15 +1,14 @@
-package dev.bulkhead.server.tools;
+package dev.bulkhead.server.gate;
 
 import com.fasterxml.jackson.databind.node.POJONode;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.server.protocol.Approval;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** What the person is asked before a call that needs approval, and what the model is told if there is none. */
-final class ApprovalPrompts {
+public final class ApprovalPrompts {
     /** Nobody can approve what they have not been shown, so a call with more is refused. */
     private static final int LONGEST = 20_000;
 
@@ -19,7 +18,7 @@ final class ApprovalPrompts {
     private ApprovalPrompts() {}
 
     /** Empty if the arguments are too long to show. Each line of a value is marked, so that it cannot pose as another. */
-    static Optional<String> about(String tool, Map<String, Object> arguments) {
+    public static Optional<String> about(String tool, Map<String, Object> arguments) {
         StringBuilder text = new StringBuilder("Allow this call of " + tool + "?");
         arguments.forEach((name, value) -> {
             String shown = value instanceof String string ? string : asJson(value);
@@ -53,9 +52,18 @@ final class ApprovalPrompts {
                                 + " characters or the policy has just changed. Try again, with shorter arguments if they were long.";
                 };
         if (approval != Approval.GRANTED) {
-            throw new Fault(
-                    Fault.Code.DENIED,
-                    "Nothing was done: each call of " + tool + " needs the person's approval (approve: true). " + why);
+            throw refusal(tool, why);
         }
+    }
+
+    /** For a door that has no way to put a question. */
+    static Fault cannotAsk(String tool) {
+        return refusal(tool, "They cannot be asked here. Call the tool from an MCP client that shows forms.");
+    }
+
+    private static Fault refusal(String tool, String why) {
+        return new Fault(
+                Fault.Code.DENIED,
+                "Nothing was done: each call of " + tool + " needs the person's approval (approve: true). " + why);
     }
 }

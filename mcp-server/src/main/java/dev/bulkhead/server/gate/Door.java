@@ -1,0 +1,20 @@
+package dev.bulkhead.server.gate;
+
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import java.io.IOException;
+import java.util.Optional;
+
+/**
+ * A way into a sandbox, such as an MCP tool: the part of a call that is not the {@link Gate}'s.
+ *
+ * @param <R> its result
+ */
+public interface Door<R> {
+    /** The sandbox that the call is about, for the audit log. It is asked before the call is allowed, so it only looks. */
+    Optional<SandboxAddress> sandbox(GatedCall call) throws IOException;
+
+    /** Does the work. Only the door knows its result's form, so it applies {@link GatedCall#redaction} to that. */
+    R run(GatedCall call) throws IOException, InterruptedException;
+
+    CallOutcome outcome(R result);
+}

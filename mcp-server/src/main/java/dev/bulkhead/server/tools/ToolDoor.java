@@ -1,0 +1,41 @@
+package dev.bulkhead.server.tools;
+
+import dev.bulkhead.runtime.sandbox.store.Owner;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.server.gate.CallOutcome;
+import dev.bulkhead.server.gate.Door;
+import dev.bulkhead.server.gate.GatedCall;
+import dev.bulkhead.server.protocol.ToolCall;
+import dev.bulkhead.server.protocol.ToolResult;
+import java.io.IOException;
+import java.util.Optional;
+
+/** One call of an MCP tool, as the gate sees it. */
+record ToolDoor(ToolHandler handler, Owner owner, DefaultSandboxName naming, ToolCall sent)
+        implements Door<ToolResult> {
+    @Override
+    public Optional<SandboxAddress> sandbox(GatedCall call) throws IOException {
+        return handler.sandboxOf(request(call));
+    }
+
+    @Override
+    public ToolResult run(GatedCall call) throws IOException, InterruptedException {
+        return handler.handle(request(call)).finish(call.redaction()::apply);
+    }
+
+    @Override
+    public CallOutcome outcome(ToolResult result) {
+        return new CallOutcome(result.isError(), result.ownFields(), result.text());
+    }
+
+    private ToolRequest request(GatedCall call) {
+        return new ToolRequest(
+                call.id(),
+                owner,
+                handler.arguments(sent.arguments()),
+                naming,
+                call.progress(),
+                sent.trace(),
+                sent.token());
+    }
+}
