@@ -39,7 +39,7 @@ public final class StatelessClient implements TestClient {
         this.onClose = onClose;
     }
 
-    static TestClient overStdio(Process server, Predicate<String> person) {
+    public static TestClient overStdio(Process server, Predicate<String> person) {
         StdioMcpClientTransport transport = StdioMcpClientTransport.builder(
                         server.getInputStream(), server.getOutputStream())
                 .jsonMapper(ClientJson.MAPPER)
