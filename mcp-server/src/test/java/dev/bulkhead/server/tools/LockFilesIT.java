@@ -32,7 +32,7 @@ class LockFilesIT {
                     RegistryFixture.page(
                             "text/html",
                             ("<a href='" + file + "#sha256=" + Hashes.of(wheel) + "'>x</a>").getBytes(UTF_8)));
-            byte[] tarball = npm.add(FixturePackage.of("@corp/lib", "1.0.0"));
+            byte[] tarball = npm.add(FixturePackage.of("@corp/lib", "1.0.0").largeFile("data", 1 << 20));
             String policy = """
                     packages:
                       pip: {registry: '%s', deny: [bad]}
@@ -55,7 +55,8 @@ class LockFilesIT {
                     tee uv.lock >first.lock
                     uv sync -q --frozen && uv run -q python -c 'import lib; print(lib.version)' && cmp uv.lock first.lock
                     yarn=$(grep -om1 'https://[a-z.]*/yarn/-/' /usr/share/nodejs/corepack/dist/lib/corepack.cjs)
-                    curl -fsS "${yarn%yarn/-/}@corp/lib/-/lib-1.0.0.tgz" | sha256sum
+                    # A reader that is still behind when the host closes gets all of it.
+                    curl -fsS -H 'Connection: close' --limit-rate 400K "${yarn%yarn/-/}@corp/lib/-/lib-1.0.0.tgz" | sha256sum
                     getent hosts $(hostname)
                     curl -fsS "$(grep -o 'https://[^"]*whl' uv.lock | sed s/lib-/bad-/)"
                     """, "stdin", lock + "\n");

@@ -7,11 +7,13 @@ import java.net.InetAddress;
 import java.net.Socket;
 import java.net.SocketException;
 import java.net.SocketImpl;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** Lets the JDK's TLS socket run over a guest's connection, which is no real socket. */
 final class PipeSocket extends Socket {
     private final Pipe pipe;
+    private final AtomicBoolean outputShut = new AtomicBoolean();
 
     PipeSocket(Pipe pipe) throws SocketException {
         super((SocketImpl) null);
@@ -30,7 +32,15 @@ final class PipeSocket extends Socket {
 
     @Override
     public void shutdownOutput() throws IOException {
-        pipe.halfClose().close();
+        // The JDK can ask twice, and the agent resets a connection that goes on after its end.
+        if (outputShut.compareAndSet(false, true)) {
+            pipe.halfClose().close();
+        }
+    }
+
+    @Override
+    public boolean isOutputShutdown() {
+        return outputShut.get();
     }
 
     @Override
