@@ -14,6 +14,8 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * The URLs under which one guest finds pip's and npm's registries, so that its lock files hold what they would on the
@@ -43,17 +45,21 @@ final class RealNames {
         defaults = found;
     }
 
+    /** Reading the host's own settings starts programs, which the usual names need not wait for. */
     boolean hasHost(Host.Name name) {
+        return hasHost(name, this::fixedNames) || hasHost(name, manager -> List.of(ownName(manager)));
+    }
+
+    private static boolean hasHost(Host.Name name, Function<PackageManager, List<RegistryName>> names) {
         return MANAGERS.stream()
-                .flatMap(manager -> of(manager).stream())
+                .flatMap(manager -> names.apply(manager).stream())
                 .flatMap(it -> RegistryName.endpointOf(it.base()).stream())
                 .anyMatch(endpoint -> endpoint.host().equals(name));
     }
 
-    /** In order of precedence. */
     List<RegistryName> at(Endpoint endpoint) {
         return MANAGERS.stream()
-                .flatMap(manager -> of(manager).stream())
+                .flatMap(manager -> Stream.concat(fixedNames(manager).stream(), Stream.of(ownName(manager))))
                 .filter(name -> RegistryName.endpointOf(name.base()).equals(Optional.of(endpoint)))
                 .toList();
     }
@@ -65,7 +71,7 @@ final class RealNames {
     Optional<Endpoint> leftToEgress(PackageManager manager) {
         return egress.allow().isEmpty()
                 ? Optional.empty()
-                : mainNames(manager).stream()
+                : Stream.concat(defaultNames(manager).stream(), Stream.of(ownName(manager)))
                         .flatMap(name -> RegistryName.endpointOf(name.base()).stream())
                         .filter(this::isAllowed)
                         .findFirst();
@@ -96,20 +102,24 @@ final class RealNames {
         return egress.decideConnection(endpoint).allowed();
     }
 
-    private List<RegistryName> mainNames(PackageManager manager) {
+    private RegistryName ownName(PackageManager manager) {
+        return new RegistryName(manager, registries.address(manager, template), Optional.empty(), Kind.CONFIGURED);
+    }
+
+    private List<RegistryName> defaultNames(PackageManager manager) {
         List<RegistryName> names = new ArrayList<>();
         names.add(new RegistryName(manager, Registries.defaultOf(manager, template), Optional.empty(), Kind.DEFAULT));
         if (manager == PackageManager.NPM) {
             defaults.yarn()
                     .ifPresent(yarn -> names.add(new RegistryName(manager, yarn, Optional.empty(), Kind.DEFAULT)));
         }
-        names.add(new RegistryName(manager, registries.address(manager, template), Optional.empty(), Kind.CONFIGURED));
         return names;
     }
 
-    private List<RegistryName> of(PackageManager manager) {
+    /** All but {@link #ownName}. */
+    private List<RegistryName> fixedNames(PackageManager manager) {
         PackageRules rules = registries.rules(manager);
-        List<RegistryName> names = mainNames(manager);
+        List<RegistryName> names = defaultNames(manager);
         rules.aliases()
                 .forEach(alias -> names.add(new RegistryName(manager, alias, Optional.empty(), Kind.CONFIGURED)));
         for (ExtraRegistry extra : rules.extraRegistries()) {

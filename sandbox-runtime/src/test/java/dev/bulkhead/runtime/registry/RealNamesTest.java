@@ -249,12 +249,13 @@ class RealNamesTest {
     void anNpmDocumentKeepsWhatLockFilesHoldAndLinksToTheNameThatWasAsked() throws Exception {
         npm.serve("/lib", page("application/json", """
                 {"dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": {"license": "MIT", "funding": "x", "readme": "long",
-                 "dist": {"tarball": "https://mirror.test/lib/-/lib-1.0.0.tgz", "integrity": "sha512-AA==", "shasum": "ab"}}}}
+                 "dist": {"tarball": "https://mirror.test/lib/-/lib-1.0.0.tgz", "integrity": "sha512-AA==", "shasum": "ab",
+                          "signatures": [{"keyid": "k"}]}}}}
                 """.getBytes(UTF_8)));
         start("", "", "");
 
         assertThat(get("https://yarn.test/lib", "application/json").text())
-                .contains("https://yarn.test/lib/-/lib-1.0.0.tgz", "MIT", "funding", "sha512-AA==", "shasum")
+                .contains("https://yarn.test/lib/-/lib-1.0.0.tgz", "MIT", "funding", "sha512-AA==", "shasum", "keyid")
                 .doesNotContain("readme", "mirror");
         assertThat(npm.received().get(0).header("Accept")).isEqualTo("application/json");
         assertThat(get("https://registry.test/lib/latest")
