@@ -28,6 +28,8 @@ public record Contents(Template template, Optional<Distribution> distribution, L
     public record Distribution(String id, String version) {}
 
     /**
+     * One package.
+     *
      * @param type starts a package URL, as in {@code deb/debian} or {@code pypi}
      * @param source the source package that a distribution built it from; otherwise its own name
      */

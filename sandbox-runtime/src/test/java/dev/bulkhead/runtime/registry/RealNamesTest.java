@@ -30,7 +30,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -54,13 +53,14 @@ class RealNamesTest {
     private final List<AutoCloseable> opened = new ArrayList<>(List.of(pip, second, npm, scoped));
     private CacheSession session;
 
-    private record Reply(int status, byte[] body) {
-        String text() {
-            return new String(body, UTF_8);
+    /** {@code text} has one character for each byte. */
+    private record Reply(int status, String text) {
+        byte[] body() {
+            return text.getBytes(StandardCharsets.ISO_8859_1);
         }
 
         JsonNode json() throws IOException {
-            return new ObjectMapper().readTree(body);
+            return new ObjectMapper().readTree(body());
         }
     }
 
@@ -118,9 +118,7 @@ class RealNamesTest {
                             .getBytes(UTF_8));
             byte[] reply = socket.getInputStream().readAllBytes();
             String text = new String(reply, StandardCharsets.ISO_8859_1);
-            return new Reply(
-                    Integer.parseInt(text.substring(9, 12)),
-                    Arrays.copyOfRange(reply, text.indexOf("\r\n\r\n") + 4, reply.length));
+            return new Reply(Integer.parseInt(text.substring(9, 12)), text.substring(text.indexOf("\r\n\r\n") + 4));
         }
     }
 
