@@ -57,7 +57,7 @@ class TenantDownloadsTest {
                 return size(busy, server, "wanted");
             });
             while (asker.get().getState() != Thread.State.TIMED_WAITING) {
-                Thread.yield();
+                Thread.onSpinWait();
             }
 
             assertThat(size(quiet, server, "wanted")).isEqualTo(7);

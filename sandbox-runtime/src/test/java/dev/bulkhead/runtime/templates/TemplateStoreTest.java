@@ -102,7 +102,7 @@ class TemplateStoreTest {
                 while (waiter.isAlive()
                         && !Set.of(Thread.State.WAITING, Thread.State.TIMED_WAITING)
                                 .contains(waiter.getState())) {
-                    Thread.yield();
+                    Thread.onSpinWait();
                 }
                 throw new IOException("it failed");
             };
