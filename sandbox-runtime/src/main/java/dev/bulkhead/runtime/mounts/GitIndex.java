@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
-import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.host.Stat;
 import java.io.ByteArrayOutputStream;
 import java.nio.BufferUnderflowException;
@@ -109,13 +108,20 @@ final class GitIndex {
 
     /** The same for two indexes that list the same files and submodules in the same order. */
     String hashOfPaths() {
-        ByteArrayOutputStream paths = new ByteArrayOutputStream();
+        MessageDigest paths = digest(SHA256_SIZE);
         for (GitIndexEntry entry : entries) {
-            paths.writeBytes(entry.path());
-            paths.write(0);
-            paths.write(entry.isFolder() ? 1 : 0);
+            paths.update(entry.path());
+            paths.update(new byte[] {0, (byte) (entry.isFolder() ? 1 : 0)});
         }
-        return Hashes.of(paths.toByteArray());
+        return HexFormat.of().formatHex(paths.digest());
+    }
+
+    private static MessageDigest digest(int size) {
+        try {
+            return MessageDigest.getInstance(size == SHA1_SIZE ? "SHA-1" : "SHA-256");
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException("every JDK has both", e);
+        }
     }
 
     private void parse(ByteBuffer bytes) {
@@ -155,9 +161,12 @@ final class GitIndex {
         if (Arrays.equals(hash, new byte[hashSize])) {
             return true;
         }
+        FileName name = FileName.of(SHARED + HexFormat.of().formatHex(hash));
+        if (gitFolder.find(name).isEmpty()) {
+            return false;
+        }
         Optional<GitIndex> shared;
-        try (Descriptor file =
-                gitFolder.child(FileName.of(SHARED + HexFormat.of().formatHex(hash)))) {
+        try (Descriptor file = gitFolder.child(name)) {
             shared = readPart(file).filter(base -> base.hashSize == hashSize);
         }
         if (shared.isEmpty()) {
@@ -238,12 +247,7 @@ final class GitIndex {
                 out.writeBytes(content);
             }
         });
-        try {
-            out.writeBytes(MessageDigest.getInstance(hashSize == SHA1_SIZE ? "SHA-1" : "SHA-256")
-                    .digest(out.toByteArray()));
-        } catch (NoSuchAlgorithmException e) {
-            throw new IllegalStateException("every JDK has both", e);
-        }
+        out.writeBytes(digest(hashSize).digest(out.toByteArray()));
         return out.toByteArray();
     }
 

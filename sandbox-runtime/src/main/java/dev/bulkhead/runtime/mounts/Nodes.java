@@ -99,18 +99,24 @@ final class Nodes implements AutoCloseable {
         return roots;
     }
 
+    Node rootOf(Share share) throws Errno {
+        return roots.stream()
+                .filter(root -> root.share.equals(share))
+                .findFirst()
+                .orElseThrow(() -> new Errno(Errno.ESTALE));
+    }
+
     /** What the guest would find at these names below a share's root. */
     Optional<Stat> findVisible(Share share, List<FileName> route) {
-        for (Node root : roots) {
-            if (root.share.equals(share) && root.root != null && !share.hides(MountGuard.names(route))) {
-                try (Descriptor found = root.root.below(route)) {
-                    return Optional.of(found.stat());
-                } catch (Errno e) {
-                    break;
-                }
-            }
+        if (share.hides(MountGuard.names(route))) {
+            return Optional.empty();
         }
-        return Optional.empty();
+        try (Place root = rootOf(share).locate();
+                Descriptor found = root.descriptor().below(route)) {
+            return Optional.of(found.stat());
+        } catch (Errno e) {
+            return Optional.empty();
+        }
     }
 
     Node get(long id) throws Errno {

@@ -88,7 +88,17 @@ final class Refresh {
     }
 
     private void checkChild(Node folder, Place place, FileName name, Node child) {
-        Optional<Stat> stat = find(place, name).filter(found -> found.identity().equals(child.identity));
+        Optional<Stat> stat;
+        try {
+            stat = place.descriptor()
+                    .find(name)
+                    .filter(found -> found.identity().equals(child.identity));
+        } catch (Errno e) {
+            if (e.number() == Errno.EACCES) {
+                return; // a locked folder still holds its files, which programs may have open
+            }
+            stat = Optional.empty();
+        }
         if (stat.isEmpty()) {
             nodes.unlink(folder, name);
             staleName(folder, name);

@@ -18,9 +18,11 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * A paused VM's node and handle tables. They are loaded under the policy of that day: what it hides is
@@ -35,6 +37,7 @@ final class SavedTables {
     private final GitCheckouts checkouts;
     private final Path folder;
     private final Map<Long, Node> loaded = new HashMap<>();
+    private final Set<Long> named = new HashSet<>();
     private final Deque<Map.Entry<Node, Integer>> unlocked = new ArrayDeque<>();
 
     SavedTables(Nodes nodes, OpenFiles openFiles, GitCheckouts checkouts, Path folder) {
@@ -71,10 +74,26 @@ final class SavedTables {
             if (stat.isFile() && stat.links() == 0) {
                 saved.put("mode", stat.mode() & NameOperations.MODE_MASK);
                 saveOrphan(handle, stat);
+            } else if (stat.isFile() && !named.contains(handle.node.id) && handle.node.root == null) {
+                savePath(handle, saved);
             }
         }
         checkouts.save(tables);
         StoredJson.write(folder.resolve(FILE), tables);
+    }
+
+    /** The host, or another VM, has moved an open file to a name that this guest does not know. */
+    private void savePath(Handle handle, ObjectNode saved) {
+        try (Place root = nodes.rootOf(handle.node.share).locate()) {
+            List<FileName> path = FileName.split(handle.descriptor.realPath());
+            List<FileName> top = FileName.split(root.descriptor().realPath());
+            if (path.size() > top.size() && path.subList(0, top.size()).equals(top)) {
+                saved.put("path", FileName.join(path.subList(top.size(), path.size())))
+                        .put("inode", handle.identity.inode());
+            }
+        } catch (Errno e) {
+            // The path is too long to be had. The program gets an error when it next uses the file.
+        }
     }
 
     /** A file with no name left would vanish with its descriptor. */
@@ -95,12 +114,13 @@ final class SavedTables {
     }
 
     /** Parents come before their children. A name with node 0 is one that the guest remembers as missing. */
-    private static void saveNames(Node parent, ArrayNode names, int depth) {
+    private void saveNames(Node parent, ArrayNode names, int depth) {
         parent.absent
                 .keySet()
                 .forEach(name ->
                         names.addArray().add(parent.id).add(name.bytes()).add(0));
         parent.children.forEach((name, child) -> {
+            named.add(child.id);
             names.addArray()
                     .add(parent.id)
                     .add(name.bytes())
@@ -212,16 +232,16 @@ final class SavedTables {
                 file.setMode(saved.path("mode").asInt() & NameOperations.MODE_MASK);
             }
             if (node == null || node.handles.isEmpty()) {
-                node = new Node(nodeId, share, file.stat().identity());
-                node.lookups = Integer.MAX_VALUE;
-                nodes.adopt(node);
-                loaded.put(nodeId, node);
+                node = adoptNameless(nodeId, share, file.stat());
                 share.ledger().add(file.stat().size(), 0);
             }
-        } else if (node == null) {
+        } else if (node == null && !saved.has("path")) {
             return;
         } else {
-            try (Place place = node.locate()) {
+            try (Place place = node == null || saved.has("path") ? locateMoved(share, saved) : node.locate()) {
+                if (node == null) {
+                    node = adoptNameless(nodeId, share, place.stat());
+                }
                 writable = writable && isChangeable(place);
                 // The program opened it while its mode allowed that, or made it with a mode that does not.
                 file = OwnerAccess.open(place.descriptor(), writable ? Descriptor.READ_WRITE : Descriptor.READ);
@@ -233,6 +253,29 @@ final class SavedTables {
         openFiles.adopt(saved.path("id").asLong(), handle);
         openFiles.setListing(handle, listing(node, saved.path("listing")));
         openFiles.addView(handle);
+    }
+
+    private Node adoptNameless(long id, Share share, Stat stat) {
+        Node node = new Node(id, share, stat.identity());
+        node.lookups = Integer.MAX_VALUE;
+        nodes.adopt(node);
+        loaded.put(id, node);
+        return node;
+    }
+
+    private Place locateMoved(Share share, JsonNode saved) throws IOException {
+        List<FileName> route = FileName.split(bytes(saved.path("path")));
+        boolean same = nodes.findVisible(share, route)
+                .filter(Stat::isFile)
+                .filter(stat -> share.guard().isEmpty()
+                        || stat.identity().inode() == saved.path("inode").asLong())
+                .isPresent();
+        if (!same) {
+            throw new Errno(Errno.ESTALE);
+        }
+        try (Place root = nodes.rootOf(share).locate()) {
+            return new Place(share, route, root.descriptor().below(route));
+        }
     }
 
     private static List<Descriptor.Entry> listing(Node node, JsonNode saved) throws IOException {

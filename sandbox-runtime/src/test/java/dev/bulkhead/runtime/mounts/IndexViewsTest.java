@@ -15,8 +15,10 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Random;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -139,6 +141,22 @@ class IndexViewsTest {
         assertThat(kernel.errno(CREATE, kernel.find(".git"), 2, 0644, 0L, "index.lock"))
                 .isEqualTo(Errno.EACCES);
         assertThat(kernel.server.drainNotes()).singleElement().asString().contains("of an unknown kind");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"--index-version 2", "--index-version 4", "--split-index"})
+    void aDamagedIndexIsStillShownAtTheSizeThatTheGuestIsTold(String kind) throws Exception {
+        project.run("git init -q; touch .env a ab b; git add -A; git update-index " + kind);
+        Path index = project.folder.resolve(".git/index");
+        byte[] whole = Files.readAllBytes(index);
+        Kernel kernel = project.startVm();
+        Random random = new Random(1);
+        for (int at = 0; at < whole.length; at++) {
+            byte[] damaged = whole.clone();
+            damaged[at] = (byte) random.nextInt();
+            Files.move(Files.write(home.resolve("next"), damaged), index, StandardCopyOption.ATOMIC_MOVE);
+            assertThat(read(kernel, ".git")).isNotEmpty();
+        }
     }
 
     @Test

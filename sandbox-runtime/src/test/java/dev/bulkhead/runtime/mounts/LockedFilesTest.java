@@ -139,11 +139,14 @@ class LockedFilesTest {
     }
 
     private Kernel pauseAndResume(Kernel kernel) throws IOException {
-        Path saved = Files.createDirectory(home.resolve("saved"));
+        Path saved = Files.createTempDirectory(home, "saved");
+        kernel.server.changes();
         kernel.server.save(saved);
         kernel.close();
         try (ServerMounts mounts = new ServerMounts(home.resolve("state"))) {
             return new Kernel(FileServer.load(shares(), saved, Trail.none(), mounts.of("")));
+        } finally {
+            Folders.delete(saved);
         }
     }
 
@@ -161,7 +164,7 @@ class LockedFilesTest {
         chmod("folder", 0);
         List<String> before = describe(volume);
 
-        try (Kernel kernel = pauseAndResume(first)) {
+        try (Kernel kernel = pauseAndResume(pauseAndResume(first))) {
             assertThat(describe(volume)).isEqualTo(before);
             assertThat(kernel.write(folder, inside, "written")).isZero();
             ByteBuffer attributes = kernel.ask(GETATTR, goneNode);
@@ -170,6 +173,19 @@ class LockedFilesTest {
             assertThat(new String(kernel.ask(READ, goneNode, gone, 0L, 100).array(), UTF_8))
                     .endsWith("unlinked");
         }
+    }
+
+    @Test
+    void anOpenFileThatAnotherHasMovedIsTheSameFileAfterAPause() throws IOException {
+        Kernel first = new Kernel(new FileServer(shares()));
+        long handle = first.create(WRITABLE, "log", 0644, "old");
+        Path moved = Files.move(volume.resolve("log"), volume.resolve("log.1"));
+        Files.writeString(volume.resolve("log"), "fresh");
+        try (Kernel kernel = pauseAndResume(pauseAndResume(first))) {
+            assertThat(kernel.write(WRITABLE, handle, "new")).isZero();
+        }
+        assertThat(moved).hasContent("new");
+        assertThat(volume.resolve("log")).hasContent("fresh");
     }
 
     @Test
