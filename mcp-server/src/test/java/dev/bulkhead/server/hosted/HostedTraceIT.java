@@ -39,7 +39,7 @@ class HostedTraceIT {
                             web.newSession(),
                             "traceparent",
                             TRACE)
-                    .body();
+                    .asString();
 
             assertThat(reply).contains(TRACE);
             assertThat(AuditLines.in(rig.state).with("traceparent", TRACE).show("type"))

@@ -4,6 +4,7 @@ import static dev.bulkhead.server.support.Web.SESSION;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.restassured.response.Response;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.server.auth.Role;
 import dev.bulkhead.server.auth.TokenStore;
@@ -13,7 +14,6 @@ import dev.bulkhead.server.support.Transcript;
 import dev.bulkhead.server.support.Web;
 import dev.bulkhead.server.support.Wire;
 import java.net.http.HttpClient;
-import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyStore;
@@ -79,7 +79,7 @@ class AccessIT {
     }
 
     private static Object served() throws Exception {
-        return connect().get("/health").sslSession().orElseThrow().getPeerCertificates()[0];
+        return connect().open("GET", "/health", "").sslSession().orElseThrow().getPeerCertificates()[0];
     }
 
     private static TokenStore.Issued create() throws Exception {
@@ -126,11 +126,10 @@ class AccessIT {
 
         tokens.revoke(issued.token().id(), event -> {});
 
-        HttpResponse<String> refused = leaked.get("/sse");
+        Response refused = leaked.get("/sse");
         assertThat(refused.statusCode()).isEqualTo(401);
-        assertThat(refused.body()).contains("revoked");
-        assertThat(refused.headers().firstValue("WWW-Authenticate"))
-                .contains("Bearer realm=\"bulkhead\", error=\"invalid_token\"");
+        assertThat(refused.asString()).contains("revoked");
+        assertThat(refused.header("WWW-Authenticate")).isEqualTo("Bearer realm=\"bulkhead\", error=\"invalid_token\"");
         server.stderr().await("leaked cancelled");
         assertThat(call.awaitEnd()).doesNotContain("happened");
         assertThat(legacy.awaitEnd()).contains("event: endpoint");
@@ -155,7 +154,7 @@ class AccessIT {
                         .getBytes(UTF_8));
 
         stream.awaitEnd();
-        assertThat(expiring.get("/sse").body()).contains("has expired");
+        assertThat(expiring.get("/sse").asString()).contains("has expired");
     }
 
     @Test
@@ -170,7 +169,7 @@ class AccessIT {
     @Order(Integer.MAX_VALUE)
     void afterSigtermTheServerIsAliveButNotReadyAndEndsWithItsLastCall() throws Exception {
         Web anonymous = web.as(null);
-        assertThat(anonymous.get("/ready").body()).isEqualTo("{\"status\":\"UP\"}");
+        assertThat(anonymous.get("/ready").asString()).isEqualTo("{\"status\":\"UP\"}");
         String session = web.newSession();
         Transcript held = startWaiting(web, session, "held");
 

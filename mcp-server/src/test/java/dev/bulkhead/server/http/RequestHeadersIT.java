@@ -2,11 +2,11 @@ package dev.bulkhead.server.http;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.restassured.response.Response;
 import dev.bulkhead.server.support.ServerProcess;
 import dev.bulkhead.server.support.Web;
 import dev.bulkhead.server.support.Wire;
 import java.net.http.HttpClient;
-import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
@@ -35,7 +35,7 @@ class RequestHeadersIT {
         server.close();
     }
 
-    private static HttpResponse<String> stateless(String tool, String params, String... more) {
+    private static Response stateless(String tool, String params, String... more) {
         String[] headers = Stream.concat(
                         Stream.of("Mcp-Method", "tools/call", "MCP-Protocol-Version", "2026-07-28", "Mcp-Name", tool),
                         Stream.of(more))
@@ -43,7 +43,7 @@ class RequestHeadersIT {
         return web.send("POST", "/mcp", Wire.request(1, "tools/call", "\"name\":\"" + tool + "\"," + params), headers);
     }
 
-    private static String text(HttpResponse<String> response) {
+    private static String text(Response response) {
         return Web.parse(response).at("/result/content/0/text").asText();
     }
 
@@ -63,11 +63,11 @@ class RequestHeadersIT {
             "options":{"shard":1e999}   | Mcp-Param-Shard 1                            | 400
             """)
     void anArgumentThatIsMarkedMustMatchItsHeader(String arguments, String headers, int status) {
-        HttpResponse<String> response =
+        Response response =
                 stateless("routed", "\"arguments\":{" + arguments + "}," + Wire.STATELESS_META, headers.split(" "));
 
-        assertThat(response.statusCode()).as(response.body()).isEqualTo(status);
-        assertThat(response.body()).contains(status == 200 ? List.of("routed") : List.of("-32020", "Mcp-Param-"));
+        assertThat(response.statusCode()).as(response.asString()).isEqualTo(status);
+        assertThat(response.asString()).contains(status == 200 ? List.of("routed") : List.of("-32020", "Mcp-Param-"));
     }
 
     @Test

@@ -5,6 +5,7 @@ import static dev.bulkhead.server.support.Web.SESSION;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.restassured.response.Response;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.server.auth.MetricsToken;
@@ -20,7 +21,6 @@ import dev.bulkhead.server.support.Web;
 import dev.bulkhead.server.support.Wire;
 import java.io.IOException;
 import java.net.http.HttpClient;
-import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -164,8 +164,8 @@ class TeamIT {
                         "execute",
                         arguments("sandbox", works.get(0).name(), "code", "getent hosts chosen-by-the-guest.test"));
 
-        String red = member("red/reader").web().get("/metrics").body();
-        String host = anonymous.as("for-the-host").get("/metrics").body();
+        String red = member("red/reader").web().get("/metrics").asString();
+        String host = anonymous.as("for-the-host").get("/metrics").asString();
 
         assertThat(List.of(red, host))
                 .allSatisfy(text -> assertThat(text)
@@ -239,10 +239,10 @@ class TeamIT {
 
     private static void assertConsoleKeepsThemOut(Member member, Web web, Work work) {
         if (!member.sees(work)) {
-            HttpResponse<String> asked = web.get("/api/events?tenant="
+            Response asked = web.get("/api/events?tenant="
                     + work.owner().tenant() + "&user=" + work.owner().user() + "&sandbox=" + work.name());
             assertThat(asked.statusCode()).isIn(200, 403);
-            assertThat(asked.body()).doesNotContain(work.name());
+            assertThat(asked.asString()).doesNotContain(work.name());
         }
         if (member.role() != Role.OPERATOR || !member.sees(work)) {
             for (String action : List.of("pause", "delete")) {
@@ -258,10 +258,10 @@ class TeamIT {
     }
 
     private static void assertMetricsAreTheirTenants(Member member) {
-        HttpResponse<String> metrics = member.web().get("/metrics");
+        Response metrics = member.web().get("/metrics");
         assertThat(metrics.statusCode()).isEqualTo(member.role() == Role.USER ? 403 : 200);
         if (member.role() != Role.USER) {
-            assertThat(metrics.body().lines().filter(line -> !line.startsWith("#")))
+            assertThat(metrics.asString().lines().filter(line -> !line.startsWith("#")))
                     .isNotEmpty()
                     .allMatch(line -> line.contains("tenant=\"" + member.tenant() + "\""));
         }
@@ -276,7 +276,7 @@ class TeamIT {
                         web.send("POST", work.legacyEndpoint(), Wire.ping(1))))
                 .allMatch(response -> response.statusCode() == (member.role() == Role.AUDITOR ? 403 : 404));
         if (member.role() == Role.AUDITOR) {
-            assertThat(web.send("POST", "/mcp", Wire.initialize("2025-11-25")).body())
+            assertThat(web.send("POST", "/mcp", Wire.initialize("2025-11-25")).asString())
                     .contains("may not call tools");
             assertThat(web.get("/sse").statusCode()).isEqualTo(403);
         }
@@ -321,9 +321,10 @@ class TeamIT {
     void withoutACredentialThereIsOnlyThePageAndTheProbes() {
         Stream.concat(
                         READING.stream(),
-                        Stream.of("/", "/metrics", "/api/me", "/api/reach", "/api/events/live", "/console/../api/me"))
+                        Stream.of("/", "/metrics", "/api/me", "/api/reach", "/api/events/live"))
                 .forEach(path ->
                         assertThat(anonymous.get(path).statusCode()).as(path).isEqualTo(401));
+        assertThat(anonymous.open("GET", "/console/../api/me", "").statusCode()).isEqualTo(401);
         Stream.of("/api/login", "/api/logout", act("pause", works.get(0)), act("delete", works.get(0)))
                 .forEach(path -> assertThat(anonymous.send("POST", path, "").statusCode())
                         .as(path)
@@ -331,9 +332,7 @@ class TeamIT {
 
         assertThat(anonymous
                         .get("/console/main.js")
-                        .headers()
-                        .firstValue("Content-Security-Policy")
-                        .orElseThrow())
+                        .header("Content-Security-Policy"))
                 .contains("default-src 'none'")
                 .doesNotContain("unsafe");
         assertThat(anonymous.get("/console/Asset.class").statusCode()).isEqualTo(404);
@@ -347,12 +346,12 @@ class TeamIT {
 
         assertThat(console.send("POST", "/mcp", Wire.initialize("2025-11-25")).statusCode())
                 .isEqualTo(401);
-        assertThat(console.get("/api/../metrics").statusCode()).isEqualTo(401);
+        assertThat(console.open("GET", "/api/../metrics", "").statusCode()).isEqualTo(401);
         assertThat(console.send("POST", "/api/login", "").statusCode()).isEqualTo(403);
         assertThat(console.send("POST", act("delete", works.get(0)), "", "Origin", "http://127.0.0.1:1")
                         .statusCode())
                 .isEqualTo(403);
-        assertThat(console.get("/api/usage?span=year").body()).contains("day, week or month");
+        assertThat(console.get("/api/usage?span=year").asString()).contains("day, week or month");
         assertThat(console.send("POST", "/api/sandboxes/pause?user=one&sandbox=..", "")
                         .statusCode())
                 .isEqualTo(400);
@@ -390,7 +389,7 @@ class TeamIT {
         Files.move(log, aside);
         Rig.eventually("the link is in place", () -> replaceWithLink(log));
         Rig.eventually("not ready", () -> anonymous.get("/ready").statusCode() == 503);
-        assertThat(anonymous.get("/ready").body()).isEqualTo("{\"status\":\"DOWN\"}");
+        assertThat(anonymous.get("/ready").asString()).isEqualTo("{\"status\":\"DOWN\"}");
         assertThat(anonymous.get("/health").statusCode()).isEqualTo(200);
         assertThat(rig.refused("sandbox", "action", "list"))
                 .contains("audit log", "STATE/audit")

@@ -67,7 +67,7 @@ class ReleasedStateIT {
         }
         assertThat(new Web(HttpClient.newHttpClient(), rig.server().url(), work.revokedToken())
                         .get("/sse")
-                        .body())
+                        .asString())
                 .contains("revoked");
         assertThat(rig.command("usage", "--since", "2026-01-01").out()).contains("red");
         assertAuditLogVerifies(rig);
