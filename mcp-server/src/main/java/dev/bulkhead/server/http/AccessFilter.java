@@ -29,9 +29,9 @@ final class AccessFilter {
     private final OpenResponses leases;
     private final FailedLogins failures;
 
-    AccessFilter(HttpSettings settings, Optional<OAuth> oauth, OpenResponses leases, FailedLogins failures) {
-        this.names = new HostNames(settings.host(), settings.otherNames());
-        this.authenticator = settings.authenticator();
+    AccessFilter(HostNames names, Authenticator authenticator, Optional<OAuth> oauth, OpenResponses leases, FailedLogins failures) {
+        this.names = names;
+        this.authenticator = authenticator;
         this.oauth = oauth;
         this.leases = leases;
         this.failures = failures;

@@ -14,8 +14,7 @@ final class HostNames {
 
     private final Set<String> names = new HashSet<>(Set.of("localhost", "127.0.0.1", "::1"));
 
-    HostNames(String boundHost, List<String> others) {
-        names.add(canonical(boundHost));
+    HostNames(List<String> others) {
         others.forEach(name -> names.add(canonical(name)));
     }
 

@@ -73,13 +73,8 @@ public final class HttpTransport {
             IntConsumer onListening) {
         checkAddress(settings.host(), settings.port());
         current = new HttpTransport(settings, service, sandboxes, stop, onListening);
-        System.setProperty("quarkus.http.host", settings.host());
-        System.setProperty(portProperty(settings), Integer.toString(settings.port()));
-        System.setProperty("quarkus.http.insecure-requests", settings.tls().isPresent() ? "disabled" : "enabled");
-        settings.oauth()
-                .ifPresent(oauth -> OAuth.quarkusProperties(
-                                oauth, settings.origin().orElseThrow())
-                        .forEach(System::setProperty));
+        // System properties outrank environment variables.
+        settings.properties().forEach(System::setProperty);
         // Quarkus reads .env and config/application.properties under user.dir. The working folder may be a
         // project that a model can write to, so Quarkus is shown a place that can hold no files.
         System.setProperty("user.dir", "/dev/null");
@@ -93,10 +88,6 @@ public final class HttpTransport {
         return exitCode.get();
     }
 
-    private static String portProperty(HttpSettings settings) {
-        return settings.tls().isPresent() ? "quarkus.http.ssl-port" : "quarkus.http.port";
-    }
-
     /** What Quarkus runs once it is listening. */
     public static final class Application implements QuarkusApplication {
         @Override
@@ -104,7 +95,7 @@ public final class HttpTransport {
             HttpTransport transport = current();
             System.setProperty("user.dir", transport.workingFolder);
             transport.onListening.accept(
-                    ConfigProvider.getConfig().getValue(portProperty(transport.settings), Integer.class));
+                    ConfigProvider.getConfig().getValue(transport.settings.portProperty(), Integer.class));
             Quarkus.waitForExit();
             return 0;
         }

@@ -63,12 +63,7 @@ final class OAuth {
                 "auth-server-url", settings.issuer(),
                 "connection-timeout", PATIENCE.toString(),
                 "token.issuer", settings.issuer(),
-                "token.audience",
-                        String.join(
-                                ",",
-                                audiences.stream()
-                                        .map(name -> name.replace(",", "\\,"))
-                                        .toList())));
+                "token.audience", HttpSettings.list(audiences.stream())));
         settings.keys().ifPresent(url -> properties.putAll(Map.of("discovery-enabled", "false", "jwks-path", url)));
         Map<String, String> named = new HashMap<>();
         properties.forEach((key, value) -> named.put("quarkus.oidc." + key, value));

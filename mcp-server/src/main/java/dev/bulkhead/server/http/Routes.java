@@ -9,7 +9,6 @@ import io.quarkus.oidc.TenantIdentityProvider;
 import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
 import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
 import io.vertx.core.http.HttpServerOptions;
-import io.vertx.core.net.KeyCertOptions;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.enterprise.event.Observes;
@@ -17,38 +16,35 @@ import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
-import org.eclipse.microprofile.config.inject.ConfigProperty;
 
 /** Every path that the server answers, in the order of the checks that they come behind. */
 @Singleton
 final class Routes implements HttpServerOptionsCustomizer {
-    private final Duration keepAlive;
+    private final ServeConfig config;
     private final TenantIdentityProvider provider;
     private final HttpTransport transport = HttpTransport.current();
 
-    Routes(@ConfigProperty(name = "bulkhead.keep-alive") Duration keepAlive, TenantIdentityProvider provider) {
-        this.keepAlive = keepAlive;
+    Routes(ServeConfig config, TenantIdentityProvider provider) {
+        this.config = config;
         this.provider = provider;
     }
 
     void mount(@Observes Router router) {
         HttpSettings settings = transport.settings;
-        StreamableEndpoint streamable = new StreamableEndpoint(transport.service, keepAlive);
+        StreamableEndpoint streamable = new StreamableEndpoint(transport.service, config.keepAlive());
         Optional<OAuth> oauth =
-                settings.oauth().map(given -> new OAuth(given, settings.origin().orElseThrow(), provider));
+                settings.oauth().map(given -> new OAuth(given, config.origin().orElseThrow(), provider));
         OpenResponses leases = new OpenResponses(settings.authenticator(), streamable::endSessions);
         FailedLogins failures = new FailedLogins(
                 event -> transport.sandboxes.ifPresent(
                         sandboxes -> sandboxes.audit().record(event)),
                 task -> Threads.start("failed-login", task));
-        AccessFilter guard = new AccessFilter(settings, oauth, leases, failures);
+        AccessFilter guard = new AccessFilter(new HostNames(config.hostNames()), settings.authenticator(), oauth, leases, failures);
         PeriodicTasks.every(Duration.ofSeconds(1), leases::sweep);
         transport.sandboxes.ifPresent(sandboxes -> PeriodicTasks.every(
                 Duration.ofSeconds(1), () -> sandboxes.jobs().stopWorkOf(settings.authenticator()::isRevoked)));
         PeriodicTasks.every(FailedLogins.PERIOD, failures::flush);
         transport.stop.beforeClosing(failures::flush);
-        settings.tls().ifPresent(tls -> PeriodicTasks.every(Duration.ofSeconds(2), tls::reload));
 
         // A load balancer's probe names any host, and learns only yes or no.
         new HealthEndpoint(transport.stop, transport.sandboxes.map(Sandboxes::audit)).mount(router);
@@ -73,7 +69,7 @@ final class Routes implements HttpServerOptionsCustomizer {
         router.route().handler(guard::authenticate);
         metrics.ifPresent(endpoint -> endpoint.mountForTenants(router, guard));
         transport.sandboxes.ifPresent(sandboxes ->
-                new ConsoleApi(sandboxes, settings.authenticator(), workers, keepAlive).mount(router, guard));
+                new ConsoleApi(sandboxes, settings.authenticator(), workers, config.keepAlive()).mount(router, guard));
         mountMcp(router, guard, streamable);
         router.route()
                 .handler(
@@ -92,7 +88,7 @@ final class Routes implements HttpServerOptionsCustomizer {
 
     private void mountMcp(Router router, AccessFilter guard, StreamableEndpoint streamable) {
         RequestBody body = new RequestBody();
-        SseEndpoint sse = new SseEndpoint(transport.service, keepAlive);
+        SseEndpoint sse = new SseEndpoint(transport.service, config.keepAlive());
         for (String path : List.of("/mcp", "/sse", SseEndpoint.MESSAGES)) {
             router.route(path).handler(guard.require(Role::callsTools, "call tools"));
         }
@@ -133,16 +129,8 @@ final class Routes implements HttpServerOptionsCustomizer {
         options.setHttp2ClearTextEnabled(false);
     }
 
-    // Without ALPN there is no HTTP/2, so closing a connection ends one response and never another caller's.
     @Override
     public void customizeHttpsServer(HttpServerOptions options) {
-        transport
-                .settings
-                .tls()
-                .ifPresent(tls -> options.setSsl(true)
-                        .setUseAlpn(false)
-                        .setHttp2ClearTextEnabled(false)
-                        .setEnabledSecureTransportProtocols(Set.of("TLSv1.2", "TLSv1.3"))
-                        .setKeyCertOptions(KeyCertOptions.wrap(tls)));
+        customizeHttpServer(options);
     }
 }

@@ -4,6 +4,8 @@ import static dev.bulkhead.server.support.Web.SESSION;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.List;
+import javax.net.ssl.SSLParameters;
 import io.restassured.response.Response;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.server.auth.Role;
@@ -56,6 +58,8 @@ class AccessIT {
                 .fixtureTools()
                 .flags("--tls-cert", certificate.toString(), "--tls-key", key.toString(), "--stop-timeout", "10m")
                 .env("BULKHEAD_KEEP_ALIVE", "100ms")
+                .env("QUARKUS_TLS_SERVE_ALPN", "true")
+                .env("QUARKUS_TLS_SERVE_PROTOCOLS", "TLSv1.3")
                 .serve();
         tokens = new TokenStore(home.resolve("state"), InstantSource.system());
         web = connect();
@@ -111,6 +115,24 @@ class AccessIT {
         Files.writeString(home.resolve("key.pem"), renewed.keyPem());
         server.stderr().await("now serving");
         assertThat(served()).isEqualTo(renewed.certificate());
+        assertSpeaksOnlyHttp1();
+    }
+
+    @Test
+    void bothVersionsOfTlsAreSpokenAndHttp2IsNotWhateverTheEnvironmentSays() throws Exception {
+        assertSpeaksOnlyHttp1();
+    }
+
+    private static void assertSpeaksOnlyHttp1() throws Exception {
+        for (String version : List.of("TLSv1.2", "TLSv1.3")) {
+            HttpClient client = HttpClient.newBuilder()
+                    .sslContext(connect().client().sslContext())
+                    .sslParameters(new SSLParameters(null, new String[] {version}))
+                    .version(HttpClient.Version.HTTP_2)
+                    .build();
+            assertThat(new Web(client, server.url(), null).open("GET", "/health", "").version())
+                    .isEqualTo(HttpClient.Version.HTTP_1_1);
+        }
     }
 
     @Test

@@ -24,7 +24,7 @@ class HostNamesTest {
         "'', false"
     })
     void allowsLoopbackTheOperatorsNamesAndTheAddressThatWasReached(String host, boolean allowed) {
-        assertThat(new HostNames("0.0.0.0", List.of("MCP.corp.test")).allows(host, "192.0.2.7"))
+        assertThat(new HostNames(List.of("0.0.0.0", "MCP.corp.test")).allows(host, "192.0.2.7"))
                 .isEqualTo(allowed);
     }
 

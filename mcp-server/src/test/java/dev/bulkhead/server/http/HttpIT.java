@@ -47,6 +47,9 @@ class HttpIT {
                 .fixtureTools()
                 .flags("--allow-host", "mcp.corp.test")
                 .env("BULKHEAD_KEEP_ALIVE", "200ms")
+                .env("BULKHEAD_SERVE_HOST_NAMES", "other.test")
+                .env("BULKHEAD_SERVE_HOST_NAMES_0_", "other.test")
+                .env("BULKHEAD_SERVE_UNKNOWN", "1")
                 .serve();
         tokens = new TokenStore(state, InstantSource.system());
     }
