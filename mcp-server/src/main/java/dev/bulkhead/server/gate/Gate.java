@@ -91,7 +91,8 @@ public final class Gate implements AutoCloseable {
                     Fault.Code.DENIED, "Nothing was done: this needs " + tool + ", which the policy does not offer.");
         }
         if (policy.needsApproval(tool)) {
-            ApprovalPrompts.requireApproval(tool, request.approval().orElseThrow(() -> ApprovalPrompts.cannotAsk(tool)));
+            ApprovalPrompts.requireApproval(
+                    tool, request.approval().orElseThrow(() -> ApprovalPrompts.cannotAsk(tool)));
         }
     }
 

@@ -29,7 +29,12 @@ final class AccessFilter {
     private final OpenResponses leases;
     private final FailedLogins failures;
 
-    AccessFilter(HostNames names, Authenticator authenticator, Optional<OAuth> oauth, OpenResponses leases, FailedLogins failures) {
+    AccessFilter(
+            HostNames names,
+            Authenticator authenticator,
+            Optional<OAuth> oauth,
+            OpenResponses leases,
+            FailedLogins failures) {
         this.names = names;
         this.authenticator = authenticator;
         this.oauth = oauth;

@@ -39,7 +39,8 @@ final class Routes implements HttpServerOptionsCustomizer {
                 event -> transport.sandboxes.ifPresent(
                         sandboxes -> sandboxes.audit().record(event)),
                 task -> Threads.start("failed-login", task));
-        AccessFilter guard = new AccessFilter(new HostNames(config.hostNames()), settings.authenticator(), oauth, leases, failures);
+        AccessFilter guard =
+                new AccessFilter(new HostNames(config.hostNames()), settings.authenticator(), oauth, leases, failures);
         PeriodicTasks.every(Duration.ofSeconds(1), leases::sweep);
         transport.sandboxes.ifPresent(sandboxes -> PeriodicTasks.every(
                 Duration.ofSeconds(1), () -> sandboxes.jobs().stopWorkOf(settings.authenticator()::isRevoked)));

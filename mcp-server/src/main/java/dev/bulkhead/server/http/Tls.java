@@ -1,20 +1,20 @@
 package dev.bulkhead.server.http;
 
+import dev.bulkhead.runtime.fault.Fault;
 import io.quarkus.tls.runtime.KeyStoreAndKeyCertOptions;
 import io.vertx.core.net.KeyCertOptions;
 import java.io.IOException;
-import java.security.GeneralSecurityException;
-import java.security.KeyStore;
-import javax.net.ssl.KeyManagerFactory;
-import dev.bulkhead.runtime.fault.Fault;
 import java.lang.System.Logger.Level;
 import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
 import java.security.cert.CertificateParsingException;
 import java.security.cert.X509Certificate;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
 import java.util.stream.Stream;
+import javax.net.ssl.KeyManagerFactory;
 
 /** The server's certificate, which follows its files. Files that are bad or half renewed leave the last good pair. */
 public final class Tls {
@@ -71,7 +71,8 @@ public final class Tls {
         KeyPairFiles.Pair pair = current;
         char[] noPassword = {};
         try {
-            // It is only ever in memory. PKCS12 would refuse a chain whose issuers are out of order, which clients take.
+            // It is only ever in memory. PKCS12 would refuse a chain whose issuers are out of order, which clients
+            // take.
             KeyStore store = KeyStore.getInstance("JKS");
             store.load(null, null);
             store.setKeyEntry("server", pair.key(), noPassword, pair.chain().toArray(X509Certificate[]::new));

@@ -39,7 +39,8 @@ final class TlsKeyStore implements KeyStoreProvider {
     }
 
     // The registry's own timer would rebuild the TLS context on each round, whether or not the files had changed.
-    void followFiles(@Observes Router starting, TlsConfigurationRegistry registry, Event<CertificateUpdatedEvent> updates) {
+    void followFiles(
+            @Observes Router starting, TlsConfigurationRegistry registry, Event<CertificateUpdatedEvent> updates) {
         tls.ifPresent(files -> PeriodicTasks.every(
                 Duration.ofSeconds(2),
                 () -> files.reload(() -> {

@@ -1,7 +1,7 @@
 package dev.bulkhead.server.protocol;
 
-import dev.bulkhead.server.gate.Approval;
 import dev.bulkhead.runtime.audit.TraceParent;
+import dev.bulkhead.server.gate.Approval;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;

@@ -2,11 +2,11 @@ package dev.bulkhead.server.tools;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.bulkhead.server.gate.EnabledTools;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.runtime.sandbox.SandboxTasks;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.tenant.PolicyRuntime;
+import dev.bulkhead.server.gate.EnabledTools;
 import dev.bulkhead.server.hosted.HostedServers;
 import dev.bulkhead.server.hosted.HostedTool;
 import dev.bulkhead.server.hosted.ServerHosting;
@@ -42,7 +42,9 @@ final class ToolCatalog {
         offer("write_file", new WriteFileTool(sandboxes.files(), policy));
         offer("install_package", new InstallPackageTool(tasks, policy));
         offer("job", new JobTool(sandboxes.jobs()));
-        offer("sandbox", new SandboxTool(sandboxes.lifecycle(), policy.lifecycle().actions()));
+        offer(
+                "sandbox",
+                new SandboxTool(sandboxes.lifecycle(), policy.lifecycle().actions()));
         policy.customTools().forEach((name, tool) -> offer(name.id(), new CustomToolHandler(tasks, policy, tool)));
     }
 

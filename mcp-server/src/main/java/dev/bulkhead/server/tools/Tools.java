@@ -1,8 +1,5 @@
 package dev.bulkhead.server.tools;
 
-import dev.bulkhead.server.gate.Gate;
-import dev.bulkhead.server.gate.GateRequest;
-import dev.bulkhead.server.gate.ApprovalPrompts;
 import dev.bulkhead.policy.SandboxAction;
 import dev.bulkhead.policy.loader.PolicySet;
 import dev.bulkhead.runtime.fault.Fault;
@@ -13,6 +10,9 @@ import dev.bulkhead.runtime.sandbox.store.Owner;
 import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.store.SandboxName;
 import dev.bulkhead.runtime.tenant.PolicyRuntime;
+import dev.bulkhead.server.gate.ApprovalPrompts;
+import dev.bulkhead.server.gate.Gate;
+import dev.bulkhead.server.gate.GateRequest;
 import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
@@ -198,7 +198,12 @@ public final class Tools implements ToolProvider {
             for (ToolCatalog.Item item : items(runtime, owner)) {
                 if (item.spec().name().equals(spec().name())) {
                     GateRequest request = new GateRequest(
-                            owner, spec().name(), call.arguments(), Optional.of(call.approval()), call.trace(), call.progress());
+                            owner,
+                            spec().name(),
+                            call.arguments(),
+                            Optional.of(call.approval()),
+                            call.trace(),
+                            call.progress());
                     try {
                         return gate.pass(runtime, request, new ToolDoor(item.handler(), owner, naming, call));
                     } catch (Fault fault) {

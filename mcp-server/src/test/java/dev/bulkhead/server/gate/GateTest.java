@@ -79,7 +79,8 @@ class GateTest {
             throws InterruptedException {
         return tools.gate()
                 .pass(
-                        new GateRequest(OWNER, tool, Map.of("path", "/notes"), approval, Optional.empty(), progress::add),
+                        new GateRequest(
+                                OWNER, tool, Map.of("path", "/notes"), approval, Optional.empty(), progress::add),
                         new Download(content));
     }
 

@@ -4,9 +4,6 @@ import static dev.bulkhead.server.support.Web.SESSION;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.List;
-import javax.net.ssl.SSLParameters;
-import io.restassured.response.Response;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.server.auth.Role;
 import dev.bulkhead.server.auth.TokenStore;
@@ -15,14 +12,17 @@ import dev.bulkhead.server.support.ServerProcess;
 import dev.bulkhead.server.support.Transcript;
 import dev.bulkhead.server.support.Web;
 import dev.bulkhead.server.support.Wire;
+import io.restassured.response.Response;
 import java.net.http.HttpClient;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyStore;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.List;
 import java.util.Optional;
 import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLParameters;
 import javax.net.ssl.TrustManagerFactory;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -130,7 +130,9 @@ class AccessIT {
                     .sslParameters(new SSLParameters(null, new String[] {version}))
                     .version(HttpClient.Version.HTTP_2)
                     .build();
-            assertThat(new Web(client, server.url(), null).open("GET", "/health", "").version())
+            assertThat(new Web(client, server.url(), null)
+                            .open("GET", "/health", "")
+                            .version())
                     .isEqualTo(HttpClient.Version.HTTP_1_1);
         }
     }

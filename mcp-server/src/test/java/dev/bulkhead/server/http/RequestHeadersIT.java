@@ -2,10 +2,10 @@ package dev.bulkhead.server.http;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.restassured.response.Response;
 import dev.bulkhead.server.support.ServerProcess;
 import dev.bulkhead.server.support.Web;
 import dev.bulkhead.server.support.Wire;
+import io.restassured.response.Response;
 import java.net.http.HttpClient;
 import java.nio.file.Path;
 import java.util.List;

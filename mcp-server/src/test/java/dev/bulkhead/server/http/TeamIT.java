@@ -5,7 +5,6 @@ import static dev.bulkhead.server.support.Web.SESSION;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.restassured.response.Response;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.server.auth.MetricsToken;
@@ -19,6 +18,7 @@ import dev.bulkhead.server.support.Transcript;
 import dev.bulkhead.server.support.Transport;
 import dev.bulkhead.server.support.Web;
 import dev.bulkhead.server.support.Wire;
+import io.restassured.response.Response;
 import java.io.IOException;
 import java.net.http.HttpClient;
 import java.nio.file.Files;
@@ -239,8 +239,8 @@ class TeamIT {
 
     private static void assertConsoleKeepsThemOut(Member member, Web web, Work work) {
         if (!member.sees(work)) {
-            Response asked = web.get("/api/events?tenant="
-                    + work.owner().tenant() + "&user=" + work.owner().user() + "&sandbox=" + work.name());
+            Response asked = web.get("/api/events?tenant=" + work.owner().tenant() + "&user="
+                    + work.owner().user() + "&sandbox=" + work.name());
             assertThat(asked.statusCode()).isIn(200, 403);
             assertThat(asked.asString()).doesNotContain(work.name());
         }
@@ -319,9 +319,7 @@ class TeamIT {
 
     @Test
     void withoutACredentialThereIsOnlyThePageAndTheProbes() {
-        Stream.concat(
-                        READING.stream(),
-                        Stream.of("/", "/metrics", "/api/me", "/api/reach", "/api/events/live"))
+        Stream.concat(READING.stream(), Stream.of("/", "/metrics", "/api/me", "/api/reach", "/api/events/live"))
                 .forEach(path ->
                         assertThat(anonymous.get(path).statusCode()).as(path).isEqualTo(401));
         assertThat(anonymous.open("GET", "/console/../api/me", "").statusCode()).isEqualTo(401);
@@ -330,9 +328,7 @@ class TeamIT {
                         .as(path)
                         .isEqualTo(401));
 
-        assertThat(anonymous
-                        .get("/console/main.js")
-                        .header("Content-Security-Policy"))
+        assertThat(anonymous.get("/console/main.js").header("Content-Security-Policy"))
                 .contains("default-src 'none'")
                 .doesNotContain("unsafe");
         assertThat(anonymous.get("/console/Asset.class").statusCode()).isEqualTo(404);

@@ -40,7 +40,10 @@ class TlsTest {
         String both = own.keyPem() + own.certificatePem();
 
         assertThat(files(both, both).read(Instant.now()).chain()).containsExactly(own.certificate());
-        assertThat(new Tls(folder.resolve("cert.pem"), folder.resolve("key.pem")).keyStore().keyStore.getCertificateChain("server"))
+        assertThat(new Tls(folder.resolve("cert.pem"), folder.resolve("key.pem"))
+                        .keyStore()
+                        .keyStore
+                        .getCertificateChain("server"))
                 .containsExactly(own.certificate());
         if (kind.equals("RSA")) {
             String traditional = TestCertificate.pem(own.keys().getPrivate());
