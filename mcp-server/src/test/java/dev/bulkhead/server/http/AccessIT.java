@@ -12,15 +12,17 @@ import dev.bulkhead.server.support.ServerProcess;
 import dev.bulkhead.server.support.Transcript;
 import dev.bulkhead.server.support.Web;
 import dev.bulkhead.server.support.Wire;
+import io.restassured.response.Response;
 import java.net.http.HttpClient;
-import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyStore;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.List;
 import java.util.Optional;
 import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLParameters;
 import javax.net.ssl.TrustManagerFactory;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -56,6 +58,8 @@ class AccessIT {
                 .fixtureTools()
                 .flags("--tls-cert", certificate.toString(), "--tls-key", key.toString(), "--stop-timeout", "10m")
                 .env("BULKHEAD_KEEP_ALIVE", "100ms")
+                .env("QUARKUS_TLS_SERVE_ALPN", "true")
+                .env("QUARKUS_TLS_SERVE_PROTOCOLS", "TLSv1.3")
                 .serve();
         tokens = new TokenStore(home.resolve("state"), InstantSource.system());
         web = connect();
@@ -79,7 +83,7 @@ class AccessIT {
     }
 
     private static Object served() throws Exception {
-        return connect().get("/health").sslSession().orElseThrow().getPeerCertificates()[0];
+        return connect().open("GET", "/health", "").sslSession().orElseThrow().getPeerCertificates()[0];
     }
 
     private static TokenStore.Issued create() throws Exception {
@@ -111,6 +115,26 @@ class AccessIT {
         Files.writeString(home.resolve("key.pem"), renewed.keyPem());
         server.stderr().await("now serving");
         assertThat(served()).isEqualTo(renewed.certificate());
+        assertSpeaksOnlyHttp1();
+    }
+
+    @Test
+    void bothVersionsOfTlsAreSpokenAndHttp2IsNotWhateverTheEnvironmentSays() throws Exception {
+        assertSpeaksOnlyHttp1();
+    }
+
+    private static void assertSpeaksOnlyHttp1() throws Exception {
+        for (String version : List.of("TLSv1.2", "TLSv1.3")) {
+            HttpClient client = HttpClient.newBuilder()
+                    .sslContext(connect().client().sslContext())
+                    .sslParameters(new SSLParameters(null, new String[] {version}))
+                    .version(HttpClient.Version.HTTP_2)
+                    .build();
+            assertThat(new Web(client, server.url(), null)
+                            .open("GET", "/health", "")
+                            .version())
+                    .isEqualTo(HttpClient.Version.HTTP_1_1);
+        }
     }
 
     @Test
@@ -126,11 +150,10 @@ class AccessIT {
 
         tokens.revoke(issued.token().id(), event -> {});
 
-        HttpResponse<String> refused = leaked.get("/sse");
+        Response refused = leaked.get("/sse");
         assertThat(refused.statusCode()).isEqualTo(401);
-        assertThat(refused.body()).contains("revoked");
-        assertThat(refused.headers().firstValue("WWW-Authenticate"))
-                .contains("Bearer realm=\"bulkhead\", error=\"invalid_token\"");
+        assertThat(refused.asString()).contains("revoked");
+        assertThat(refused.header("WWW-Authenticate")).isEqualTo("Bearer realm=\"bulkhead\", error=\"invalid_token\"");
         server.stderr().await("leaked cancelled");
         assertThat(call.awaitEnd()).doesNotContain("happened");
         assertThat(legacy.awaitEnd()).contains("event: endpoint");
@@ -155,7 +178,7 @@ class AccessIT {
                         .getBytes(UTF_8));
 
         stream.awaitEnd();
-        assertThat(expiring.get("/sse").body()).contains("has expired");
+        assertThat(expiring.get("/sse").asString()).contains("has expired");
     }
 
     @Test
@@ -170,7 +193,7 @@ class AccessIT {
     @Order(Integer.MAX_VALUE)
     void afterSigtermTheServerIsAliveButNotReadyAndEndsWithItsLastCall() throws Exception {
         Web anonymous = web.as(null);
-        assertThat(anonymous.get("/ready").body()).isEqualTo("{\"status\":\"UP\"}");
+        assertThat(anonymous.get("/ready").asString()).isEqualTo("{\"status\":\"UP\"}");
         String session = web.newSession();
         Transcript held = startWaiting(web, session, "held");
 
