@@ -1,10 +1,10 @@
 package dev.bulkhead.runtime.egress;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.policy.egress.Host;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.host.Folders;
+import dev.bulkhead.runtime.host.JsonRecords;
 import dev.bulkhead.runtime.host.StoredJson;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -54,6 +54,9 @@ final class CertificateAuthority {
     private static final Duration CLOCK_SLACK = Duration.ofDays(1);
     private static final int FORMAT = 1;
 
+    @SuppressWarnings("ArrayRecordComponent") // It is stored, and never compared.
+    private record StoredAuthority(byte[] key, byte[] certificate) {}
+
     private final SecureRandom random = new SecureRandom();
     // OpenSSL finds an issuer by name, so no two authorities share one.
     private final X500Name name;
@@ -74,16 +77,13 @@ final class CertificateAuthority {
         }
     }
 
-    private CertificateAuthority(JsonNode stored) throws GeneralSecurityException, IOException {
+    private CertificateAuthority(StoredAuthority stored) throws GeneralSecurityException, IOException {
         certificate = (X509Certificate) CertificateFactory.getInstance("X.509")
-                .generateCertificate(
-                        new ByteArrayInputStream(stored.path("certificate").binaryValue()));
+                .generateCertificate(new ByteArrayInputStream(stored.certificate()));
         name = X500Name.getInstance(certificate.getSubjectX500Principal().getEncoded());
         caKey = new KeyPair(
                 certificate.getPublicKey(),
-                KeyFactory.getInstance("EC")
-                        .generatePrivate(
-                                new PKCS8EncodedKeySpec(stored.path("key").binaryValue())));
+                KeyFactory.getInstance("EC").generatePrivate(new PKCS8EncodedKeySpec(stored.key())));
         leafKey = newKey();
     }
 
@@ -98,11 +98,10 @@ final class CertificateAuthority {
                 CertificateAuthority made = new CertificateAuthority();
                 StoredJson.write(
                         file,
-                        StoredJson.create(FORMAT)
-                                .put("key", made.caKey.getPrivate().getEncoded())
-                                .put("certificate", made.certificate.getEncoded()));
+                        FORMAT,
+                        new StoredAuthority(made.caKey.getPrivate().getEncoded(), made.certificate.getEncoded()));
             }
-            return new CertificateAuthority(StoredJson.read(file, FORMAT));
+            return new CertificateAuthority(JsonRecords.bind(StoredJson.read(file, FORMAT), StoredAuthority.class));
         } catch (GeneralSecurityException | IOException e) {
             throw new Fault(
                     Fault.Code.STORAGE_FAILED,

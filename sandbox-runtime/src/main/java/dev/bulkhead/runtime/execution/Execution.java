@@ -2,10 +2,8 @@ package dev.bulkhead.runtime.execution;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.values.Durations;
+import dev.bulkhead.runtime.execution.SavedExecutions.SavedJob;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.AgentFailure;
 import dev.bulkhead.runtime.guest.StreamingProcess;
@@ -22,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.regex.Pattern;
@@ -48,11 +47,13 @@ public final class Execution implements Task {
             Duration timeout,
             Duration left) {}
 
+    record Paused(SavedJob job, List<byte[]> unreadInput) {}
+
     private final String id;
     private final Requester requester;
     private final InputQueue input;
     private final List<String> notes = new ArrayList<>();
-    private final CompletableFuture<Optional<ObjectNode>> paused = new CompletableFuture<>();
+    private final CompletableFuture<Optional<Paused>> paused = new CompletableFuture<>();
     private volatile @Nullable Running running;
     private volatile @Nullable ProcessOutput output;
     private volatile boolean pausable;
@@ -95,27 +96,19 @@ public final class Execution implements Task {
     }
 
     /** In place of {@link #start}, for code that {@link #awaitPause} described. */
-    static Execution resume(ExecutionState state, String id, JsonNode saved) throws IOException {
-        Requester requester = new Requester(
-                state.session.trail().scope().tenant(),
-                saved.path("call").asText(),
-                saved.path("token").asText());
+    static Execution resume(ExecutionState state, String id, SavedJob saved, List<byte[]> unreadInput)
+            throws IOException {
+        Requester requester = new Requester(state.session.trail().scope().tenant(), saved.call(), saved.token());
         Execution execution = new Execution(id, requester, state.session.unreadInput());
-        ProcessOutput output = ProcessOutput.load(state, saved.path("output").asText(), saved);
-        saved.path("notes").forEach(note -> execution.note(note.asText()));
-        Language language = Language.valueOf(saved.path("language").asText());
+        ProcessOutput output = ProcessOutput.load(state, saved.streams());
+        saved.notes().forEach(execution::note);
+        Language language = saved.language();
         LanguageRunner.Started started = new LanguageRunner.Started(
-                state.session
-                        .agent()
-                        .follow(
-                                saved.path("group").asText(),
-                                saved.path("inputSent").asLong()),
-                saved.path("lasting").asBoolean(),
-                saved.path("shell").asText());
+                state.session.agent().follow(saved.group(), saved.inputSent()), saved.lasting(), saved.shell());
         state.runnerOf(language).resume(started);
-        execution.input.load(saved);
-        Duration left = Duration.ofMillis(saved.path("millisLeft").asLong());
-        Duration timeout = Duration.ofMillis(saved.path("timeoutMillis").asLong(left.toMillis()));
+        execution.input.load(new InputQueue.Remainder(saved.inputOpen(), saved.inputSent(), unreadInput));
+        Duration left = Duration.ofMillis(saved.millisLeft());
+        Duration timeout = Duration.ofMillis(saved.timeoutMillis().orElse(saved.millisLeft()));
         Duration allowed = state.session.tool().limits().backgroundTimeout();
         boolean shortened = left.compareTo(allowed) >= 0;
         execution.begin(
@@ -160,7 +153,7 @@ public final class Execution implements Task {
             conclude(run, exit);
         } catch (SuspendedException e) {
             long millisLeft = terminator.wasUsed() ? 0 : Math.max(0, (deadline - System.nanoTime()) / 1_000_000);
-            ObjectNode saved = save(run, streams, millisLeft);
+            Paused saved = save(run, streams, millisLeft);
             note("The sandbox was paused. The code goes on when the sandbox is next used, as by a call to job.");
             paused.complete(Optional.of(saved));
         } catch (IOException e) {
@@ -224,27 +217,27 @@ public final class Execution implements Task {
         }
     }
 
-    private ObjectNode save(Running run, ProcessOutput streams, long millisLeft) throws IOException {
-        ObjectNode saved = JsonNodeFactory.instance
-                .objectNode()
-                .put("id", id)
-                .put("call", requester.call())
-                .put("token", requester.token())
-                .put("output", streams.name())
-                .put("timeoutMillis", run.timeout().toMillis())
-                .put("millisLeft", millisLeft)
-                .put("group", run.code().process().group())
-                .put("language", run.language().name())
-                .put("lasting", run.code().lasting())
-                .put("shell", run.code().stateVersion());
-        input.save(saved);
-        streams.save(saved);
-        drainNotes().forEach(saved.putArray("notes")::add);
-        return saved;
+    private Paused save(Running run, ProcessOutput streams, long millisLeft) throws IOException {
+        InputQueue.Remainder remainder = input.save();
+        SavedJob job = new SavedJob(
+                id,
+                requester.call(),
+                requester.token(),
+                OptionalLong.of(run.timeout().toMillis()),
+                millisLeft,
+                run.code().process().group(),
+                run.language(),
+                run.code().lasting(),
+                run.code().stateVersion(),
+                remainder.open(),
+                remainder.sentBytes(),
+                streams.save(),
+                drainNotes());
+        return new Paused(job, remainder.unread());
     }
 
     /** What is needed to resume the code, or nothing if it ended before the suspension. */
-    Optional<ObjectNode> awaitPause() {
+    Optional<Paused> awaitPause() {
         return paused.join();
     }
 

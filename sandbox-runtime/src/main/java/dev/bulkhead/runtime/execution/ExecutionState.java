@@ -2,16 +2,15 @@ package dev.bulkhead.runtime.execution;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.runtime.execution.SavedExecutions.SavedInterpreter;
+import dev.bulkhead.runtime.execution.SavedExecutions.SavedJob;
 import dev.bulkhead.runtime.jobs.Jobs;
 import dev.bulkhead.runtime.secrets.Redactor;
 import dev.bulkhead.runtime.session.ToolSession;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -22,8 +21,8 @@ import java.util.stream.Stream;
 
 /** What lasts between calls in one execute VM: the shell's state, the interpreters and the running code. */
 public final class ExecutionState {
-    /** The field of a saved job that holds the input which the guest does not have yet. It can be large. */
-    public static final String UNREAD_INPUT = "input";
+    /** {@code unreadInput} is what the guest does not have yet, by job id. It can be large, so it is stored apart. */
+    public record Suspended(SavedExecutions executions, Map<String, List<byte[]>> unreadInput) {}
 
     final ToolSession session;
     final OutputFolder outputs;
@@ -67,13 +66,15 @@ public final class ExecutionState {
 
     /** A {@code copy} is a fork or a restored snapshot. */
     public static ExecutionState load(
-            ToolSession session, OutputFolder outputs, Optional<Redactor> redactor, JsonNode saved, boolean copy)
+            ToolSession session, OutputFolder outputs, Optional<Redactor> redactor, SavedExecutions saved, boolean copy)
             throws IOException, InterruptedException {
-        ExecutionState state = new ExecutionState(
-                session, outputs, redactor, saved.path("shell").asText());
-        state.interpreters.forEach(interpreter -> interpreter.load(saved.path("interpreters"), copy));
-        state.variables.load(saved.path("variables"));
-        state.tokenGroups.load(saved.path("tokens"));
+        ExecutionState state = new ExecutionState(session, outputs, redactor, saved.shell());
+        for (InterpreterRunner interpreter : state.interpreters) {
+            Optional.ofNullable(saved.interpreters().get(interpreter.language()))
+                    .ifPresent(own -> interpreter.load(own, copy));
+        }
+        state.variables.load(saved.variables());
+        state.tokenGroups.load(saved.tokens());
         state.limits.skip(session.agent().usage());
         return state;
     }
@@ -124,33 +125,30 @@ public final class ExecutionState {
     }
 
     /** Suspends the agent, and describes this state with the code that was running. */
-    public ObjectNode suspend() throws IOException, InterruptedException {
+    public Suspended suspend() throws IOException, InterruptedException {
         List<Execution> interrupted = List.copyOf(running);
         session.agent().suspend();
-        ObjectNode saved = JsonNodeFactory.instance.objectNode();
-        ArrayNode jobs = saved.putArray("jobs");
+        List<SavedJob> jobs = new ArrayList<>();
+        Map<String, List<byte[]>> unreadInput = new HashMap<>();
         for (Execution execution : interrupted) {
-            execution.awaitPause().ifPresent(jobs::add);
+            execution.awaitPause().ifPresent(paused -> {
+                jobs.add(paused.job());
+                unreadInput.put(execution.id(), paused.unreadInput());
+            });
         }
-        ObjectNode groups = saved.putObject("interpreters");
-        interpreters.forEach(interpreter -> interpreter.save(groups));
-        variables.save(saved.putObject("variables"));
-        tokenGroups.save(saved.putObject("tokens"));
-        return saved.put("shell", shell.state());
-    }
-
-    public static List<String> jobIds(JsonNode saved) {
-        List<String> ids = new ArrayList<>();
-        saved.path("jobs").forEach(job -> ids.add(job.path("id").asText()));
-        return ids;
+        unreadInput.values().removeIf(List::isEmpty);
+        Map<Language, SavedInterpreter> lasting = new EnumMap<>(Language.class);
+        interpreters.forEach(each -> each.save().ifPresent(saved -> lasting.put(each.language(), saved)));
+        return new Suspended(
+                new SavedExecutions(jobs, lasting, variables.save(), tokenGroups.save(), shell.state()), unreadInput);
     }
 
     /** Takes up the code that was running at the suspension. In a {@code copy} it gets new job ids. */
-    public List<Execution> resume(JsonNode saved, boolean copy) throws IOException {
+    public List<Execution> resume(Suspended saved, boolean copy) throws IOException {
         List<Execution> resumed = new ArrayList<>();
-        for (JsonNode job : saved.path("jobs")) {
-            resumed.add(
-                    Execution.resume(this, copy ? Jobs.newId() : job.path("id").asText(), job));
+        for (SavedJob job : saved.executions().jobs()) {
+            List<byte[]> unreadInput = saved.unreadInput().getOrDefault(job.id(), List.of());
+            resumed.add(Execution.resume(this, copy ? Jobs.newId() : job.id(), job, unreadInput));
         }
         return resumed;
     }

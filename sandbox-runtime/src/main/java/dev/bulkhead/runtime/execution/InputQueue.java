@@ -2,8 +2,6 @@ package dev.bulkhead.runtime.execution;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.StreamingProcess;
 import dev.bulkhead.runtime.host.TenantLimit;
@@ -13,12 +11,16 @@ import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Input on its way to a program, in order, so that no caller waits for the program to read. */
 final class InputQueue {
     private static final int MAX_WAITING = 32 << 20;
+
+    /** What a pause finds. The guest does not have {@code unread} yet. */
+    record Remainder(boolean open, long sentBytes, List<byte[]> unread) {}
 
     private final TenantLimit allowance;
     private final String tenant;
@@ -126,7 +128,7 @@ final class InputQueue {
     }
 
     /** For a program whose VM is suspended. The end is sent again after it, which does no harm. */
-    void save(ObjectNode saved) {
+    Remainder save() {
         CompletableFuture<?> last;
         synchronized (this) {
             process = null;
@@ -134,16 +136,14 @@ final class InputQueue {
         }
         last.handle((done, failure) -> true).join();
         synchronized (this) {
-            saved.put("inputOpen", open).put("inputSent", sentBytes);
-            waiting.forEach(saved.putArray(ExecutionState.UNREAD_INPUT)::add);
+            return new Remainder(open, sentBytes, List.copyOf(waiting));
         }
     }
 
-    synchronized void load(JsonNode saved) throws IOException {
-        open = saved.path("inputOpen").asBoolean();
-        sentBytes = saved.path("inputSent").asLong();
-        for (JsonNode stored : saved.path(ExecutionState.UNREAD_INPUT)) {
-            byte[] piece = stored.binaryValue();
+    synchronized void load(Remainder saved) {
+        open = saved.open();
+        sentBytes = saved.sentBytes();
+        for (byte[] piece : saved.unread()) {
             waiting.add(piece);
             waitingBytes += piece.length;
             allowance.takeRegardless(tenant, piece.length);

@@ -1,9 +1,9 @@
 package dev.bulkhead.runtime.execution;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.runtime.execution.SavedExecutions.SavedInterpreter;
 import dev.bulkhead.runtime.guest.GuestProcess;
 import dev.bulkhead.runtime.guest.StreamingProcess;
 import dev.bulkhead.runtime.host.OutputTail;
@@ -167,15 +167,13 @@ final class InterpreterRunner implements LanguageRunner {
         return was;
     }
 
-    synchronized void save(ObjectNode saved) {
-        group.ifPresent(living ->
-                saved.putObject(language().name()).put("group", living).put("copied", copied));
+    synchronized Optional<SavedInterpreter> save() {
+        return group.map(living -> new SavedInterpreter(living, copied));
     }
 
     /** The random generator of a {@code copy} must not repeat the original's. */
-    synchronized void load(JsonNode saved, boolean copy) {
-        JsonNode own = saved.path(language().name());
-        group = Optional.ofNullable(own.path("group").textValue());
-        copied = group.isPresent() && (copy || own.path("copied").asBoolean());
+    synchronized void load(SavedInterpreter saved, boolean copy) {
+        group = Optional.of(saved.group());
+        copied = copy || saved.copied();
     }
 }

@@ -2,16 +2,14 @@ package dev.bulkhead.runtime.execution;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.runtime.execution.SavedExecutions.SavedStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -41,28 +39,21 @@ final class OutputCapture extends OutputStream {
     }
 
     /** For a pause. It keeps bytes and not text, so that the next report is as it would have been. */
-    synchronized void save(ObjectNode saved) {
+    synchronized SavedStream save() {
         file();
-        saved.put("head", head.toByteArray())
-                .put("tail", tail.toByteArray())
-                .put("unreported", unreported)
-                .put("total", total)
-                .put("filed", filed)
-                .put("fileProblem", fileProblem.orElse(null));
-        lines.save(saved);
+        return new SavedStream(
+                head.toByteArray(), tail.toByteArray(), unreported, total, filed, fileProblem, lines.save());
     }
 
     /** Continues from {@link #save}, with a limit that is no larger than it was. */
-    synchronized void load(JsonNode saved) throws IOException {
-        for (String part : List.of("head", "tail")) {
-            byte[] bytes = saved.path(part).binaryValue();
-            keep(bytes, 0, bytes.length);
-        }
-        unreported = saved.path("unreported").asLong();
-        total = saved.path("total").asLong();
-        filed = saved.path("filed").asLong();
-        fileProblem = Optional.ofNullable(saved.path("fileProblem").textValue());
-        lines.load(saved);
+    synchronized void load(SavedStream saved) {
+        keep(saved.head(), 0, saved.head().length);
+        keep(saved.tail(), 0, saved.tail().length);
+        unreported = saved.unreported();
+        total = saved.total();
+        filed = saved.filed();
+        fileProblem = saved.fileProblem();
+        lines.load(saved.held());
     }
 
     /** Continues a stream that the first release paused, which kept the text of its next report. */

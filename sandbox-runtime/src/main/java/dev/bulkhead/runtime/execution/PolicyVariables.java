@@ -1,7 +1,5 @@
 package dev.bulkhead.runtime.execution;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.runtime.host.Hashes;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -9,7 +7,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 
 /**
  * Brings the shell and the interpreters of one VM up to date with {@code tools.execute.env}, which a reload may have
@@ -71,18 +68,11 @@ final class PolicyVariables {
         return new Changes(set, unset);
     }
 
-    synchronized void save(ObjectNode saved) {
-        given.forEach((language, variables) -> variables.forEach(saved.putObject(language.name())::put));
+    synchronized Map<Language, Map<String, String>> save() {
+        return new EnumMap<>(given);
     }
 
-    synchronized void load(JsonNode saved) {
-        saved.properties()
-                .forEach(language -> given.put(
-                        Language.valueOf(language.getKey()),
-                        language.getValue()
-                                .propertyStream()
-                                .collect(Collectors.toMap(
-                                        Map.Entry::getKey,
-                                        variable -> variable.getValue().asText()))));
+    synchronized void load(Map<Language, Map<String, String>> saved) {
+        given.putAll(saved);
     }
 }

@@ -1,13 +1,16 @@
 package dev.bulkhead.runtime.execution;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.runtime.execution.SavedExecutions.SavedOutput;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
 
 /** A program's two output streams, cleared of secrets, which share the room of one result. */
 final class ProcessOutput {
+    /** What its files are named for. A copy of a job keeps the original's. */
     private final String name;
+
     private final int limit;
     private final OutputCapture out;
     private final OutputCapture err;
@@ -28,11 +31,6 @@ final class ProcessOutput {
         err = new OutputCapture(state.outputs, name + ".stderr", limit);
         stdout = new RedactingBuffer(state.redactor, out);
         stderr = new RedactingBuffer(state.redactor, err);
-    }
-
-    /** What its files are named for. A copy of a job keeps the original's. */
-    String name() {
-        return name;
     }
 
     boolean hasNews() {
@@ -60,26 +58,22 @@ final class ProcessOutput {
     }
 
     /** Hands all that has not been reported to the job that goes on after a pause. */
-    synchronized void save(ObjectNode saved) throws IOException {
+    synchronized SavedOutput save() throws IOException {
         pass(true);
-        out.save(saved.put("outputLimit", limit).putObject("out"));
-        err.save(saved.putObject("err"));
+        SavedOutput saved = new SavedOutput(
+                name, OptionalInt.of(limit), Optional.of(out.save()), Optional.of(err.save()), "", 0, "", 0);
         take(true);
         close();
+        return saved;
     }
 
-    static ProcessOutput load(ExecutionState state, String name, JsonNode saved) throws IOException {
+    static ProcessOutput load(ExecutionState state, SavedOutput saved) {
         ProcessOutput loaded =
-                new ProcessOutput(state, name, saved.path("outputLimit").asInt(Integer.MAX_VALUE));
-        if (saved.has("out")) {
-            loaded.out.load(saved.path("out"));
-            loaded.err.load(saved.path("err"));
-        } else {
-            loaded.out.continueFrom(
-                    saved.path("stdout").asText(), saved.path("stdoutBytes").asLong());
-            loaded.err.continueFrom(
-                    saved.path("stderr").asText(), saved.path("stderrBytes").asLong());
-        }
+                new ProcessOutput(state, saved.output(), saved.outputLimit().orElse(Integer.MAX_VALUE));
+        saved.out()
+                .ifPresentOrElse(loaded.out::load, () -> loaded.out.continueFrom(saved.stdout(), saved.stdoutBytes()));
+        saved.err()
+                .ifPresentOrElse(loaded.err::load, () -> loaded.err.continueFrom(saved.stderr(), saved.stderrBytes()));
         return loaded;
     }
 }

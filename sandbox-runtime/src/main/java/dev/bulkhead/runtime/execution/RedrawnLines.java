@@ -1,9 +1,7 @@
 package dev.bulkhead.runtime.execution;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.bulkhead.runtime.execution.SavedExecutions.SavedLine;
 import java.io.ByteArrayOutputStream;
-import java.io.IOException;
 import java.util.function.Consumer;
 
 /**
@@ -74,22 +72,17 @@ final class RedrawnLines {
         return bytes;
     }
 
-    void save(ObjectNode saved) {
-        saved.put("line", line.toByteArray())
-                .put("states", states)
-                .put("stateBytes", stateBytes)
-                .put("afterReturn", afterReturn)
-                .put("partlyPassed", partlyPassed)
-                .put("dropped", dropped);
+    SavedLine save() {
+        return new SavedLine(line.toByteArray(), states, stateBytes, afterReturn, partlyPassed, dropped);
     }
 
-    void load(JsonNode saved) throws IOException {
-        line.writeBytes(saved.path("line").binaryValue());
-        states = saved.path("states").asInt();
-        stateBytes = saved.path("stateBytes").asInt();
-        afterReturn = saved.path("afterReturn").asBoolean();
-        partlyPassed = saved.path("partlyPassed").asBoolean();
-        dropped = saved.path("dropped").asBoolean();
+    void load(SavedLine saved) {
+        line.writeBytes(saved.line());
+        states = saved.states();
+        stateBytes = saved.stateBytes();
+        afterReturn = saved.afterReturn();
+        partlyPassed = saved.partlyPassed();
+        dropped = saved.dropped();
     }
 
     /** How many bytes are held back, since their line may be drawn again. */

@@ -1,7 +1,5 @@
 package dev.bulkhead.runtime.execution;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -41,11 +39,12 @@ final class TokenGroups {
         byToken.values().removeIf(Set::isEmpty);
     }
 
-    synchronized void save(ObjectNode saved) {
-        byToken.forEach((token, groups) -> groups.forEach(saved.putArray(token)::add));
+    synchronized Map<String, Set<String>> save() {
+        return byToken.entrySet().stream()
+                .collect(Collectors.toMap(Map.Entry::getKey, own -> Set.copyOf(own.getValue())));
     }
 
-    void load(JsonNode saved) {
-        saved.properties().forEach(entry -> entry.getValue().forEach(group -> add(entry.getKey(), group.asText())));
+    void load(Map<String, Set<String>> saved) {
+        saved.forEach((token, groups) -> groups.forEach(group -> add(token, group)));
     }
 }

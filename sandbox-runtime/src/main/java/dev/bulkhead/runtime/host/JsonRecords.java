@@ -23,6 +23,8 @@ import java.util.Set;
  * Binds JSON to records, which then never hold null. Unknown fields are ignored. A field that is absent or null is
  * empty, zero or false; if its type has no such value, as an Instant or a record has not, binding fails unless it is
  * Optional. So it does for a null in a list or a map. An Instant is ISO 8601 text, and an empty Optional is left out.
+ *
+ * <p>The first binding loads many classes, so what is read before the first tool list is read as a tree.
  */
 public final class JsonRecords {
     public static final ObjectMapper MAPPER = mapper();

@@ -26,9 +26,13 @@ public final class StoredJson {
         Folders.writeAtomically(file, JSON.writerWithDefaultPrettyPrinter().writeValueAsBytes(content));
     }
 
-    /** The record's fields follow the format's version, as {@link JsonRecords} writes them. */
     public static void write(Path file, int format, Record content) throws IOException {
-        write(file, create(format).setAll(JsonRecords.MAPPER.<ObjectNode>valueToTree(content)));
+        write(file, tree(format, content));
+    }
+
+    /** The record's fields follow the format's version, as {@link JsonRecords} writes them. */
+    public static ObjectNode tree(int format, Record content) {
+        return create(format).setAll(JsonRecords.MAPPER.<ObjectNode>valueToTree(content));
     }
 
     public static JsonNode read(Path file, int newestFormat) throws IOException {

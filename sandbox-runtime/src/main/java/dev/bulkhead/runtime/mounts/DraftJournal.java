@@ -1,6 +1,5 @@
 package dev.bulkhead.runtime.mounts;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.GuestFiles;
 import dev.bulkhead.runtime.host.Descriptor;
@@ -23,6 +22,9 @@ final class DraftJournal {
     private static final int FORMAT = 1;
     private static final String FILE = "draft.json";
 
+    @SuppressWarnings("ArrayRecordComponent") // It is stored, and never compared.
+    private record StoredDraft(byte[] folder, String name) {}
+
     private final Path all;
 
     DraftJournal(Path stateFolder) {
@@ -33,12 +35,9 @@ final class DraftJournal {
     ScratchFolder add(Descriptor folder, FileName name) throws IOException {
         ScratchFolder entry = ScratchFolder.create(all);
         try {
+            StoredDraft draft = new StoredDraft(folder.realPath(), name.toString());
             Files.writeString(
-                    entry.path().resolve(FILE),
-                    StoredJson.create(FORMAT)
-                            .put("folder", folder.realPath())
-                            .put("name", name.toString())
-                            .toString());
+                    entry.path().resolve(FILE), StoredJson.tree(FORMAT, draft).toString());
             return entry;
         } catch (IOException e) {
             entry.close();
@@ -64,12 +63,10 @@ final class DraftJournal {
 
     private static void removeDraft(Path record) {
         try (Descriptor top = Descriptor.of(Path.of("/"))) {
-            JsonNode draft = StoredJson.read(record, FORMAT);
-            String name = draft.path("name").asText();
-            byte[] path = draft.path("folder").binaryValue();
-            if (path != null && name.startsWith(GuestFiles.DRAFT_PREFIX)) {
-                try (Descriptor folder = top.below(FileName.split(path))) {
-                    folder.remove(FileName.of(name), false);
+            StoredDraft draft = StoredJson.read(record, FORMAT, StoredDraft.class);
+            if (draft.folder().length > 0 && draft.name().startsWith(GuestFiles.DRAFT_PREFIX)) {
+                try (Descriptor folder = top.below(FileName.split(draft.folder()))) {
+                    folder.remove(FileName.of(draft.name()), false);
                 }
             }
         } catch (IOException | Fault e) {

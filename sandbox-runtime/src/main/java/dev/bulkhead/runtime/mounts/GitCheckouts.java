@@ -1,12 +1,10 @@
 package dev.bulkhead.runtime.mounts;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
 import dev.bulkhead.runtime.mounts.IndexLock.Placeholder;
+import dev.bulkhead.runtime.mounts.StoredTables.StoredLock;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -271,15 +269,18 @@ final class GitCheckouts {
         return share.at() + "/" + String.join("/", MountGuard.names(route));
     }
 
-    void save(ObjectNode tables) {
-        ArrayNode locks = tables.put("lastPlaceholder", lastId).putArray("indexLocks");
-        byProcess.values().forEach(lock -> lock.save(locks.addObject()));
+    long lastId() {
+        return lastId;
     }
 
-    void load(JsonNode tables, Map<Long, FuseNode> loaded) throws IOException {
-        lastId = tables.path("lastPlaceholder").asLong(FIRST_ID);
-        for (JsonNode saved : tables.path("indexLocks")) {
-            FuseNode folder = loaded.get(saved.path("folder").asLong());
+    List<StoredLock> save() {
+        return byProcess.values().stream().map(IndexLock::save).toList();
+    }
+
+    void load(StoredTables tables, Map<Long, FuseNode> loaded) throws IOException {
+        lastId = tables.lastPlaceholder().orElse(FIRST_ID);
+        for (StoredLock saved : tables.indexLocks()) {
+            FuseNode folder = loaded.get(saved.folder());
             if (folder != null) {
                 IndexLock lock = IndexLock.load(saved, folder);
                 byProcess.put(lock.process, lock);

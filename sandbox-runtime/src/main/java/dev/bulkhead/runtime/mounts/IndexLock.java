@@ -1,11 +1,9 @@
 package dev.bulkhead.runtime.mounts;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
-import java.io.IOException;
+import dev.bulkhead.runtime.mounts.StoredTables.StoredLock;
+import dev.bulkhead.runtime.mounts.StoredTables.StoredPlaceholder;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -79,41 +77,31 @@ final class IndexLock {
                 .toList();
     }
 
-    void save(ObjectNode saved) {
-        saved.put("process", process).put("folder", gitFolder.id).put("inode", inode);
-        ArrayNode placeholders = saved.putArray("placeholders");
-        byId.values()
-                .forEach(each -> placeholders
-                        .addArray()
-                        .add(each.id)
-                        .add(FileName.join(each.route))
-                        .add(each.mode)
-                        .add(each.size));
-        ArrayNode gone = saved.putArray("removed");
-        removed.forEach(route -> gone.add(FileName.join(route)));
-        ArrayNode unmerged = saved.putArray("conflicts");
-        conflicts.forEach(route -> unmerged.add(FileName.join(route)));
+    StoredLock save() {
+        return new StoredLock(
+                process,
+                gitFolder.id,
+                inode,
+                byId.values().stream()
+                        .map(each -> new StoredPlaceholder(each.id, FileName.join(each.route), each.mode, each.size))
+                        .toList(),
+                removed.stream().map(FileName::join).toList(),
+                conflicts.stream().map(FileName::join).toList());
     }
 
-    static IndexLock load(JsonNode saved, FuseNode gitFolder) throws IOException {
-        IndexLock lock = new IndexLock(
-                saved.path("process").asInt(), gitFolder, saved.path("inode").asLong());
-        for (JsonNode each : saved.path("placeholders")) {
-            Placeholder placeholder = new Placeholder(
-                    each.path(0).asLong(), route(each.path(1)), each.path(2).asInt());
-            placeholder.size = each.path(3).asLong();
+    static IndexLock load(StoredLock saved, FuseNode gitFolder) throws Errno {
+        IndexLock lock = new IndexLock(saved.process(), gitFolder, saved.inode());
+        for (StoredPlaceholder each : saved.placeholders()) {
+            Placeholder placeholder = new Placeholder(each.id(), FileName.split(each.route()), each.mode());
+            placeholder.size = each.size();
             lock.add(placeholder);
         }
-        for (JsonNode each : saved.path("removed")) {
-            lock.removed.add(route(each));
+        for (byte[] route : saved.removed()) {
+            lock.removed.add(FileName.split(route));
         }
-        for (JsonNode each : saved.path("conflicts")) {
-            lock.conflicts.add(route(each));
+        for (byte[] route : saved.conflicts()) {
+            lock.conflicts.add(FileName.split(route));
         }
         return lock;
-    }
-
-    private static List<FileName> route(JsonNode saved) throws IOException {
-        return FileName.split(SavedTables.bytes(saved));
     }
 }

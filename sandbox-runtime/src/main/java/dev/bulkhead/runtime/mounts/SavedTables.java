@@ -1,8 +1,5 @@
 package dev.bulkhead.runtime.mounts;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
@@ -10,6 +7,9 @@ import dev.bulkhead.runtime.host.OwnerAccess;
 import dev.bulkhead.runtime.host.SparseFiles;
 import dev.bulkhead.runtime.host.Stat;
 import dev.bulkhead.runtime.host.StoredJson;
+import dev.bulkhead.runtime.mounts.StoredTables.StoredEntry;
+import dev.bulkhead.runtime.mounts.StoredTables.StoredHandle;
+import dev.bulkhead.runtime.mounts.StoredTables.StoredName;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -19,9 +19,12 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
 import java.util.Set;
 
 /**
@@ -48,52 +51,58 @@ final class SavedTables {
     }
 
     void save() throws IOException {
-        ObjectNode tables =
-                StoredJson.create(FORMAT).put("lastNode", nodes.lastId()).put("lastHandle", openFiles.lastId());
-        ObjectNode roots = tables.putObject("roots");
-        ArrayNode names = tables.putArray("names");
+        Map<String, Long> roots = new LinkedHashMap<>();
+        List<StoredName> names = new ArrayList<>();
         for (FuseNode root : nodes.roots()) {
             roots.put(key(root.share), root.id);
             saveNames(root, names, 0);
         }
-        ArrayNode handles = tables.putArray("handles");
+        List<StoredHandle> handles = new ArrayList<>();
         for (Map.Entry<Long, FileHandle> entry : openFiles.all().entrySet()) {
-            FileHandle handle = entry.getValue();
-            ObjectNode saved = handles.addObject()
-                    .put("id", entry.getKey())
-                    .put("node", handle.node.id)
-                    .put("root", key(handle.node.share))
-                    .put("writable", handle.writable);
-            // The guest's place in a listing is an index into it, and the folder may have changed since.
-            ArrayNode listing = saved.putArray("listing");
-            handle.listing.forEach(each -> listing.addArray()
-                    .add(each.name().bytes())
-                    .add(each.inode())
-                    .add(each.type()));
-            Stat stat = handle.descriptor.stat();
-            if (stat.isFile() && stat.links() == 0) {
-                saved.put("mode", stat.mode() & NameOperations.MODE_MASK);
-                saveOrphan(handle, stat);
-            } else if (stat.isFile() && !named.contains(handle.node.id) && handle.node.root == null) {
-                savePath(handle, saved);
-            }
+            handles.add(saveHandle(entry.getKey(), entry.getValue()));
         }
-        checkouts.save(tables);
-        StoredJson.write(folder.resolve(FILE), tables);
+        StoredTables tables = new StoredTables(
+                nodes.lastId(),
+                openFiles.lastId(),
+                roots,
+                names,
+                handles,
+                OptionalLong.of(checkouts.lastId()),
+                checkouts.save());
+        StoredJson.write(folder.resolve(FILE), FORMAT, tables);
+    }
+
+    private StoredHandle saveHandle(long id, FileHandle handle) throws IOException {
+        // The guest's place in a listing is an index into it, and the folder may have changed since.
+        List<StoredEntry> listing = handle.listing.stream()
+                .map(each -> new StoredEntry(each.name().bytes(), each.inode(), each.type()))
+                .toList();
+        OptionalInt mode = OptionalInt.empty();
+        Optional<byte[]> path = Optional.empty();
+        Stat stat = handle.descriptor.stat();
+        if (stat.isFile() && stat.links() == 0) {
+            mode = OptionalInt.of(stat.mode() & NameOperations.MODE_MASK);
+            saveOrphan(handle, stat);
+        } else if (stat.isFile() && !named.contains(handle.node.id) && handle.node.root == null) {
+            path = movedTo(handle);
+        }
+        OptionalLong inode = path.isPresent() ? OptionalLong.of(handle.identity.inode()) : OptionalLong.empty();
+        return new StoredHandle(
+                id, handle.node.id, key(handle.node.share), handle.writable, listing, mode, path, inode);
     }
 
     /** The host, or another VM, has moved an open file to a name that this guest does not know. */
-    private void savePath(FileHandle handle, ObjectNode saved) {
+    private Optional<byte[]> movedTo(FileHandle handle) {
         try (OpenPath root = nodes.rootOf(handle.node.share).locate()) {
             List<FileName> path = FileName.split(handle.descriptor.realPath());
             List<FileName> top = FileName.split(root.descriptor().realPath());
             if (path.size() > top.size() && path.subList(0, top.size()).equals(top)) {
-                saved.put("path", FileName.join(path.subList(top.size(), path.size())))
-                        .put("inode", handle.identity.inode());
+                return Optional.of(FileName.join(path.subList(top.size(), path.size())));
             }
         } catch (Errno e) {
             // The path is too long to be had. The program gets an error when it next uses the file.
         }
+        return Optional.empty();
     }
 
     /** A file with no name left would vanish with its descriptor. */
@@ -113,21 +122,13 @@ final class SavedTables {
         }
     }
 
-    /** Parents come before their children. A name with node 0 is one that the guest remembers as missing. */
-    private void saveNames(FuseNode parent, ArrayNode names, int depth) {
-        parent.absent
-                .keySet()
-                .forEach(name ->
-                        names.addArray().add(parent.id).add(name.bytes()).add(0));
+    /** Parents come before their children. */
+    private void saveNames(FuseNode parent, List<StoredName> names, int depth) {
+        parent.absent.keySet().forEach(name -> names.add(new StoredName(parent.id, name.bytes(), 0, 0, 0, 0)));
         parent.children.forEach((name, child) -> {
             named.add(child.id);
-            names.addArray()
-                    .add(parent.id)
-                    .add(name.bytes())
-                    .add(child.id)
-                    .add(child.lookups)
-                    .add(child.identity.type())
-                    .add(child.identity.inode());
+            names.add(new StoredName(
+                    parent.id, name.bytes(), child.id, child.lookups, child.identity.type(), child.identity.inode()));
             if (depth < FuseNode.MAX_DEPTH) {
                 saveNames(child, names, depth + 1);
             }
@@ -136,28 +137,28 @@ final class SavedTables {
 
     /** Adds the shares' roots too, under their old numbers where they are the same shares. */
     void load(List<Share> shares) throws IOException {
-        JsonNode tables = StoredJson.read(folder.resolve(FILE), FORMAT);
-        nodes.continueAfter(tables.path("lastNode").asLong());
-        openFiles.continueAfter(tables.path("lastHandle").asLong());
-        openFiles.reserve(tables.path("handles").size());
-        nodes.reserve(tables.path("names").size());
+        StoredTables tables = StoredJson.read(folder.resolve(FILE), FORMAT, StoredTables.class);
+        nodes.continueAfter(tables.lastNode());
+        openFiles.continueAfter(tables.lastHandle());
+        openFiles.reserve(tables.handles().size());
+        nodes.reserve(tables.names().size());
         Map<String, Share> byKey = new HashMap<>();
         for (Share share : shares) {
-            JsonNode id = tables.path("roots").path(key(share));
-            FuseNode root = nodes.addRoot(share, id.isNumber() ? id.asLong() : nodes.nextId());
+            Long id = tables.roots().get(key(share));
+            FuseNode root = nodes.addRoot(share, id != null ? id : nodes.nextId());
             nodes.told(root, null);
             loaded.put(root.id, root);
             byKey.put(key(share), share);
         }
         try {
-            for (JsonNode name : tables.path("names")) {
-                FuseNode parent = loaded.get(name.path(0).asLong());
+            for (StoredName name : tables.names()) {
+                FuseNode parent = loaded.get(name.parent());
                 if (parent != null) {
-                    loadName(parent, FileName.of(bytes(name.path(1))), name);
+                    loadName(parent, FileName.of(name.name()), name);
                 }
             }
-            for (JsonNode handle : tables.path("handles")) {
-                Share share = byKey.get(handle.path("root").asText());
+            for (StoredHandle handle : tables.handles()) {
+                Share share = byKey.get(handle.root());
                 if (share != null) {
                     loadHandle(share, handle);
                 }
@@ -166,14 +167,6 @@ final class SavedTables {
             lockAgain();
         }
         checkouts.load(tables, loaded);
-    }
-
-    static byte[] bytes(JsonNode saved) throws IOException {
-        byte[] bytes = saved.binaryValue();
-        if (bytes == null) {
-            throw new IOException(FILE + " is damaged");
-        }
-        return bytes;
     }
 
     /** A program keeps what it has open in a folder that it has since locked, so the way there is opened for a moment. */
@@ -194,8 +187,8 @@ final class SavedTables {
         }
     }
 
-    private void loadName(FuseNode parent, FileName name, JsonNode saved) {
-        long id = saved.path(2).asLong();
+    private void loadName(FuseNode parent, FileName name, StoredName saved) {
+        long id = saved.node();
         Optional<Stat> stat;
         try (OpenPath place = parent.locate()) {
             unlock(parent, place);
@@ -205,9 +198,8 @@ final class SavedTables {
         }
         // A volume may have been copied since, which gives its files new numbers, but nothing else writes to it.
         boolean same = stat.isPresent()
-                && stat.get().type() == saved.path(4).asInt()
-                && (parent.share.guard().isEmpty()
-                        || stat.get().identity().inode() == saved.path(5).asLong());
+                && stat.get().type() == saved.type()
+                && (parent.share.guard().isEmpty() || stat.get().identity().inode() == saved.inode());
         if (id == 0) {
             nodes.missed(parent, name);
             return;
@@ -215,30 +207,31 @@ final class SavedTables {
         // A node that matches no file makes the next refresh tell the guest that its name is stale.
         Stat.Identity identity = same ? stat.orElseThrow().identity() : new Stat.Identity(0, 0, 0);
         FuseNode node = loaded.computeIfAbsent(id, unused -> new FuseNode(id, parent.share, identity));
-        node.lookups = saved.path(3).asLong();
+        node.lookups = saved.lookups();
         nodes.adopt(parent, name, node);
     }
 
-    private void loadHandle(Share share, JsonNode saved) throws IOException {
-        long nodeId = saved.path("node").asLong();
-        boolean writable = saved.path("writable").asBoolean() && share.writable();
+    private void loadHandle(Share share, StoredHandle saved) throws IOException {
+        long nodeId = saved.node();
+        boolean writable = saved.writable() && share.writable();
         FuseNode node = loaded.get(nodeId);
         Descriptor file;
         if (Files.exists(orphan(nodeId))) {
             try (Descriptor place = Descriptor.of(orphan(nodeId))) {
                 file = OwnerAccess.open(place, Descriptor.READ_WRITE);
             }
-            if (saved.has("mode")) {
-                file.setMode(saved.path("mode").asInt() & NameOperations.MODE_MASK);
+            if (saved.mode().isPresent()) {
+                file.setMode(saved.mode().getAsInt() & NameOperations.MODE_MASK);
             }
             if (node == null || node.handles.isEmpty()) {
                 node = adoptNameless(nodeId, share, file.stat());
                 share.diskUsage().add(file.stat().size(), 0);
             }
-        } else if (node == null && !saved.has("path")) {
+        } else if (node == null && saved.path().isEmpty()) {
             return;
         } else {
-            try (OpenPath place = node == null || saved.has("path") ? locateMoved(share, saved) : node.locate()) {
+            try (OpenPath place =
+                    node == null || saved.path().isPresent() ? locateMoved(share, saved) : node.locate()) {
                 if (node == null) {
                     node = adoptNameless(nodeId, share, place.stat());
                 }
@@ -250,8 +243,8 @@ final class SavedTables {
             }
         }
         FileHandle handle = new FileHandle(node, file, file.stat().identity(), writable);
-        openFiles.adopt(saved.path("id").asLong(), handle);
-        openFiles.setListing(handle, listing(node, saved.path("listing")));
+        openFiles.adopt(saved.id(), handle);
+        openFiles.setListing(handle, listing(node, saved.listing()));
         openFiles.addView(handle);
     }
 
@@ -263,12 +256,12 @@ final class SavedTables {
         return node;
     }
 
-    private OpenPath locateMoved(Share share, JsonNode saved) throws IOException {
-        List<FileName> route = FileName.split(bytes(saved.path("path")));
+    private OpenPath locateMoved(Share share, StoredHandle saved) throws IOException {
+        List<FileName> route = FileName.split(saved.path().orElseThrow());
         boolean same = nodes.findVisible(share, route)
                 .filter(Stat::isFile)
                 .filter(stat -> share.guard().isEmpty()
-                        || stat.identity().inode() == saved.path("inode").asLong())
+                        || stat.identity().inode() == saved.inode().orElse(0))
                 .isPresent();
         if (!same) {
             throw new Errno(Errno.ESTALE);
@@ -278,15 +271,14 @@ final class SavedTables {
         }
     }
 
-    private static List<Descriptor.Entry> listing(FuseNode node, JsonNode saved) throws IOException {
+    private static List<Descriptor.Entry> listing(FuseNode node, List<StoredEntry> saved) throws IOException {
         List<Descriptor.Entry> entries = new ArrayList<>();
         List<String> names = new ArrayList<>(saved.isEmpty() ? List.of() : MountGuard.names(node.route()));
-        for (JsonNode each : saved) {
-            FileName name = FileName.of(bytes(each.path(0)));
+        for (StoredEntry each : saved) {
+            FileName name = FileName.of(each.name());
             names.add(name.toString());
             if (!node.share.hides(names)) {
-                entries.add(new Descriptor.Entry(
-                        name, each.path(1).asLong(), each.path(2).asInt()));
+                entries.add(new Descriptor.Entry(name, each.inode(), each.type()));
             }
             names.remove(names.size() - 1);
         }

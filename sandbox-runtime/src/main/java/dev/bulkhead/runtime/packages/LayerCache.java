@@ -1,9 +1,6 @@
 package dev.bulkhead.runtime.packages;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.bulkhead.policy.packages.Release;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Folders;
@@ -15,7 +12,6 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.format.DateTimeParseException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -35,6 +31,8 @@ public final class LayerCache {
     private static final int MAX_ENTRIES = 1000;
     private static final String IMAGE = "layer.erofs";
     private static final String CONTENTS = "contents.json";
+
+    record StoredLayer(@JsonUnwrapped LayerContents contents, String id, Instant made) {}
 
     private record Entry(Path folder, long size, Instant made) {}
 
@@ -61,15 +59,14 @@ public final class LayerCache {
     Optional<LayerContents> take(String key, Path image, Instant now) throws IOException {
         Path entry = folder.resolve(key);
         try {
-            JsonNode stored = StoredJson.read(entry.resolve(CONTENTS), FORMAT);
-            if (Instant.parse(stored.path("made").asText()).plus(LIFETIME).isBefore(now)) {
+            StoredLayer stored = StoredJson.read(entry.resolve(CONTENTS), FORMAT, StoredLayer.class);
+            if (stored.made().plus(LIFETIME).isBefore(now)) {
                 return Optional.empty();
             }
-            LayerContents contents = contents(stored);
             // The image's name is the entry's own, so it cannot be that of an entry which took this one's place.
-            Files.createLink(image, entry.resolve(stored.path("id").asText() + IMAGE));
-            return Optional.of(contents);
-        } catch (NoSuchFileException | Fault | DateTimeParseException e) {
+            Files.createLink(image, entry.resolve(stored.id() + IMAGE));
+            return Optional.of(stored.contents());
+        } catch (NoSuchFileException | Fault e) {
             return Optional.empty();
         }
     }
@@ -79,8 +76,7 @@ public final class LayerCache {
         Path draft = Folders.createPrivate(folder.resolve(id + "draft"));
         try {
             Files.createLink(draft.resolve(id + IMAGE), image);
-            StoredJson.write(
-                    draft.resolve(CONTENTS), json(contents).put("id", id).put("made", now.toString()));
+            StoredJson.write(draft.resolve(CONTENTS), FORMAT, new StoredLayer(contents, id, now));
             remove(folder.resolve(key));
             Folders.publish(draft, folder.resolve(key));
         } finally {
@@ -129,52 +125,5 @@ public final class LayerCache {
         } catch (NoSuchFileException absent) {
             // There was none, or another server has removed it.
         }
-    }
-
-    static ObjectNode json(LayerContents contents) {
-        ObjectNode json = StoredJson.create(FORMAT);
-        ArrayNode items = json.putArray("items");
-        contents.items()
-                .forEach(item -> items.addObject()
-                        .put("name", item.name())
-                        .put("version", item.version())
-                        .put("source", item.source())
-                        .put("hash", item.hash()));
-        ArrayNode ingredients = json.putArray("ingredients");
-        contents.ingredients()
-                .forEach(release -> ingredients
-                        .addObject()
-                        .put("name", release.name())
-                        .put("version", release.version())
-                        .put("size", release.size())
-                        .put(
-                                "published",
-                                release.published().map(Instant::toString).orElse(null))
-                        .put("needs_build", release.needsBuild()));
-        contents.withScripts().forEach(json.putArray("with_scripts")::add);
-        return json;
-    }
-
-    static LayerContents contents(JsonNode json) {
-        return new LayerContents(
-                json.path("items")
-                        .valueStream()
-                        .map(item -> new InstallReport.Item(
-                                item.path("name").asText(),
-                                item.path("version").asText(),
-                                item.path("source").asText(),
-                                item.path("hash").asText()))
-                        .toList(),
-                json.path("ingredients")
-                        .valueStream()
-                        .map(release -> new Release(
-                                release.path("name").asText(),
-                                release.path("version").asText(),
-                                release.path("size").asLong(),
-                                Optional.ofNullable(release.path("published").textValue())
-                                        .map(Instant::parse),
-                                release.path("needs_build").asBoolean()))
-                        .toList(),
-                json.path("with_scripts").valueStream().map(JsonNode::asText).toList());
     }
 }

@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.packages;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.bulkhead.policy.packages.Dialect;
 import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.packages.Release;
@@ -15,12 +16,15 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * What a layer holds.
+ * What a layer holds, as its contents.json has it.
  *
  * @param ingredients every file that the installer got from the registry, build tools included
  * @param withScripts the packages whose install scripts were skipped
  */
-record LayerContents(List<InstallReport.Item> items, List<Release> ingredients, List<String> withScripts) {
+record LayerContents(
+        List<InstallReport.Item> items,
+        List<Release> ingredients,
+        @JsonProperty("with_scripts") List<String> withScripts) {
     private static final int MAX_ITEMS = 5000;
     private static final int MAX_NAMED = 20;
     private static final Pattern LINE =

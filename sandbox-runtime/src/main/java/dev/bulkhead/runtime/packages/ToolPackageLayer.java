@@ -1,7 +1,6 @@
 package dev.bulkhead.runtime.packages;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.audit.AuditScope;
@@ -16,7 +15,6 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.format.DateTimeParseException;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Semaphore;
@@ -31,6 +29,9 @@ public final class ToolPackageLayer {
     private static final String FOLDER = "tool-packages";
     private static final String CONTENTS = "contents.json";
     private static final Duration KEPT_UNUSED = Duration.ofDays(90);
+
+    /** {@code image} names a file beside it, or is empty. */
+    record StoredToolLayer(@JsonUnwrapped LayerContents contents, String image) {}
 
     private final Installations installations;
     private final ToolImage below;
@@ -65,7 +66,7 @@ public final class ToolPackageLayer {
                 Folders.createPrivate(folder),
                 patience,
                 () -> progress.accept("Waiting for the same install elsewhere"))) {
-            Optional<JsonNode> stored = stored();
+            Optional<StoredToolLayer> stored = stored();
             if (stored.isPresent()) {
                 return image(stored.get());
             }
@@ -82,7 +83,7 @@ public final class ToolPackageLayer {
         }
     }
 
-    private JsonNode install(Installation installation, Consumer<String> progress)
+    private StoredToolLayer install(Installation installation, Consumer<String> progress)
             throws IOException, InterruptedException {
         // No owner's id has this form, so no sandbox's install is ever taken for this one.
         Installation.Base base = new Installation.Base("operator", below.template(), below.layers());
@@ -92,9 +93,8 @@ public final class ToolPackageLayer {
                 Folders.publish(layer.image().get(), folder.resolve(image));
             }
             installation.recordSuccess(layer, List.of());
-            ObjectNode record =
-                    LayerCache.json(layer.contents()).put("format", FORMAT).put("image", image);
-            StoredJson.write(folder.resolve(CONTENTS), record);
+            StoredToolLayer record = new StoredToolLayer(layer.contents(), image);
+            StoredJson.write(folder.resolve(CONTENTS), FORMAT, record);
             for (Path file : Folders.list(folder)) {
                 if (!file.endsWith(CONTENTS) && !file.endsWith(image)) {
                     Folders.delete(file);
@@ -105,22 +105,20 @@ public final class ToolPackageLayer {
     }
 
     /** What is damaged, or what today's rules refuse, counts as missing. */
-    private Optional<JsonNode> stored() throws IOException {
+    private Optional<StoredToolLayer> stored() throws IOException {
         try {
-            JsonNode record = StoredJson.read(folder.resolve(CONTENTS), FORMAT);
-            return LayerCache.contents(record).refusal(rules, Instant.now()).isEmpty()
+            StoredToolLayer record = StoredJson.read(folder.resolve(CONTENTS), FORMAT, StoredToolLayer.class);
+            return record.contents().refusal(rules, Instant.now()).isEmpty()
                             && markUsed(image(record).orElse(folder.resolve(CONTENTS)))
                     ? Optional.of(record)
                     : Optional.empty();
-        } catch (NoSuchFileException | Fault | DateTimeParseException e) {
+        } catch (NoSuchFileException | Fault e) {
             return Optional.empty();
         }
     }
 
-    private Optional<Path> image(JsonNode record) {
-        return Optional.of(record.path("image").asText())
-                .filter(name -> !name.isEmpty())
-                .map(folder::resolve);
+    private Optional<Path> image(StoredToolLayer record) {
+        return Optional.of(record.image()).filter(name -> !name.isEmpty()).map(folder::resolve);
     }
 
     /** Returns whether the file is still there. */

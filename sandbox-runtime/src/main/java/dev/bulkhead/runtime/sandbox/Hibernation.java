@@ -2,8 +2,6 @@ package dev.bulkhead.runtime.sandbox;
 
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.tools.Backend;
 import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.policy.values.ToolName;
@@ -89,7 +87,7 @@ final class Hibernation {
 
     private void write(Sandbox sandbox, ExecutionState executions) throws IOException, InterruptedException {
         ToolSession session = executions.session();
-        ObjectNode state;
+        ExecutionState.Suspended state;
         try {
             state = executions.suspend();
         } catch (IOException e) {
@@ -147,7 +145,7 @@ final class Hibernation {
             return misfit.or(() -> Optional.of("it had packages that the sandbox does not"));
         }
         jobs.requireRoom(sandbox.address, saved.jobIds().size());
-        JsonNode executions = saved.executionState(sandbox.layout.paused());
+        ExecutionState.Suspended executions = saved.executionState(sandbox.layout.paused());
         jobs.beginTransit(sandbox.address, saved.jobIds());
         try (StagingFolder taken = store.draft()) {
             // From here on the files may change, and the saved VM would no longer fit them.
@@ -215,11 +213,11 @@ final class Hibernation {
         }
     }
 
-    private Optional<String> adopt(Sandbox sandbox, ToolSession session, JsonNode state, boolean copy)
+    private Optional<String> adopt(Sandbox sandbox, ToolSession session, ExecutionState.Suspended state, boolean copy)
             throws InterruptedException {
         try {
             ExecutionState executions = ExecutionState.load(
-                    session, sandbox.outputs, sandbox.runtime.redaction().redactor(), state, copy);
+                    session, sandbox.outputs, sandbox.runtime.redaction().redactor(), state.executions(), copy);
             follow(sandbox, executions, state, copy);
             sandbox.vms.adopt(executions);
             return Optional.empty();
@@ -229,8 +227,8 @@ final class Hibernation {
         }
     }
 
-    private void follow(Sandbox sandbox, ExecutionState executions, JsonNode state, boolean copy) throws IOException {
-
+    private void follow(Sandbox sandbox, ExecutionState executions, ExecutionState.Suspended state, boolean copy)
+            throws IOException {
         for (Execution execution : executions.resume(state, copy)) {
             Requester requester = execution.requester();
             Job job = jobs.resume(execution.id(), sandbox.address, requester.token(), execution, progress -> {

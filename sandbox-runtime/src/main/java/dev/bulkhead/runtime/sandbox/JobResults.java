@@ -1,10 +1,8 @@
 package dev.bulkhead.runtime.sandbox;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.host.Folders;
-import dev.bulkhead.runtime.host.StoredJson;
 import dev.bulkhead.runtime.jobs.Job;
 import dev.bulkhead.runtime.jobs.JobResult;
 import dev.bulkhead.runtime.sandbox.store.JobResultFormat;
@@ -60,16 +58,16 @@ final class JobResults {
         Redaction redaction = redactionOfTenant.apply(home.owner().tenant());
         // Two writers of one job would share a draft, and the older might win.
         synchronized (job) {
-            Optional<ObjectNode> json =
-                    job.result().flatMap(result -> JobResultFormat.toJson(result, redaction::apply));
+            Optional<Record> stored =
+                    job.result().flatMap(result -> JobResultFormat.toRecord(result, redaction::apply));
             try {
-                if (json.isPresent() && Files.isDirectory(layout.folder())) {
+                if (stored.isPresent() && Files.isDirectory(layout.folder())) {
                     try {
                         Files.createDirectory(layout.jobs());
                     } catch (FileAlreadyExistsException e) {
                         // It is made for the first result.
                     }
-                    StoredJson.write(layout.jobs().resolve(job.id() + ".json"), json.get());
+                    JobResultFormat.write(layout.jobs().resolve(job.id() + ".json"), stored.get());
                     trim(layout.jobs());
                 }
             } catch (IOException e) {

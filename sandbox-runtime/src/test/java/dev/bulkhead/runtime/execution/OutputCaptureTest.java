@@ -3,8 +3,6 @@ package dev.bulkhead.runtime.execution;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.runtime.host.Folders;
 import java.io.IOException;
@@ -80,15 +78,13 @@ class OutputCaptureTest {
             bytes[i] = new byte[] {'a', '\r', '\n', (byte) 0xc3, (byte) 0xa9}[picks.get(i)];
         }
         int cut = Math.min(pauseAt, bytes.length);
-        ObjectNode saved = JsonNodeFactory.instance.objectNode();
         OutputFolder outputs = new OutputFolder(folder, ByteSize.parse("1MiB"));
         try (OutputCapture whole = new OutputCapture(outputs, "out", 64);
                 OutputCapture before = new OutputCapture(outputs, "out", 64);
                 OutputCapture after = new OutputCapture(outputs, "out", 64)) {
             whole.write(bytes);
             before.write(bytes, 0, cut);
-            before.save(saved);
-            after.load(saved);
+            after.load(before.save());
             after.write(bytes, cut, bytes.length - cut);
 
             assertThat(after.take(64, true)).isEqualTo(whole.take(64, true));

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class JsonRecordsTest {
-    private record Sample(
+    record Sample(
             Instant made,
             String name,
             long size,
@@ -60,7 +60,9 @@ class JsonRecordsTest {
         String made = ",'made':'1970-01-01T00:00:00Z'";
         for (String fields : List.of("", ",'made':'soon'", made + ",'name':[]", made + ",'notes':[null]")) {
             Path file = file(fields);
-            assertThat(StoredJson.readIfIntact(file, 1, Sample.class)).as(fields).isEmpty();
+            assertThat(StoredJson.readIfIntact(file, 1, Sample.class))
+                    .as(fields)
+                    .isEmpty();
             assertThatThrownBy(() -> StoredJson.read(file, 1, Sample.class)).hasMessageContaining("is damaged");
         }
     }

@@ -2,7 +2,6 @@ package dev.bulkhead.runtime.audit.export;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.runtime.audit.AuditFilter;
 import dev.bulkhead.runtime.audit.AuditReader;
@@ -19,6 +18,8 @@ import java.nio.file.Path;
 /** How far one export has come, kept beside the log. One process holds it at a time. */
 public final class ExportCursor implements AutoCloseable {
     private static final int FORMAT = 1;
+
+    private record Position(long seq, String hash) {}
 
     private final Path file;
     private final FolderLock lock;
@@ -49,11 +50,10 @@ public final class ExportCursor implements AutoCloseable {
         if (!Files.exists(file)) {
             return 0;
         }
-        JsonNode stored = StoredJson.read(file, FORMAT);
-        long seq = stored.path("seq").asLong();
+        Position stored = StoredJson.read(file, FORMAT, Position.class);
+        long seq = stored.seq();
         boolean replaced = log.lastBefore(seq + 1, 1, AuditFilter.ALL).stream()
-                .anyMatch(record -> record.seq() == seq
-                        && !record.hash().equals(stored.path("hash").asText()));
+                .anyMatch(record -> record.seq() == seq && !record.hash().equals(stored.hash()));
         if (replaced || log.newestSeq() < seq) {
             throw new Fault(
                     Fault.Code.STORAGE_FAILED,
@@ -64,7 +64,7 @@ public final class ExportCursor implements AutoCloseable {
     }
 
     void moveTo(AuditRecord record) throws IOException {
-        ObjectNode content = StoredJson.create(FORMAT).put("seq", record.seq()).put("hash", record.hash());
+        ObjectNode content = StoredJson.tree(FORMAT, new Position(record.seq(), record.hash()));
         PrivateFiles.replace(file, (content + "\n").getBytes(UTF_8));
     }
 

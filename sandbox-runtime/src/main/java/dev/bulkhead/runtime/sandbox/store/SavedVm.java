@@ -1,10 +1,13 @@
 package dev.bulkhead.runtime.sandbox.store;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.annotation.JsonAnyGetter;
+import com.fasterxml.jackson.annotation.JsonAnySetter;
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
+import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.backend.vm.Vm;
 import dev.bulkhead.runtime.execution.ExecutionState;
+import dev.bulkhead.runtime.execution.SavedExecutions;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.Hashes;
@@ -17,10 +20,19 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 
 /** The folder of a paused execute VM. Its session.json says what the VM was, and how to tell that its files are whole. */
-public final class SavedVm {
+public record SavedVm(
+        String sandbox,
+        String machine,
+        int protocol,
+        String template,
+        String user,
+        @JsonProperty("layers") int layerCount,
+        Map<String, String> checks,
+        @JsonProperty("bench") SavedExecutions executions) {
     private static final int FORMAT = 1;
     private static final String FILE = "session.json";
     /** Apart from the rest, which every listing reads. */
@@ -28,38 +40,30 @@ public final class SavedVm {
     /** Of larger files only the size is checked, since reading them would be most of a resume's time. */
     private static final long MAX_HASHED = 4 << 20;
 
-    private final JsonNode json;
-
-    private SavedVm(JsonNode json) {
-        this.json = json;
-    }
+    /** In this file each job's id is a field. */
+    @JsonIgnoreProperties("format")
+    record UnreadInput(@JsonAnyGetter @JsonAnySetter Map<String, List<byte[]>> byJob) {}
 
     /** Completes a folder into which the session has saved itself. */
-    public static void write(Path folder, String sandboxId, ToolSession session, ObjectNode executions)
+    public static void write(Path folder, String sandboxId, ToolSession session, ExecutionState.Suspended state)
             throws IOException {
-        ObjectNode withoutInput = executions.deepCopy();
-        ObjectNode input = StoredJson.create(FORMAT);
-        for (JsonNode job : withoutInput.path("jobs")) {
-            JsonNode unread = ((ObjectNode) job).remove(ExecutionState.UNREAD_INPUT);
-            if (!unread.isEmpty()) {
-                input.set(job.path("id").asText(), unread);
-            }
+        if (!state.unreadInput().isEmpty()) {
+            StoredJson.write(folder.resolve(INPUT), FORMAT, new UnreadInput(state.unreadInput()));
         }
-        if (input.size() > 1) {
-            StoredJson.write(folder.resolve(INPUT), input);
-        }
-        ObjectNode saved = StoredJson.create(FORMAT)
-                .put("sandbox", sandboxId)
-                .put("machine", session.vm().fingerprint())
-                .put("protocol", Agent.PROTOCOL)
-                .put("template", session.tool().template())
-                .put("user", session.tool().user().name())
-                .put("layers", session.layerCount());
-        ObjectNode checks = saved.putObject("checks");
+        Map<String, String> checks = new TreeMap<>();
         for (Path file : Folders.list(folder)) {
             checks.put(file.getFileName().toString(), check(file));
         }
-        StoredJson.write(folder.resolve(FILE), saved.set("bench", withoutInput));
+        SavedVm saved = new SavedVm(
+                sandboxId,
+                session.vm().fingerprint(),
+                Agent.PROTOCOL,
+                session.tool().template(),
+                session.tool().user().name(),
+                session.layerCount(),
+                checks,
+                state.executions());
+        StoredJson.write(folder.resolve(FILE), FORMAT, saved);
     }
 
     private static String check(Path file) throws IOException {
@@ -69,22 +73,19 @@ public final class SavedVm {
 
     /** Empty if its session.json is missing or damaged. */
     public static Optional<SavedVm> read(Path folder) throws IOException {
-        return StoredJson.readIfIntact(folder.resolve(FILE), FORMAT)
-                .filter(json -> json.path("bench").isObject())
-                .map(SavedVm::new);
+        return StoredJson.readIfIntact(folder.resolve(FILE), FORMAT, SavedVm.class);
     }
 
     /** The name of a file that is missing or damaged, if there is one. */
     public Optional<String> damagedFile(Path folder) throws IOException {
-        for (Map.Entry<String, JsonNode> expected : json.path("checks").properties()) {
+        for (Map.Entry<String, String> expected : checks.entrySet()) {
             Path file = folder.resolve(expected.getKey());
-            if (!Files.isRegularFile(file)
-                    || !check(file).equals(expected.getValue().asText())) {
+            if (!Files.isRegularFile(file) || !check(file).equals(expected.getValue())) {
                 return Optional.of(expected.getKey());
             }
         }
         // Without checks, as the first release saved it, damage shows only in what can be parsed.
-        if (!json.has("checks")) {
+        if (checks.isEmpty()) {
             if (!Vm.isWhole(folder)) {
                 return Optional.of("memory, disk or state");
             }
@@ -97,26 +98,18 @@ public final class SavedVm {
 
     /** Whether it is a fork's or a restored snapshot's, and not where it was saved. */
     public boolean isCopyIn(String sandboxId) {
-        return !json.path("sandbox").asText().equals(sandboxId);
+        return !sandbox.equals(sandboxId);
     }
 
     public List<String> jobIds() {
-        return ExecutionState.jobIds(json.path("bench"));
-    }
-
-    public int layerCount() {
-        return json.path("layers").asInt();
+        return executions.jobIds();
     }
 
     /** As {@link ExecutionState#suspend} gave it. */
-    public JsonNode executionState(Path folder) throws IOException {
-        JsonNode executions = json.path("bench").deepCopy();
-        Optional<JsonNode> input = StoredJson.readIfIntact(folder.resolve(INPUT), FORMAT);
-        for (JsonNode job : executions.path("jobs")) {
-            input.map(all -> all.get(job.path("id").asText()))
-                    .ifPresent(unread -> ((ObjectNode) job).set(ExecutionState.UNREAD_INPUT, unread));
-        }
-        return executions;
+    public ExecutionState.Suspended executionState(Path folder) throws IOException {
+        Optional<UnreadInput> input = StoredJson.readIfIntact(folder.resolve(INPUT), FORMAT, UnreadInput.class);
+        return new ExecutionState.Suspended(
+                executions, input.map(UnreadInput::byJob).orElse(Map.of()));
     }
 
     /** Why it can never run as the plan says, if it cannot. */
@@ -125,14 +118,14 @@ public final class SavedVm {
         ToolPolicy tool = plan.tool();
         if (!tool.enabled()
                 || tool.ephemeral()
-                || !json.path("template").asText().equals(tool.template())
-                || !json.path("user").asText().equals(tool.user().name())) {
+                || !template.equals(tool.template())
+                || !user.equals(tool.user().name())) {
             return Optional.of("the policy's enabled, ephemeral, template or user for execute has changed");
         }
-        if (json.path("protocol").asInt() != Agent.PROTOCOL) {
+        if (protocol != Agent.PROTOCOL) {
             return Optional.of("it was saved by a Bulkhead with another guest protocol");
         }
-        return json.path("machine").asText().equals(sessions.fingerprint(plan, progress))
+        return machine.equals(sessions.fingerprint(plan, progress))
                 ? Optional.empty()
                 : Optional.of(
                         "the back end, QEMU or Firecracker, the host's processor, or the VM's cpus, memory or disk have changed");
