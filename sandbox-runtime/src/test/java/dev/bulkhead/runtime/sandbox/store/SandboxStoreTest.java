@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.policy.loader.PolicySet;
+import dev.bulkhead.runtime.fixtures.JsonSamples;
 import dev.bulkhead.runtime.sandbox.store.SandboxStore.Kind;
 import dev.bulkhead.runtime.session.HostServices;
 import dev.bulkhead.runtime.session.Locations;
@@ -71,6 +72,19 @@ class SandboxStoreTest {
         SandboxManifest manifest = store.readAndRepair(Kind.SANDBOX, ADDRESS);
         manifest.epoch = claim.epoch();
         manifest.write(store.folder(Kind.SANDBOX, ADDRESS));
+    }
+
+    @Test
+    void anExpiredSandboxLeavesTheTimeInATombstone() throws Exception {
+        String sample = "{\"format\": 1, \"expired\": \"2026-01-03T00:00:00Z\"}";
+        Path tombstone = state.resolve("expired/4e8fa562a2c457452aab8935558b6e0b-work");
+        SandboxStore store = store("version: 1");
+        store.create(ADDRESS);
+        store.expire(ADDRESS, Instant.parse("2026-01-03T00:00:00.5Z"));
+        JsonSamples.assertHolds(tombstone, sample);
+
+        JsonSamples.put(tombstone, sample);
+        assertThatThrownBy(() -> store.reportExpiry(ADDRESS)).hasMessageContaining("expired at 2026-01-03T00:00:00Z");
     }
 
     @Test
