@@ -35,6 +35,7 @@ class MountFormatsTest {
                  "names": [[2, "bm8=", 0], [2, "ZA==", 5, 1, 16384, 10027759]],
                  "handles": [
                    {"id": 1, "node": 5, "root": "/workspace", "writable": false, "listing": [["Zg==", 77, 8]]},
+                   {"id": 3, "node": 7, "root": "/workspace", "writable": true, "listing": [], "path": "YQ==", "inode": 9},
                    {"id": 2, "node": 6, "root": "/workspace", "writable": true, "listing": [], "mode": 420}],
                  "lastPlaceholder": 4611686018427387905,
                  "indexLocks": [{"process": 40, "folder": 5, "inode": 78, "removed": ["YQ=="], "conflicts": ["Yg=="],
