@@ -1,0 +1,15 @@
+package dev.bulkhead.runtime.templates;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.bulkhead.runtime.host.Hashes;
+import java.io.IOException;
+import org.junit.jupiter.api.Test;
+
+class BaseRecipeTest {
+    /** Another recipe makes every host build the base again, and each template on it, and gives them all new ids. */
+    @Test
+    void theRecipeIsThatOfBasesThatAreAlreadyBuilt() throws IOException {
+        assertThat(Hashes.name(TemplateRecipe.of("base").inputs())).isEqualTo("be29d8a6121af0379728e43218398cf0");
+    }
+}
