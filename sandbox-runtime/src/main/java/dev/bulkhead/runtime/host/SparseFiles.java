@@ -38,7 +38,7 @@ public final class SparseFiles {
                 RandomAccessFile to = new RandomAccessFile(target.toFile(), "rw")) {
             to.setLength(Math.max(to.length(), offset + from.size()));
             for (long at = nextData(extents, 0); at >= 0; at = nextData(extents, at)) {
-                long end = check(CALLS.lseek(extents.number(), at, SEEK_HOLE));
+                long end = nextHole(extents, at);
                 to.seek(offset + at);
                 while (at < end) {
                     at += from.transferTo(at, end - at, to.getChannel());
@@ -52,7 +52,7 @@ public final class SparseFiles {
         int seekSet = 0;
         to.setSize(from.stat().size());
         for (long[] at = {nextData(from, 0)}; at[0] >= 0; at[0] = nextData(from, at[0])) {
-            long end = check(CALLS.lseek(from.number(), at[0], SEEK_HOLE));
+            long end = nextHole(from, at[0]);
             check(CALLS.lseek(to.number(), at[0], seekSet));
             while (at[0] < end) {
                 if (check(CALLS.sendfile(to.number(), from.number(), at, end - at[0])) == 0) {
@@ -62,7 +62,12 @@ public final class SparseFiles {
         }
     }
 
-    private static long nextData(Descriptor file, long from) throws Errno {
+    static long nextHole(Descriptor file, long from) throws Errno {
+        return check(CALLS.lseek(file.number(), from, SEEK_HOLE));
+    }
+
+    /** -1 if there is none. */
+    static long nextData(Descriptor file, long from) throws Errno {
         try {
             return check(CALLS.lseek(file.number(), from, SEEK_DATA));
         } catch (Errno e) {

@@ -25,6 +25,9 @@ public record Stat(
 
     static final int STRUCT_SIZE = 256;
 
+    /** Some file systems store times beyond the years that Instant can hold. */
+    static final long MOST_SECONDS = 1L << 50;
+
     /** Tells one file from all others that exist at the same time. */
     public record Identity(long device, long inode, int type) {}
 
@@ -45,10 +48,8 @@ public record Stat(
     }
 
     static Instant time(ByteBuffer fields, int offset) {
-        // Some file systems store times beyond the years that Instant can hold.
-        long limit = 1L << 50;
         return Instant.ofEpochSecond(
-                Math.max(-limit, Math.min(limit, fields.getLong(offset))), fields.getInt(offset + 8));
+                Math.max(-MOST_SECONDS, Math.min(MOST_SECONDS, fields.getLong(offset))), fields.getInt(offset + 8));
     }
 
     public Stat withSize(long otherSize) {

@@ -11,7 +11,10 @@ import java.util.Optional;
  * as they were. No link is followed, in the source or in the target.
  */
 public final class TreeCopy {
-    private static final int MAX_DEPTH = 300;
+    static final int MAX_DEPTH = 300;
+
+    /** All but setuid and setgid. */
+    static final int KEPT_MODE = 01777;
 
     /** Looks at each file before it is copied, and throws to refuse it. */
     public interface Inspector {
@@ -93,11 +96,19 @@ public final class TreeCopy {
     }
 
     private static void keepAttributes(Descriptor source, Stat stat, Descriptor target) throws Errno {
+        setAttributes(target, stat);
+        restoreAccessTime(source, stat);
+    }
+
+    static void setAttributes(Descriptor target, Stat stat) throws Errno {
         if (stat.type() != Stat.LINK) {
-            target.setMode(stat.mode() & 01777);
+            target.setMode(stat.mode() & KEPT_MODE);
         }
         target.setTimesFrom(stat);
-        // Reading a link counts as an access, and so does the inspector's look.
+    }
+
+    /** Reading a link counts as an access, and so does the inspector's look. */
+    static void restoreAccessTime(Descriptor source, Stat stat) throws Errno {
         Instant accessed = stat.accessed();
         if (!source.stat().accessed().equals(accessed)) {
             try {
