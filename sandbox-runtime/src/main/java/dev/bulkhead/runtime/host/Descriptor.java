@@ -28,12 +28,10 @@ public final class Descriptor implements AutoCloseable {
 
     private static final int O_CREAT_EXCL = 0300;
     private static final int O_NONBLOCK = 04000;
-    private static final int O_DIRECTORY = 0200000;
-    private static final int O_NOFOLLOW = 0400000;
     private static final int O_NOATIME = 01000000;
     private static final int O_CLOEXEC = 02000000;
     private static final int O_PATH = 010000000;
-    private static final int O_TMPFILE = 020000000 | O_DIRECTORY;
+    private static final int O_TMPFILE_BIT = 020000000;
     private static final int AT_FDCWD = -100;
     private static final int AT_SYMLINK_NOFOLLOW = 0x100;
     private static final int AT_REMOVEDIR = 0x200;
@@ -63,11 +61,11 @@ public final class Descriptor implements AutoCloseable {
 
     /** Refers to an entry without opening its content, so a device or a FIFO is not disturbed. */
     public Descriptor child(FileName name) throws Errno {
-        return new Descriptor(CALLS.openat(fd, name.terminated(), O_PATH | O_NOFOLLOW | O_CLOEXEC, 0));
+        return new Descriptor(CALLS.openat(fd, name.terminated(), O_PATH | noFollow() | O_CLOEXEC, 0));
     }
 
     public Descriptor folder(FileName name) throws Errno {
-        return new Descriptor(CALLS.openat(fd, name.terminated(), O_PATH | O_NOFOLLOW | O_DIRECTORY | O_CLOEXEC, 0));
+        return new Descriptor(CALLS.openat(fd, name.terminated(), O_PATH | noFollow() | directory() | O_CLOEXEC, 0));
     }
 
     /** Refers to what these names lead to from here, with no link on the way. */
@@ -114,7 +112,7 @@ public final class Descriptor implements AutoCloseable {
 
     /** Makes a file on this folder's file system that vanishes when it is closed, unless it is given a name. */
     public Descriptor createUnnamed(int mode) throws Errno {
-        return new Descriptor(CALLS.openat(fd, text("."), READ_WRITE | O_TMPFILE | O_CLOEXEC, mode));
+        return new Descriptor(CALLS.openat(fd, text("."), READ_WRITE | O_TMPFILE_BIT | directory() | O_CLOEXEC, mode));
     }
 
     public Descriptor create(FileName name, int access, int mode) throws Errno {
@@ -177,7 +175,7 @@ public final class Descriptor implements AutoCloseable {
         List<Entry> entries = new ArrayList<>();
         byte[] batch = new byte[16 * 1024];
         ByteBuffer fields = ByteBuffer.wrap(batch).order(ByteOrder.nativeOrder());
-        try (Descriptor folder = openUnnoticed(READ | O_DIRECTORY)) {
+        try (Descriptor folder = openUnnoticed(READ | directory())) {
             for (long size; (size = check(CALLS.getdents64(folder.fd, batch, batch.length))) > 0; ) {
                 for (int at = 0; at < size; at += fields.getChar(at + 16)) {
                     byte[] name = untilZero(batch, at + 19);
@@ -305,6 +303,15 @@ public final class Descriptor implements AutoCloseable {
     /** The kernel follows this link to the file itself, not to whatever has its name by now. */
     private byte[] self() {
         return text("/proc/self/fd/" + fd);
+    }
+
+    // These are not constants, so that an unknown architecture is a fault to report and not a class that cannot load.
+    private static int directory() {
+        return Architecture.host().openFlags.directory();
+    }
+
+    private static int noFollow() {
+        return Architecture.host().openFlags.noFollow();
     }
 
     static byte[] text(String text) {

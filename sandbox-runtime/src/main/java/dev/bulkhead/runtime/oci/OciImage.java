@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.oci;
 
+import dev.bulkhead.runtime.host.Architecture;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.policy.templates.ImageReference;
 import dev.bulkhead.runtime.fault.Fault;
@@ -36,7 +37,6 @@ public record OciImage(String name, Map<String, String> environment, ImageTree t
 
     private static final int MOST_ATTEMPTS = 3;
     private static final int DEEPEST_INDEX = 4;
-    private static final String PLATFORM = "linux/amd64";
 
     /** The tree keeps its files' content in {@code scratch}. It may hold {@code capacity} bytes. */
     public static OciImage pull(
@@ -90,9 +90,9 @@ public record OciImage(String name, Map<String, String> environment, ImageTree t
         String configDigest = digestOf(manifest.json().path("config"));
         JsonNode config = Blob.document(source.blob(configDigest), Optional.of(configDigest))
                 .json();
-        if (!platform(config).equals(PLATFORM)) {
+        if (!platform(config).equals(guestPlatform())) {
             throw new InvalidImageException(
-                    "it is for " + InvalidImageException.quote(platform(config)) + ", and VMs run " + PLATFORM);
+                    "it is for " + InvalidImageException.quote(platform(config)) + ", and VMs run " + guestPlatform());
         }
         JsonNode plainDigests = config.path("rootfs").path("diff_ids");
         if (plainDigests.size() != layers.size()) {
@@ -151,13 +151,13 @@ public record OciImage(String name, Map<String, String> environment, ImageTree t
         List<JsonNode> fitting = manifests
                 .valueStream()
                 .filter(entry -> !entry.has("platform")
-                        || platform(entry.path("platform")).equals(PLATFORM))
+                        || platform(entry.path("platform")).equals(guestPlatform()))
                 .sorted(Comparator.comparing((JsonNode entry) -> !entry.has("platform"))
                         .thenComparing(
                                 entry -> entry.at("/platform/variant").asText().replaceFirst("^v1$", "")))
                 .toList();
         if (fitting.isEmpty()) {
-            throw new InvalidImageException("it has nothing for " + PLATFORM + ", only "
+            throw new InvalidImageException("it has nothing for " + guestPlatform() + ", only "
                     + InvalidImageException.quote(manifests
                             .valueStream()
                             .map(entry -> platform(entry.path("platform")))
@@ -172,7 +172,7 @@ public record OciImage(String name, Map<String, String> environment, ImageTree t
                 && (entries.stream().anyMatch(entry -> !entry.has("platform"))
                         || distinct(entries, "/annotations/org.opencontainers.image.ref.name") > 1
                         || distinct(entries, "/annotations/io.containerd.image.name") > 1)) {
-            throw new InvalidImageException("it holds several images for " + PLATFORM + ". Save one alone");
+            throw new InvalidImageException("it holds several images for " + guestPlatform() + ". Save one alone");
         }
     }
 
@@ -181,6 +181,10 @@ public record OciImage(String name, Map<String, String> environment, ImageTree t
                 .map(entry -> entry.at(pointer).asText())
                 .distinct()
                 .count();
+    }
+
+    private static String guestPlatform() {
+        return Architecture.host().platform();
     }
 
     private static String platform(JsonNode json) {

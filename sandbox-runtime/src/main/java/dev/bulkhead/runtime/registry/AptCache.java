@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.registry;
 
+import dev.bulkhead.runtime.host.Architecture;
 import dev.bulkhead.policy.packages.Release;
 import dev.bulkhead.runtime.net.HttpExchange;
 import java.io.EOFException;
@@ -49,7 +50,7 @@ final class AptCache {
     /** Name, version and hash come from the archive's index: a file's name lacks the epoch, and is the guest's word. */
     private void servePackage(HttpExchange exchange, String path) throws IOException {
         // An archive may list the packages that suit every processor only in an index of their own.
-        Optional<AptPackages.Entry> listed = find("amd64", path);
+        Optional<AptPackages.Entry> listed = find(Architecture.host().names.debian(), path);
         AptPackages.Entry entry = (listed.isPresent() ? listed : find("all", path))
                 .orElseThrow(() -> CacheProblem.missing("The suite " + suite + " does not list "
                         + CacheProblem.quote(path) + ". It may have been replaced since the last apt-get update."));

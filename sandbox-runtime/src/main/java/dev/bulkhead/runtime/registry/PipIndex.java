@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.registry;
 
+import dev.bulkhead.runtime.host.Architecture;
 import com.fasterxml.jackson.core.JsonParseException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -33,7 +34,7 @@ final class PipIndex {
     private static final Pattern PLAIN_NAME = Pattern.compile(FILE_NAME);
     private static final Pattern WHEEL = Pattern.compile("([^-]+)-([^-]+)(?:-[0-9][^-]*)?-[^-]+-[^-]+-([^-]+)\\.whl");
     private static final Pattern SOURCE = Pattern.compile("(.+)\\.(?:tar\\.gz|zip|tar\\.bz2|tar\\.xz|tgz)");
-    private static final Pattern PLATFORM = Pattern.compile("any|.*linux[^.]*_x86_64.*");
+    private static final Pattern PLATFORM = Pattern.compile("any|.*linux[^.]*_" + Architecture.host().names.kernel() + ".*");
 
     /**
      * One wheel or source archive.

@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.templates;
 
+import dev.bulkhead.runtime.host.Architecture;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.bulkhead.runtime.fault.Fault;
@@ -116,7 +117,7 @@ final class Bootstrap {
                 "--format=null",
                 "--skip=cleanup",
                 "--variant=apt",
-                "--architectures=amd64",
+                "--architectures=" + Architecture.host().names.debian(),
                 "--include=" + String.join(",", definition.apt()) + "," + String.join(",", ALWAYS),
                 "--aptopt=Acquire::Retries \"3\"",
                 "--dpkgopt=path-exclude=/usr/share/man/*",

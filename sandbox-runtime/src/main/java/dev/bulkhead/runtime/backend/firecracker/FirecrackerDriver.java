@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.backend.firecracker;
 
+import dev.bulkhead.runtime.backend.vm.CpuBaseline;
 import dev.bulkhead.policy.tools.Accelerator;
 import dev.bulkhead.policy.tools.Limits;
 import dev.bulkhead.policy.tools.ToolPolicy;
@@ -25,7 +26,7 @@ public final class FirecrackerDriver implements Driver, AutoCloseable {
     private static final int MAX_CPUS = 32;
 
     private final FirecrackerBinaries binaries;
-    private final HostCpu cpu;
+    private final CpuBaseline cpu;
     private final BootStates bootStates;
 
     /** Fails, with the mend, if this host cannot run a jailed Firecracker. */

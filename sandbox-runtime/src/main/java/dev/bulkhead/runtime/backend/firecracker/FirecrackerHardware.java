@@ -1,7 +1,8 @@
 package dev.bulkhead.runtime.backend.firecracker;
 
+import java.util.ArrayList;
+import dev.bulkhead.runtime.backend.vm.CpuBaseline;
 import dev.bulkhead.runtime.backend.vm.Hardware;
-import dev.bulkhead.runtime.backend.vm.HostCpu;
 import dev.bulkhead.runtime.backend.vm.Jail;
 import dev.bulkhead.runtime.backend.vm.Monitor;
 import dev.bulkhead.runtime.backend.vm.VmLaunch;
@@ -15,7 +16,7 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /** Firecracker's machine, and the requests that set it up. It has four disks and a vsock device, and no network card. */
-record FirecrackerHardware(FirecrackerBinaries binaries, HostCpu host, int cpus, long memoryMebibytes, long diskBytes)
+record FirecrackerHardware(FirecrackerBinaries binaries, CpuBaseline cpu, int cpus, long memoryMebibytes, long diskBytes)
         implements Hardware {
     /** The one folder that Firecracker can write in, since it makes its own sockets. */
     static final String SOCKETS = "sockets";
@@ -38,10 +39,7 @@ record FirecrackerHardware(FirecrackerBinaries binaries, HostCpu host, int cpus,
                 new Setting(
                         "/machine-config",
                         Map.of("vcpu_count", cpus, "mem_size_mib", memoryMebibytes, "track_dirty_pages", true)),
-                // Without vmx and svm a guest cannot start VMs, which would open much more of KVM to it.
-                new Setting(
-                        "/cpu-config",
-                        Map.of("cpuid_modifiers", List.of(clearFlag("0x1", 5), clearFlag("0x80000001", 2)))),
+                new Setting("/cpu-config", cpuConfig()),
                 new Setting(
                         "/boot-source",
                         Map.of(
@@ -50,14 +48,27 @@ record FirecrackerHardware(FirecrackerBinaries binaries, HostCpu host, int cpus,
                                 "initrd_path",
                                 VmLaunch.INITRAMFS,
                                 "boot_args",
-                                // Firecracker ends when the guest resets its keyboard controller.
-                                KERNEL_ARGUMENTS + " reboot=k i8042.noaux i8042.nomux i8042.dumbkbd")),
+                                Hardware.kernelArguments(cpu.architecture()) + ownKernelArguments())),
                 // The guest names its disks in this order.
                 disk(VmLaunch.ROOT, true),
                 disk(VmLaunch.DISK, false),
                 disk(VmLaunch.LAYERS, true),
                 disk(VmLaunch.ADDITIONS, true),
                 new Setting("/vsock", Map.of("guest_cid", 3, "uds_path", VSOCK)));
+    }
+
+    private Map<String, Object> cpuConfig() {
+        return switch (cpu.architecture()) {
+            // Without vmx and svm a guest cannot start VMs, which would open much more of KVM to it.
+            case X86_64 -> Map.of("cpuid_modifiers", List.of(clearFlag("0x1", 5), clearFlag("0x80000001", 2)));
+        };
+    }
+
+    private String ownKernelArguments() {
+        return switch (cpu.architecture()) {
+            // Firecracker ends when the guest resets its keyboard controller.
+            case X86_64 -> " reboot=k i8042.noaux i8042.nomux i8042.dumbkbd";
+        };
     }
 
     private static Setting disk(String name, boolean readOnly) {
@@ -91,13 +102,10 @@ record FirecrackerHardware(FirecrackerBinaries binaries, HostCpu host, int cpus,
     /** Firecracker promises to load a snapshot only under the host kernel that it was taken on. */
     @Override
     public String fingerprint() {
-        return Hashes.name(List.of(
-                "firecracker " + binaries.version(),
-                settings().toString(),
-                host.model(),
-                host.flags().toString(),
-                System.getProperty("os.version"),
-                Long.toString(diskBytes)));
+        List<String> inputs = new ArrayList<>(List.of("firecracker " + binaries.version(), settings().toString()));
+        inputs.addAll(cpu.identity());
+        inputs.addAll(List.of(System.getProperty("os.version"), Long.toString(diskBytes)));
+        return Hashes.name(inputs);
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.backend.qemu;
 
+import dev.bulkhead.runtime.host.Architecture;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Programs;
 import java.io.IOException;
@@ -11,10 +12,8 @@ import java.util.regex.Pattern;
 /** The host's QEMU. {@code version} is the whole of its own description, the packager's revision included. */
 record QemuBinary(Path program, String version, int major, int minor) {
     static QemuBinary find() throws IOException, InterruptedException {
-        if (!System.getProperty("os.arch").equals("amd64")) {
-            throw new Fault(Fault.Code.HOST_NOT_READY, "Bulkhead runs on x86-64 hosts only.");
-        }
-        Path program = Programs.require("qemu-system-x86_64", "qemu-system-x86").toRealPath();
+        Architecture.QemuSystem system = Architecture.host().qemu;
+        Path program = Programs.require(system.program(), system.debianPackage()).toRealPath();
         String description =
                 Programs.run(List.of(program.toString(), "--version"), true).text();
         Matcher version = Pattern.compile("version ((\\d+)\\.(\\d+).*)").matcher(description);

@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.backend.qemu;
 
+import dev.bulkhead.runtime.backend.vm.CpuBaseline;
 import dev.bulkhead.policy.tools.Accelerator;
 import dev.bulkhead.policy.tools.Limits;
 import dev.bulkhead.policy.tools.ToolPolicy;
@@ -29,7 +30,7 @@ public final class QemuDriver implements Driver, AutoCloseable {
     private static final System.Logger LOG = System.getLogger(QemuDriver.class.getName());
 
     private final QemuBinary qemu;
-    private final HostCpu cpu;
+    private final CpuBaseline cpu;
     private final BootStates bootStates;
     private volatile Optional<String> kvmObstacle;
     private volatile boolean kvmProved;
@@ -37,8 +38,9 @@ public final class QemuDriver implements Driver, AutoCloseable {
     /** Fails, with the mend, if this host cannot run a jailed VM. */
     public QemuDriver(Path cacheFolder, Path stateFolder, boolean noJail) throws IOException, InterruptedException {
         qemu = QemuBinary.find();
-        cpu = HostCpu.ofHost();
-        kvmObstacle = kvmObstacle(cpu);
+        HostCpu host = HostCpu.ofHost();
+        cpu = host;
+        kvmObstacle = kvmObstacle(host);
         bootStates = new BootStates(cacheFolder, stateFolder, Jail.verified(noJail));
     }
 

@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.backend.qemu;
 
+import dev.bulkhead.runtime.backend.vm.CpuBaseline;
 import dev.bulkhead.runtime.backend.vm.Hardware;
-import dev.bulkhead.runtime.backend.vm.HostCpu;
 import dev.bulkhead.runtime.backend.vm.Jail;
 import dev.bulkhead.runtime.backend.vm.Monitor;
 import dev.bulkhead.runtime.backend.vm.VmLaunch;
@@ -12,16 +12,10 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** QEMU's microvm, and the command line for it. */
-record QemuHardware(QemuBinary qemu, HostCpu host, boolean kvm, int cpus, long memoryMebibytes, long diskBytes)
+record QemuHardware(QemuBinary qemu, CpuBaseline cpu, boolean kvm, int cpus, long memoryMebibytes, long diskBytes)
         implements Hardware {
     static final String CHANNEL = "channel.sock";
     static final String CONTROL = "control.sock";
-
-    /**
-     * Told that string instructions are quick, a guest copies memory with them, and an emulator does that a byte at a
-     * time. The other features cost at each entry to the guest's kernel, which is not a wall.
-     */
-    private static final String EMULATED_PROCESSOR = "max,la57=off,erms=off,fsrm=off,smap=off,pku=off,pks=off";
 
     /** Where the guest's memory comes from. */
     enum Memory {
@@ -47,10 +41,10 @@ record QemuHardware(QemuBinary qemu, HostCpu host, boolean kvm, int cpus, long m
                 new ArrayList<>(List.of(qemu.program().toString(), "-nodefaults", "-no-user-config", "-no-reboot"));
         option(command, "-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny");
         option(command, "-display", "none");
-        option(command, "-machine", "microvm,acpi=on,rtc=on,memory-backend=ram,suppress-vmdesc=on");
+        option(command, "-machine", cpu.architecture().qemu.machine() + ",memory-backend=ram,suppress-vmdesc=on");
         option(command, "-global", "migration.send-configuration=off");
         option(command, "-accel", kvm ? "kvm" : "tcg,tb-size=256");
-        option(command, "-cpu", kvm ? "host,vmx=off,svm=off" : EMULATED_PROCESSOR);
+        option(command, "-cpu", cpu.qemuModel(kvm));
         option(command, "-smp", Integer.toString(cpus));
         option(command, "-m", memoryMebibytes + "M");
         option(command, "-object", "memory-backend-file,id=ram,size=" + memoryMebibytes + "M," + memory.options);
@@ -67,7 +61,7 @@ record QemuHardware(QemuBinary qemu, HostCpu host, boolean kvm, int cpus, long m
         if (coldBoot) {
             option(command, "-kernel", VmLaunch.KERNEL);
             option(command, "-initrd", VmLaunch.INITRAMFS);
-            option(command, "-append", kernelArguments());
+            option(command, "-append", Hardware.kernelArguments(cpu.architecture()) + ownKernelArguments());
         } else {
             option(command, "-incoming", "defer");
         }
@@ -92,16 +86,21 @@ record QemuHardware(QemuBinary qemu, HostCpu host, boolean kvm, int cpus, long m
     @Override
     public String fingerprint() {
         List<String> inputs = new ArrayList<>(command(Memory.SHARED_FILE));
-        inputs.addAll(List.of(qemu.version(), host.model(), host.flags().toString(), Long.toString(diskBytes)));
+        inputs.add(qemu.version());
+        inputs.addAll(cpu.identity());
+        inputs.add(Long.toString(diskBytes));
         return Hashes.name(inputs);
     }
 
-    private String kernelArguments() {
-        String common = KERNEL_ARGUMENTS + " reboot=t";
+    private String ownKernelArguments() {
+        return switch (cpu.architecture()) {
+            case X86_64 -> " reboot=t" + (kvm ? "" : emulatedX86Arguments());
+        };
+    }
+
+    private String emulatedX86Arguments() {
         // Emulation has no speculation to guard against, and translates code again at each new address.
-        return kvm
-                ? common
-                : common + " tsc=reliable tsc_early_khz=" + host.tscKilohertz()
+        return " tsc=reliable tsc_early_khz=" + cpu.tscKilohertz()
                         + " mitigations=off norandmaps psi=0 randomize_kstack_offset=off hardened_usercopy=off"
                         + (qemu.emulatesWideExchange() ? "" : " clearcpuid=cx16");
     }

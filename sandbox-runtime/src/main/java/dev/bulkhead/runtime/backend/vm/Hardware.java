@@ -1,13 +1,16 @@
 package dev.bulkhead.runtime.backend.vm;
 
+import dev.bulkhead.runtime.host.Architecture;
 import java.io.IOException;
 import java.util.List;
 
 /** A VM's hardware, as one monitor program provides it. Equal ones share a boot state. */
 public interface Hardware {
     /** The kernel's arguments on any hardware. */
-    String KERNEL_ARGUMENTS = "console=ttyS0 quiet loglevel=3 panic=-1 cryptomgr.notests no_timer_check pci=off"
-            + " init_on_alloc=0 transparent_hugepage=never audit=0 nowatchdog";
+    static String kernelArguments(Architecture architecture) {
+        return "console=" + architecture.console + " quiet loglevel=3 panic=-1 cryptomgr.notests no_timer_check pci=off"
+                + " init_on_alloc=0 transparent_hugepage=never audit=0 nowatchdog";
+    }
 
     boolean kvm();
 
