@@ -1,8 +1,8 @@
 package dev.bulkhead.runtime.oci;
 
+import dev.bulkhead.runtime.host.JsonRecords;
 import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -18,7 +18,6 @@ final class Blob extends InputStream {
     static final int LARGEST_DOCUMENT = 4 << 20;
 
     private static final Duration PATIENCE = Duration.ofHours(1);
-    private static final ObjectMapper JSON = new ObjectMapper();
 
     private final InputStream source;
     private final long limit;
@@ -28,7 +27,7 @@ final class Blob extends InputStream {
     private final long start = System.nanoTime();
     private long count;
 
-    /** A manifest, an index or a configuration. */
+    /** A manifest, an index or a configuration. A tree, since an odd value in one entry must not cost the rest. */
     record Document(JsonNode json, String digest) {}
 
     Blob(InputStream source, Optional<String> expected, long limit) throws InvalidImageException {
@@ -56,7 +55,7 @@ final class Blob extends InputStream {
         try (Blob blob = new Blob(source, expected, LARGEST_DOCUMENT)) {
             byte[] bytes = blob.readAllBytes();
             String digest = blob.verify();
-            return new Document(JSON.readTree(bytes), digest);
+            return new Document(JsonRecords.MAPPER.readTree(bytes), digest);
         } catch (JacksonException e) {
             throw new InvalidImageException("one of its descriptions is not JSON");
         }

@@ -1,10 +1,10 @@
 package dev.bulkhead.runtime.registry;
 
+import dev.bulkhead.runtime.host.JsonRecords;
 import com.fasterxml.jackson.core.JsonParseException;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.packages.Release;
 import java.io.IOException;
@@ -27,7 +27,6 @@ record NpmIndex(Map<String, String> tags, Map<String, Version> versions, Map<Str
     static final String ABBREVIATED = "application/vnd.npm.install-v1+json";
     static final String VERSION = "[0-9][A-Za-z0-9.+-]{0,255}";
 
-    private static final ObjectMapper JSON = new ObjectMapper();
     private static final Pattern PLAIN_VERSION = Pattern.compile(VERSION);
     private static final List<String> KEPT = List.of(
             "dependencies",
@@ -57,7 +56,7 @@ record NpmIndex(Map<String, String> tags, Map<String, Version> versions, Map<Str
     /** Reads one version at a time, since a full document can be over 100 MB. */
     static NpmIndex read(CachedDocument page) throws IOException {
         NpmIndex index = new NpmIndex(new LinkedHashMap<>(), new LinkedHashMap<>(), new HashMap<>());
-        try (JsonParser parser = JSON.createParser(page.body())) {
+        try (JsonParser parser = JsonRecords.MAPPER.createParser(page.body())) {
             if (parser.nextToken() != JsonToken.START_OBJECT) {
                 throw new JsonParseException(parser, "not an object");
             }
@@ -68,7 +67,7 @@ record NpmIndex(Map<String, String> tags, Map<String, Version> versions, Map<Str
                 }
                 for (String key; (key = parser.nextFieldName()) != null; ) {
                     parser.nextToken();
-                    index.add(field, key, JSON.readTree(parser), page.address());
+                    index.add(field, key, JsonRecords.MAPPER.readTree(parser), page.address());
                 }
             }
         }
@@ -110,7 +109,7 @@ record NpmIndex(Map<String, String> tags, Map<String, Version> versions, Map<Str
     }
 
     private static Version version(URI link, JsonNode full) {
-        ObjectNode manifest = JSON.createObjectNode();
+        ObjectNode manifest = JsonRecords.MAPPER.createObjectNode();
         for (String field : KEPT) {
             JsonNode value = full.path(field);
             if (value.isContainerNode() ? !value.isEmpty() : value.isTextual() || value.asBoolean()) {

@@ -1,9 +1,9 @@
 package dev.bulkhead.runtime.registry;
 
+import dev.bulkhead.runtime.host.JsonRecords;
 import dev.bulkhead.runtime.host.Architecture;
 import com.fasterxml.jackson.core.JsonParseException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.bulkhead.policy.packages.Dialect;
 import dev.bulkhead.policy.packages.Release;
 import java.io.IOException;
@@ -30,7 +30,6 @@ final class PipIndex {
 
     private static final int MOST_READINGS = 3;
     private static final Pattern VERSION_START = Pattern.compile("-v?[0-9]");
-    private static final ObjectMapper JSON = new ObjectMapper();
     private static final Pattern PLAIN_NAME = Pattern.compile(FILE_NAME);
     private static final Pattern WHEEL = Pattern.compile("([^-]+)-([^-]+)(?:-[0-9][^-]*)?-[^-]+-[^-]+-([^-]+)\\.whl");
     private static final Pattern SOURCE = Pattern.compile("(.+)\\.(?:tar\\.gz|zip|tar\\.bz2|tar\\.xz|tgz)");
@@ -81,36 +80,35 @@ final class PipIndex {
 
     private static Map<String, File> readJson(String project, CachedDocument page) throws IOException {
         Map<String, File> files = new LinkedHashMap<>();
-        JsonNode json = JSON.readTree(page.body());
+        JsonNode json = JsonRecords.MAPPER.readTree(page.body());
         checkVersion(project, json.at("/meta/api-version").asText());
         if (!json.path("files").isArray()) {
             throw new JsonParseException(null, "no list of files");
         }
         for (JsonNode file : json.path("files")) {
             String name = file.path("filename").asText();
-            JsonNode yanked = file.path("yanked");
-            JsonNode metadata =
-                    file.has("core-metadata") ? file.path("core-metadata") : file.path("dist-info-metadata");
             version(project, name)
-                    .ifPresent(version -> Upstream.link(
-                                    page.address(), file.path("url").asText())
-                            .ifPresent(link -> files.putIfAbsent(
-                                    name,
-                                    new File(
-                                            name,
-                                            version,
-                                            link,
-                                            Digest.strongest(hashes(file.path("hashes"))),
-                                            file.path("requires-python").asText(""),
-                                            yanked.isTextual()
-                                                    ? Optional.of(yanked.asText())
-                                                    : Optional.of("").filter(none -> yanked.asBoolean()),
-                                            Optional.of(hashes(metadata))
-                                                    .filter(any -> metadata.isObject() || metadata.asBoolean()),
-                                            file.path("size").asLong(-1),
-                                            instant(file.path("upload-time").asText())))));
+                    .flatMap(version -> Upstream.link(page.address(), file.path("url").asText())
+                            .map(link -> file(name, version, link, file)))
+                    .ifPresent(found -> files.putIfAbsent(name, found));
         }
         return files;
+    }
+
+    /** From a tree and not a record: two fields have several types, and one odd entry must not cost the whole page. */
+    private static File file(String name, String version, URI link, JsonNode file) {
+        JsonNode yanked = file.path("yanked");
+        JsonNode metadata = file.path(file.has("core-metadata") ? "core-metadata" : "dist-info-metadata");
+        return new File(
+                name,
+                version,
+                link,
+                Digest.strongest(hashes(file.path("hashes"))),
+                file.path("requires-python").asText(""),
+                yanked.isTextual() ? Optional.of(yanked.asText()) : Optional.of("").filter(none -> yanked.asBoolean()),
+                Optional.of(hashes(metadata)).filter(any -> metadata.isObject() || metadata.asBoolean()),
+                file.path("size").asLong(-1),
+                instant(file.path("upload-time").asText()));
     }
 
     private static Map<String, File> readHtml(String project, CachedDocument page) throws IOException {

@@ -145,6 +145,13 @@ class OciImageTest {
     }
 
     @Test
+    void entriesOfTheWrongShapeInAnIndexArePassedOver() throws Exception {
+        String odd = "{\"digest\": {}, \"platform\": \"any\", \"size\": \"large\", \"annotations\": []}";
+        parts.put("manifests/1", page("a/b", index("null", "7", odd, entry(true, "", "a"))));
+        assertWhole(pull(":1"));
+    }
+
+    @Test
     void anArchiveMayHoldTwoBuildsOfOneImageButNotTwoImages() throws Exception {
         Path file = folder.resolve("layout.tar");
         assertWhole(open(image.writeLayout(file, index(entry(true, "", "a"), entry(false, "", "a")))));

@@ -1,9 +1,9 @@
 package dev.bulkhead.runtime.backend.firecracker;
 
+import dev.bulkhead.runtime.host.JsonRecords;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JacksonException;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.buffer.UnpooledByteBufAllocator;
@@ -28,7 +28,6 @@ import java.util.Map;
  * kill Firecracker when their deadline passes.
  */
 final class FirecrackerApi implements AutoCloseable {
-    private static final ObjectMapper JSON = new ObjectMapper();
     private static final int MAX_REPLY = 64 * 1024;
 
     private final ByteChannel socket;
@@ -50,7 +49,7 @@ final class FirecrackerApi implements AutoCloseable {
 
     private synchronized void call(HttpMethod method, String path, Map<String, Object> body) throws IOException {
         FullHttpRequest request = new DefaultFullHttpRequest(
-                HttpVersion.HTTP_1_1, method, path, Unpooled.wrappedBuffer(JSON.writeValueAsBytes(body)));
+                HttpVersion.HTTP_1_1, method, path, Unpooled.wrappedBuffer(JsonRecords.MAPPER.writeValueAsBytes(body)));
         HttpUtil.setContentLength(request, request.content().readableBytes());
         send(request);
         FullHttpResponse reply = receive();
@@ -68,7 +67,7 @@ final class FirecrackerApi implements AutoCloseable {
 
     private static String cause(FullHttpResponse reply) {
         try {
-            return JSON.readTree(reply.content().toString(UTF_8))
+            return JsonRecords.MAPPER.readTree(reply.content().toString(UTF_8))
                     .path("fault_message")
                     .asText(reply.status().toString());
         } catch (JacksonException e) {

@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.backend.qemu;
 
+import dev.bulkhead.runtime.host.JsonRecords;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
@@ -16,7 +16,6 @@ import jnr.unixsocket.UnixSocketChannel;
  * kill QEMU when their deadline passes.
  */
 final class Qmp implements AutoCloseable {
-    private static final ObjectMapper JSON = new ObjectMapper();
     private static final int MAX_LINE = 64 * 1024;
 
     private final UnixSocketChannel socket;
@@ -36,7 +35,7 @@ final class Qmp implements AutoCloseable {
 
     synchronized void execute(String command, Map<String, Object> arguments) throws IOException {
         ByteBuffer request =
-                ByteBuffer.wrap(JSON.writeValueAsBytes(Map.of("execute", command, "arguments", arguments)));
+                ByteBuffer.wrap(JsonRecords.MAPPER.writeValueAsBytes(Map.of("execute", command, "arguments", arguments)));
         while (request.hasRemaining()) {
             socket.write(request);
         }
@@ -61,7 +60,7 @@ final class Qmp implements AutoCloseable {
 
     private JsonNode readUntil(Predicate<JsonNode> wanted) throws IOException {
         while (true) {
-            JsonNode message = JSON.readTree(readLine());
+            JsonNode message = JsonRecords.MAPPER.readTree(readLine());
             if (message.path("event").asText().equals("MIGRATION")) {
                 migration = message.path("data").path("status").asText();
             }
