@@ -8,8 +8,7 @@ import (
 )
 
 const (
-	sysSeccomp = 317
-	sysClone3  = 435
+	sysClone3 = 435
 	// lastKnownCall is fchmodat2. What a later kernel adds is refused until it has been looked at.
 	lastKnownCall = 452
 
@@ -19,27 +18,25 @@ const (
 )
 
 // refusedCalls need a capability that programs lack, or open much of the kernel for little use.
-var refusedCalls = []uint32{
+var refusedCalls = append([]uint32{
 	syscall.SYS_MOUNT, syscall.SYS_UMOUNT2, syscall.SYS_PIVOT_ROOT, syscall.SYS_CHROOT, syscall.SYS_UNSHARE,
-	308,                          // setns
+	sysSetns,
 	428, 429, 430, 431, 432, 433, // open_tree, move_mount, fsopen, fsconfig, fsmount, fspick
 	442, // mount_setattr
 	syscall.SYS_INIT_MODULE, syscall.SYS_DELETE_MODULE, syscall.SYS_KEXEC_LOAD, syscall.SYS_REBOOT,
-	313, 320, // finit_module, kexec_file_load
+	sysFinitModule, sysKexecFileLoad,
 	syscall.SYS_ADD_KEY, syscall.SYS_REQUEST_KEY, syscall.SYS_KEYCTL,
 	sysBpf, syscall.SYS_PERF_EVENT_OPEN, syscall.SYS_FANOTIFY_INIT, syscall.SYS_SYSLOG,
-	304, 323, // open_by_handle_at, userfaultfd
+	sysOpenByHandleAt, sysUserfaultfd,
 	425, 426, 427, // io_uring
-	syscall.SYS_MODIFY_LDT, syscall.SYS_IOPL, syscall.SYS_IOPERM, syscall.SYS_USELIB, syscall.SYS_ACCT,
-	syscall.SYS_SWAPON, syscall.SYS_SWAPOFF, syscall.SYS_QUOTACTL,
+	syscall.SYS_ACCT, syscall.SYS_SWAPON, syscall.SYS_SWAPOFF, syscall.SYS_QUOTACTL,
 	443, // quotactl_fd
-}
+}, ownRefusedCalls...)
 
 // filter is the seccomp program. A jump skips so many instructions if its test holds, or else so many.
 func filter() []syscall.SockFilter {
 	const (
 		number, architecture, firstArgument, thirdArgument = 0, 4, 16, 32 // in struct seccomp_data
-		amd64                                              = 0xc000003e
 		equal, greater, anyBit                             = syscall.BPF_JEQ, syscall.BPF_JGT, syscall.BPF_JSET
 	)
 	load := func(offset uint32) syscall.SockFilter {
@@ -52,7 +49,7 @@ func filter() []syscall.SockFilter {
 	refuse := func(errno syscall.Errno) syscall.SockFilter { return answer(verdictErrno | uint32(errno)) }
 
 	program := []syscall.SockFilter{
-		load(architecture), jump(equal, amd64, 1, 0), refuse(syscall.ENOSYS),
+		load(architecture), jump(equal, auditArchitecture, 1, 0), refuse(syscall.ENOSYS),
 		load(number), jump(greater, lastKnownCall, 0, 1), refuse(syscall.ENOSYS),
 		// A filter cannot read clone3's flags. The C library then falls back on clone.
 		jump(equal, sysClone3, 0, 1), refuse(syscall.ENOSYS),

@@ -12,9 +12,8 @@ import (
 )
 
 const (
-	sysProcessVMRead = 310
-	sysPidfdOpen     = 434
-	sysPidfdGetfd    = 438
+	sysPidfdOpen  = 434
+	sysPidfdGetfd = 438
 )
 
 // A diverter does for `isolation: process` what the steering program does in a VM, which a user namespace

@@ -9,10 +9,7 @@ import (
 	"unsafe"
 )
 
-const (
-	sysMemfdCreate = 319
-	maxReply       = 32 << 20
-)
+const maxReply = 32 << 20
 
 // A process is a program with its descriptors: 0 to 2 as usual, its script at 3, and a pipe for
 // replies, each ended by a zero byte, at 4. A resident process serves many calls, and reads their

@@ -7,10 +7,7 @@ import (
 	"unsafe"
 )
 
-const (
-	sysBpf        = 321
-	loopbackIndex = 1
-)
+const loopbackIndex = 1
 
 // routeEverythingLocally brings loopback up and makes every address a local one.
 func routeEverythingLocally() error {

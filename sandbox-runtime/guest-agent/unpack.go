@@ -9,8 +9,6 @@ import (
 	"syscall"
 )
 
-const sysSyncfs = 306
-
 // An unpacker writes an image's files to a folder. Each is new, so no link in the image is ever followed.
 type unpacker struct {
 	image *image
