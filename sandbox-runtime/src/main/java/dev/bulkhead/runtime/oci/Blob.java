@@ -1,8 +1,8 @@
 package dev.bulkhead.runtime.oci;
 
-import dev.bulkhead.runtime.host.JsonRecords;
 import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.bulkhead.runtime.host.JsonRecords;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

@@ -1,9 +1,9 @@
 package dev.bulkhead.runtime.oci;
 
-import dev.bulkhead.runtime.host.Architecture;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.policy.templates.ImageReference;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Architecture;
 import dev.bulkhead.runtime.registry.Origin;
 import java.io.BufferedInputStream;
 import java.io.IOException;

@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.registry;
 
-import dev.bulkhead.runtime.host.Architecture;
 import dev.bulkhead.policy.packages.Release;
+import dev.bulkhead.runtime.host.Architecture;
 import dev.bulkhead.runtime.net.HttpExchange;
 import java.io.EOFException;
 import java.io.IOException;

@@ -1,12 +1,12 @@
 package dev.bulkhead.runtime.registry;
 
-import dev.bulkhead.runtime.host.JsonRecords;
 import com.fasterxml.jackson.core.JsonParseException;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.packages.Release;
+import dev.bulkhead.runtime.host.JsonRecords;
 import java.io.IOException;
 import java.net.URI;
 import java.time.Instant;

@@ -1,11 +1,11 @@
 package dev.bulkhead.runtime.registry;
 
-import dev.bulkhead.runtime.host.JsonRecords;
-import dev.bulkhead.runtime.host.Architecture;
 import com.fasterxml.jackson.core.JsonParseException;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.policy.packages.Dialect;
 import dev.bulkhead.policy.packages.Release;
+import dev.bulkhead.runtime.host.Architecture;
+import dev.bulkhead.runtime.host.JsonRecords;
 import java.io.IOException;
 import java.net.URI;
 import java.time.Instant;
@@ -33,7 +33,8 @@ final class PipIndex {
     private static final Pattern PLAIN_NAME = Pattern.compile(FILE_NAME);
     private static final Pattern WHEEL = Pattern.compile("([^-]+)-([^-]+)(?:-[0-9][^-]*)?-[^-]+-[^-]+-([^-]+)\\.whl");
     private static final Pattern SOURCE = Pattern.compile("(.+)\\.(?:tar\\.gz|zip|tar\\.bz2|tar\\.xz|tgz)");
-    private static final Pattern PLATFORM = Pattern.compile("any|.*linux[^.]*_" + Architecture.host().names.kernel() + ".*");
+    private static final Pattern PLATFORM =
+            Pattern.compile("any|.*linux[^.]*_" + Architecture.host().names.kernel() + ".*");
 
     /**
      * One wheel or source archive.
@@ -88,7 +89,8 @@ final class PipIndex {
         for (JsonNode file : json.path("files")) {
             String name = file.path("filename").asText();
             version(project, name)
-                    .flatMap(version -> Upstream.link(page.address(), file.path("url").asText())
+                    .flatMap(version -> Upstream.link(
+                                    page.address(), file.path("url").asText())
                             .map(link -> file(name, version, link, file)))
                     .ifPresent(found -> files.putIfAbsent(name, found));
         }
@@ -105,7 +107,9 @@ final class PipIndex {
                 link,
                 Digest.strongest(hashes(file.path("hashes"))),
                 file.path("requires-python").asText(""),
-                yanked.isTextual() ? Optional.of(yanked.asText()) : Optional.of("").filter(none -> yanked.asBoolean()),
+                yanked.isTextual()
+                        ? Optional.of(yanked.asText())
+                        : Optional.of("").filter(none -> yanked.asBoolean()),
                 Optional.of(hashes(metadata)).filter(any -> metadata.isObject() || metadata.asBoolean()),
                 file.path("size").asLong(-1),
                 instant(file.path("upload-time").asText()));

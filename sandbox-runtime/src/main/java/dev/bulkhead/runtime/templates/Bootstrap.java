@@ -1,9 +1,9 @@
 package dev.bulkhead.runtime.templates;
 
-import dev.bulkhead.runtime.host.Architecture;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Architecture;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.HostRegistries;
 import dev.bulkhead.runtime.host.OutputTail;

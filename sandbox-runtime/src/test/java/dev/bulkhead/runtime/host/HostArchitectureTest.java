@@ -30,7 +30,8 @@ class HostArchitectureTest {
             assertThat(folder.stat().isFolder()).isTrue();
             for (String name : new String[] {"link", "file"}) {
                 assertThatThrownBy(() -> top.folder(FileName.of(name)))
-                        .isInstanceOfSatisfying(Errno.class, e -> assertThat(e.number()).isEqualTo(Errno.ENOTDIR));
+                        .isInstanceOfSatisfying(
+                                Errno.class, e -> assertThat(e.number()).isEqualTo(Errno.ENOTDIR));
             }
         }
     }

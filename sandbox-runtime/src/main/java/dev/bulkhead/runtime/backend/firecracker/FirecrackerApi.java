@@ -1,9 +1,9 @@
 package dev.bulkhead.runtime.backend.firecracker;
 
-import dev.bulkhead.runtime.host.JsonRecords;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JacksonException;
+import dev.bulkhead.runtime.host.JsonRecords;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.buffer.UnpooledByteBufAllocator;
@@ -67,7 +67,8 @@ final class FirecrackerApi implements AutoCloseable {
 
     private static String cause(FullHttpResponse reply) {
         try {
-            return JsonRecords.MAPPER.readTree(reply.content().toString(UTF_8))
+            return JsonRecords.MAPPER
+                    .readTree(reply.content().toString(UTF_8))
                     .path("fault_message")
                     .asText(reply.status().toString());
         } catch (JacksonException e) {

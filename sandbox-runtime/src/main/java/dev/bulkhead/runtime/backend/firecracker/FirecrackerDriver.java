@@ -1,6 +1,5 @@
 package dev.bulkhead.runtime.backend.firecracker;
 
-import dev.bulkhead.runtime.backend.vm.CpuBaseline;
 import dev.bulkhead.policy.tools.Accelerator;
 import dev.bulkhead.policy.tools.Limits;
 import dev.bulkhead.policy.tools.ToolPolicy;
@@ -9,6 +8,7 @@ import dev.bulkhead.runtime.backend.Guest;
 import dev.bulkhead.runtime.backend.qemu.HostChecks;
 import dev.bulkhead.runtime.backend.vm.BootState;
 import dev.bulkhead.runtime.backend.vm.BootStates;
+import dev.bulkhead.runtime.backend.vm.CpuBaseline;
 import dev.bulkhead.runtime.backend.vm.HostCpu;
 import dev.bulkhead.runtime.backend.vm.Jail;
 import dev.bulkhead.runtime.fault.Fault;

@@ -1,6 +1,5 @@
 package dev.bulkhead.runtime.backend.firecracker;
 
-import java.util.ArrayList;
 import dev.bulkhead.runtime.backend.vm.CpuBaseline;
 import dev.bulkhead.runtime.backend.vm.Hardware;
 import dev.bulkhead.runtime.backend.vm.Jail;
@@ -9,6 +8,7 @@ import dev.bulkhead.runtime.backend.vm.VmLaunch;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
@@ -16,7 +16,8 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /** Firecracker's machine, and the requests that set it up. It has four disks and a vsock device, and no network card. */
-record FirecrackerHardware(FirecrackerBinaries binaries, CpuBaseline cpu, int cpus, long memoryMebibytes, long diskBytes)
+record FirecrackerHardware(
+        FirecrackerBinaries binaries, CpuBaseline cpu, int cpus, long memoryMebibytes, long diskBytes)
         implements Hardware {
     /** The one folder that Firecracker can write in, since it makes its own sockets. */
     static final String SOCKETS = "sockets";
@@ -102,7 +103,8 @@ record FirecrackerHardware(FirecrackerBinaries binaries, CpuBaseline cpu, int cp
     /** Firecracker promises to load a snapshot only under the host kernel that it was taken on. */
     @Override
     public String fingerprint() {
-        List<String> inputs = new ArrayList<>(List.of("firecracker " + binaries.version(), settings().toString()));
+        List<String> inputs = new ArrayList<>(
+                List.of("firecracker " + binaries.version(), settings().toString()));
         inputs.addAll(cpu.identity());
         inputs.addAll(List.of(System.getProperty("os.version"), Long.toString(diskBytes)));
         return Hashes.name(inputs);

@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.backend.qemu;
 
-import dev.bulkhead.runtime.host.Architecture;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Architecture;
 import dev.bulkhead.runtime.host.Programs;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -13,7 +13,8 @@ import java.util.regex.Pattern;
 record QemuBinary(Path program, String version, int major, int minor) {
     static QemuBinary find() throws IOException, InterruptedException {
         Architecture.QemuSystem system = Architecture.host().qemu;
-        Path program = Programs.require(system.program(), system.debianPackage()).toRealPath();
+        Path program =
+                Programs.require(system.program(), system.debianPackage()).toRealPath();
         String description =
                 Programs.run(List.of(program.toString(), "--version"), true).text();
         Matcher version = Pattern.compile("version ((\\d+)\\.(\\d+).*)").matcher(description);

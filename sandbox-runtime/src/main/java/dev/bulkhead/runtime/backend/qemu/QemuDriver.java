@@ -1,12 +1,12 @@
 package dev.bulkhead.runtime.backend.qemu;
 
-import dev.bulkhead.runtime.backend.vm.CpuBaseline;
 import dev.bulkhead.policy.tools.Accelerator;
 import dev.bulkhead.policy.tools.Limits;
 import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.runtime.backend.Driver;
 import dev.bulkhead.runtime.backend.vm.BootState;
 import dev.bulkhead.runtime.backend.vm.BootStates;
+import dev.bulkhead.runtime.backend.vm.CpuBaseline;
 import dev.bulkhead.runtime.backend.vm.HostCpu;
 import dev.bulkhead.runtime.backend.vm.Jail;
 import dev.bulkhead.runtime.backend.vm.Vm;

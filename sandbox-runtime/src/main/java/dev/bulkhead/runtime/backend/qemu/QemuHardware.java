@@ -101,8 +101,8 @@ record QemuHardware(QemuBinary qemu, CpuBaseline cpu, boolean kvm, int cpus, lon
     private String emulatedX86Arguments() {
         // Emulation has no speculation to guard against, and translates code again at each new address.
         return " tsc=reliable tsc_early_khz=" + cpu.tscKilohertz()
-                        + " mitigations=off norandmaps psi=0 randomize_kstack_offset=off hardened_usercopy=off"
-                        + (qemu.emulatesWideExchange() ? "" : " clearcpuid=cx16");
+                + " mitigations=off norandmaps psi=0 randomize_kstack_offset=off hardened_usercopy=off"
+                + (qemu.emulatesWideExchange() ? "" : " clearcpuid=cx16");
     }
 
     private static void disk(List<String> command, String name, String options) {

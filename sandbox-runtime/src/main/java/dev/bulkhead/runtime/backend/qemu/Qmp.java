@@ -1,7 +1,7 @@
 package dev.bulkhead.runtime.backend.qemu;
 
-import dev.bulkhead.runtime.host.JsonRecords;
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.bulkhead.runtime.host.JsonRecords;
 import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
@@ -34,8 +34,8 @@ final class Qmp implements AutoCloseable {
     }
 
     synchronized void execute(String command, Map<String, Object> arguments) throws IOException {
-        ByteBuffer request =
-                ByteBuffer.wrap(JsonRecords.MAPPER.writeValueAsBytes(Map.of("execute", command, "arguments", arguments)));
+        ByteBuffer request = ByteBuffer.wrap(
+                JsonRecords.MAPPER.writeValueAsBytes(Map.of("execute", command, "arguments", arguments)));
         while (request.hasRemaining()) {
             socket.write(request);
         }

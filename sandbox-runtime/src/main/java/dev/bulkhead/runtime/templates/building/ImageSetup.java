@@ -1,8 +1,8 @@
 package dev.bulkhead.runtime.templates.building;
 
-import dev.bulkhead.runtime.host.Architecture;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.GuestCommand;
+import dev.bulkhead.runtime.host.Architecture;
 import dev.bulkhead.runtime.oci.ImageTree;
 import dev.bulkhead.runtime.oci.OciImage;
 import dev.bulkhead.runtime.templates.Template;
@@ -27,8 +27,9 @@ final class ImageSetup {
     private static final int USER = GuestCommand.SANDBOX_USER;
 
     /** Debian's bash runs on its own libraries, so the image may have musl, an old glibc, or no C library. */
-    private static final String BASH = "#!/bin/sh\nexec " + BORROWED + "/" + Architecture.host().names.loader() + " --library-path "
-            + BORROWED + " --argv0 bash " + BORROWED + "/bash \"$@\"\n";
+    private static final String BASH =
+            "#!/bin/sh\nexec " + BORROWED + "/" + Architecture.host().names.loader() + " --library-path " + BORROWED
+                    + " --argv0 bash " + BORROWED + "/bash \"$@\"\n";
 
     private ImageSetup() {}
 

@@ -19,6 +19,9 @@ class QemuFingerprintTest {
                         new QemuHardware(newer, cpu, false, 2, 1024, 1 << 30),
                         new QemuHardware(newer, cpu, true, 2, 1024, 1 << 30)))
                 .map(QemuHardware::fingerprint)
-                .containsExactly("59ebe99442da740945fb7658067f8beb", "3bc670a3a13a3e8f40a4d6b7ff34ac45", "840b0abdb3eea755b259fd7adb9a6cc9");
+                .containsExactly(
+                        "59ebe99442da740945fb7658067f8beb",
+                        "3bc670a3a13a3e8f40a4d6b7ff34ac45",
+                        "840b0abdb3eea755b259fd7adb9a6cc9");
     }
 }

@@ -45,8 +45,8 @@ class SandboxArchiveTest {
     private static final String TIMES = "0000000000000001" + "00000002" + "0000000000000003" + "00000004";
     private static final String FOLDER = "41c0" + "00" + TIMES;
     private static final String LINK = "a1ff" + "00" + TIMES + "0002" + "2e2e";
-    private static final String FILE = "81a0" + "01" + TIMES + "0000000000000002" + "00000002" + "0".repeat(16) + "6869"
-            + "00000000";
+    private static final String FILE =
+            "81a0" + "01" + TIMES + "0000000000000002" + "00000002" + "0".repeat(16) + "6869" + "00000000";
     private static final String FIRST_FILE_AGAIN = "0000" + "00000000";
     private static final String END = "0000";
 
@@ -96,7 +96,9 @@ class SandboxArchiveTest {
     }
 
     private void assertRefused(byte[] archive, Limits limits, String reason) throws IOException {
-        assertThatThrownBy(() -> read(archive, limits)).isInstanceOf(Fault.class).hasMessageContaining(reason);
+        assertThatThrownBy(() -> read(archive, limits))
+                .isInstanceOf(Fault.class)
+                .hasMessageContaining(reason);
         assertThat(Folders.list(home)).containsExactly(source.folder());
     }
 
