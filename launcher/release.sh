@@ -42,7 +42,7 @@ gather_release() {
   mkdir -p "$1"/{app,launcher}
   find "$build" -mindepth 1 -maxdepth 1 ! -name 'classes-*' -exec cp -r -t "$1/app" {} +
   cp "$root"/launcher/{{toolchain,progress,host,packages,archive,allow-bubblewrap}.sh,training.*,bulkhead.service} "$1/launcher"
-  cp -r "$root"/{bulkhead,LICENSE,README.md,docs,templates,tool-policies/policies} "$1"
+  cp -r "$root"/{bulkhead,LICENSE,README.md,CONTRIBUTING.md,docs,templates,tool-policies/policies} "$1"
   run_build completion >"$1/launcher/completion.bash"
   chmod -R u=rwX,go=rX "$1"
 }
@@ -54,7 +54,7 @@ make_deb() {
   mkdir -p "$top"/{DEBIAN,usr/bin,usr/lib/systemd/system,usr/share/bash-completion/completions} "$manual"
   mv "$1" "$home"
   ln -s ../lib/bulkhead/bulkhead "$top/usr/bin/bulkhead"
-  mv "$home"/{README.md,docs,templates,policies} "$manual"
+  mv "$home"/{README.md,CONTRIBUTING.md,docs,templates,policies} "$manual"
   mv "$home/LICENSE" "$manual/copyright"
   mv "$home/launcher/completion.bash" "$top/usr/share/bash-completion/completions/bulkhead"
   sed 's#^ExecStart=/opt/bulkhead/#ExecStart=/usr/bin/#' "$home/launcher/bulkhead.service" \

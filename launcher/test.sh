@@ -259,7 +259,7 @@ use_release() {
     ln -s "$(command -v "$program")" "$machine/bin"
   done
   mkdir -p "$checkout"/{docs,tool-policies/policies}
-  touch "$checkout"/{LICENSE,README.md,docs/install.md,tool-policies/policies/offline.yaml}
+  touch "$checkout"/{LICENSE,README.md,CONTRIBUTING.md,docs/install.md,tool-policies/policies/offline.yaml}
   stub "$machine/jdk-17/bin/java" <<<'echo bulkhead 1.2.3'
   launch package "$machine/out"
   expect "$status:$out" "0:$machine/out/bulkhead-1.2.3-linux-x86_64.tar.gz"$'\n'"$machine/out/bulkhead_1.2.3_amd64.deb"

@@ -1,16 +1,15 @@
 package dev.bulkhead.server;
 
-import java.util.List;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.Dependency;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** Holds for all three modules, since this one's class path has them all. */
@@ -23,8 +22,8 @@ class ArchitectureTest {
     private static final List<String> LAYERS = List.of("""
             server.cli server.cli.policy server.cli.serve server.cli.audit server.cli.sandbox server.cli.setup
             server.cli.common server.importing
-            server.http server.stdio server.console server.metrics server.operator server.auth server.rpc
-            server.tools server.hosted server.protocol server.gate
+            server.http server.stdio server.console server.metrics server.operator server.auth
+            server.tools server.hosted server.rpc server.protocol server.gate
             runtime.sandbox runtime.sandbox.store runtime.tenant
             runtime.execution runtime.packages runtime.jobs runtime.session
             runtime.templates.building runtime.oci
@@ -42,11 +41,13 @@ class ArchitectureTest {
 
     @Test
     void eachPackageUsesOnlyThoseBelowIt() {
-        assertThat(PRODUCT.stream().map(ArchitectureTest::layerOf).distinct()).containsExactlyInAnyOrderElementsOf(LAYERS);
+        assertThat(PRODUCT.stream().map(ArchitectureTest::layerOf).distinct())
+                .containsExactlyInAnyOrderElementsOf(LAYERS);
         assertThat(PRODUCT.stream()
                         .flatMap(type -> type.getDirectDependenciesFromSelf().stream())
                         .filter(use -> LAYERS.contains(layerOf(use.getTargetClass())))
-                        .filter(use -> LAYERS.indexOf(layerOf(use.getTargetClass())) < LAYERS.indexOf(layerOf(use.getOriginClass())))
+                        .filter(use -> LAYERS.indexOf(layerOf(use.getTargetClass()))
+                                < LAYERS.indexOf(layerOf(use.getOriginClass())))
                         .map(Dependency::getDescription))
                 .isEmpty();
     }
