@@ -9,7 +9,6 @@ import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.host.StoredJson;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -46,14 +45,12 @@ final class PinFile {
         }
     }
 
-    /** A damaged file is a {@link Fault}: to count it as missing would accept whatever the server lists next. */
+    /** In a damaged file nothing is accepted: to count it as missing would accept whatever the server lists next. */
     Optional<ToolPins> read() throws IOException {
-        JsonNode stored;
-        try {
-            stored = StoredJson.read(file, FORMAT);
-        } catch (NoSuchFileException e) {
+        if (!Files.exists(file)) {
             return Optional.empty();
         }
+        JsonNode stored = StoredJson.readIfIntact(file, FORMAT).orElseGet(() -> StoredJson.create(FORMAT));
         Set<String> seenBy =
                 stored.path("seenBy").valueStream().map(JsonNode::asText).collect(Collectors.toSet());
         return Optional.of(new ToolPins(

@@ -51,7 +51,7 @@ public final class Tools implements ToolProvider {
         this.naming = naming;
         this.ownsDefault = ownsDefault;
         gate = new Gate(sandboxes);
-        sandboxes.addReclaimer(tenant ->
+        sandboxes.reclaimServersBy(tenant ->
                 catalogs.values().stream().anyMatch(catalog -> catalog.servers().freeMemory(tenant)));
     }
 

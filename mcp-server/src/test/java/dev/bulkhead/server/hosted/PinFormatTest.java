@@ -2,6 +2,7 @@ package dev.bulkhead.server.hosted;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.fixtures.JsonSamples;
 import dev.bulkhead.runtime.host.Hashes;
@@ -9,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -42,6 +44,18 @@ class PinFormatTest {
         Files.delete(file());
         pins().update(none -> read);
         JsonSamples.assertHolds(file(), sample);
+    }
+
+    @Test
+    void afterDamageNoToolIsOfferedUntilTheOperatorAcceptsItAgain() throws Exception {
+        JsonSamples.put(file(), SAMPLE + "}");
+        Map<String, JsonNode> listed = pins().read().orElseThrow().accepted();
+        Files.writeString(file(), "{");
+
+        ToolPins seen = pins().update(old -> old.orElseThrow().after("5f", ToolPins.EVERYONE, listed));
+
+        assertThat(seen.offered()).isEmpty();
+        assertThat(seen.accepting(seen.changes(name -> true)).offered()).containsOnlyKeys("a");
     }
 
     @Test

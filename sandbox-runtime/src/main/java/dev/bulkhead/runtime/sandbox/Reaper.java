@@ -125,15 +125,16 @@ final class Reaper implements AutoCloseable {
 
     /**
      * Pauses the least recently used sandbox that has a VM and no work. One that would lose its memory comes after all
-     * that would not. Returns whether there was one.
+     * that would not, and only {@code atALoss}. Returns whether there was one.
      */
-    boolean freeMemory(Optional<String> tenant) {
+    boolean freeMemory(Optional<String> tenant, boolean atALoss) {
         return openSandboxes.locks.allOpen().stream()
                 .filter(sandbox ->
                         tenant.map(sandbox.address.owner().tenant()::equals).orElse(true))
                 .filter(sandbox -> !sandbox.vms.describe().isEmpty())
                 // A sort needs keys that stand still.
                 .map(sandbox -> Map.entry(useOf(sandbox), sandbox))
+                .filter(entry -> atALoss || !entry.getKey().losesMemory())
                 .sorted(Map.Entry.comparingByKey(ReaperRules.PAUSE_ORDER))
                 .map(Map.Entry::getValue)
                 .anyMatch(

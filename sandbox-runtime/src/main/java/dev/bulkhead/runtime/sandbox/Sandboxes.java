@@ -65,12 +65,14 @@ public final class Sandboxes implements AutoCloseable {
         jobCalls = new JobCalls(store, openSandboxes, jobs, results);
         tasks = new SandboxTasks(runtimes, openSandboxes, jobs, jobCalls);
         reaper = new Reaper(locations.state(), runtimes::policies, host.memory(), store, openSandboxes, jobs);
-        host.memory().addReclaimer(reaper::freeMemory);
+        host.memory().setReclaimer(MemoryBudget.Loss.NOTHING, tenant -> reaper.freeMemory(tenant, false));
+        host.memory()
+                .setReclaimer(MemoryBudget.Loss.PROCESSES_AND_VARIABLES, tenant -> reaper.freeMemory(tenant, true));
     }
 
-    /** Adds a way to end idle VMs, which is tried before a sandbox is paused. */
-    public void addReclaimer(MemoryBudget.Reclaimer reclaimer) {
-        host.memory().addReclaimer(reclaimer);
+    /** How idle hosted servers are ended when memory is short. */
+    public void reclaimServersBy(MemoryBudget.Reclaimer reclaimer) {
+        host.memory().setReclaimer(MemoryBudget.Loss.SERVER_MEMORY, reclaimer);
     }
 
     public Locations locations() {

@@ -3,12 +3,11 @@ package dev.bulkhead.runtime.session;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.values.ByteSize;
 import dev.bulkhead.runtime.fault.Fault;
-import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Supplier;
 
 /** Bounds the sum of the memory limits of the running VMs, for the server and for each tenant. */
@@ -19,8 +18,16 @@ public final class MemoryBudget {
         boolean freeMemory(Optional<String> tenant);
     }
 
+    /** What ending a VM costs its user, least first. */
+    public enum Loss {
+        NOTHING,
+        /** A hosted server is expected to be started again. */
+        SERVER_MEMORY,
+        PROCESSES_AND_VARIABLES
+    }
+
     private final Supplier<Policy> server;
-    private final Deque<Reclaimer> reclaimers = new ConcurrentLinkedDeque<>();
+    private final Map<Loss, Reclaimer> reclaimers = new ConcurrentSkipListMap<>();
     private final Map<String, Long> byTenant = new HashMap<>();
     private long reserved;
 
@@ -28,13 +35,13 @@ public final class MemoryBudget {
         this.server = server;
     }
 
-    /** The one that was added last is asked first. */
-    public void addReclaimer(Reclaimer reclaimer) {
-        reclaimers.addFirst(reclaimer);
+    /** They are asked in the order of their losses. */
+    public void setReclaimer(Loss loss, Reclaimer reclaimer) {
+        reclaimers.put(loss, reclaimer);
     }
 
     private boolean reclaim(Optional<String> tenant) {
-        return reclaimers.stream().anyMatch(reclaimer -> reclaimer.freeMemory(tenant));
+        return reclaimers.values().stream().anyMatch(reclaimer -> reclaimer.freeMemory(tenant));
     }
 
     void reserve(String tenant, ByteSize memory) {

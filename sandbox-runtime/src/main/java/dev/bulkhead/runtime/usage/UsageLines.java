@@ -79,9 +79,8 @@ final class UsageLines {
             LineFile.Line first = lines.from(0);
             JsonNode line = parse(file, first == null ? "" : first.text());
             if (!line.path("kind").asText().equals("sums")) {
-                throw new Fault(
-                        Fault.Code.STORAGE_FAILED,
-                        file + " is damaged. Restore it from a backup, or remove it and lose what it counted.");
+                // It may have any hour, so every report reads the rest, and counts the lines that are damaged.
+                return new Header(0, Long.MAX_VALUE, first == null ? 1 : 0);
             }
             return new Header(number(line, "first_hour"), number(line, "end_hour"), number(line, "damaged"));
         }

@@ -30,7 +30,7 @@ class MemoryBudgetTest {
     @BeforeEach
     void limit() throws IOException {
         usePolicy("{lifecycle: {max-memory: 3GiB}, tenants: {small: {quotas: {memory: 1GiB}}}}");
-        budget.addReclaimer(tenant -> {
+        budget.setReclaimer(MemoryBudget.Loss.SERVER_MEMORY, tenant -> {
             Optional<String> ended = idle.stream()
                     .filter(owner -> tenant.orElse(owner).equals(owner))
                     .findFirst();
@@ -91,10 +91,13 @@ class MemoryBudgetTest {
     }
 
     @Test
-    void theReclaimerThatWasAddedLastIsAskedFirst() {
+    void whatCostsLeastIsEndedFirst() {
         startIdle("red", "red");
         budget.reserve("blue", GIB);
-        budget.addReclaimer(tenant -> {
+        budget.setReclaimer(MemoryBudget.Loss.PROCESSES_AND_VARIABLES, tenant -> {
+            throw new AssertionError("a cheaper one was left");
+        });
+        budget.setReclaimer(MemoryBudget.Loss.NOTHING, tenant -> {
             budget.release("blue", GIB);
             return true;
         });

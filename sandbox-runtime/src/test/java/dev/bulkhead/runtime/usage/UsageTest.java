@@ -155,6 +155,17 @@ class UsageTest {
     }
 
     @Test
+    void aDamagedFileOfSumsIsCountedAndTheOtherDaysAreStillReported() throws IOException {
+        for (int day = 0; day < 3; day++) {
+            log.ran(BOX, minute(day), minute(day + 1), 1, 0, 0, 0);
+            clock.advance(Duration.ofDays(1));
+        }
+        Files.writeString(files().sums().get(0), "");
+        assertThat(report(ALL).total().vcpuSeconds()).isEqualByComparingTo("120");
+        assertThat(report(ALL).damagedLines()).isEqualTo(1);
+    }
+
+    @Test
     void aNewerFormatIsRefused() throws IOException {
         log.stores(BOX, START, 1);
         Files.writeString(files().journals().get(0), "{\"v\":2}\n", APPEND);
