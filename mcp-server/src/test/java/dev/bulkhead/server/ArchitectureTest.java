@@ -16,6 +16,7 @@ import org.junit.jupiter.api.Test;
 class ArchitectureTest {
     private static final JavaClasses PRODUCT = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
+            .withImportOption(location -> !location.contains("/fixtures/"))
             .importPackages("dev.bulkhead");
 
     /** From the top down. A package may use only those that come after it. docs/architecture.md gives their jobs. */

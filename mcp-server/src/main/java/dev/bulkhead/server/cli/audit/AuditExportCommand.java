@@ -97,7 +97,7 @@ final class AuditExportCommand implements Callable<Integer> {
         if (!wanted.equals("otlp") && !traces) {
             throw new Fault(
                     Fault.Code.INVALID_ARGUMENT,
-                    "--format takes ocsf, otlp or otlp-traces, and ocsf has no --endpoint.");
+                    "--format takes ocsf or otlp, or otlp-traces for spans. ocsf has no --endpoint.");
         }
         OtlpSettings settings = new OtlpSettings(
                 Optional.ofNullable(endpoint), System.getenv(), traces ? OtlpSignal.TRACES : OtlpSignal.LOGS);
