@@ -46,6 +46,12 @@
       <artifactId>httpclient5</artifactId>
       <version>5.5.1</version>
     </dependency>
+    <!-- For diffs. -->
+    <dependency>
+      <groupId>org.eclipse.jgit</groupId>
+      <artifactId>org.eclipse.jgit</artifactId>
+      <version>7.8.1.202611041320-r</version>
+    </dependency>
     <dependency>
       <groupId>org.jsoup</groupId>
       <artifactId>jsoup</artifactId>

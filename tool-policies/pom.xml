@@ -24,6 +24,18 @@
       <artifactId>semver4j</artifactId>
       <version>6.0.0</version>
     </dependency>
+    <!-- Only for the order of Maven's versions, which needs no other library. -->
+    <dependency>
+      <groupId>org.apache.maven</groupId>
+      <artifactId>maven-artifact</artifactId>
+      <version>3.9.12</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <!-- Only for Docker Hub's names. That one class needs Guava, and none of the rest. -->
     <dependency>
       <groupId>com.google.cloud.tools</groupId>

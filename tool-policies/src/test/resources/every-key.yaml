@@ -49,6 +49,11 @@ packages:
     min-age: 7d
     scopes: {"@corp": {registry: "https://scope.corp.test", credentials: API_TOKEN}}
   apt: {registry: "http://apt.corp.test/debian", allow: [jq], scripts: false, max-size: 1GiB}
+  maven:
+    deny: ["org.example:old<2"]
+    repositories: [{registry: "https://maven.corp.test/releases", packages: ["com.corp*:*"]}]
+  go: {mode: cache-only, allow: ["example.org/*"]}
+  cargo: {min-age: 7d}
 tools:
   sandbox: {enabled: true, approve: true, actions: [list, delete_snapshot]}
   execute:

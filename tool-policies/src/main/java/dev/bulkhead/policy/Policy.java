@@ -6,6 +6,7 @@ import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.packages.Packages;
+import dev.bulkhead.policy.packages.Toolchain;
 import dev.bulkhead.policy.tools.CustomTool;
 import dev.bulkhead.policy.tools.HostedServer;
 import dev.bulkhead.policy.tools.Program;
@@ -47,21 +48,21 @@ public record Policy(
         Operations operations) {
     /** Whether the two differ at most in their {@link #operations}. */
     public boolean grantsTheSameAs(Policy other) {
-        return equals(other.with(operations));
+        return equals(other.with(other.tools, other.packageSettings, operations));
     }
 
-    private Policy with(Operations instead) {
+    private Policy with(Map<ToolName, ToolPolicy> rights, Packages packages, Operations instead) {
         return new Policy(
                 source,
                 file,
                 namedFiles,
-                tools,
+                Collections.unmodifiableMap(rights),
                 customTools,
                 servers,
                 network,
                 secrets,
                 hostSecrets,
-                packageSettings,
+                packages,
                 unsafe,
                 lifecycle,
                 instead);
@@ -107,22 +108,19 @@ public record Policy(
         Map<ToolName, ToolPolicy> widened = new LinkedHashMap<>();
         try {
             tools.forEach((name, tool) -> widened.put(name, name.isBuiltIn() ? tool.withMounts(mounts) : tool));
-            return CodePlaces.checked(new Policy(
-                    source,
-                    file,
-                    namedFiles,
-                    Collections.unmodifiableMap(widened),
-                    customTools,
-                    servers,
-                    network,
-                    secrets,
-                    hostSecrets,
-                    packageSettings,
-                    unsafe,
-                    lifecycle,
-                    operations));
+            return CodePlaces.checked(with(widened, packageSettings, operations));
         } catch (IllegalArgumentException e) {
             throw new PolicyException(source, 0, "--mount: " + e.getMessage());
         }
+    }
+
+    /** Gives execute the toolchain's template, unless the policy chooses one, and names the toolchain's packages. */
+    public Policy withToolchain(Toolchain toolchain) {
+        Map<ToolName, ToolPolicy> changed = new LinkedHashMap<>(tools);
+        ToolPolicy execute = tool(ToolName.EXECUTE);
+        if (execute.template().equals("base")) {
+            changed.put(ToolName.EXECUTE, execute.withTemplate(toolchain.template()));
+        }
+        return with(changed, toolchain.manager().map(packageSettings::naming).orElse(packageSettings), operations);
     }
 }

@@ -30,6 +30,7 @@ final class ExecuteTool implements ToolHandler {
     private final SandboxTasks tasks;
     private final ToolPolicy tool;
     private final boolean canInstall;
+    private final String builds;
     private final String languages;
     private final Parameter timeout;
 
@@ -38,6 +39,7 @@ final class ExecuteTool implements ToolHandler {
         tool = policy.tool(ToolName.EXECUTE);
         languages = Languages.of(templates, tool.template());
         canInstall = policy.tool(ToolName.INSTALL_PACKAGE).enabled();
+        builds = ToolDescriptions.builds(policy);
         timeout = Parameter.integer(
                 "timeout_seconds",
                 "When to stop the code. The default and the most is "
@@ -61,7 +63,7 @@ final class ExecuteTool implements ToolHandler {
                 + ToolDescriptions.folders(tool) + " " + ToolDescriptions.network(tool) + ToolDescriptions.secrets(tool)
                 + ToolDescriptions.variables(tool)
                 + (tool.packageCache()
-                        ? " pip, uv and npm reach their registries through a cache, as in npm ci or uv sync."
+                        ? " pip, uv and npm reach their registries through a cache, as in npm ci or uv sync." + builds
                         : "")
                 + (canInstall ? " Get packages with install_package. " : " ") + ToolDescriptions.limits(tool);
         return new ToolSpec(

@@ -14,7 +14,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 final class InstallPackageTool implements ToolHandler {
     private static final Parameter PACKAGES = Parameter.texts(
@@ -23,7 +22,7 @@ final class InstallPackageTool implements ToolHandler {
     private static final Parameter MANAGER = Parameter.choice(
             "manager",
             "Default: pip.",
-            Stream.of(PackageManager.values()).map(PackageManager::id).toList());
+            PackageManager.installable().stream().map(PackageManager::id).toList());
 
     private static final int MAX_LISTED = 20;
 
@@ -49,7 +48,7 @@ final class InstallPackageTool implements ToolHandler {
                         + " that sees no files and reaches only the package registry. An install is all or nothing, and one that"
                         + " takes over 40 s goes on as a job. A sandbox's packages may take "
                         + policy.tool(ToolName.INSTALL_PACKAGE).limits().disk() + "."
-                        + Stream.of(PackageManager.values())
+                        + PackageManager.installable().stream()
                                 .map(policy::packages)
                                 .map(InstallPackageTool::describe)
                                 .collect(Collectors.joining()),

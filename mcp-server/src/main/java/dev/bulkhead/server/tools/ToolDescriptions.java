@@ -4,6 +4,7 @@ import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.egress.Secret;
 import dev.bulkhead.policy.mounts.Access;
 import dev.bulkhead.policy.mounts.Mount;
+import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.tools.Backend;
 import dev.bulkhead.policy.tools.GuestUser;
 import dev.bulkhead.policy.tools.HostedServer;
@@ -16,6 +17,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Tells the model what the policy gives a tool. Nothing here names a path on the host. */
 final class ToolDescriptions {
@@ -109,5 +111,15 @@ final class ToolDescriptions {
 
     private static String join(List<?> items) {
         return items.stream().map(Object::toString).collect(Collectors.joining(", "));
+    }
+
+    /** The build tools that the package cache serves besides pip and npm. */
+    static String builds(Policy policy) {
+        String tools = Stream.of(PackageManager.values())
+                .filter(manager ->
+                        !manager.isInstallable() && policy.packages(manager).isOn())
+                .map(manager -> manager == PackageManager.MAVEN ? "mvn, gradle" : manager.id())
+                .collect(Collectors.joining(", "));
+        return tools.isEmpty() ? "" : " It also serves " + tools + ".";
     }
 }

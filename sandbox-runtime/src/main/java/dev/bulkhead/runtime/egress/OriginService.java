@@ -14,6 +14,11 @@ public interface OriginService extends Consumer<GuestConnection> {
     /** The scheme, host and port that it serves there, if any. */
     Optional<URI> originAt(Endpoint endpoint);
 
+    /** Whether it answers there even if an allow rule covers the real server. */
+    default boolean keeps(Endpoint endpoint) {
+        return false;
+    }
+
     /** Serves plain HTTP to its end. For an https origin, the host has ended TLS already. */
     void accept(URI origin, GuestConnection connection);
 }

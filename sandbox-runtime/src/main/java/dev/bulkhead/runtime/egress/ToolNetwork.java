@@ -156,7 +156,8 @@ public final class ToolNetwork implements GuestNetwork {
         }
         Decision decision = tool.egress().decideConnection(endpoint);
         // What an allow rule covers is the real server, which may have more than the service does.
-        if (!decision.allowed() && serveOrigin(link, connection)) {
+        boolean kept = originServices.stream().anyMatch(origins -> origins.keeps(endpoint));
+        if ((kept || !decision.allowed()) && serveOrigin(link, connection)) {
             return;
         }
         EgressRefusal.unless(decision);

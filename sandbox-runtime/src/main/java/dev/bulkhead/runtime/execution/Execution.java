@@ -30,6 +30,7 @@ import org.jspecify.annotations.Nullable;
 public final class Execution implements Task {
     private static final Pattern INSTALLS =
             Pattern.compile("\\b(pip3?|uv|npm|npx|apt|apt-get)\\b.{0,40}\\b(install|add|ci|i|update)\\b");
+    private static final Pattern BUILDS = Pattern.compile("\\b(mvnw?|gradlew?|go|cargo)\\s");
     private static final ExecutionReport.Output NOTHING =
             new ExecutionReport.Output("", 0, false, false, Optional.empty());
 
@@ -59,6 +60,7 @@ public final class Execution implements Task {
     private volatile boolean pausable;
     private volatile boolean timedOut;
     private boolean mentionsInstalling;
+    private boolean mentionsBuilding;
     private LanguageRunner.@Nullable Outcome outcome;
     private Optional<String> signal = Optional.empty();
 
@@ -80,6 +82,7 @@ public final class Execution implements Task {
 
     public void start(ExecutionState state, CodeRequest code) throws InterruptedException {
         mentionsInstalling = INSTALLS.matcher(code.source()).find();
+        mentionsBuilding = BUILDS.matcher(code.source()).find();
         try {
             state.session.refresh();
             if (state.hasOthers(state.limits.lastGroups())) {
@@ -203,6 +206,9 @@ public final class Execution implements Task {
             run.state().limits.explain(exit.usage()).forEach(this::note);
         } catch (IOException | InterruptedException e) {
             // The code's result stands. The next call finds out what has become of the VM.
+        }
+        if (ended.exitCode() > 0 && mentionsBuilding) {
+            session.packageCache().ifPresent(cache -> cache.drainWithheld().forEach(this::note));
         }
         if (ended.exitCode() > 0 && mentionsInstalling) {
             session.packageCache()

@@ -105,6 +105,14 @@ final class GuestEnvironment {
             files.read(SYSTEM_BUNDLE, 0, MAX_BUNDLE, bundle);
             files.writeOwn(BUNDLE, bundle.toByteArray(), GuestFiles.Mode.REPLACE);
             files.writeOwn(EXTRA_CERTIFICATES, pem.getBytes(UTF_8), GuestFiles.Mode.REPLACE);
+            if (session.packageCache().isPresent()) {
+                for (Map.Entry<GuestPath, byte[]> file : session.packageCache()
+                        .get()
+                        .clientFiles(bundle.toByteArray())
+                        .entrySet()) {
+                    files.writeOwn(file.getKey(), file.getValue(), GuestFiles.Mode.REPLACE);
+                }
+            }
             trusted = pem;
         }
     }

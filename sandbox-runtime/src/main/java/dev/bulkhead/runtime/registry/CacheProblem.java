@@ -8,15 +8,17 @@ final class CacheProblem extends IOException {
 
     private final int status;
     private final String subject;
+    private final boolean worthTelling;
 
     private CacheProblem(int status, String sentence) {
-        this(status, sentence, "");
+        this(status, sentence, "", true);
     }
 
-    private CacheProblem(int status, String sentence, String subject) {
+    private CacheProblem(int status, String sentence, String subject, boolean worthTelling) {
         super(sentence);
         this.status = status;
         this.subject = subject;
+        this.worthTelling = worthTelling;
     }
 
     static CacheProblem refused(String sentence) {
@@ -40,7 +42,29 @@ final class CacheProblem extends IOException {
 
     /** Names the package that it concerns, so that what needed that package can be told. */
     CacheProblem about(String name) {
-        return new CacheProblem(status, getMessage(), name);
+        return new CacheProblem(status, getMessage(), name, worthTelling);
+    }
+
+    /** For a client that looks elsewhere only after a 404. */
+    CacheProblem asMissing() {
+        return new CacheProblem(404, getMessage(), subject, worthTelling);
+    }
+
+    /** For the answer to a guess. Maven and Go make many in every build, and say so themselves if all of them fail. */
+    CacheProblem untold() {
+        return new CacheProblem(status, getMessage(), subject, false);
+    }
+
+    boolean isWorthTelling() {
+        return worthTelling;
+    }
+
+    boolean isMissing() {
+        return status == 404;
+    }
+
+    boolean isNotCached() {
+        return getMessage().endsWith(Downloads.NOT_CACHED + ".");
     }
 
     String subject() {

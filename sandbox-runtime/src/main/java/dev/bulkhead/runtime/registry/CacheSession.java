@@ -10,6 +10,7 @@ import dev.bulkhead.policy.packages.ExtraRegistry;
 import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.policy.values.Decision;
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.egress.OriginService;
 import dev.bulkhead.runtime.fault.Fault;
@@ -50,6 +51,7 @@ public final class CacheSession implements OriginService {
     private final Optional<RealNames> names;
     private final PipRoutes pip;
     private final NpmRoutes npm;
+    private final Map<PackageManager, ProjectRoutes> forProjects;
     private final Set<PackageManager> toldOfOwnName = ConcurrentHashMap.newKeySet();
 
     /** Each request may hold a large index in memory, and a guest chooses how many it makes. */
@@ -74,6 +76,17 @@ public final class CacheSession implements OriginService {
         names.ifPresent(it -> it.use(ClientDefaults.stored(template, downloads.store())));
         pip = new PipRoutes(registries.rules(PackageManager.PIP), extra -> source(PackageManager.PIP, extra));
         npm = new NpmRoutes(registries.rules(PackageManager.NPM), extra -> source(PackageManager.NPM, extra));
+        forProjects = Map.of(
+                PackageManager.MAVEN,
+                        new MavenRoutes(
+                                registries.rules(PackageManager.MAVEN), extra -> source(PackageManager.MAVEN, extra)),
+                PackageManager.GO,
+                        new GoRoutes(
+                                () -> source(PackageManager.GO, Optional.empty()),
+                                new GoChecksums(
+                                        () -> registries.goChecksums(template),
+                                        address -> registries.at(registries.rules(PackageManager.GO), address))),
+                PackageManager.CARGO, new CargoRoutes(() -> source(PackageManager.CARGO, Optional.empty())));
     }
 
     /** Call this before the guest connects. */
@@ -106,6 +119,11 @@ public final class CacheSession implements OriginService {
     public Optional<URI> originAt(Endpoint endpoint) {
         return names.flatMap(it -> it.at(endpoint).stream().findFirst())
                 .map(name -> name.base().resolve("/"));
+    }
+
+    @Override
+    public boolean keeps(Endpoint endpoint) {
+        return names.filter(it -> it.keeps(endpoint)).isPresent();
     }
 
     @Override
@@ -147,7 +165,12 @@ public final class CacheSession implements OriginService {
 
     /** The variables by which pip, uv, npm and their like come here. The template's apt needs none. */
     public Map<String, String> clientSettings() {
-        return ClientVariables.of(template, registries.rules(PackageManager.NPM), names);
+        return ClientVariables.of(template, registries, names);
+    }
+
+    /** The files that those variables name, made from the certificates that the guest is to trust. */
+    public Map<GuestPath, byte[]> clientFiles(byte[] certificates) throws IOException {
+        return ClientVariables.files(registries, certificates);
     }
 
     /**
@@ -217,7 +240,9 @@ public final class CacheSession implements OriginService {
 
     /** npm prints the {@code error} of a JSON body. */
     private static void refuse(HttpExchange exchange, CacheActivity journal, CacheProblem problem) throws IOException {
-        journal.problem(problem.subject(), problem.getMessage());
+        if (problem.isWorthTelling()) {
+            journal.problem(problem.subject(), problem.getMessage());
+        }
         String body = JsonNodeFactory.instance.objectNode().put("error", problem.getMessage()) + "\n";
         exchange.respond(problem.status(), "application/json", body.getBytes(UTF_8));
     }
@@ -241,6 +266,11 @@ public final class CacheSession implements OriginService {
                             case PIP -> pip::serve;
                             case NPM -> npm::serve;
                             case APT -> this::serveApt;
+                            case MAVEN, GO, CARGO ->
+                                projectRoute(
+                                        manager,
+                                        Optional.empty(),
+                                        path.substring(manager.id().length() + 2));
                         });
             }
         }
@@ -248,8 +278,14 @@ public final class CacheSession implements OriginService {
                 Optional.empty(), path.startsWith(DirectFile.ROOT) ? routes.getOrDefault(path, UNKNOWN) : UNKNOWN);
     }
 
+    private Route projectRoute(PackageManager manager, Optional<ExtraRegistry> asked, String path) {
+        return (exchange, whole) ->
+                Objects.requireNonNull(forProjects.get(manager)).serve(exchange, asked, path);
+    }
+
     private void tellOfOwnName(PackageManager manager) {
-        names.filter(it -> manager != PackageManager.APT && toldOfOwnName.add(manager))
+        names.filter(it ->
+                        (manager == PackageManager.PIP || manager == PackageManager.NPM) && toldOfOwnName.add(manager))
                 .ifPresent(it -> it.leftToEgress(manager)
                         .ifPresent(endpoint -> general.problem(
                                 "",
@@ -260,15 +296,29 @@ public final class CacheSession implements OriginService {
                                         + it.denyKey() + ".")));
     }
 
-    /** One host may have several registries, of both managers. */
+    /** One host may have several registries, of several managers. */
     private Match underRealName(RealNames all, Endpoint endpoint, String path) {
         List<RegistryName> here = all.at(endpoint).stream()
-                .sorted(Comparator.comparing(name -> -name.sharedWith(path)))
+                .sorted(Comparator.<RegistryName, Integer>comparing(name -> -name.sharedWith(path))
+                        .thenComparing(
+                                name -> name.isDefault() && !name.manager().isInstallable()))
                 .toList();
+        // A base that is a host's root has every path below it, so it goes after any that shares more.
+        for (RegistryName name : here) {
+            if (!name.manager().isInstallable() && name.below(path).isPresent()) {
+                return new Match(
+                        Optional.of(name.manager()),
+                        projectRoute(
+                                name.manager(), name.extra(), name.below(path).get()));
+            }
+            if (name.manager().isInstallable()) {
+                break;
+            }
+        }
         List<RegistryName> ofPip = here.stream()
                 .filter(name -> name.manager() == PackageManager.PIP)
                 .toList();
-        if (ofPip.size() < here.size() && NpmRoutes.isFile(path)) {
+        if (here.stream().anyMatch(name -> name.manager() == PackageManager.NPM) && NpmRoutes.isFile(path)) {
             return new Match(Optional.of(PackageManager.NPM), npm::serveFile);
         }
         if (!ofPip.isEmpty() && PipRoutes.isFile(path)) {

@@ -1,8 +1,15 @@
 package dev.bulkhead.runtime.registry;
 
 import dev.bulkhead.policy.packages.PackageManager;
-import dev.bulkhead.policy.packages.PackageRules;
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.templates.Template;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.cert.Certificate;
+import java.security.cert.CertificateFactory;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -10,11 +17,13 @@ import java.util.Optional;
 /** The variables by which package managers in a guest use the cache. */
 final class ClientVariables {
     private static final String CACHE = "http://" + Template.CACHE_HOST;
+    private static final GuestPath JAVA_TRUST = GuestPath.parse("/run/bulkhead/ca-java.jks");
+    private static final GuestPath CARGO_TRUST = GuestPath.parse("/run/bulkhead/ca-cargo.pem");
 
     private ClientVariables() {}
 
     /** With {@code names}, clients keep their own and their project's registries wherever the cache answers for those. */
-    static Map<String, String> of(Template template, PackageRules npm, Optional<RealNames> names) {
+    static Map<String, String> of(Template template, Registries registries, Optional<RealNames> names) {
         Map<String, String> variables = new LinkedHashMap<>();
         if (needsOwnName(PackageManager.PIP, names)) {
             variables.put("PIP_INDEX_URL", CACHE + "/pip/simple/");
@@ -37,11 +46,52 @@ final class ClientVariables {
         variables.put("POETRY_REQUESTS_TIMEOUT", "3600");
         variables.put("npm_config_fetch_timeout", "3600000");
         variables.put("YARN_HTTP_TIMEOUT", "3600000");
-        if (!npm.scripts()) {
+        if (!registries.rules(PackageManager.NPM).scripts()) {
             variables.put("npm_config_ignore_scripts", "true");
             variables.put("YARN_ENABLE_SCRIPTS", "false");
         }
+        if (registries.rules(PackageManager.GO).isOn()) {
+            variables.put("GOPROXY", CACHE + "/go");
+        }
+        if (names.isPresent() && registries.rules(PackageManager.CARGO).isOn()) {
+            variables.put("CARGO_HTTP_CAINFO", CARGO_TRUST.toString());
+            variables.put("CARGO_HTTP_TIMEOUT", "3600");
+        }
+        if (names.isPresent() && registries.rules(PackageManager.MAVEN).isOn()) {
+            // Every JVM reads this one, be it a wrapper's, a daemon's or a test's, and projects seldom set it.
+            variables.put(
+                    "JAVA_TOOL_OPTIONS",
+                    "-Djavax.net.ssl.trustStore=" + JAVA_TRUST + " -Dorg.gradle.internal.http.socketTimeout=3600000");
+        }
         return variables;
+    }
+
+    static Map<GuestPath, byte[]> files(Registries registries, byte[] certificates) throws IOException {
+        Map<GuestPath, byte[]> files = new LinkedHashMap<>();
+        if (registries.rules(PackageManager.CARGO).isOn()) {
+            files.put(CARGO_TRUST, certificates);
+        }
+        if (registries.rules(PackageManager.MAVEN).isOn()) {
+            files.put(JAVA_TRUST, javaTrustStore(certificates));
+        }
+        return files;
+    }
+
+    /** Java reads no PEM bundle. It reads the certificates of a JKS file without its password. */
+    private static byte[] javaTrustStore(byte[] certificates) throws IOException {
+        try {
+            KeyStore store = KeyStore.getInstance("JKS");
+            store.load(null, null);
+            for (Certificate certificate : CertificateFactory.getInstance("X.509")
+                    .generateCertificates(new ByteArrayInputStream(certificates))) {
+                store.setCertificateEntry(Integer.toString(store.size()), certificate);
+            }
+            ByteArrayOutputStream file = new ByteArrayOutputStream();
+            store.store(file, "changeit".toCharArray());
+            return file.toByteArray();
+        } catch (GeneralSecurityException e) {
+            throw new IOException("the guest's bundle of certificates cannot be read: " + e.getMessage(), e);
+        }
     }
 
     private static boolean needsOwnName(PackageManager manager, Optional<RealNames> names) {

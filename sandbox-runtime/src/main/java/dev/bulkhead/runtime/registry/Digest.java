@@ -47,12 +47,20 @@ record Digest(String algorithm, String hex) {
     }
 
     static Digest of(FileChannel file) throws IOException {
-        MessageDigest digest = start("sha256");
+        return of("sha256", file);
+    }
+
+    static Digest of(String algorithm, byte[] content) {
+        return new Digest(algorithm, HexFormat.of().formatHex(start(algorithm).digest(content)));
+    }
+
+    static Digest of(String algorithm, FileChannel file) throws IOException {
+        MessageDigest digest = start(algorithm);
         ByteBuffer buffer = ByteBuffer.allocate(1 << 16);
         for (long at = 0; file.read(buffer.clear(), at) >= 0; at += buffer.position()) {
             digest.update(buffer.array(), 0, buffer.position());
         }
-        return new Digest("sha256", HexFormat.of().formatHex(digest.digest()));
+        return new Digest(algorithm, HexFormat.of().formatHex(digest.digest()));
     }
 
     boolean isStrong() {

@@ -5,7 +5,9 @@ import dev.bulkhead.policy.packages.Release;
 import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.runtime.net.HttpExchange;
 import java.io.IOException;
+import java.io.InputStream;
 import java.net.URI;
+import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -23,6 +25,13 @@ import java.util.stream.Collectors;
 record PackageSource(Registry registry, PackageRules rules, Downloads downloads, CacheActivity journal) {
     private static final int VERSIONS_NAMED = 3;
     private static final int REASONS_NAMED = 4;
+    private static final int MOST_DATES = 50;
+
+    /** Asks the registry when a version came out. */
+    @FunctionalInterface
+    interface Dates {
+        Optional<Instant> of(String version) throws IOException;
+    }
 
     /** A package's file, and where the registry says that it is. */
     record Offer(Release release, URI link, Optional<Digest> digest) {}
@@ -60,6 +69,77 @@ record PackageSource(Registry registry, PackageRules rules, Downloads downloads,
             journal.withheld(name, "Held back " + describe(name, reasons) + ".");
         }
         return kept;
+    }
+
+    /**
+     * For an index that has no dates, so that each takes a request. They are asked for from the highest version down,
+     * until one passes the rules. Those below it are listed as old, and checked when their files are asked for.
+     */
+    Map<String, Release> releases(String name, List<String> lowestFirst, Dates dates) throws IOException {
+        Map<String, Release> releases = new LinkedHashMap<>();
+        lowestFirst.forEach(version -> releases.put(version, ofAnyAge(name, version)));
+        int asked = 0;
+        for (int i = lowestFirst.size() - 1; i >= 0 && rules.minAge().isPresent(); i--) {
+            String version = lowestFirst.get(i);
+            if (rules.decide(ofAnyAge(name, version), Instant.now()).allowed()) {
+                Release dated = new Release(
+                        name,
+                        version,
+                        -1,
+                        asked++ < MOST_DATES ? dateIfListed(dates, version) : Optional.empty(),
+                        false);
+                releases.put(version, dated);
+                if (rules.decide(dated, Instant.now()).allowed()) {
+                    break;
+                }
+            }
+        }
+        return releases;
+    }
+
+    private static Optional<Instant> dateIfListed(Dates dates, String version) throws IOException {
+        try {
+            return dates.of(version);
+        } catch (CacheProblem problem) {
+            if (problem.isMissing() || problem.isNotCached()) {
+                return Optional.empty();
+            }
+            throw problem;
+        }
+    }
+
+    /** One release, with its date if a rule needs that. The other rules come before anything is asked upstream. */
+    Release release(String name, String version, Dates dates) throws IOException {
+        checkVersion(name, version);
+        return new Release(name, version, -1, rules.minAge().isPresent() ? dates.of(version) : Optional.empty(), false);
+    }
+
+    /** The rules on names and versions alone. */
+    void checkVersion(String name, String version) throws CacheProblem {
+        check(rules.decide(ofAnyAge(name, version), Instant.now()), name + " " + version);
+    }
+
+    private static Release ofAnyAge(String name, String version) {
+        return new Release(name, version, -1, Optional.of(Instant.EPOCH), false);
+    }
+
+    /** The whole of a page that may change, up to {@code most} bytes. */
+    byte[] page(String path, int most, String what) throws IOException {
+        try (CachedDocument page = document(path, "*/*", what)) {
+            byte[] content = page.body().readNBytes(most + 1);
+            if (content.length > most) {
+                throw new Downloads.Cap(most, "the cache's limit for such a page").exceededBy(what);
+            }
+            return content;
+        }
+    }
+
+    /** The whole of a small file that never changes. */
+    byte[] smallFile(String path, int most, String what) throws IOException {
+        Downloads.Cap cap = new Downloads.Cap(most, "the cache's limit for such a file");
+        try (InputStream content = Channels.newInputStream(file(registry.resolve(path), Optional.empty(), cap, what))) {
+            return content.readAllBytes();
+        }
     }
 
     /** Registries list the newest versions last. */
@@ -114,7 +194,7 @@ record PackageSource(Registry registry, PackageRules rules, Downloads downloads,
                             registry.toString(),
                             (strong.isPresent() ? strong.get() : Digest.of(content)).toString()),
                     registry.secret());
-            CacheReplies.file(exchange, content);
+            CacheReplies.file(exchange, content, offer.digest());
         }
     }
 

@@ -7,6 +7,7 @@ import dev.bulkhead.policy.packages.ExtraRegistry;
 import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.packages.PackageRules;
 import dev.bulkhead.runtime.registry.RegistryName.Kind;
+import dev.bulkhead.runtime.templates.DefaultRegistry;
 import dev.bulkhead.runtime.templates.Template;
 import java.net.URI;
 import java.util.ArrayList;
@@ -18,15 +19,17 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
- * The URLs under which one guest finds pip's and npm's registries, so that its lock files hold what they would on the
- * host. A name gives nothing that the cache's own does not. What the tool's egress allows is left to the real server.
+ * The URLs under which one guest finds the registries, so that its lock files hold what they would on the
+ * host. A name gives nothing that the cache's own does not. What the tool's egress allows is left to the real server,
+ * but for the names that {@link #keeps} has.
  */
 final class RealNames {
-    private static final List<PackageManager> MANAGERS = List.of(PackageManager.PIP, PackageManager.NPM);
+
     private static final int MOST_FILE_HOSTS = 64;
 
     private final Registries registries;
     private final Template template;
+    private final List<PackageManager> managers;
     private final EgressPolicy egress;
     private final Set<RegistryName> fileHosts = new CopyOnWriteArraySet<>();
     private volatile ClientDefaults defaults = ClientDefaults.NONE;
@@ -35,6 +38,11 @@ final class RealNames {
         this.registries = registries;
         this.template = template;
         this.egress = egress;
+        managers = Stream.of(PackageManager.values())
+                .filter(manager -> manager.isInstallable()
+                        ? manager != PackageManager.APT
+                        : registries.rules(manager).isOn())
+                .toList();
     }
 
     ClientDefaults defaults() {
@@ -47,19 +55,20 @@ final class RealNames {
 
     /** Reading the host's own settings starts programs, which the usual names need not wait for. */
     boolean hasHost(Host.Name name) {
-        return hasHost(name, this::fixedNames) || hasHost(name, manager -> List.of(ownName(manager)));
+        return hasHost(name, this::fixedNames)
+                || hasHost(name, manager -> ownName(manager).toList());
     }
 
-    private static boolean hasHost(Host.Name name, Function<PackageManager, List<RegistryName>> names) {
-        return MANAGERS.stream()
+    private boolean hasHost(Host.Name name, Function<PackageManager, List<RegistryName>> names) {
+        return managers.stream()
                 .flatMap(manager -> names.apply(manager).stream())
                 .flatMap(it -> RegistryName.endpointOf(it.base()).stream())
                 .anyMatch(endpoint -> endpoint.host().equals(name));
     }
 
     List<RegistryName> at(Endpoint endpoint) {
-        return MANAGERS.stream()
-                .flatMap(manager -> Stream.concat(fixedNames(manager).stream(), Stream.of(ownName(manager))))
+        return managers.stream()
+                .flatMap(manager -> Stream.concat(fixedNames(manager).stream(), ownName(manager)))
                 .filter(name -> RegistryName.endpointOf(name.base()).equals(Optional.of(endpoint)))
                 .toList();
     }
@@ -71,10 +80,21 @@ final class RealNames {
     Optional<Endpoint> leftToEgress(PackageManager manager) {
         return egress.allow().isEmpty()
                 ? Optional.empty()
-                : Stream.concat(defaultNames(manager).stream(), Stream.of(ownName(manager)))
+                : Stream.concat(defaultNames(manager).stream(), ownName(manager))
                         .flatMap(name -> RegistryName.endpointOf(name.base()).stream())
                         .filter(this::isAllowed)
                         .findFirst();
+    }
+
+    /**
+     * Whether it is a public registry's name that stays the cache's even if egress allows it. Maven, Gradle and Cargo
+     * have no variable that would send them to the cache's own name, so they would pass the rules by.
+     */
+    boolean keeps(Endpoint endpoint) {
+        return managers.stream()
+                .filter(manager -> !manager.isInstallable())
+                .flatMap(manager -> defaultNames(manager).stream())
+                .anyMatch(name -> RegistryName.endpointOf(name.base()).equals(Optional.of(endpoint)));
     }
 
     String denyKey() {
@@ -102,13 +122,22 @@ final class RealNames {
         return egress.decideConnection(endpoint).allowed();
     }
 
-    private RegistryName ownName(PackageManager manager) {
-        return new RegistryName(manager, registries.address(manager, template), Optional.empty(), Kind.CONFIGURED);
+    private Stream<RegistryName> ownName(PackageManager manager) {
+        return registries.address(manager, template).stream()
+                .map(address -> new RegistryName(manager, address, Optional.empty(), Kind.CONFIGURED));
     }
 
     private List<RegistryName> defaultNames(PackageManager manager) {
         List<RegistryName> names = new ArrayList<>();
-        names.add(new RegistryName(manager, Registries.defaultOf(manager, template), Optional.empty(), Kind.DEFAULT));
+        registries
+                .defaultOf(manager, template)
+                .ifPresent(address -> names.add(new RegistryName(manager, address, Optional.empty(), Kind.DEFAULT)));
+        if (manager == PackageManager.MAVEN) {
+            registries
+                    .defaultOf(DefaultRegistry.GRADLE_PLUGINS, template)
+                    .ifPresent(portal -> names.add(
+                            new RegistryName(manager, portal, registries.gradlePlugins(template), Kind.DEFAULT)));
+        }
         if (manager == PackageManager.NPM) {
             defaults.yarn()
                     .ifPresent(yarn -> names.add(new RegistryName(manager, yarn, Optional.empty(), Kind.DEFAULT)));

@@ -10,6 +10,7 @@ import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.host.HostRegistries;
 import dev.bulkhead.runtime.secrets.SecretStore;
+import dev.bulkhead.runtime.templates.DefaultRegistry;
 import dev.bulkhead.runtime.templates.Template;
 import java.net.InetAddress;
 import java.net.URI;
@@ -19,6 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
 /** Chooses each registry: the policy's, else that of the host's own client, else the template's default. */
 final class Registries {
@@ -29,6 +31,7 @@ final class Registries {
     private final Policy policy;
     private final SecretStore secrets;
     private final Map<String, Optional<URI>> ofHost = new ConcurrentHashMap<>();
+    private final Map<String, Map<DefaultRegistry, URI>> ofTemplates = new ConcurrentHashMap<>();
 
     Registries(Policy policy, SecretStore secrets) {
         this.policy = policy;
@@ -39,26 +42,70 @@ final class Registries {
         return policy.packages(manager);
     }
 
-    /** Where the template's own pip or npm would look. */
-    static URI defaultOf(PackageManager manager, Template template) {
-        return manager == PackageManager.PIP ? template.defaultPip() : template.defaultNpm();
+    /** Where the template's own client would look, if it has one. */
+    Optional<URI> defaultOf(PackageManager manager, Template template) {
+        return switch (manager) {
+            case PIP -> Optional.of(template.defaultPip());
+            case NPM -> Optional.of(template.defaultNpm());
+            case APT -> Optional.empty();
+            case MAVEN -> defaultOf(DefaultRegistry.MAVEN, template);
+            case GO -> defaultOf(DefaultRegistry.GO, template);
+            case CARGO -> defaultOf(DefaultRegistry.CARGO, template);
+        };
     }
 
-    /** Of pip's or npm's main registry. It may hold a password. */
-    URI address(PackageManager manager, Template template) {
+    Optional<URI> defaultOf(DefaultRegistry kind, Template template) {
+        return Optional.ofNullable(ofTemplates
+                .computeIfAbsent(template.id(), id -> DefaultRegistry.allOf(template))
+                .get(kind));
+    }
+
+    /** Of a manager's main registry, unless that is apt's. It may hold a password. */
+    Optional<URI> address(PackageManager manager, Template template) {
+        Question question =
+                switch (manager) {
+                    case PIP -> HostRegistries::pip;
+                    case NPM -> HostRegistries::npm;
+                    case APT -> Optional::empty;
+                    case MAVEN -> HostRegistries::maven;
+                    case GO -> HostRegistries::go;
+                    case CARGO -> HostRegistries::cargo;
+                };
         return rules(manager)
                 .registry()
-                .or(() ->
-                        ofHost(manager.id(), manager == PackageManager.PIP ? HostRegistries::pip : HostRegistries::npm))
-                .orElse(defaultOf(manager, template));
+                .or(() -> ofHost(manager.id(), question))
+                .or(() -> defaultOf(manager, template));
     }
 
-    /** One of pip's or npm's. With no {@code extra}, the main one. */
+    /** With no {@code extra}, the main one. */
     Registry of(PackageManager manager, Template template, Optional<ExtraRegistry> extra) {
         PackageRules rules = rules(manager);
-        return extra.map(it -> at(rules, it.registry(), it.credentials()))
-                .orElseGet(() -> at(rules, address(manager, template)))
-                .whereDefaultIs(defaultOf(manager, template));
+        Registry registry = extra.map(it -> at(rules, it.registry(), it.credentials()))
+                .or(() -> address(manager, template).map(address -> at(rules, address)))
+                .orElseThrow(() -> new Fault(
+                        Fault.Code.INSTALL_FAILED,
+                        "No " + manager.id() + " registry is known: neither the host's settings nor the template "
+                                + template.name() + " name one. The operator can set " + rules.key("registry")
+                                + ", or choose a template that has the toolchain."));
+        return defaultOf(manager, template).map(registry::whereDefaultIs).orElse(registry);
+    }
+
+    /** Gradle's own plugin repository. Where a mirror stands in for Maven's default, it stands in for this too. */
+    Optional<ExtraRegistry> gradlePlugins(Template template) {
+        return defaultOf(DefaultRegistry.GRADLE_PLUGINS, template)
+                .filter(portal -> address(PackageManager.MAVEN, template)
+                        .map(Registry::baseOf)
+                        .equals(defaultOf(PackageManager.MAVEN, template).map(Registry::baseOf)))
+                .map(portal -> new ExtraRegistry(portal, Optional.empty(), List.of(), List.of()));
+    }
+
+    /** The checksum databases that the template's Go and the host's are set to use. */
+    List<URI> goChecksums(Template template) {
+        return Stream.of(
+                        defaultOf(DefaultRegistry.GO_CHECKSUMS, template),
+                        ofHost("go checksums", HostRegistries::goChecksums))
+                .flatMap(Optional::stream)
+                .toList();
     }
 
     /** Stands for the registries in use and the credentials that they are asked with, and reveals neither. */

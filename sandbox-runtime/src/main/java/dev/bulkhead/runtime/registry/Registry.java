@@ -88,6 +88,11 @@ final class Registry {
                 : new Registry(base, account + addresses, authorization, secret, offline, stock);
     }
 
+    /** A folder of it, with the same credentials. */
+    Registry below(String folder) {
+        return new Registry(resolve(folder), account, authorization, secret, offline, stock);
+    }
+
     /** Marks it as {@link #isStock} if it has the origin that the template's own client would use. */
     Registry whereDefaultIs(URI address) {
         return new Registry(base, account, authorization, secret, offline, isOriginOf(address));

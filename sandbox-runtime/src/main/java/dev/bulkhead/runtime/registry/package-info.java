@@ -1,5 +1,5 @@
 /**
- * The package cache: a pull-through cache on the host that speaks pip's, npm's and apt's protocols to a
+ * The package cache: a pull-through cache on the host that speaks the package managers' protocols to a
  * guest. A guest chooses names and versions. It never chooses an upstream address, header or body.
  */
 @NullMarked

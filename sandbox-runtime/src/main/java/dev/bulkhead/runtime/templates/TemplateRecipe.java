@@ -16,7 +16,7 @@ import java.util.Optional;
 /** How the template behind a name or a file is built today. */
 sealed interface TemplateRecipe {
     String BASE = "base";
-    List<String> SHIPPED = List.of(BASE, "data-science");
+    List<String> SHIPPED = List.of(BASE, "data-science", "c", "go", "java", "rust");
 
     String name();
 
@@ -39,7 +39,7 @@ sealed interface TemplateRecipe {
         if (TemplateLoader.isName(reference)) {
             throw new Fault(
                     Fault.Code.NOT_FOUND,
-                    "There is no template named " + reference + ". Use " + String.join(" or ", SHIPPED)
+                    "There is no template named " + reference + ". Use " + String.join(", ", SHIPPED)
                             + ", give a file's path, or add it with `bulkhead template import`.");
         }
         // This refuses a circle of files before anything follows it.

@@ -89,11 +89,44 @@ step_survey() {
   printf '\0' >&4
 }
 
+# installed_files PROGRAM PATTERN...: the files that match, from the folder above the one that really holds the program.
+installed_files() {
+  # shellcheck disable=SC2016 # the inner shell expands these
+  inside /bin/bash -c 'program=$(type -P "$1") && cd "$(dirname "$(readlink -f "$program")")/.." || exit 0
+    shopt -s nullglob
+    for file in ${*:2}; do readlink -e "$file"; done' - "$@"
+}
+
+# in_jars MEMBER PATTERN: the first match in that member of the jars that stdin names.
+in_jars() {
+  local jar
+  while read -r jar; do unzip -p "$root$jar" "$1" || true; done | grep -aoE "$2" | sed -n 1p
+}
+
+# Lines of "registry KIND ADDRESS": where the new root's Maven, Gradle, Go and Cargo look unless told otherwise. Only
+# Go has a command that shows it.
+default_registries() {
+  local url='https://[a-z0-9.-]+' cargo
+  {
+    installed_files mvn 'lib/maven-model-builder*.jar' | in_jars '*/pom-4.0.0.xml' "$url/maven2"
+    installed_files gradle 'lib/gradle-core-api*.jar' | in_jars '*/ArtifactRepositoryContainer.class' "$url/maven2"
+  } | sed 's/^/registry maven /'
+  installed_files gradle lib/{,plugins/}'gradle-dependency-management*.jar' |
+    in_jars '*BaseRepositoryFactory.class' "$url/m2" | sed 's/^/registry gradle-plugins /'
+  inside /bin/bash -c 'unset GOPROXY; HOME=/tmp go env GOPROXY GOSUMDB' |
+    sed -E '1s/^([^,|]*).*/registry go \1/; 2s|^([^+ ]*).*|registry go-checksums https://\1|'
+  # rustup's cargo only starts the real one.
+  # shellcheck disable=SC2016 # the inner shell expands these
+  cargo=$(inside /bin/bash -c 'readlink -e "$(rustup which cargo || type -P cargo)"') &&
+    grep -aoE "sparse\+$url/" "$root$cargo" | sed -n '1s/^sparse+/registry cargo /p'
+}
+
 step_pack() {
   {
     # shellcheck disable=SC2016 # the inner shell expands these
     inside /bin/bash -c 'for name in python3 node; do echo "program $name $(type -P $name)"; done'
     list_packages "$root"
+    default_registries 2>/dev/null || true
     printf '\0'
   } >&4
   pack

@@ -97,6 +97,8 @@ add_apt() {
   [ -s "$build/run/apt/sources.list" ] ||
     refuse "The template's image is not Debian, and the package cache serves only Debian's archive."
   : >"$build/skipped"
+  # A root without manuals lacks the folders in which packages such as the JDK and PostgreSQL link theirs.
+  inside mkdir -p /usr/share/man/man{1..8}
   apt_get update --error-on=any
   "$install" "$@"
   "$scripts" || unpack_without_scripts

@@ -46,13 +46,15 @@ record PackageSummary(Policy policy) {
         putSome(map, "aliases", rules.aliases());
         putSome(
                 map,
-                rules.manager() == PackageManager.PIP ? "indexes" : "scopes",
+                rules.extraRegistriesKey(),
                 rules.extraRegistries().stream().map(PackageSummary::describe).toList());
         rules.allow().ifPresent(list -> map.put("allow", ToolSummary.texts(list)));
         putSome(map, "deny", rules.deny());
         rules.minAge().ifPresent(age -> map.put("min_age", Durations.format(age)));
         map.put("max_size", rules.maxSize().toString());
-        map.put(rules.manager() == PackageManager.PIP ? "source_builds" : "scripts", rules.scripts());
+        if (rules.manager().isInstallable()) {
+            map.put(rules.manager() == PackageManager.PIP ? "source_builds" : "scripts", rules.scripts());
+        }
         putSome(map, "flags", rules.flags());
         putSome(map, "urls", rules.urls());
         return map;

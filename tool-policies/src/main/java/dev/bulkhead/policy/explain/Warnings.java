@@ -52,12 +52,21 @@ final class Warnings {
             warnings.add("unsafe.broad-mounts is set: /, a home folder or Bulkhead's state may be mounted.");
         }
         if (policy.tool(ToolName.EXECUTE).packageCache()
-                && Stream.of(PackageManager.PIP, PackageManager.NPM)
+                && Stream.of(PackageManager.values())
+                        .filter(manager -> manager != PackageManager.APT)
                         .map(policy::packages)
                         .anyMatch(rules -> rules.mode() == PackageRules.Mode.ONLINE
                                 && rules.allow().isEmpty())) {
             warnings.add(
                     "tools.execute.packages is cache: code can put data in the package names that it asks a registry for. Allow lists under 'packages' close that.");
+        }
+        for (PackageManager manager : PackageManager.values()) {
+            if (!manager.isInstallable()
+                    && policy.packages(manager).isOn()
+                    && !policy.tool(ToolName.EXECUTE).packageCache()) {
+                warnings.add("packages." + manager.id()
+                        + " serves a project's build only with 'packages: cache' under tools.execute.");
+            }
         }
     }
 

@@ -25,9 +25,19 @@ import java.util.Optional;
 
 /** Reads {@code packages}. */
 final class PackagesReader {
-    private static final AllowedKeys PACKAGES = AllowedKeys.of("mode", "cache-size", "pip", "npm", "apt");
-    private static final AllowedKeys COMMON =
-            AllowedKeys.of("mode", "registry", "credentials", "allow", "deny", "max-size", "flags");
+    private static final AllowedKeys PACKAGES =
+            AllowedKeys.of("mode", "cache-size", "pip", "npm", "apt", "maven", "go", "cargo");
+    private static final AllowedKeys EVERY =
+            AllowedKeys.of("mode", "registry", "credentials", "allow", "deny", "max-size");
+    private static final AllowedKeys COMMON = EVERY.and("flags");
+    private static final AllowedKeys FOR_PROJECTS = EVERY.and("min-age", "aliases")
+            .refusing(
+                    "it binds install_package, and these packages are fetched by a project's own build. Remove it",
+                    "scripts",
+                    "source-builds",
+                    "flags",
+                    "urls");
+    private static final AllowedKeys MAVEN = FOR_PROJECTS.and("repositories");
     private static final AllowedKeys PIP = COMMON.and("min-age", "source-builds", "urls", "aliases", "indexes")
             .refusing("a wheel has no install scripts. Write source-builds", "scripts");
     private static final AllowedKeys NPM = COMMON.and("min-age", "scripts", "urls", "aliases", "scopes")
@@ -46,20 +56,28 @@ final class PackagesReader {
         Section section = node.section(PACKAGES);
         PackageRules.Mode mode = mode(section).orElse(PackageRules.Mode.ONLINE);
         Map<PackageManager, PackageRules> rules = new EnumMap<>(PackageManager.class);
+        Map<PackageManager, PackageRules> ifNamed = new EnumMap<>(PackageManager.class);
         for (PackageManager manager : PackageManager.values()) {
             AllowedKeys keys =
                     switch (manager) {
                         case PIP -> PIP;
                         case NPM -> NPM;
                         case APT -> APT;
+                        case MAVEN -> MAVEN;
+                        case GO, CARGO -> FOR_PROJECTS;
                     };
-            rules.put(manager, rules(manager, section.get(manager.id()).section(keys), mode, secrets));
+            Section own = section.get(manager.id()).section(keys);
+            rules.put(manager, rules(manager, own, mode, secrets));
+            if (!manager.isInstallable() && section.find(manager.id()).isEmpty()) {
+                ifNamed.put(manager, rules.put(manager, rules(manager, own, PackageRules.Mode.OFF, secrets)));
+            }
         }
         return new Packages(
                 section.find("cache-size")
                         .map(it -> LimitsReader.size(it, "1MiB", "8TiB"))
                         .orElse(CACHE_SIZE),
-                Collections.unmodifiableMap(rules));
+                Collections.unmodifiableMap(rules),
+                Collections.unmodifiableMap(ifNamed));
     }
 
     private static Optional<PackageRules.Mode> mode(Section section) {
@@ -76,7 +94,7 @@ final class PackagesReader {
                 own.find("security-registry").map(node -> node.as(PackagesReader::address)),
                 credentials(own, registry, secrets),
                 aliases(own),
-                extraRegistries(own, secrets),
+                extraRegistries(manager, own, secrets),
                 own.find("allow").map(node -> patterns(manager, node)),
                 patterns(manager, own.get("deny")),
                 own.find("min-age").map(LimitsReader::duration),
@@ -84,7 +102,7 @@ final class PackagesReader {
                         .map(it -> LimitsReader.size(it, "1KiB", "1TiB"))
                         .orElse(MAX_SIZE),
                 own.flag(manager == PackageManager.PIP ? "source-builds" : "scripts", true),
-                own.list("flags", node -> node.as(PackagesReader::flag)),
+                manager.isInstallable() ? own.list("flags", node -> node.as(PackagesReader::flag)) : List.of(),
                 own.find("urls").map(YamlNode::items).orElse(List.of()).stream()
                         .map(node -> node.as(PackagesReader::url))
                         .toList());
@@ -117,17 +135,19 @@ final class PackagesReader {
         return alias;
     }
 
-    private static List<ExtraRegistry> extraRegistries(Section own, SecretsReader secrets) {
+    private static List<ExtraRegistry> extraRegistries(PackageManager manager, Section own, SecretsReader secrets) {
+        Optional<YamlNode> listed = own.find("indexes").or(() -> own.find("repositories"));
+        String example = manager == PackageManager.MAVEN ? "com.corp.*:*" : "corp-*";
         List<ExtraRegistry> extras = new ArrayList<>();
-        for (YamlNode node : own.find("indexes").map(YamlNode::items).orElse(List.of())) {
+        for (YamlNode node : listed.map(YamlNode::items).orElse(List.of())) {
             Section index = node.section(INDEX);
             YamlNode names = index.find("packages")
-                    .orElseThrow(() -> node.error("needs 'packages': the names that come from it, as in [\"corp-*\"]."
-                            + " Write [] if it is only for projects that name it themselves"));
+                    .orElseThrow(() -> node.error("needs 'packages': the names that come from it, as in [\"" + example
+                            + "\"]." + " Write [] if it is only for projects that name it themselves"));
             extras.add(extraRegistry(
                     index,
                     names.items().stream()
-                            .map(name -> name.as(PackagesReader::project))
+                            .map(name -> name.as(text -> project(manager.dialect(), text)))
                             .toList(),
                     secrets));
         }
@@ -139,8 +159,7 @@ final class PackagesReader {
                     node.section(SCOPE), List.of(PackagePattern.parse(Dialect.NPM, scope + "/*")), secrets));
         });
         if (extras.size() > MOST_EXTRA_REGISTRIES) {
-            throw own.find("indexes")
-                    .orElseGet(() -> own.get("scopes"))
+            throw listed.orElseGet(() -> own.get("scopes"))
                     .error("has " + extras.size() + " entries, and the limit is " + MOST_EXTRA_REGISTRIES);
         }
         return List.copyOf(extras);
@@ -152,12 +171,12 @@ final class PackagesReader {
                 registry, credentials(section, Optional.of(registry), secrets), packages, aliases(section));
     }
 
-    private static PackagePattern project(String text) {
-        if (!text.matches("[A-Za-z0-9*._-]+")) {
+    private static PackagePattern project(Dialect dialect, String text) {
+        if (!text.matches(dialect == Dialect.MAVEN ? "[A-Za-z0-9*._:-]+" : "[A-Za-z0-9*._-]+")) {
             throw new IllegalArgumentException(
                     "'" + text + "' must be a name alone, in which * is any text. Ranges go in allow and deny");
         }
-        return PackagePattern.parse(Dialect.PIP, text);
+        return PackagePattern.parse(dialect, text);
     }
 
     private static List<PackagePattern> patterns(PackageManager manager, YamlNode list) {

@@ -3,6 +3,7 @@ package dev.bulkhead.policy.packages;
 import java.math.BigInteger;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.IntPredicate;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -26,19 +27,9 @@ record DebianRange(List<Predicate<String>> clauses) implements VersionRange {
         if (!form.matches()) {
             throw new IllegalArgumentException("'" + text.strip() + "' is not a comparison with a version");
         }
-        String operator = form.group(1);
+        IntPredicate holds = ComparisonRange.operator(form.group(1));
         String bound = form.group(2);
-        return version -> {
-            int order = compare(version, bound);
-            return switch (operator) {
-                case "=", "==" -> order == 0;
-                case "!=" -> order != 0;
-                case "<=" -> order <= 0;
-                case ">=" -> order >= 0;
-                case "<", "<<" -> order < 0;
-                default -> order > 0;
-            };
-        };
+        return version -> holds.test(compare(version, bound));
     }
 
     @Override

@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * A second pip index, or the registry of an npm scope. The manager's rules bind it as they do the main one.
+ * A second pip index or Maven repository, or the registry of an npm scope. The manager's rules bind it as they do the main one.
  *
  * @param packages the names that come from here, and never from the main registry
  * @param aliases other URLs by which lock files know it or its files

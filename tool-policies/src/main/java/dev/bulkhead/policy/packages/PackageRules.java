@@ -18,7 +18,7 @@ import java.util.stream.Collectors;
  * @param registry with none, the host's own settings apply
  * @param securityRegistry Debian's security archive; apt only
  * @param aliases other URLs by which lock files know the registry or its files
- * @param extraRegistries pip's {@code indexes} or npm's {@code scopes}
+ * @param extraRegistries pip's {@code indexes}, npm's {@code scopes} or Maven's {@code repositories}
  * @param allow with none, every package that is not denied
  * @param scripts whether a package's own code may run during its install: for pip, source builds
  * @param flags what a request may hold besides packages, word for word
@@ -60,6 +60,23 @@ public record PackageRules(
 
     public String scriptsKey() {
         return key(manager == PackageManager.PIP ? "source-builds" : "scripts");
+    }
+
+    public String extraRegistriesKey() {
+        return switch (manager) {
+            case PIP -> "indexes";
+            case MAVEN -> "repositories";
+            default -> "scopes";
+        };
+    }
+
+    public boolean isOn() {
+        return mode != Mode.OFF;
+    }
+
+    /** Whether the allow list has an entry that starts with this text. */
+    public boolean allowsBelow(String prefix) {
+        return allow.orElse(List.of()).stream().anyMatch(rule -> rule.toString().startsWith(prefix));
     }
 
     /** The first one that claims the package. With none, it comes from the main registry. */

@@ -2,6 +2,7 @@ package dev.bulkhead.policy.packages;
 
 import java.net.URI;
 import java.net.URISyntaxException;
+import java.util.EnumSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -40,6 +41,10 @@ public sealed interface Specifier {
             }
         }
         Matcher named = form(dialect).matcher(text);
+        if (named.matches()
+                && EnumSet.of(Dialect.MAVEN, Dialect.GO, Dialect.CARGO).contains(dialect)) {
+            return new Named(text, dialect.normalise(text));
+        }
         // pip, npm and apt each take a bare name with such an ending for a file.
         if (text.matches("(?i).*\\.(whl|zip|tar|tgz|tbz|txz|tlz|tar\\.\\w+|deb|ddeb|dsc|changes)(\\[.*)?")) {
             return new Place(text);
@@ -64,6 +69,9 @@ public sealed interface Specifier {
                                 + comparison
                                 + ")*)?(?:; *\\(* *(?:python|sys|os|platform|implementation)_[\\w .'\"<>=!~()-]+)?";
                     case NPM -> "(?:" + npmName + "@npm:)?(" + npmName + ")(?:@[\\w^~<>=*][\\w.^~<>=*|+ -]*)?";
+                    case MAVEN -> "[\\w.-]+:[\\w.-]+";
+                    case GO -> "[a-z0-9][\\w.~/-]*";
+                    case CARGO -> "[\\w-]+";
                     // apt takes a final minus as "remove".
                     case APT -> "([a-z0-9][a-z0-9.+-]*[a-z0-9+])(?:=[0-9](?:[A-Za-z0-9.+~:*-]*[A-Za-z0-9*~])?)?";
                 });

@@ -123,7 +123,7 @@ public final class TemplateLoader {
         Section top = document.section(TOP);
         top.find("version").ifPresent(version -> version.integer(1, 1));
         Map<PackageManager, List<String>> packages = new EnumMap<>(PackageManager.class);
-        for (PackageManager manager : PackageManager.values()) {
+        for (PackageManager manager : PackageManager.installable()) {
             packages.put(manager, top.list(manager.id(), node -> node.as(TemplateLoader::specifier)));
         }
         Map<String, String> environment = new TreeMap<>();

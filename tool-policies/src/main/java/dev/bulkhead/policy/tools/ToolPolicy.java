@@ -92,13 +92,20 @@ public record ToolPolicy(
     }
 
     public ToolPolicy withMounts(List<Mount> more) {
-        List<Mount> all = Stream.concat(mounts.stream(), more.stream()).toList();
+        return with(template, Stream.concat(mounts.stream(), more.stream()).toList());
+    }
+
+    public ToolPolicy withTemplate(String other) {
+        return with(other, mounts);
+    }
+
+    private ToolPolicy with(String root, List<Mount> all) {
         return new ToolPolicy(
                 name,
                 kind,
                 enabled,
                 approve,
-                template,
+                root,
                 isolation,
                 vmm,
                 accelerator,

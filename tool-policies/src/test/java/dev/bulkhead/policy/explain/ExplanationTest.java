@@ -60,6 +60,9 @@ class ExplanationTest {
         assertThat(explanation.warnings())
                 .satisfiesExactly(
                         warning -> assertThat(warning).contains("no-jail"),
+                        warning -> assertThat(warning).startsWith("packages.maven serves a project's build only"),
+                        warning -> assertThat(warning).startsWith("packages.go serves"),
+                        warning -> assertThat(warning).startsWith("packages.cargo serves"),
                         warning -> assertThat(warning).startsWith("STRANDED is for elsewhere.test"),
                         warning -> assertThat(warning).contains("has *:22"));
         assertThat(Explanation.of(PolicyLoader.builtIn()).warnings()).isEmpty();

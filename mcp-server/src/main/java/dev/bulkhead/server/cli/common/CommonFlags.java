@@ -4,6 +4,7 @@ import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.policy.mounts.Access;
 import dev.bulkhead.policy.mounts.Mount;
+import dev.bulkhead.policy.packages.Toolchain;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.server.protocol.Caller;
@@ -32,6 +33,12 @@ public final class CommonFlags {
             description = "Shows a host folder to the tools, read-only unless rw is given. May be repeated.")
     private List<String> mounts = new ArrayList<>();
 
+    @Option(
+            names = "--toolchain",
+            paramLabel = "NAME",
+            description = "c, go, java or rust: gives execute that template, and its packages through the cache.")
+    private @Nullable String toolchain;
+
     /** Reads words that are nothing but pairs of one of these flags and its value. Any other form is left to picocli. */
     public static Optional<CommonFlags> ofPairs(List<String> words) {
         CommonFlags flags = new CommonFlags();
@@ -43,6 +50,8 @@ public final class CommonFlags {
                 flags.policy = words.get(i + 1);
             } else if (flag.equals("--state-dir") && flags.stateDir == null) {
                 flags.stateDir = words.get(i + 1);
+            } else if (flag.equals("--toolchain") && flags.toolchain == null) {
+                flags.toolchain = words.get(i + 1);
             } else if (flag.equals("--mount")) {
                 flags.mounts.add(words.get(i + 1));
             } else {
@@ -52,16 +61,25 @@ public final class CommonFlags {
         return Optional.of(flags);
     }
 
-    /** The policy, with the mounts of the flags. */
+    /** The policy, with the mounts and the toolchain of the flags. */
     public Policy policy() {
         return policy(Optional.empty());
     }
 
     public Policy policy(Optional<String> instead) {
-        return instead.or(() -> Optional.ofNullable(policy))
+        Policy loaded = instead.or(() -> Optional.ofNullable(policy))
                 .map(PolicyLoader::load)
                 .orElseGet(PolicyLoader::builtIn)
                 .withMounts(mounts());
+        return toolchain().map(loaded::withToolchain).orElse(loaded);
+    }
+
+    private Optional<Toolchain> toolchain() {
+        try {
+            return Optional.ofNullable(toolchain).map(Toolchain::named);
+        } catch (IllegalArgumentException e) {
+            throw new Fault(Fault.Code.INVALID_ARGUMENT, "--toolchain: " + e.getMessage() + ".", e);
+        }
     }
 
     public Path stateDir() {
@@ -83,6 +101,8 @@ public final class CommonFlags {
         List<String> project = new ArrayList<>(mountFlags());
         project.sort(null);
         project.add(policy == null ? "default" : policyFlag(policy));
+        // A sandbox keeps the template that it first used.
+        toolchain().ifPresent(chosen -> project.add(chosen.template()));
         return new Caller("local", Hashes.name(project));
     }
 
@@ -96,11 +116,12 @@ public final class CommonFlags {
             arguments.addAll(List.of("--state-dir", stateDir().toString()));
         }
         mountFlags().forEach(mount -> arguments.addAll(List.of("--mount", mount)));
+        toolchain().ifPresent(chosen -> arguments.addAll(List.of("--toolchain", chosen.template())));
         return arguments;
     }
 
     public boolean setsPolicyOrMounts() {
-        return policy != null || !mounts.isEmpty();
+        return policy != null || toolchain != null || !mounts.isEmpty();
     }
 
     public List<Mount> mounts() {
