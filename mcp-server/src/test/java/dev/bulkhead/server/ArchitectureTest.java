@@ -26,7 +26,7 @@ class ArchitectureTest {
             server.http server.stdio server.console server.metrics server.operator server.auth
             server.tools server.hosted server.rpc server.protocol server.gate
             runtime.sandbox runtime.sandbox.store runtime.tenant
-            runtime.execution runtime.packages runtime.jobs runtime.session
+            runtime.editing runtime.execution runtime.packages runtime.jobs runtime.session
             runtime.templates.building runtime.oci
             runtime.backend.firecracker runtime.backend.process runtime.backend.qemu runtime.backend.vm runtime.backend
             runtime.audit.export runtime.audit.suggest

@@ -17,9 +17,9 @@ public record AuditSettings(boolean enabled, Set<Content> include, ByteSize rota
     public enum Content {
         /** What execute ran, and the arguments of the operator's own tools. */
         CODE,
-        /** The results of calls, but for read_file's. */
+        /** The results of calls, but for those of read_file and edit_file. */
         OUTPUT,
-        /** What write_file wrote and read_file read. */
+        /** What write_file wrote, read_file read and edit_file showed. */
         FILE_CONTENT
     }
 }

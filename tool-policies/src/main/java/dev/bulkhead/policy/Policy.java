@@ -84,8 +84,22 @@ public record Policy(
         return CodePlaces.onHost(this);
     }
 
+    /** Whether the name means Bulkhead's edit_file. An operator's tool that has or may have that name keeps it. */
+    public boolean isEditFile(String offeredName) {
+        return offeredName.equals(ToolName.EDIT_FILE)
+                && !customTools.containsKey(new ToolName(offeredName))
+                && servers.values().stream()
+                        .noneMatch(server -> offeredName.startsWith(server.prefix())
+                                && server.allows(
+                                        offeredName.substring(server.prefix().length())));
+    }
+
     /** Whether a person is asked before each call of the tool that clients know by this name. */
     public boolean needsApproval(String offeredName) {
+        if (isEditFile(offeredName)) {
+            return tool(ToolName.READ_FILE).approve()
+                    || tool(ToolName.WRITE_FILE).approve();
+        }
         ToolPolicy tool = tools.get(new ToolName(offeredName));
         return (tool != null && tool.approve())
                 || (offeredName.equals("sandbox") && lifecycle.approveActions())

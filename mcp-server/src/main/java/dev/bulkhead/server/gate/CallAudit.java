@@ -32,6 +32,10 @@ final class CallAudit {
     private final Set<Content> include;
     private final AuditScope scope;
     private final Optional<TraceParent> trace;
+
+    /** The name alone does not tell, since an operator's tool may have it. */
+    private final boolean isEdit;
+
     private final long started = System.nanoTime();
 
     CallAudit(
@@ -40,13 +44,15 @@ final class CallAudit {
             Redaction redaction,
             AuditSettings settings,
             AuditScope scope,
-            Optional<TraceParent> trace) {
+            Optional<TraceParent> trace,
+            boolean isEdit) {
         this.log = log;
         this.trail = trail;
         this.redaction = redaction;
         this.include = settings.include();
         this.scope = scope;
         this.trace = trace;
+        this.isEdit = isEdit;
     }
 
     /** Throws a {@link Fault} if the log cannot be written, and then the call must not run. */
@@ -82,7 +88,10 @@ final class CallAudit {
                 event.withAny("action", fact(arguments, "action"))
                         .withAny("to", fact(arguments, "to"))
                         .withAny("snapshot", fact(arguments, "snapshot"));
-            default -> code(event.with("kind", "arguments"), "arguments", ApprovalPrompts.asJson(arguments));
+            default ->
+                isEdit
+                        ? event.withAny("path", fact(arguments, "path"))
+                        : code(event.with("kind", "arguments"), "arguments", ApprovalPrompts.asJson(arguments));
         };
         if (scope.tool().equals("execute") && arguments.get("stdin") instanceof String stdin) {
             // A shell or an interpreter may take its code from there.
@@ -104,7 +113,8 @@ final class CallAudit {
                 event = event.with(field, value);
             }
         }
-        boolean isFile = scope.tool().equals("read_file") && !result.isError();
+        // An edit that is refused quotes the file too.
+        boolean isFile = isEdit || (scope.tool().equals("read_file") && !result.isError());
         trail.keep(content(
                 event, isFile ? Content.FILE_CONTENT : Content.OUTPUT, isFile ? "content" : "output", result.text()));
     }

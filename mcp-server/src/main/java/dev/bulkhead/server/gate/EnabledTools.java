@@ -9,6 +9,11 @@ public final class EnabledTools {
 
     /** {@code name} is the one that clients know the tool by. */
     public static boolean has(Policy policy, String name) {
+        if (policy.isEditFile(name)) {
+            // It shows what it reads.
+            return policy.tool(ToolName.READ_FILE).enabled()
+                    && policy.tool(ToolName.WRITE_FILE).enabled();
+        }
         ToolName tool = new ToolName(name);
         if (tool.isBuiltIn() || policy.customTools().containsKey(tool)) {
             return policy.tool(tool).enabled();

@@ -62,7 +62,8 @@ public final class Gate implements AutoCloseable {
                 redaction,
                 operations.audit(),
                 scope.inSandbox(sandboxOf(door, call)),
-                request.trace());
+                request.trace(),
+                runtime.policy().isEditFile(request.tool()));
         try {
             audit.start(request.arguments(), request.approval().orElse(Approval.NOT_ASKED));
         } catch (Fault unwritable) {

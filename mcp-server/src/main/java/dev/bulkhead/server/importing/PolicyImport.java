@@ -16,7 +16,7 @@ public record PolicyImport(String policy, List<String> imported, List<Skipped> s
     private static final int MOST_SERVERS = 50;
     private static final int LONGEST_STEM = 28;
     /** A server's tools are named NAME_TOOL, so these could be mistaken for the built-in ones. */
-    private static final Set<String> TAKEN = Set.of("execute", "job", "sandbox", "read", "write", "install");
+    private static final Set<String> TAKEN = Set.of("execute", "job", "sandbox", "read", "write", "edit", "install");
 
     public record Skipped(String name, String reason) {}
 

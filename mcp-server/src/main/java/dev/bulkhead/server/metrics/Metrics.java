@@ -47,7 +47,7 @@ public final class Metrics {
     // A hosted server names its own tools, and it is a guest.
     private String toolOf(AuditScope scope) {
         return Stream.concat(
-                        Stream.of("job", "sandbox"),
+                        Stream.of("job", "sandbox", ToolName.EDIT_FILE),
                         sandboxes.policy(scope.tenant()).tools().keySet().stream()
                                 .map(ToolName::id))
                 .filter(scope.tool()::equals)

@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_16BE;
 import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.bulkhead.runtime.secrets.Redactor;
+import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
 import java.nio.charset.Charset;
@@ -12,6 +14,7 @@ import java.util.Arrays;
 import java.util.Base64;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 
 /**
  * Part of a file, as text if it is text. A page holds whole characters, so that pages join up to the file.
@@ -65,11 +68,27 @@ record FilePage(String content, String encoding, int length) {
         }
     }
 
+    /** Without any part of a secret, also of one that begins in the bytes before the page or ends in those after it. */
+    FilePage redacted(Redactor redactor, byte[] before, byte[] after) {
+        boolean raw = encoding.equals("base64");
+        UnaryOperator<byte[]> inUtf8 =
+                bytes -> raw ? bytes : new String(bytes, Charset.forName(encoding)).getBytes(UTF_8);
+        ByteArrayOutputStream all = new ByteArrayOutputStream();
+        all.writeBytes(inUtf8.apply(before));
+        int from = all.size();
+        all.writeBytes(raw ? Base64.getDecoder().decode(content) : content.getBytes(UTF_8));
+        int to = all.size();
+        all.writeBytes(inUtf8.apply(after));
+        byte[] cleared = redactor.redactLines(all.toByteArray(), from, to);
+        return new FilePage(
+                raw ? Base64.getEncoder().encodeToString(cleared) : new String(cleared, UTF_8), encoding, length);
+    }
+
     private static boolean isOddControl(int character) {
         return character < ' ' && "\t\n\r\f\u001b".indexOf(character) < 0;
     }
 
-    private static Optional<Charset> markedEncoding(byte[] head) {
+    static Optional<Charset> markedEncoding(byte[] head) {
         String start = new String(head, ISO_8859_1);
         if (start.startsWith("\377\376\0\0") || start.startsWith("\0\0\376\377")) {
             return Optional.of(Charset.forName(head[0] == 0 ? "UTF-32BE" : "UTF-32LE"));

@@ -4,31 +4,29 @@ import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.values.ToolName;
-import dev.bulkhead.runtime.guest.AgentFailure;
 import dev.bulkhead.runtime.guest.GuestFiles;
-import dev.bulkhead.runtime.host.Errno;
-import dev.bulkhead.runtime.host.Stat;
 import dev.bulkhead.runtime.sandbox.FileTransfers;
 import dev.bulkhead.runtime.secrets.Redaction;
 import dev.bulkhead.runtime.secrets.Redactor;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 
 final class ReadFileTool implements ToolHandler {
     private static final int MAX_PAGE = 4 << 20;
     private static final int MAX_IMAGE = 3 << 20;
     private static final int BYTES_PER_ENTRY = 64;
+    private static final int AROUND_LINES = 256 << 10;
 
     private static final Parameter PATH = Parameter.text(
                     "path", "The file or folder. A relative path starts at /workspace.")
             .asRequired();
+    private static final Parameter START_LINE = Parameter.integer("start_line", "The first line to give, from 1.");
+    private static final Parameter MAX_LINES = Parameter.integer("max_lines", "The most lines to give.");
     private static final Parameter OFFSET =
             Parameter.integer("offset_bytes", "Where to start: the last result's next_offset_bytes. Default: 0.");
     private static final Parameter ENCODING =
@@ -39,7 +37,21 @@ final class ReadFileTool implements ToolHandler {
     private final Optional<Redactor> redactor;
     private final Parameter maxBytes;
 
-    private record Wish(GuestPath path, long offset, int length, boolean raw) {}
+    private record Wish(
+            GuestPath path, long offset, int length, boolean raw, Optional<Long> startLine, Optional<Long> maxLines) {
+        boolean byLines() {
+            return startLine.isPresent() || maxLines.isPresent();
+        }
+
+        /** Lines that start at an offset in bytes have no numbers. */
+        boolean knowsLine() {
+            return startLine.isPresent() || (maxLines.isPresent() && offset == 0);
+        }
+
+        Wish at(long start) {
+            return new Wish(path, start, length, raw, startLine, maxLines);
+        }
+    }
 
     ReadFileTool(FileTransfers transfers, Policy policy, Redaction redaction) {
         redactor = redaction.redactor();
@@ -52,7 +64,7 @@ final class ReadFileTool implements ToolHandler {
 
     @Override
     public List<Parameter> parameters() {
-        return List.of(PATH, OFFSET, maxBytes, ENCODING, Parameter.SANDBOX);
+        return List.of(PATH, START_LINE, MAX_LINES, OFFSET, maxBytes, ENCODING, Parameter.SANDBOX);
     }
 
     @Override
@@ -76,45 +88,57 @@ final class ReadFileTool implements ToolHandler {
                         .integer(maxBytes, 1, Math.max(usual, MAX_PAGE))
                         .orElse(usual)
                         .intValue(),
-                arguments.choice(ENCODING).equals("base64"));
+                arguments.choice(ENCODING).equals("base64"),
+                arguments.integer(START_LINE, 1, Integer.MAX_VALUE),
+                arguments.integer(MAX_LINES, 1, Integer.MAX_VALUE));
+        if (wish.offset() > 0 && wish.startLine().isPresent()) {
+            throw Arguments.invalid("start_line and offset_bytes both say where to start. Give only one of them.");
+        }
         FileTransfers.Done<ResultBuilder> done =
                 transfers.read(call.context(), wish.path(), files -> read(files, wish));
         return done.value().notes(done.notes());
     }
 
     private ResultBuilder read(GuestFiles files, Wish wish) throws IOException, InterruptedException {
+        long line = wish.startLine().orElse(1L);
+        boolean atStart = wish.offset() == 0 && line == 1;
         ByteArrayOutputStream content = new ByteArrayOutputStream();
-        GuestFiles.Found found;
-        try {
-            found = files.read(wish.path(), wish.offset(), (long) wish.length() + FilePage.SLACK, content);
-        } catch (AgentFailure e) {
-            if (e.errno() == Errno.ENOENT) {
-                SimilarNames.refuseIfAny(files, wish.path());
-            }
-            throw e;
-        }
+        long length = (long) wish.length() + FilePage.SLACK;
+        GuestFiles.Found found = SimilarNames.read(files, wish.path(), 0, atStart ? length : FilePage.HEAD, content);
         if (found.folder()) {
             return list(files, wish);
         }
+        byte[] head = Arrays.copyOf(content.toByteArray(), Math.min(content.size(), FilePage.HEAD));
+        Wish placed = line == 1 ? wish : wish.at(new FileLines(head).offsetOf(files, wish.path(), line));
+        if (!atStart) {
+            content.reset();
+            found = files.read(wish.path(), placed.offset(), length, content);
+        }
         byte[] bytes = content.toByteArray();
         // Files in /proc say that they are empty.
-        long size = bytes.length == 0 ? found.size() : Math.max(found.size(), wish.offset() + bytes.length);
-        if (wish.offset() > size) {
+        long size = bytes.length == 0 ? found.size() : Math.max(found.size(), placed.offset() + bytes.length);
+        if (placed.offset() > size) {
             throw Arguments.invalid(
                     "offset_bytes is past the end of " + wish.path() + ", which has " + size + " bytes.");
         }
-        byte[] head = wish.offset() == 0 || wish.raw()
-                ? Arrays.copyOf(bytes, Math.min(bytes.length, FilePage.HEAD))
-                : fetch(files, wish.path(), FilePage.HEAD);
+        return show(files, placed, head, bytes, size);
+    }
+
+    private ResultBuilder show(GuestFiles files, Wish wish, byte[] head, byte[] bytes, long size)
+            throws IOException, InterruptedException {
         Optional<String> image = wish.raw() ? Optional.empty() : FilePage.imageType(head);
-        int wanted = wholeWords(bytes, wish.length());
+        FileLines.Run lines = wish.byLines()
+                ? new FileLines(head)
+                        .first(bytes, wish.length(), wish.maxLines().orElse(Long.MAX_VALUE))
+                : new FileLines.Run(0, 0);
+        boolean endsAtLine = lines.count() > 0
+                && (bytes.length > wish.length() || wish.maxLines().equals(Optional.of(lines.count())));
+        int wanted = endsAtLine ? lines.length() : wholeWords(bytes, wish.length());
         FilePage page = wish.raw() || image.isPresent()
                 ? FilePage.base64(bytes, wanted)
                 : FilePage.decode(head, bytes, wanted, wish.offset() == 0);
         ResultBuilder answer = new ResultBuilder();
-        String shown = page.encoding().equals("base64")
-                ? withoutSecrets(Arrays.copyOf(bytes, page.length()), answer)
-                : page.content();
+        String shown = withoutSecrets(files, wish, page, answer);
         answer.put("content", shown).put("encoding", page.encoding()).put("size", size);
         long next = wish.offset() + page.length();
         if (next < size) {
@@ -122,11 +146,22 @@ final class ReadFileTool implements ToolHandler {
         }
         if (image.isPresent() && wish.offset() == 0 && size <= MAX_IMAGE) {
             return answer.put("mime_type", image.get())
-                    .image(image.get(), withoutSecrets(fetch(files, wish.path(), MAX_IMAGE), new ResultBuilder()))
+                    .image(image.get(), inBase64(fetch(files, wish.path(), 0, MAX_IMAGE)))
                     .line("[" + image.get() + ", " + size + " bytes]");
         }
         answer.line(shown);
-        if (next < size || wish.offset() > 0 || size == 0 || !page.encoding().equals("utf-8")) {
+        if (wish.knowsLine() && size > 0 && (endsAtLine || next == size)) {
+            long first = wish.startLine().orElse(1L);
+            long nextLine = first + lines.count() + (page.length() > lines.length() ? 1 : 0);
+            answer.line("[" + page.encoding() + ", lines " + first + " to " + (nextLine - 1)
+                    + (next < size ? "; go on with start_line " + nextLine : ", the last") + "]");
+            if (next < size) {
+                answer.put("next_line", nextLine);
+            }
+        } else if (next < size
+                || wish.offset() > 0
+                || size == 0
+                || !page.encoding().equals("utf-8")) {
             answer.line("[" + page.encoding() + ", bytes " + wish.offset() + " to " + next + " of " + size
                     + (next < size ? "; go on with offset_bytes " + next : "") + "]");
         }
@@ -135,9 +170,10 @@ final class ReadFileTool implements ToolHandler {
                 : answer;
     }
 
-    private static byte[] fetch(GuestFiles files, GuestPath path, int length) throws IOException, InterruptedException {
+    private static byte[] fetch(GuestFiles files, GuestPath path, long offset, int length)
+            throws IOException, InterruptedException {
         ByteArrayOutputStream content = new ByteArrayOutputStream();
-        files.read(path, 0, length, content);
+        files.read(path, offset, length, content);
         return content.toByteArray();
     }
 
@@ -153,46 +189,40 @@ final class ReadFileTool implements ToolHandler {
         return wanted;
     }
 
-    private String withoutSecrets(byte[] bytes, ResultBuilder answer) {
-        byte[] cleared = redactor.isPresent() ? redactor.get().redact(bytes) : bytes;
-        if (!Arrays.equals(cleared, bytes)) {
-            answer.note("A secret's value was taken out, so these are not the file's exact bytes.");
+    /** The gate redacts text too, but it cannot see into base64 or past the ends of a page. */
+    private String withoutSecrets(GuestFiles files, Wish wish, FilePage page, ResultBuilder answer)
+            throws IOException, InterruptedException {
+        if (redactor.isEmpty()) {
+            return page.content();
         }
-        return Base64.getEncoder().encodeToString(cleared);
+        String shown = (wish.byLines() ? amongItsLines(files, wish, page) : page).content();
+        if (page.encoding().equals("base64")) {
+            shown = inBase64(Base64.getDecoder().decode(shown));
+            if (!shown.equals(page.content())) {
+                answer.note("A secret's value was taken out, so these are not the file's exact bytes.");
+            }
+        }
+        return shown;
+    }
+
+    private String inBase64(byte[] bytes) {
+        return Base64.getEncoder()
+                .encodeToString(redactor.map(known -> known.redact(bytes)).orElse(bytes));
+    }
+
+    /** A secret may have several lines, and the page only some of them. So it is redacted with what is around it. */
+    private FilePage amongItsLines(GuestFiles files, Wish wish, FilePage page)
+            throws IOException, InterruptedException {
+        int lead = (int) Math.min(wish.offset(), AROUND_LINES);
+        byte[] before = fetch(files, wish.path(), wish.offset() - lead, lead);
+        byte[] after = fetch(files, wish.path(), wish.offset() + page.length(), AROUND_LINES);
+        return page.redacted(redactor.orElseThrow(), before, after);
     }
 
     private static ResultBuilder list(GuestFiles files, Wish wish) throws IOException, InterruptedException {
-        GuestFiles.Found found = files.list(wish.path(), wish.offset(), Math.max(1, wish.length() / BYTES_PER_ENTRY));
-        List<Map<String, Object>> entries = new ArrayList<>();
-        StringBuilder text = new StringBuilder();
-        for (GuestFiles.Entry entry : found.entries()) {
-            String type =
-                    switch (entry.mode() & Stat.TYPE_MASK) {
-                        case Stat.FILE -> "file";
-                        case Stat.FOLDER -> "folder";
-                        case Stat.LINK -> "link";
-                        default -> "other";
-                    };
-            entries.add(Map.of("name", entry.name(), "type", type, "size", entry.size()));
-            text.append(entry.name().replace("\n", "\\n"))
-                    .append(
-                            type.equals("folder")
-                                    ? "/"
-                                    : type.equals("file") ? "\t" + entry.size() : "\t(" + type + ")")
-                    .append('\n');
-        }
-        ResultBuilder answer = new ResultBuilder()
-                .put("content", text.toString())
-                .put("encoding", "utf-8")
-                .put("size", found.size())
-                .put("entries", entries);
-        long next = wish.offset() + entries.size();
-        answer.line(text.toString())
-                .line("[folder with " + found.size() + " entries"
-                        + (next < found.size() ? "; go on with offset_bytes " + next : "") + "]");
-        if (text.indexOf("\uFFFD") >= 0) {
-            answer.note("A name with U+FFFD is not UTF-8. Rename it with execute to read it here.");
-        }
-        return next < found.size() ? answer.put("next_offset_bytes", next) : answer;
+        // A listing has a line for each entry.
+        long most = Math.min(wish.maxLines().orElse(Long.MAX_VALUE), Math.max(1, wish.length() / BYTES_PER_ENTRY));
+        return FolderListing.of(
+                files, wish.path(), wish.offset() + wish.startLine().orElse(1L) - 1, (int) most);
     }
 }

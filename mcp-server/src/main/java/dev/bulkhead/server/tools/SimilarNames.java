@@ -21,8 +21,20 @@ final class SimilarNames {
 
     private SimilarNames() {}
 
-    /** For a path that does not exist. Throws a {@link Fault} that names its twin, if it has one. */
-    static void refuseIfAny(GuestFiles files, GuestPath path) throws IOException, InterruptedException {
+    /** As {@link GuestFiles#read}. If the path does not exist and has a twin, it throws a {@link Fault} that names that. */
+    static GuestFiles.Found read(GuestFiles files, GuestPath path, long offset, long length, OutputStream content)
+            throws IOException, InterruptedException {
+        try {
+            return files.read(path, offset, length, content);
+        } catch (AgentFailure e) {
+            if (e.errno() == Errno.ENOENT) {
+                refuseIfAny(files, path);
+            }
+            throw e;
+        }
+    }
+
+    private static void refuseIfAny(GuestFiles files, GuestPath path) throws IOException, InterruptedException {
         GuestPath found = new GuestPath(List.of());
         for (String name : path.names()) {
             Optional<GuestPath> next = find(files, found, name);

@@ -3,6 +3,7 @@ package dev.bulkhead.server.tools;
 import static java.util.Objects.requireNonNull;
 
 import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.sandbox.SandboxTasks;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.tenant.PolicyRuntime;
@@ -40,6 +41,9 @@ final class ToolCatalog {
         offer("execute", new ExecuteTool(tasks, policy, sandboxes.templates()));
         offer("read_file", new ReadFileTool(sandboxes.files(), policy, runtime.redaction()));
         offer("write_file", new WriteFileTool(sandboxes.files(), policy));
+        if (policy.isEditFile(ToolName.EDIT_FILE)) {
+            offer(ToolName.EDIT_FILE, new EditFileTool(sandboxes.files(), policy, runtime.redaction()));
+        }
         offer("install_package", new InstallPackageTool(tasks, policy));
         offer("job", new JobTool(sandboxes.jobs()));
         offer(

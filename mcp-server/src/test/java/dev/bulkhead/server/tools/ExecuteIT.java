@@ -251,7 +251,8 @@ class ExecuteIT extends SharedRig {
     void schemasAreFlatAndDescriptionsTellWhatThePolicyGives() {
         List<JsonNode> tools = rig.client().tools();
         assertThat(tools.stream().map(tool -> tool.path("name").asText()))
-                .containsExactlyInAnyOrder("execute", "read_file", "write_file", "install_package", "job", "sandbox");
+                .containsExactlyInAnyOrder(
+                        "execute", "read_file", "write_file", "edit_file", "install_package", "job", "sandbox");
         for (JsonNode tool : tools) {
             assertThat(tool.path("inputSchema").toString()).doesNotContain("oneOf", "anyOf", "allOf");
             assertThat(tool.at("/inputSchema/properties"))

@@ -19,7 +19,7 @@ class FirstUseIT {
             Path templates = rig.home.resolve("cache/bulkhead/templates");
             rig.start().stop();
             rig.env("XDG_CACHE_HOME", rig.home.resolve("cache").toString()).start();
-            assertThat(rig.client().tools()).hasSize(6);
+            assertThat(rig.client().tools()).hasSize(7);
             List<String> progress = new CopyOnWriteArrayList<>();
             var unused = Rig.meanwhile(() -> rig.client().call("execute", Map.of("code", "true"), progress::add));
             Rig.eventually(
@@ -41,7 +41,7 @@ class FirstUseIT {
     void withoutQemuTheToolListAnswersAndACallSaysWhatToInstall() throws Exception {
         try (Rig rig = new Rig()) {
             rig.env("PATH", rig.home.toString()).start();
-            assertThat(rig.client().tools()).hasSize(6);
+            assertThat(rig.client().tools()).hasSize(7);
             assertThat(rig.refused("execute", "code", "true")).contains("apt-get install qemu-system-x86");
             Rig.Ran doctor = rig.command("doctor");
             assertThat(doctor.exitCode()).isEqualTo(1);

@@ -9,7 +9,7 @@ public final class AgentFailure extends IOException {
 
     private final int errno;
 
-    AgentFailure(int errno, String message) {
+    public AgentFailure(int errno, String message) {
         super(message.substring(0, Math.min(message.length(), MAX_MESSAGE)));
         this.errno = errno;
     }

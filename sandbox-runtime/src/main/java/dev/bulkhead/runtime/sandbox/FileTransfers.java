@@ -19,7 +19,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** Runs read_file's and write_file's work in their VMs, and puts their failures in the caller's terms. */
+/** Runs the file tools' work in their VMs, and puts their failures in the caller's terms. */
 public final class FileTransfers {
     /** What is done with the VM's files. */
     public interface Work<T> {
@@ -29,6 +29,10 @@ public final class FileTransfers {
     /** A result, and what the sandbox has to tell besides. */
     public record Done<T>(T value, List<String> notes) {}
 
+    /** A file's new content, and what the caller is to be given once that is written. */
+    @SuppressWarnings("ArrayRecordComponent") // Never compared, and too large to copy.
+    public record Changed<T>(byte[] content, T value) {}
+
     private final OpenSandboxes openSandboxes;
 
     FileTransfers(OpenSandboxes openSandboxes) {
@@ -37,47 +41,94 @@ public final class FileTransfers {
 
     public <T> Done<T> read(CallContext context, GuestPath path, Work<T> work)
             throws IOException, InterruptedException {
-        return run(ToolName.READ_FILE, context, path, work);
+        try (SandboxLease lease = openSandboxes.use(context, true)) {
+            Sandbox sandbox = lease.sandbox();
+            return new Done<>(run(ToolName.READ_FILE, sandbox, context, path, work), sandbox.drainNotes());
+        }
     }
 
     /** Returns the file's new size. */
     public Done<Long> write(CallContext context, GuestPath path, byte[] content, GuestFiles.Mode mode)
             throws IOException, InterruptedException {
-        return run(ToolName.WRITE_FILE, context, path, files -> files.writeShared(path, content, mode));
+        try (SandboxLease lease = openSandboxes.use(context, true)) {
+            return writeAlone(lease.sandbox(), context, path, files -> files.writeShared(path, content, mode));
+        }
     }
 
-    private <T> Done<T> run(ToolName name, CallContext context, GuestPath path, Work<T> work)
+    /**
+     * Writes what {@code change} makes of a file. An edit shows what it reads, so it reads in write_file's VM only if
+     * read_file could see all that is there. Otherwise {@code change} runs in read_file's.
+     */
+    public <T> Done<T> edit(CallContext context, GuestPath path, Work<Changed<T>> change)
             throws IOException, InterruptedException {
         try (SandboxLease lease = openSandboxes.use(context, true)) {
             Sandbox sandbox = lease.sandbox();
-            ToolPolicy tool = sandbox.runtime.policy().tool(name);
-            if (!sandbox.hasUsed(tool.template())) {
-                // These tools have no job to hand back.
-                sandbox.runtime
-                        .templates()
-                        .await(tool.template(), Job.CALL_PATIENCE.minusSeconds(10), context.progress());
-            }
-            ToolSession session = sandbox.vms.obtain(name, context);
-            try (AuditTrail.Stay unused = session.trail().enter(context.call())) {
-                if (name.equals(ToolName.READ_FILE) && !isShared(tool, path)) {
-                    session.useLayers(sandbox.layers(), true);
+            ToolPolicy reader = sandbox.runtime.policy().tool(ToolName.READ_FILE);
+            ToolPolicy writer = sandbox.runtime.policy().tool(ToolName.WRITE_FILE);
+            return writeAlone(sandbox, context, path, files -> {
+                if (sharedFolders(writer, true).stream().noneMatch(path::startsWith)) {
+                    throw new AgentFailure(Errno.EXDEV, "it is in no folder that write_file may write to");
                 }
-                session.refresh();
-                return new Done<>(work.run(session.agent().files()), sandbox.drainNotes());
-            } catch (AgentFailure e) {
-                List<String> refusals = session.drainRefusals();
-                if (e.errno() == Errno.EXDEV || e.errno() == Errno.EROFS) {
-                    recordUnwritable(session, context, path, refusals);
+                if (!reader.enabled() || !reader.sharesPlaceWith(writer, path)) {
+                    throw new Fault(
+                            Fault.Code.DENIED,
+                            path + " cannot be edited: an edit reads the file, and read_file does not have the folder"
+                                    + " that write_file has there. Use write_file, or the operator gives both that folder.");
                 }
-                List<String> sentences = new ArrayList<>(List.of(explain(tool, path, e)));
-                sentences.addAll(refusals);
-                sentences.addAll(sandbox.drainNotes());
-                throw new Fault(code(e.errno()), String.join(" ", sentences), e);
-            } catch (IOException e) {
-                throw session.lost(e);
-            } finally {
-                sandbox.vms.release(session);
+                Changed<T> changed = reader.seesAllOf(writer)
+                        ? change.run(files)
+                        : run(ToolName.READ_FILE, sandbox, context, path, change);
+                files.writeShared(path, changed.content(), GuestFiles.Mode.REPLACE);
+                return changed.value();
+            });
+        }
+    }
+
+    private static <T> Done<T> writeAlone(Sandbox sandbox, CallContext context, GuestPath path, Work<T> work)
+            throws IOException, InterruptedException {
+        // Before the turn, or each call in the queue would wait its whole time for a template in turn.
+        awaitTemplate(ToolName.WRITE_FILE, sandbox, context);
+        sandbox.writing.acquire();
+        try {
+            return new Done<>(run(ToolName.WRITE_FILE, sandbox, context, path, work), sandbox.drainNotes());
+        } finally {
+            sandbox.writing.release();
+        }
+    }
+
+    private static <T> T run(ToolName name, Sandbox sandbox, CallContext context, GuestPath path, Work<T> work)
+            throws IOException, InterruptedException {
+        ToolPolicy tool = sandbox.runtime.policy().tool(name);
+        awaitTemplate(name, sandbox, context);
+        ToolSession session = sandbox.vms.obtain(name, context);
+        try (AuditTrail.Stay unused = session.trail().enter(context.call())) {
+            if (name.equals(ToolName.READ_FILE) && !isShared(tool, path)) {
+                session.useLayers(sandbox.layers(), true);
             }
+            session.refresh();
+            return work.run(session.agent().files());
+        } catch (AgentFailure e) {
+            List<String> refusals = session.drainRefusals();
+            if (e.errno() == Errno.EXDEV || e.errno() == Errno.EROFS) {
+                recordUnwritable(session, context, path, refusals);
+            }
+            List<String> sentences = new ArrayList<>(List.of(explain(tool, path, e)));
+            sentences.addAll(refusals);
+            sentences.addAll(sandbox.drainNotes());
+            throw new Fault(code(e.errno()), String.join(" ", sentences), e);
+        } catch (IOException e) {
+            throw session.lost(e);
+        } finally {
+            sandbox.vms.release(session);
+        }
+    }
+
+    /** These tools have no job to hand back. */
+    private static void awaitTemplate(ToolName name, Sandbox sandbox, CallContext context)
+            throws IOException, InterruptedException {
+        String template = sandbox.runtime.policy().tool(name).template();
+        if (!sandbox.hasUsed(template)) {
+            sandbox.runtime.templates().await(template, Job.CALL_PATIENCE.minusSeconds(10), context.progress());
         }
     }
 

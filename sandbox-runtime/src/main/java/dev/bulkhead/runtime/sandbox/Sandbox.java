@@ -53,6 +53,9 @@ final class Sandbox {
     /** One install at a time, since each builds on those before it. */
     final Semaphore installing = new Semaphore(1, true);
 
+    /** An edit reads a file and then writes it, and a write that came between would be lost. */
+    final Semaphore writing = new Semaphore(1, true);
+
     private final SandboxEvents events;
     private final DiskQuota quota;
     private final SandboxOwnership.Claim claim;

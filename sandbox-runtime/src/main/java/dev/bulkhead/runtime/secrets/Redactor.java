@@ -6,7 +6,9 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
 /** Takes secrets' values out of text: raw, URL- or JSON-escaped, and in base64. Safe for any thread. */
 public final class Redactor {
@@ -30,6 +32,37 @@ public final class Redactor {
     /** May return its argument. */
     public byte[] redact(byte[] bytes) {
         return known.get().isEmpty() ? bytes : new Scan().next(bytes, false);
+    }
+
+    /** Which of the bytes belong to a secret's value. */
+    public BitSet find(byte[] text) {
+        BitSet covered = new BitSet();
+        SecretEncodings spellings = known.get();
+        for (int at = 0; at < text.length; at++) {
+            for (SecretEncoding spelling : spellings.startingWith(text[at])) {
+                covered.set(at, Math.max(at, spelling.match(text, at, text.length, false)));
+            }
+        }
+        return covered;
+    }
+
+    /**
+     * A part of a text that is shown by lines. A value is taken out even if the part holds only some of it, and its
+     * line ends stay, so that the lines keep their numbers.
+     */
+    public byte[] redactLines(byte[] text, int from, int to) {
+        BitSet covered = find(text);
+        ByteArrayOutputStream out = new ByteArrayOutputStream(to - from);
+        int done = from;
+        for (int at = covered.nextSetBit(from); at >= 0 && at < to; at = covered.nextSetBit(done)) {
+            int end = covered.nextClearBit(at);
+            out.write(text, done, at - done);
+            out.writeBytes(redact(Arrays.copyOfRange(text, covered.previousClearBit(at) + 1, end)));
+            done = Math.min(end, to);
+            IntStream.range(at, done).filter(i -> text[i] == '\n').forEach(i -> out.write('\n'));
+        }
+        out.write(text, done, to - done);
+        return out.toByteArray();
     }
 
     /**

@@ -60,8 +60,9 @@ final class ToolsReader {
                     "hide",
                     "secrets",
                     "egress");
-    private static final AllowedKeys TOOLS =
-            AllowedKeys.of("execute", "read_file", "write_file", "install_package", "sandbox");
+    private static final AllowedKeys TOOLS = AllowedKeys.of(
+                    "execute", "read_file", "write_file", "install_package", "sandbox")
+            .refusing("edit_file has the settings of write_file. Put them there", "edit_file");
     private static final AllowedKeys MOUNT = AllowedKeys.of("host", "at", "access", "hide", "unprotect");
 
     private enum PackageAccess {

@@ -54,6 +54,11 @@ public record Mount(Path host, GuestPath at, Access access, List<HideGlob> hide,
                 writable ? Access.READ_WRITE : Access.READ_ONLY);
     }
 
+    /** Whether both put the same files at the same place. */
+    public boolean showsSameAs(Mount other) {
+        return host.equals(other.host) && at.equals(other.at);
+    }
+
     /** This mount, with more hidden. */
     public Mount hiding(List<HideGlob> more) {
         return new Mount(

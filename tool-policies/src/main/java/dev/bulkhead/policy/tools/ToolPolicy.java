@@ -128,6 +128,26 @@ public record ToolPolicy(
                 .toList();
     }
 
+    /** Whether every path that leads to a file for the other tool is sure to lead to the same file for this one. */
+    public boolean seesAllOf(ToolPolicy other) {
+        return template.equals(other.template)
+                && isolation == other.isolation
+                && volumes().equals(other.volumes())
+                && mounts.size() == other.mounts.size()
+                && mounts.stream()
+                        .allMatch(own -> other.mounts.stream()
+                                .anyMatch(theirs ->
+                                        own.showsSameAs(theirs) && theirs.hide().containsAll(own.hide())));
+    }
+
+    /** Whether the path is in the same volume or the same mount for both. Links and hidden files are not considered. */
+    public boolean sharesPlaceWith(ToolPolicy other, GuestPath path) {
+        Optional<Mount> theirs = other.mountAt(path);
+        return mountAt(path)
+                .map(own -> theirs.filter(own::showsSameAs).isPresent())
+                .orElseGet(() -> theirs.isEmpty() && workspace.canRead() && other.workspace.canRead());
+    }
+
     /** Whether its VM holds the value of a secret, and not just a placeholder. */
     public boolean holdsSecrets() {
         return secrets.stream().anyMatch(secret -> secret.inject() != Secret.Injection.PLACEHOLDER);

@@ -9,6 +9,10 @@ public record ToolName(String id) implements Comparable<ToolName> {
     public static final ToolName READ_FILE = new ToolName("read_file");
     public static final ToolName WRITE_FILE = new ToolName("write_file");
     public static final ToolName INSTALL_PACKAGE = new ToolName("install_package");
+
+    /** It has no VM and no settings of its own, so it is not one of {@link #BUILT_IN}. */
+    public static final String EDIT_FILE = "edit_file";
+
     public static final List<ToolName> BUILT_IN = List.of(EXECUTE, READ_FILE, WRITE_FILE, INSTALL_PACKAGE);
 
     public boolean isBuiltIn() {

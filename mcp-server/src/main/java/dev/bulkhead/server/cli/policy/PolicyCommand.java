@@ -102,7 +102,7 @@ public final class PolicyCommand {
             json.print(out(), explanation.text(), explanation.toMap());
             return 0;
         }
-        ToolName tool = Optional.of(new ToolName(toolName))
+        ToolName tool = Optional.of(policy.isEditFile(toolName) ? ToolName.WRITE_FILE : new ToolName(toolName))
                 .filter(policy.tools()::containsKey)
                 .orElseThrow(() -> new Fault(
                         Fault.Code.INVALID_ARGUMENT,

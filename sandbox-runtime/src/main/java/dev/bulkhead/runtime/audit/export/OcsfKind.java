@@ -44,7 +44,7 @@ record OcsfKind(EventClass eventClass, int activity, String activityName) {
             case "call.start", "call.end", "job.end" ->
                 switch (record.scope().tool()) {
                     case "read_file" -> EventClass.API.as(2, "Read");
-                    case "write_file" -> EventClass.API.as(3, "Update");
+                    case "write_file", "edit_file" -> EventClass.API.as(3, "Update");
                     default -> EventClass.API.as(OTHER, type);
                 };
             case "operator" -> EventClass.API.as(OTHER, type);
