@@ -46,6 +46,18 @@
       <artifactId>httpclient5</artifactId>
       <version>5.5.1</version>
     </dependency>
+    <!-- Only for the POM that every project inherits, which names Maven's default repository. -->
+    <dependency>
+      <groupId>org.apache.maven</groupId>
+      <artifactId>maven-model-builder</artifactId>
+      <version>3.9.12</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <!-- For diffs. -->
     <dependency>
       <groupId>org.eclipse.jgit</groupId>

@@ -1,8 +1,9 @@
-# base, with a JDK and Maven. Debian's Gradle is too old to read today's builds, so it is left out.
+# base, with a JDK, Maven and Debian's Gradle, which is version 4.4. docs/toolchains.md shows how to use a newer one.
 version: 1
 from: base
 apt:
   - default-jdk-headless
+  - gradle
   - maven
 environment:
   JAVA_HOME: /usr/lib/jvm/default-java

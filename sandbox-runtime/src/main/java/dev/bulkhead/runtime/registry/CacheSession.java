@@ -170,7 +170,7 @@ public final class CacheSession implements OriginService {
 
     /** The files that those variables name, made from the certificates that the guest is to trust. */
     public Map<GuestPath, byte[]> clientFiles(byte[] certificates) throws IOException {
-        return ClientVariables.files(registries, certificates);
+        return ClientVariables.files(template, registries, certificates);
     }
 
     /**

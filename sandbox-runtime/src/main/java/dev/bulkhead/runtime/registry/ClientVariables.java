@@ -1,5 +1,7 @@
 package dev.bulkhead.runtime.registry;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.templates.Template;
@@ -19,6 +21,18 @@ final class ClientVariables {
     private static final String CACHE = "http://" + Template.CACHE_HOST;
     private static final GuestPath JAVA_TRUST = GuestPath.parse("/run/bulkhead/ca-java.jks");
     private static final GuestPath CARGO_TRUST = GuestPath.parse("/run/bulkhead/ca-cargo.pem");
+
+    /** Cargo reads such a file in every folder above a project. A project's own wins, and lock files do not change. */
+    private static final GuestPath CARGO_SETTINGS = GuestPath.parse("/.cargo/config.toml");
+
+    /** For a Cargo that came after the template's build, so that the cache does not know the name that it would ask. */
+    private static final String CARGO_REPLACEMENT = """
+            [source.crates-io]
+            replace-with = "bulkhead"
+
+            [source.bulkhead]
+            registry = "sparse+%s/cargo/"
+            """.formatted(CACHE);
 
     private ClientVariables() {}
 
@@ -66,10 +80,14 @@ final class ClientVariables {
         return variables;
     }
 
-    static Map<GuestPath, byte[]> files(Registries registries, byte[] certificates) throws IOException {
+    static Map<GuestPath, byte[]> files(Template template, Registries registries, byte[] certificates)
+            throws IOException {
         Map<GuestPath, byte[]> files = new LinkedHashMap<>();
         if (registries.rules(PackageManager.CARGO).isOn()) {
             files.put(CARGO_TRUST, certificates);
+            if (registries.defaultOf(PackageManager.CARGO, template).isEmpty()) {
+                files.put(CARGO_SETTINGS, CARGO_REPLACEMENT.getBytes(UTF_8));
+            }
         }
         if (registries.rules(PackageManager.MAVEN).isOn()) {
             files.put(JAVA_TRUST, javaTrustStore(certificates));

@@ -48,7 +48,7 @@ final class Registries {
             case PIP -> Optional.of(template.defaultPip());
             case NPM -> Optional.of(template.defaultNpm());
             case APT -> Optional.empty();
-            case MAVEN -> defaultOf(DefaultRegistry.MAVEN, template);
+            case MAVEN -> defaultOf(DefaultRegistry.MAVEN, template).or(() -> Optional.of(MavenSuperPom.REPOSITORY));
             case GO -> defaultOf(DefaultRegistry.GO, template);
             case CARGO -> defaultOf(DefaultRegistry.CARGO, template);
         };

@@ -40,12 +40,16 @@ class ProjectNamesTest {
     }
 
     private void under(String yaml, Check check) throws Exception {
-        Files.writeString(folder.resolve("contents.txt"), """
+        under("""
                 registry maven https://maven.test/maven2
                 registry gradle-plugins https://plugins.test/m2
                 registry cargo https://crates.test/
                 registry go https://off
-                """);
+                """, yaml, check);
+    }
+
+    private void under(String contents, String yaml, Check check) throws Exception {
+        Files.writeString(folder.resolve("contents.txt"), contents);
         Policy policy = PolicyLoader.load(Files.writeString(folder.resolve("policy.yaml"), yaml));
         try (Egress egress = new Egress(policy, new SecretStore(policy, Map.of()));
                 PackageCache cache = new PackageCache(policy, egress, folder)) {
@@ -115,5 +119,24 @@ class ProjectNamesTest {
             assertThat(store.size()).isOne();
             assertThat(session.clientSettings().get("JAVA_TOOL_OPTIONS")).contains("trustStore=" + path);
         });
+    }
+
+    @Test
+    void aMavenOrACargoThatTheTemplateLacksFindsTheCacheToo() throws Exception {
+        try (ProjectRegistry registry = new ProjectRegistry()) {
+            registry.artifact("org.example:lib", "1", "jar", Instant.EPOCH);
+            String yaml = "{packages: {maven: {registry: '%s'}, cargo: }, tools: {execute: {packages: cache}}}"
+                    .formatted(registry.url());
+            byte[] certificates = new TestCa().pem().getBytes(UTF_8);
+            GuestPath settings = GuestPath.parse("/.cargo/config.toml");
+            under(yaml, session -> assertThat(session.clientFiles(certificates)).doesNotContainKey(settings));
+            under("", yaml, session -> {
+                assertThat(get(session, MavenSuperPom.REPOSITORY + "/org/example/lib/1/lib-1.jar"))
+                        .startsWith("HTTP/1.1 200");
+                assertThat(session.clientFiles(certificates).get(settings))
+                        .asString(UTF_8)
+                        .contains("sparse+http://" + Template.CACHE_HOST + "/cargo/");
+            });
+        }
     }
 }
