@@ -23,6 +23,9 @@ final class CacheActivity {
     private final Map<String, Set<String>> possibleDependents = new LinkedHashMap<>();
     private final Set<FetchedFile> fetched = new LinkedHashSet<>();
 
+    /** The paths that Go has tried as modules since the last drain, and whether each was one. */
+    private final Map<String, Boolean> guesses = new LinkedHashMap<>();
+
     private Optional<PackageAudit> record = Optional.empty();
 
     synchronized void recordTo(PackageAudit to) {
@@ -38,6 +41,20 @@ final class CacheActivity {
         if (subjectsOfProblems.size() > MOST_SENTENCES) {
             subjectsOfProblems.remove(subjectsOfProblems.keySet().iterator().next());
         }
+    }
+
+    synchronized void guessed(String path, boolean found) {
+        if (guesses.size() < MOST_PACKAGES) {
+            guesses.merge(path, found, Boolean::logicalOr);
+        }
+    }
+
+    /** Go tries every start of a package's path at once. Only the whole path is worth telling of, if none was found. */
+    private boolean isIdleGuess(String path) {
+        return !guesses.getOrDefault(path, true)
+                && guesses.entrySet().stream()
+                        .anyMatch(other -> other.getKey().startsWith(path + "/")
+                                || (other.getValue() && path.startsWith(other.getKey() + "/")));
     }
 
     synchronized void withheld(String name, String sentence) {
@@ -73,9 +90,11 @@ final class CacheActivity {
     /** Dependents are added only now, since apt may ask for a dependency before the package that needs it. */
     synchronized List<String> drainProblems() {
         List<String> sentences = subjectsOfProblems.entrySet().stream()
+                .filter(problem -> !isIdleGuess(problem.getValue()))
                 .map(problem -> problem.getKey() + neededBy(problem.getValue()))
                 .toList();
         subjectsOfProblems.clear();
+        guesses.clear();
         return sentences;
     }
 

@@ -101,6 +101,8 @@ final class GoRoutes implements ProjectRoutes {
         try {
             source.checkName(name);
         } catch (CacheProblem refusal) {
+            // As if it were found, so that the refusal is told and the guesses beside it are not.
+            source.journal().guessed(name, true);
             throw isNearAllowed(source.rules(), name) ? refusal.asMissing().untold() : refusal.asMissing();
         }
         try {
@@ -111,10 +113,12 @@ final class GoRoutes implements ProjectRoutes {
             } else {
                 exchange.respond(200, "application/json", source.page(path, LONGEST_FACT, source.what(name)));
             }
+            source.journal().guessed(name, true);
         } catch (CacheProblem problem) {
             if (problem.isFailure()) {
                 throw problem;
             }
+            source.journal().guessed(name, false);
             // Some proxies answer a path that is no module with 403.
             throw problem.isMissing() ? problem.untold() : problem.asMissing();
         }

@@ -97,4 +97,17 @@ class GoTest extends ProjectCacheTests {
         assertThat(status(LIB + "v1.10.0.zip")).isEqualTo(403);
         assertThat(registry.requests()).hasSize(2);
     }
+
+    @Test
+    void ofGuessesThatFailOnlyAWholePathWithNoModuleIsTold() throws Exception {
+        start("");
+        text(LIB + "list");
+        text(LIB + "v1.9.0.zip");
+        start("mode: cache-only");
+
+        for (String path : List.of("", "/!team", "/!team/lib", "/!team/lib/inner", "/other", "/other/inner")) {
+            get("example.org" + path + "/@v/list");
+        }
+        assertThat(cache.session.drainProblems()).singleElement().asString().contains("example.org/other/inner:");
+    }
 }
