@@ -15,6 +15,7 @@ type call struct {
 	finished chan struct{}
 	stdin    io.WriteCloser
 	over     atomic.Bool
+	attended bool
 
 	mu        sync.Mutex
 	changed   sync.Cond
@@ -71,15 +72,24 @@ func (c *call) follow(s *stream, p *process, offset int64) error {
 	case <-c.finished:
 	case <-s.ended:
 		// The host closes the stream as soon as it has the result, so a call that is over is left alone.
-		if s.reason() != errSuspended && !c.over.Load() {
-			c.mu.Lock()
-			c.abandoned = true
-			c.changed.Broadcast()
-			c.mu.Unlock()
-			_, _ = killGroup(s, groupRequest{p.group})
+		if s.reason() != errSuspended {
+			c.abandon(s, p)
+		} else if c.attended {
+			time.AfterFunc(followPatience, func() { c.abandon(s, p) })
 		}
 	}
 	return errAnswered
+}
+
+// abandon kills the process's group, unless a later stream follows the call.
+func (c *call) abandon(s *stream, p *process) {
+	c.mu.Lock()
+	if c.stream == s && !c.over.Load() {
+		c.abandoned = true
+		c.changed.Broadcast()
+		defer func() { _ = grouping.kill(p.group()) }()
+	}
+	c.mu.Unlock()
 }
 
 // feed passes input on. Streams from before a suspension may still hold input that the program has not
@@ -119,6 +129,8 @@ func (c *call) complete(p *process, resident bool) {
 		case reply, result.Running = <-p.replies:
 		case <-p.ended:
 		}
+	} else if p.reusable != nil {
+		result = p.awaitTurn()
 	}
 	if !result.Running {
 		<-p.ended
@@ -127,19 +139,27 @@ func (c *call) complete(p *process, resident bool) {
 			result.Signal = int(p.status.Signal())
 			result.Code = 128 + result.Signal
 		}
-		p.reply.flush()
+	}
+	if !resident || !result.Running {
+		p.reply.flush(0)
 		reply = p.takeReply()
 	}
+	if !result.Running && p.reusable != nil && !p.reusable.hasReadScript() {
+		reply = []byte(notTaken)
+	}
 	c.stdin.Close()
-	p.stdout.flush()
-	p.stderr.flush()
+	p.flushOutput()
 	for ; len(reply) > chunkSize; reply = reply[chunkSize:] {
 		c.send(tagReply, reply[:chunkSize])
 	}
 	if len(reply) > 0 {
 		c.send(tagReply, reply)
 	}
-	result.Usage = measureUsage()
+	if result.Running && p.reusable != nil {
+		p.startWaiting()
+	} else {
+		result.Usage = measureUsage()
+	}
 	encoded, _ := json.Marshal(result)
 	c.over.Store(true)
 	c.send(tagResult, encoded)

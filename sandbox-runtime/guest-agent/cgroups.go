@@ -20,7 +20,13 @@ const memoryReserve = 24 << 20
 type controlGroups struct {
 	sync.Mutex
 	memoryEvents, forkEvents *os.File
-	members                  map[string]*os.File
+	byName                   map[string]controlGroup
+}
+
+// A controlGroup's folder has its first name, since the kernel renames none.
+type controlGroup struct {
+	folder  string
+	members *os.File
 }
 
 func startGroups() error {
@@ -34,7 +40,7 @@ func startGroups() error {
 	if err := writeSetting(groupRoot+"/memory.max", strconv.Itoa(available-memoryReserve)); err != nil {
 		return err
 	}
-	groups := &controlGroups{members: map[string]*os.File{}}
+	groups := &controlGroups{byName: map[string]controlGroup{}}
 	var err error
 	if groups.memoryEvents, err = openPlain(groupRoot+"/memory.events", syscall.O_RDONLY, 0); err != nil {
 		return err
@@ -68,13 +74,27 @@ func (g *controlGroups) join(name string, pid int) error {
 		_ = syscall.Rmdir(groupRoot + "/" + name)
 		return err
 	}
-	g.members[name] = members
+	g.byName[name] = controlGroup{groupRoot + "/" + name, members}
 	_, err = members.WriteString(strconv.Itoa(pid))
 	return err
 }
 
-func (*controlGroups) kill(name string) error {
-	folder := groupRoot + "/" + name
+func (g *controlGroups) rename(name, newName string) {
+	g.Lock()
+	defer g.Unlock()
+	if group, known := g.byName[name]; known {
+		delete(g.byName, name)
+		g.byName[newName] = group
+	}
+}
+
+func (g *controlGroups) kill(name string) error {
+	g.Lock()
+	folder := g.byName[name].folder
+	g.Unlock()
+	if folder == "" {
+		return nil
+	}
 	if err := writeSetting(folder+"/cgroup.kill", "1"); err != nil && !os.IsNotExist(err) {
 		return err
 	}
@@ -94,12 +114,12 @@ func (g *controlGroups) measure() usage {
 		RefusedForks: numberAfter(bytes.Fields(reread(g.forkEvents)), "max"),
 		Groups:       map[string]int{},
 	}
-	for name, members := range g.members {
-		if count := bytes.Count(reread(members), []byte{'\n'}); count > 0 || syscall.Rmdir(groupRoot+"/"+name) == syscall.EBUSY {
+	for name, group := range g.byName {
+		if count := bytes.Count(reread(group.members), []byte{'\n'}); count > 0 || syscall.Rmdir(group.folder) == syscall.EBUSY {
 			found.Groups[name] = count
 		} else {
-			members.Close()
-			delete(g.members, name)
+			group.members.Close()
+			delete(g.byName, name)
 		}
 	}
 	return found

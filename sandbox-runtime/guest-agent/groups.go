@@ -16,6 +16,7 @@ type grouper interface {
 	start(user uint32, spawn func(syscall.SysProcAttr))
 	// join makes a group for a program that has not begun to run.
 	join(name string, pid int) error
+	rename(name, newName string)
 	// kill returns when the group's processes are gone, or after two seconds.
 	kill(name string) error
 	// measure counts the processes of each group, and removes the groups that have none.
@@ -51,6 +52,9 @@ func reportUsage(*stream, struct{}) (any, error) { return measureUsage(), nil }
 
 func measureUsage() usage {
 	found := grouping.measure()
+	if p := waiting.Load(); p != nil && found.Groups[p.group()] == 1 {
+		delete(found.Groups, p.group())
+	}
 	var disk syscall.Statfs_t
 	if syscall.Statfs(ownDisk, &disk) == nil && disk.Ffree > 0 {
 		found.DiskFree = int64(disk.Bavail) * disk.Bsize

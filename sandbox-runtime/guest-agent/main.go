@@ -15,10 +15,14 @@ import (
 type operation func(s *stream, request []byte) (any, error)
 
 var operations = map[string]operation{
-	"prepare":   typed(prepare),
-	"fuse":      typed(relayFuse),
-	"refresh":   typed(refreshFuse),
-	"run":       typed(run),
+	"prepare": typed(prepare),
+	"fuse":    typed(relayFuse),
+	"refresh": typed(refreshFuse),
+	"run":     typed(run),
+	"rerun":   typed(rerun),
+	// An agent that knows no terminals would ignore the field in a run, but refuses this name.
+	"terminal":  typed(run),
+	"resize":    typed(resize),
 	"ask":       typed(ask),
 	"alive":     typed(isAlive),
 	"watch":     typed(watch),

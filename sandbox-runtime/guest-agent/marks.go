@@ -94,6 +94,17 @@ func (m *marks) join(name string, pid int) error {
 	return nil
 }
 
+func (m *marks) rename(name, newName string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for number, known := range m.names {
+		if known == name {
+			m.names[number], m.namespaces[newName] = newName, m.namespaces[name]
+			delete(m.namespaces, name)
+		}
+	}
+}
+
 // members lists each group's processes. The caller holds the lock.
 func (m *marks) members() map[string][]int {
 	found := map[string][]int{}

@@ -1,81 +1,77 @@
 package main
 
 import (
-	"errors"
-	"io"
 	"os"
 	"sync"
 	"syscall"
-	"time"
 	"unsafe"
 )
 
 var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
-// An output drains one of a program's pipes for as long as anyone writes to it.
+// An output drains one of a program's pipes, or its terminal, for as long as anyone writes to it.
 type output struct {
-	pipe    *os.File
-	take    func([]byte)
-	flushed chan struct{}
+	raw  syscall.RawConn
+	take func([]byte)
+	// forwarding is held from a read until its bytes have been taken.
+	forwarding sync.Mutex
 }
 
 func newOutput(pipe *os.File, take func([]byte)) *output {
-	o := &output{pipe: pipe, take: take, flushed: make(chan struct{}, 1)}
-	go o.pump()
+	raw, _ := pipe.SyscallConn()
+	o := &output{raw: raw, take: take}
+	go func() {
+		defer pipe.Close()
+		_ = raw.Read(o.pump)
+	}()
 	return o
 }
 
-func (o *output) pump() {
-	defer close(o.flushed)
-	defer o.pipe.Close()
-	buffer := chunks.Get().(*[chunkSize]byte)
-	defer chunks.Put(buffer)
+// pump returns false to wait for more.
+func (o *output) pump(fd uintptr) bool {
 	for {
-		size, err := o.pipe.Read(buffer[:])
-		_, _ = o.Write(buffer[:size])
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			_ = o.pipe.SetReadDeadline(time.Time{})
-			_, _ = io.CopyBuffer(o, io.LimitReader(o.pipe, o.waiting()), buffer[:])
-			o.flushed <- struct{}{}
-		} else if err != nil {
-			return
+		o.forwarding.Lock()
+		size, err := o.forward(fd)
+		o.forwarding.Unlock()
+		if size <= 0 && err != syscall.EINTR {
+			return err != syscall.EAGAIN
 		}
 	}
 }
 
-func (o *output) Write(data []byte) (int, error) {
-	if len(data) > 0 {
-		o.take(data)
+func (o *output) forward(fd uintptr) (int, error) {
+	buffer := chunks.Get().(*[chunkSize]byte)
+	defer chunks.Put(buffer)
+	size, err := syscall.Read(int(fd), buffer[:])
+	if size > 0 {
+		o.take(buffer[:size])
 	}
-	return len(data), nil
+	return size, err
 }
 
-func (o *output) waiting() int64 {
-	var count int32
-	if raw, err := o.pipe.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _ = ioctl(fd, syscall.TIOCINQ, unsafe.Pointer(&count)) })
+// flush forwards what has been written so far. It does not wait for the end, since a background child may
+// hold the pipe open. uncounted is the most that the kernel may hold beyond what it says.
+func (o *output) flush(uncounted int) {
+	if o == nil {
+		return
 	}
-	return int64(count)
-}
-
-// flush forwards what is in the pipe now. It does not wait for the pipe's end, which a background
-// child may hold open.
-func (o *output) flush() {
-	_ = o.pipe.SetReadDeadline(time.Unix(1, 0))
-	<-o.flushed
-}
-
-func openNull() (uintptr, error) {
-	fd, err := syscall.Open("/dev/null", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
-	return uintptr(fd), err
+	o.forwarding.Lock()
+	defer o.forwarding.Unlock()
+	_ = o.raw.Control(func(fd uintptr) {
+		var count int32
+		_ = ioctl(fd, syscall.TIOCINQ, unsafe.Pointer(&count))
+		for left, size := int(count)+uncounted, 1; left > 0 && size > 0; left -= size {
+			size, _ = o.forward(fd)
+		}
+	})
 }
 
 // newPipe returns the agent's end and the program's end. The program's end blocks, and belongs to its
 // user so that /dev/stdout can be opened.
-func newPipe(user uint32, programReads bool) (*os.File, uintptr, error) {
+func newPipe(user uint32, programReads bool) (*os.File, *os.File, error) {
 	var ends [2]int
 	if err := syscall.Pipe2(ends[:], syscall.O_CLOEXEC); err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
 	ours, theirs := ends[0], ends[1]
 	if programReads {
@@ -83,5 +79,11 @@ func newPipe(user uint32, programReads bool) (*os.File, uintptr, error) {
 	}
 	_ = syscall.Fchown(theirs, int(user), int(user))
 	_ = syscall.SetNonblock(ours, true)
-	return os.NewFile(uintptr(ours), "pipe"), uintptr(theirs), nil
+	return os.NewFile(uintptr(ours), "pipe"), os.NewFile(uintptr(theirs), "pipe"), nil
+}
+
+func closeAll(files []*os.File) {
+	for _, file := range files {
+		file.Close()
+	}
 }

@@ -15,7 +15,7 @@ const maxReply = 32 << 20
 // replies, each ended by a zero byte, at 4. A resident process serves many calls, and reads their
 // requests from descriptor 0.
 type process struct {
-	group          string
+	name           atomic.Value
 	user           uint32
 	pid            int
 	input          *os.File
@@ -24,62 +24,134 @@ type process struct {
 	unfinished     []byte
 	replies        chan []byte
 	call           atomic.Pointer[call]
+	// terminal, if it has one, stands for the input and both outputs.
+	terminal *os.File
+	reusable *reusable
 
 	ended  chan struct{}
 	status syscall.WaitStatus
 }
 
 // processes holds, by group, those that the host may still ask about.
-var processes sync.Map
+var processes = struct {
+	sync.Mutex
+	byGroup map[string]*process
+}{byGroup: map[string]*process{}}
 
 func findProcess(group string) (*process, error) {
-	if p, known := processes.Load(group); known {
-		return p.(*process), nil
+	processes.Lock()
+	defer processes.Unlock()
+	if p, known := processes.byGroup[group]; known {
+		return p, nil
 	}
 	return nil, syscall.ESRCH
 }
 
+func (p *process) group() string { return p.name.Load().(string) }
+
+func (p *process) hasEnded() bool {
+	select {
+	case <-p.ended:
+		return true
+	default:
+		return false
+	}
+}
+
+// rename gives the process and its group to another call, unless it has ended.
+func (p *process) rename(group string, next *call) bool {
+	processes.Lock()
+	defer processes.Unlock()
+	if p.hasEnded() {
+		return false
+	}
+	grouping.rename(p.group(), group)
+	delete(processes.byGroup, p.group())
+	p.name.Store(group)
+	p.call.Store(next)
+	processes.byGroup[group] = p
+	return true
+}
+
+// descriptors holds the two ends of what a program gets, by its number for each. One file can have several.
+type descriptors struct{ ours, theirs [6]*os.File }
+
+func (d *descriptors) open(s *stream, request runRequest) (err error) {
+	if d.theirs[3], err = receiveScript(s); err != nil {
+		return err
+	}
+	pipes := []int{0, 1, 2, 4}
+	if request.Terminal != nil {
+		d.ours[1], d.theirs[1], err = openTerminal(request.User, *request.Terminal)
+		d.theirs[0], d.theirs[2], pipes = d.theirs[1], d.theirs[1], pipes[3:]
+	} else if request.NoInput {
+		d.theirs[0], err = openPlain("/dev/null", syscall.O_RDONLY, 0)
+		pipes = pipes[1:]
+	}
+	for _, number := range pipes {
+		if err == nil {
+			d.ours[number], d.theirs[number], err = newPipe(request.User, number == 0)
+		}
+	}
+	return err
+}
+
+func (d *descriptors) numbers() (numbers []uintptr) {
+	for _, file := range d.theirs {
+		if file != nil {
+			numbers = append(numbers, file.Fd())
+		}
+	}
+	return numbers
+}
+
 // startProcess reads the script from the stream. The call is in place before any output can arrive.
 func startProcess(s *stream, request runRequest, first *call) (*process, error) {
-	script, err := receiveScript(s)
-	if err != nil {
-		return nil, err
-	}
-	defer script.Close()
-	var ours []*os.File
-	var theirs []uintptr
-	for i := 0; i < 4 && err == nil; i++ {
-		var our *os.File
-		var their uintptr
-		if i == 0 && request.NoInput {
-			their, err = openNull()
-		} else {
-			our, their, err = newPipe(request.User, i == 0)
-		}
-		if err == nil {
-			defer syscall.Close(int(their))
-			ours, theirs = append(ours, our), append(theirs, their)
+	var d descriptors
+	defer func() { closeAll(d.theirs[:]) }()
+	p := &process{user: request.User, replies: make(chan []byte, 1), ended: make(chan struct{})}
+	p.name.Store(request.Group)
+	err := d.open(s, request)
+	if err == nil && request.Reusable {
+		if p.reusable, d.theirs[5], err = newReusable(d.theirs[3], []*os.File{d.theirs[1], d.theirs[2]}); err == nil {
+			d.ours[5] = p.reusable.control
 		}
 	}
-	p := &process{group: request.Group, user: request.User, replies: make(chan []byte, 1), ended: make(chan struct{})}
 	if err == nil {
-		err = spawn(p, request, []uintptr{theirs[0], theirs[1], theirs[2], script.Fd(), theirs[3]})
+		err = spawn(p, request, d.numbers())
 	}
 	if err != nil {
-		for _, our := range ours {
-			our.Close()
-		}
+		closeAll(d.ours[:])
 		return nil, err
 	}
-	if first != nil && !request.NoInput {
-		first.stdin = ours[0]
+	if request.Reusable {
+		d.theirs[1], d.theirs[2], d.theirs[3] = nil, nil, nil
+	}
+	if request.Terminal != nil {
+		p.terminal, first.stdin = d.ours[1], keyboard{d.ours[1]}
+		// A terminal that nobody has open reads as ended, though the program can open /dev/tty again.
+		p.input, d.theirs[0], d.theirs[1], d.theirs[2] = d.theirs[0], nil, nil, nil
+	} else if p.input = d.ours[0]; first != nil && p.input != nil {
+		first.stdin = p.input
 	}
 	p.call.Store(first)
-	p.input, p.reply = ours[0], newOutput(ours[3], p.collectReply)
-	p.stdout, p.stderr = newOutput(ours[1], p.forwardAs(tagData)), newOutput(ours[2], p.forwardAs(tagStderr))
-	processes.Store(p.group, p)
+	p.reply, p.stdout = newOutput(d.ours[4], p.collectReply), newOutput(d.ours[1], p.forwardAs(tagData))
+	if d.ours[2] != nil {
+		p.stderr = newOutput(d.ours[2], p.forwardAs(tagStderr))
+	}
+	processes.Lock()
+	processes.byGroup[request.Group] = p
+	processes.Unlock()
 	go p.forgetWhenDone()
 	return p, nil
+}
+
+func (p *process) flushOutput() {
+	if p.terminal != nil {
+		p.stdout.flush(terminalBuffer)
+	}
+	p.stdout.flush(0)
+	p.stderr.flush(0)
 }
 
 // forwardAs sends output to the call in progress. Between calls it is dropped, so that a child that
@@ -120,11 +192,22 @@ func (p *process) takeReply() []byte {
 // forgetWhenDone waits until the process has ended and the host has its last result.
 func (p *process) forgetWhenDone() {
 	<-p.ended
-	if c := p.call.Load(); c != nil {
+	processes.Lock()
+	c := p.call.Load()
+	processes.Unlock()
+	if c != nil {
 		<-c.finished
 	}
-	processes.Delete(p.group)
+	processes.Lock()
+	if processes.byGroup[p.group()] == p {
+		delete(processes.byGroup, p.group())
+	}
+	processes.Unlock()
 	p.input.Close()
+	if p.reusable != nil {
+		waiting.CompareAndSwap(p, nil)
+		p.reusable.close()
+	}
 }
 
 // receiveScript stores the script in memory, so that a full disk does not keep it from running.

@@ -18,6 +18,11 @@ type runRequest struct {
 	Resident bool     `json:"resident"`
 	// NoInput gives the program /dev/null to read.
 	NoInput bool `json:"noInput"`
+	// Reusable lets the program stay after its call, for rerun.
+	Reusable bool          `json:"reusable"`
+	Terminal *terminalSize `json:"terminal"`
+	// Attended ends the program if the host does not follow it soon after a suspension.
+	Attended bool `json:"attended"`
 }
 
 // run starts a program. The stream brings its script and then its input. A resident program is only
@@ -32,6 +37,7 @@ func run(s *stream, request runRequest) (any, error) {
 		return nil, err
 	}
 	c := newCall()
+	c.attended = request.Attended
 	p, err := startProcess(s, request, c)
 	if err != nil {
 		return nil, err
@@ -42,15 +48,7 @@ func run(s *stream, request runRequest) (any, error) {
 
 func isAlive(_ *stream, request groupRequest) (any, error) {
 	p, err := findProcess(request.Group)
-	if err != nil {
-		return false, nil
-	}
-	select {
-	case <-p.ended:
-		return false, nil
-	default:
-		return true, nil
-	}
+	return err == nil && !p.hasEnded(), nil
 }
 
 // watch answers when a program has ended, which spares the host asking before each call.

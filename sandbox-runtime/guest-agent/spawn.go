@@ -37,6 +37,15 @@ func reapChildren() {
 	}
 }
 
+// killAlone holds the lock so that the process's number cannot have gone to another.
+func (p *process) killAlone() {
+	children.Lock()
+	defer children.Unlock()
+	if children.waiting[p.pid] == p {
+		_ = syscall.Kill(p.pid, syscall.SIGKILL)
+	}
+}
+
 // spawn starts a program in a new group. The program is traced just long enough to stop it before its
 // first instruction and move it there.
 //
@@ -50,7 +59,7 @@ func spawn(p *process, request runRequest, fds []uintptr) (err error) {
 }
 
 func spawnWith(attributes syscall.SysProcAttr, p *process, request runRequest, fds []uintptr) error {
-	attributes.Setsid, attributes.Ptrace = true, true
+	attributes.Setsid, attributes.Ptrace, attributes.Setctty = true, true, request.Terminal != nil
 	pid, err := syscall.ForkExec(request.Argv[0], request.Argv, &syscall.ProcAttr{Dir: "/", Env: request.Env, Files: fds, Sys: &attributes})
 	if err != nil {
 		return fmt.Errorf("start %s: %w", request.Argv[0], err)

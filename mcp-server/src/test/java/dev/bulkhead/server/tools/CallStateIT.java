@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.bulkhead.server.support.SharedRig;
 import dev.bulkhead.server.support.TestClient.Answer;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** One case of each kind in a VM. ShellTest and PythonExtrasIT have the rest, where they are quicker. */
@@ -31,6 +32,51 @@ class CallStateIT extends SharedRig {
         rig.ok("sandbox", "action", "pause");
         assertThat(rig.out("f 42; kill -USR1 $$; ulimit -n; map[k]=v; false | true; say $? ${!map[@]}"))
                 .isEqualTo("number\ncaught\n99\n1 k");
+    }
+
+    @Test
+    void bashStaysForTheNextCallWhichFindsOnlyWhatANewOneWould() {
+        String first = rig.out("echo $$");
+        rig.out("mkdir d; cd d; X=1; f() { echo f; }; set -o pipefail; getopts a o -a; false || :");
+        assertThat(rig.execute("/bin/false").text()).isEqualTo("[exit code 1]");
+        rig.out("rmdir ../d; mkdir ../d; touch ../d/new");
+        assertThat(rig.out("echo $? $$ $X $(f) $OPTIND $OLDPWD *")).isEqualTo("0 " + first + " 1 f 1 /workspace new");
+        assertThat(rig.execute("true\nnone", "cwd", "/tmp").text()).contains("line 2: none: command not found");
+        assertThat(rig.out("echo $$ $PWD")).isEqualTo(first + " /tmp");
+
+        String look = "echo \"$- [$!] $TOKEN\"; ulimit -Hn; trap -p EXIT; type -t read; head -1; echo /dev/fd/*; "
+                + "grep flags /proc/self/fdinfo/1";
+        String clean = rig.out(look);
+        for (String code : List.of(
+                "set -e",
+                "exec 9</etc/passwd",
+                "exec </etc/passwd",
+                "exec >/dev/null 2>&1",
+                "trap 'echo bye' EXIT",
+                "enable -n read",
+                "ulimit -n 100",
+                "readonly TOKEN=other",
+                "true & wait",
+                "perl -MFcntl -e 'fcntl STDOUT, F_SETFL, O_NONBLOCK'",
+                "echo con'tinue' >/var/tmp/c; . /var/tmp/c",
+                "echo br'eak' >/var/tmp/c; . /var/tmp/c")) {
+            rig.out("ulimit -Sn hard");
+            rig.out(code);
+            assertThat(rig.out(look)).as(code).isEqualTo(clean);
+        }
+        assertThat(rig.out("break 2>/dev/null; echo on")).isEqualTo("on");
+        rig.out("setsid -f sh -c 'while :; do echo old; sleep 0.01; done'");
+        assertThat(rig.out("sleep 0.2; pkill -x sh")).isEmpty();
+    }
+
+    @Test
+    void aWaitingBashThatIsKilledOrStoppedCostsTheNextCallNothing() {
+        for (String signal : List.of("KILL", "STOP")) {
+            String waiting = rig.out("N=$((N + 1)); echo $$");
+            rig.out("kill -%s %s".formatted(signal, waiting), "stdin", "");
+            assertThat(rig.out("echo $N >>counts; echo $$")).isNotEqualTo(waiting);
+        }
+        assertThat(rig.out("cat counts")).isEqualTo("1\n2");
     }
 
     @Test

@@ -1,6 +1,7 @@
 package dev.bulkhead.runtime.execution;
 
 import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.host.Resources;
@@ -12,10 +13,13 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /**
- * bash's lasting state. Each call is a new bash that loads the state and writes it back as it ends, so
- * nothing that one call does can hang the next.
+ * bash's lasting state. Each call writes it back as it ends, and any new bash can load it, so no call depends on
+ * the bash of the one before.
  */
 final class Shell {
+    /** The reply of a call that has changed nothing. */
+    static final String UNCHANGED = "unchanged";
+
     private static final int MAX_STATE = 1 << 20;
     private static final String FOLDER_GONE = "gone" + ShellState.BREAK + ShellState.ENTER;
 
@@ -39,8 +43,12 @@ final class Shell {
         return state.stored();
     }
 
-    /** A command, and the version of the state that it starts from. */
-    record Launch(GuestCommand command, String version) {}
+    /**
+     * A command, and the state that it starts from.
+     *
+     * @param mayStay whether its bash could take further calls
+     */
+    record Launch(GuestCommand command, ShellState state, String version, boolean mayStay) {}
 
     synchronized Launch launch(
             CodeRequest code,
@@ -54,11 +62,14 @@ final class Shell {
         environment.putAll(granted);
         Map<String, String> usual = new LinkedHashMap<>(defaults);
         usual.putAll(granted);
+        // Staying takes two more descriptors, for which a limit may leave no room.
+        boolean mayStay = !code.takesInput() && !state.modes().contains("ulimit");
         String script = String.join(
                 "\0",
                 WRAPPER,
                 ShellState.BREAK,
                 String.join("|", granted.keySet()),
+                mayStay ? "stay" : "",
                 code.cwd().map(GuestPath::toString).orElse(""),
                 state.folder(),
                 state.definitions() + variables.script(state.definitions(), usual),
@@ -67,25 +78,40 @@ final class Shell {
                 code.source());
         return new Launch(
                 new GuestCommand(List.of("/bin/bash", "-c", LOADER, "bash"), environment, user, script),
-                version(state));
+                state,
+                version(state),
+                mayStay);
+    }
+
+    /** What a bash that waits in this state reads in place of a launch's script. */
+    static String nextScript(CodeRequest code, ShellState state) {
+        boolean stateless = code.cwd().isEmpty() && StatelessCode.matches(code.source(), state);
+        return String.join(
+                "\0", code.cwd().map(GuestPath::toString).orElse(""), code.source(), stateless ? "stateless" : "");
     }
 
     /**
      * Keeps what a {@code lasting} call left, if it changed anything: the last call to change the state wins.
+     *
+     * @return the state in which the call's own bash ended, if it told that
      */
-    synchronized void conclude(
+    synchronized Optional<ShellState> conclude(
             String startedFrom, boolean lasting, int exitCode, String reply, Consumer<String> notes) {
         if (reply.startsWith(FOLDER_GONE)) {
             leave(reply.substring(FOLDER_GONE.length()), notes);
+        } else if (reply.equals(Agent.NOT_TAKEN)) {
+            notes.accept("The code was not run, since its shell ended first.");
         } else if (lasting) {
             Optional<ShellState> left = ShellState.ofReply(reply);
             if (left.isPresent()) {
                 keep(startedFrom, left.get(), notes);
+                return left;
             } else if (reply.isEmpty() && exitCode < 128) {
                 notes.accept("This call's changes to the shell were not kept. That happens after exec, and after an"
                         + " early exit of code that sets an EXIT trap.");
             }
         }
+        return Optional.empty();
     }
 
     private void leave(String folder, Consumer<String> notes) {

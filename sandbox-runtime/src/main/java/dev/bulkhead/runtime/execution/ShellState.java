@@ -33,6 +33,8 @@ record ShellState(String folder, String definitions, String hooks, String modes)
     /** A new shell has these, so their absence has to be restored too. */
     private static final List<String> PRESET = List.of("IFS", "LANG", "OLDPWD", "PATH", "PS4", "SHELL", "TERM");
 
+    private static final Pattern OWN_FUNCTION = Pattern.compile("(?msd)^__bh_\\w+ \\(\\) \n.*?^}\n");
+
     private static final Pattern DECLARATION = Pattern.compile("declare -(\\S+) (\\w+)(=?)");
     private static final List<String> FIRST_SET_OPTIONS = List.of("braceexpand", "hashall", "interactive-comments");
     /** With {@code set -e}, these are one script's preamble. Programs send that with each call, and expect it to end there. */
@@ -65,7 +67,7 @@ record ShellState(String folder, String definitions, String hooks, String modes)
         return Optional.of(new ShellState(
                 parts.get(4),
                 // Variables come last, since POSIXLY_CORRECT changes which functions can be defined.
-                parts.get(6) + variables(parts.get(5), granted),
+                OWN_FUNCTION.matcher(parts.get(6)).replaceAll("") + variables(parts.get(5), granted),
                 words(parts.get(2), "[: ]").contains("errexit") ? "" : parts.get(0),
                 parts.get(1) + options(parts.get(2))));
     }

@@ -32,6 +32,9 @@ public final class Agent {
     /** A saved VM holds its agent, and can be resumed only by a host that speaks the same version. */
     public static final int PROTOCOL = Channel.VERSION;
 
+    /** The reply of a reusable program that has ended without reading its script. */
+    public static final String NOT_TAKEN = "not taken";
+
     private static final SecureRandom RANDOM = new SecureRandom();
 
     private final NetworkAcceptor acceptor = new NetworkAcceptor();
@@ -98,6 +101,19 @@ public final class Agent {
                 send("run", describe(command, group).put("noInput", !input), command.script()), group, input);
     }
 
+    /** Starts a program, with no input, that may wait for a {@link #rerun}. Its exit then says that it is running. */
+    public GuestProcess startReusable(GuestCommand command, String group) throws IOException, InterruptedException {
+        ObjectNode arguments = describe(command, group).put("noInput", true).put("reusable", true);
+        return new GuestProcess(send("run", arguments, command.script()), group, false);
+    }
+
+    /** Gives a new script and a new group to the program whose last group was {@code from}. */
+    public GuestProcess rerun(String from, String group, String script) throws IOException, InterruptedException {
+        ObjectNode arguments =
+                AgentRequest.arguments().put("from", from).put("group", group).put("now", now());
+        return new GuestProcess(send("rerun", arguments, script), group, false);
+    }
+
     /** Starts a program that serves many requests, and returns its group. */
     public String startResident(GuestCommand command) throws IOException, InterruptedException {
         String group = newGroup();
@@ -135,7 +151,7 @@ public final class Agent {
         return new GuestProcess(new AgentRequest(channel, "follow", arguments), group, true);
     }
 
-    private static String newGroup() {
+    public static String newGroup() {
         return HexFormat.of().toHexDigits(RANDOM.nextLong());
     }
 

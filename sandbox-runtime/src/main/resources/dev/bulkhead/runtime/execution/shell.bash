@@ -1,13 +1,17 @@
 # Runs one call's code between loading and saving the shell's state. These lines are joined into one,
-# so each statement ends in a semicolon. After them, descriptor 3 holds eight texts with zero bytes between:
-# the line that parts the reply's sections, the granted variables' names, the call's own folder, the four
-# scripts of a ShellState, and the code. The reply goes to descriptor 4, and ShellState reads it.
-# shellcheck shell=bash disable=SC2016,SC2064,SC2154
+# so each statement ends in a semicolon. After them, descriptor 3 holds nine texts with zero bytes between:
+# the line that parts the reply's sections, the granted variables' names, whether this shell may stay, the call's
+# own folder, the four scripts of a ShellState, and the code. The reply goes to descriptor 4, and ShellState reads it.
+# A shell that may stay has a socket at descriptor 5, which reuse.go describes.
+# shellcheck shell=bash disable=SC2016,SC2064,SC2154,SC2206,SC2317
 mapfile -t -d '' -u 3 __bh_;
-__bh_break=${__bh_[0]} __bh_granted=${__bh_[1]} __bh_cwd=${__bh_[2]} __bh_folder=${__bh_[3]};
-__bh_definitions=${__bh_[4]} __bh_hooks=${__bh_[5]} __bh_modes=${__bh_[6]} __bh_code=${__bh_[7]};
+__bh_break=${__bh_[0]} __bh_granted=${__bh_[1]} __bh_cwd=${__bh_[3]} __bh_folder=${__bh_[4]};
+__bh_definitions=${__bh_[5]} __bh_hooks=${__bh_[6]} __bh_modes=${__bh_[7]} __bh_code=${__bh_[8]};
+__bh_given=(${__bh_granted//|/ });
+exec {__bh_reply}>&4 {__bh_out}>&1 {__bh_err}>&2 4>&-;
+[[ -z ${__bh_[2]} || ! -e /dev/fd/5 ]] || exec {__bh_script}<&3 {__bh_control}<&5;
+exec 3<&- 5<&-;
 unset __bh_;
-exec {__bh_reply}>&4 {__bh_out}>&1 {__bh_err}>&2 3<&- 4>&-;
 if ! eval "$__bh_folder" 2>/dev/null && [[ -z $__bh_cwd ]]; then
   printf 'gone%s%s\0' "$__bh_break" "$__bh_folder" >&"$__bh_reply";
   exit 1;
@@ -33,7 +37,7 @@ __bh_drop_locals() {
 __bh_print_limits() {
   builtin mapfile __bh_now </proc/self/limits;
   [[ ${__bh_now[*]} != "${__bh_limits[*]}" ]] || return 0;
-  __bh_i=0;
+  __bh_i=0 __bh_limited=1;
   for __bh_name in t f d s c m u n l v x i q e r R; do
     ((++__bh_i));
     [[ ${__bh_now[__bh_i]} != *'open files'+(' ')?(1)[0-9]' '* ]] || continue;
@@ -44,14 +48,14 @@ __bh_print_limits() {
   done;
 };
 __bh_save() {
-  builtin unset -v __bh_definitions __bh_code __bh_names __bh_end;
+  builtin unset -v __bh_definitions __bh_code __bh_names;
   builtin printf %s "$__bh_break";
   builtin set -B;
   builtin trap -p {1..64};
   __bh_print_limits;
   builtin printf %s "$__bh_break" "$__bh_options" "$__bh_break" "$__bh_granted" "$__bh_break";
   builtin printf 'builtin cd -- %q%s' "$PWD" "$__bh_break";
-  builtin unset -v __bh_limits __bh_now;
+  builtin unset -v __bh_now;
   builtin declare -p;
   builtin printf '%s' "$__bh_break";
   builtin set +o posix;
@@ -62,18 +66,53 @@ __bh_save() {
     builtin printf 'builtin pushd -n -- %q\n' "${DIRSTACK[__bh_i]}";
   done;
   builtin alias -p;
-  builtin unset -f __bh_save __bh_print_limits __bh_drop_locals;
   builtin declare -f;
   builtin printf '\0';
 };
+# What a call can change here that the next must not find, or that saving the state undoes.
+__bh_describe() {
+  builtin trap -p EXIT;
+  builtin enable -n;
+  ((${#__bh_given[@]} == 0)) || builtin declare -p "${__bh_given[@]}";
+  __bh_options=${__bh_options%% *};
+  [[ /dev/stdin -ef /dev/null ]] || builtin printf input;
+  builtin printf '%s,' "${__bh_options/:pipefail/}" "$!" "$0" "$__bh_limited" /proc/self/fd/*;
+};
+# Ends a call, and waits for the next: its folder, its code, and whether that can change nothing here. Whatever can
+# fail comes before the reading, since a new shell gets the code that this one has not read.
+__bh_next() {
+  [[ $__bh_control ]] || return 1;
+  {
+    [[ $__bh_stateless ]] || __bh_describe;
+    builtin printf ' %s\0' "$__bh_status";
+  } 1>&"$__bh_control" || return 1;
+  builtin mapfile -n 1 -u "$__bh_control" __bh_;
+  [[ ${__bh_[0]} && -v OLDPWD ]] || return 1;
+  __bh_name=$OLDPWD;
+  builtin cd -- "$PWD" || return 1;
+  OLDPWD=$__bh_name OPTIND=1 SECONDS=0;
+  builtin hash -r;
+  builtin mapfile -t -d '' -u "$__bh_script" __bh_ || return 1;
+  __bh_cwd=${__bh_[0]} __bh_code=${__bh_[1]} __bh_stateless=${__bh_[2]};
+  builtin unset -v __bh_;
+  __bh_enter 2>&"$__bh_err";
+  __bh_saved=;
+};
+__bh_enter() {
+  [[ $__bh_cwd ]] || return 0;
+  builtin cd -- "$__bh_cwd" && return 0;
+  builtin printf 'unchanged\0' 1>&"$__bh_reply";
+  builtin exit 1;
+};
 # This is no function, since one would see neither the caller's arguments nor its DEBUG, ERR and RETURN traps.
 __bh_end='
-  __bh_status=$? __bh_options="$SHELLOPTS $BASHOPTS $__bh_first_options";
+  __bh_options="$SHELLOPTS $BASHOPTS $__bh_first_options";
   builtin set +aeuvx;
   if [[ $BASHPID == "$$" ]]; then
     __bh_saved=1;
     [[ -z $FUNCNAME || $- == *[ET]* ]] || builtin printf %s "$__bh_hooks" 1>&"$__bh_reply";
     builtin trap -p DEBUG ERR RETURN 1>&"$__bh_reply";
+    [[ -z $__bh_control ]] || builtin trap -p DEBUG ERR RETURN 1>&"$__bh_control";
     builtin trap - DEBUG ERR RETURN;
     [[ $FUNCNAME ]] || __bh_arguments=("$@");
     [[ -z $FUNCNAME ]] || __bh_drop_locals;
@@ -84,16 +123,25 @@ shopt -s extglob;
 eval "$__bh_definitions" >/dev/null 2>&1;
 builtin shopt -u extglob;
 builtin shopt -s expand_aliases;
-if [[ $__bh_cwd ]] && ! builtin cd -- "$__bh_cwd"; then
-  builtin printf 'unchanged\0' >&"$__bh_reply";
-  builtin exit 1;
-fi;
-__bh_saved= __bh_first_options=$BASHOPTS __bh_arguments=("$@");
+__bh_enter;
+__bh_saved='' __bh_first_options=$BASHOPTS __bh_arguments=("$@");
 builtin trap '{ [[ $__bh_saved ]] || builtin eval "$__bh_end"; } >/dev/null 2>&1' EXIT;
 # Tracing and traps also see the commands around the code. What they print about those is dropped.
 {
+  [[ -z $__bh_control ]] || { __bh_options=$SHELLOPTS; __bh_describe; builtin printf ' \0'; } 1>&"$__bh_control";
   eval "$__bh_hooks$__bh_modes";
   eval "$__bh_code" 1>&"$__bh_out"- 2>&"$__bh_err"-;
-  builtin eval "$__bh_end";
+  while
+    __bh_status=$?;
+    if [[ ${__bh_stateless-} ]]; then
+      __bh_saved=1;
+      builtin printf 'unchanged\0' 1>&"$__bh_reply";
+    else
+      builtin eval "$__bh_end";
+    fi;
+    __bh_next;
+  do
+    builtin eval "$__bh_code" 1>&"$__bh_out"- 2>&"$__bh_err"-;
+  done;
 } >/dev/null 2>&1;
 builtin exit "${__bh_status:-1}";
