@@ -12,6 +12,11 @@ public interface Tool {
         return Optional.empty();
     }
 
+    /** Whether such a call is cancelled when nobody listens for its reply, since it would only take output away. */
+    default boolean onlyWaits(Map<String, Object> arguments) {
+        return false;
+    }
+
     /**
      * Runs one call. The arguments have not been checked against the schema.
      *

@@ -1,5 +1,6 @@
 package dev.bulkhead.server.protocol;
 
+import java.time.Duration;
 import dev.bulkhead.runtime.audit.TraceParent;
 import dev.bulkhead.server.gate.Approval;
 import java.util.Map;
@@ -13,6 +14,7 @@ import java.util.function.Consumer;
  * @param progress sends a line of progress if the client asked for that. Any thread may use it, and it never blocks
  * @param trace the span of the client's that made the call
  * @param token the id of the stored token that the call came with, or empty
+ * @param patience how long the client can be expected to wait for the result
  */
 public record ToolCall(
         Caller caller,
@@ -20,8 +22,11 @@ public record ToolCall(
         Consumer<String> progress,
         Approval approval,
         Optional<TraceParent> trace,
-        String token) {
+        String token, Duration patience) {
+/** Clients commonly give up after 60 s. */
+public static final Duration USUAL_PATIENCE = Duration.ofSeconds(50);
+
     public ToolCall(Caller caller, Map<String, Object> arguments, Consumer<String> progress) {
-        this(caller, arguments, progress, Approval.NOT_ASKED, Optional.empty(), "");
+        this(caller, arguments, progress, Approval.NOT_ASKED, Optional.empty(), "", USUAL_PATIENCE);
     }
 }

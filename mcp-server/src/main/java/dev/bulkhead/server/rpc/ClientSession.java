@@ -22,7 +22,8 @@ public final class ClientSession implements AutoCloseable {
     private final McpService service;
     private final Caller caller;
     private final Map<Object, Exchange> inFlight = new ConcurrentHashMap<>();
-    private volatile @Nullable String agreed;
+    private final ClientPatience patience = new ClientPatience();
+ private volatile @Nullable String agreed;
     private volatile boolean canElicit;
     private volatile String clientName = "";
     private volatile boolean closed;
@@ -49,6 +50,10 @@ public final class ClientSession implements AutoCloseable {
     boolean canElicit() {
         return canElicit;
     }
+
+    ClientPatience patience() {
+return patience;
+}
 
     String clientName() {
         return clientName;
@@ -101,7 +106,7 @@ public final class ClientSession implements AutoCloseable {
         } else {
             if (message instanceof IncomingMessage.Notification notification
                     && notification.method().equals("notifications/cancelled")) {
-                cancel(notification.params().get("requestId"));
+                cancel(notification.params().get("requestId"), notification.params().get("reason"));
             }
             responder.accepted();
         }
@@ -188,10 +193,11 @@ public final class ClientSession implements AutoCloseable {
         }
     }
 
-    private void cancel(@Nullable Object id) {
+    private void cancel(@Nullable Object id, @Nullable Object reason) {
         Exchange exchange = id == null ? null : inFlight.get(id);
         if (exchange != null) {
-            exchange.cancel();
+ patience.cancelled(String.valueOf(reason), exchange.age());
+ exchange.cancel();
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.bulkhead.server.rpc;
 
+import java.time.Duration;
 import dev.bulkhead.server.protocol.Caller;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCNotification;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;
@@ -18,7 +19,8 @@ final class Exchange {
     private final Responder responder;
     private final Runnable onEnd;
     private final Disposable.Swap work = Disposables.swap();
-    private long steps;
+    private final long started = System.nanoTime();
+private long steps;
     private boolean ended;
 
     Exchange(ClientSession clientSession, IncomingMessage.Request request, Responder responder, Runnable onEnd) {
@@ -57,6 +59,15 @@ final class Exchange {
                 ? clientSession.clientName()
                 : ClientSession.nameIn(request.meta().get(MetaKeys.CLIENT_INFO));
     }
+
+Duration age() {
+return Duration.ofNanos(System.nanoTime() - started);
+}
+
+/** How long the client can be expected to wait for the reply. */
+Duration patience() {
+return clientSession.patience().of(clientName(), progressToken != null);
+}
 
     /** As {@link Responder#send}, until the request has ended. */
     synchronized boolean send(Object message) {

@@ -111,7 +111,10 @@ final class ToolMethods implements McpFeature {
                 exchange::progress,
                 approval,
                 exchange.request().traceParent(),
-                exchange.request().token());
+                exchange.request().token(), exchange.patience());
+if (tool.onlyWaits(arguments)) {
+exchange.responder().onDrop(exchange::cancel);
+}
         return threads.call(tool, call).map(result -> CallResults.present(result, exchange));
     }
 

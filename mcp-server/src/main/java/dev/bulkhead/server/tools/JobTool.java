@@ -1,5 +1,7 @@
 package dev.bulkhead.server.tools;
 
+import dev.bulkhead.runtime.fault.Fault;
+import java.util.Map;
 import dev.bulkhead.runtime.execution.ExecutionReport;
 import dev.bulkhead.runtime.jobs.Task;
 import dev.bulkhead.runtime.packages.InstallReport;
@@ -21,19 +23,29 @@ final class JobTool implements ToolHandler {
             "input",
             "For the action input: text for a background job to read, with its newline. Empty text closes the input.");
 
-    private final JobCalls jobs;
+    private static final Parameter UNTIL = Parameter.choice("until", "What to wait for. Default: output. Use end for installs, builds and tests.", List.of("output", "end"));
+
+private final JobCalls jobs;
 
     JobTool(JobCalls jobs) {
         this.jobs = jobs;
     }
 
     static void mention(ResultBuilder answer, String id) {
-        answer.put("job", id).note("Still running as job " + id + ". Use the job tool to wait for it or to kill it.");
+        answer.put("job", id).note("Still running as job " + id + ". Call job with until: end to wait for its result, or without that to see new output.");
     }
+
+static boolean isWait(Map<String, Object> arguments) {
+try {
+return Arguments.unchecked(arguments).choice(ACTION).equals("wait");
+} catch (Fault invalid) {
+return false;
+}
+}
 
     @Override
     public List<Parameter> parameters() {
-        return List.of(ID, ACTION, INPUT);
+        return List.of(ID, ACTION, UNTIL, INPUT);
     }
 
     @Override
@@ -41,9 +53,10 @@ final class JobTool implements ToolHandler {
         return new ToolSpec(
                 "job",
                 "Follow a job",
-                "Follows work that is still running. wait returns when the job ends, when it has new output, or after 35 s."
-                        + " input sends it text. kill ends it with all that it started. The result is like that of the tool"
-                        + " that started the job, with only the output that is new.",
+                "Follows work that is still running. wait with until: end returns when the job ends, so long work needs"
+ + " no polling. Otherwise wait also returns on new output, or after 35 s."
+ + " input sends it text. kill ends it with all that it started. The result is like that of the tool"
+ + " that started the job, with only the output that is new.",
                 Parameter.schema(parameters()),
                 false,
                 true,
@@ -63,7 +76,8 @@ final class JobTool implements ToolHandler {
         if (!action.equals("input") && call.arguments().word(INPUT).isPresent()) {
             throw Arguments.invalid("input goes only with the action input. Add action: input.");
         }
-        CallContext context = call.errandTo(sandboxOf(call).orElseThrow(JobCalls::noSuchJob));
+        boolean untilEnd = call.arguments().choice(UNTIL).equals("end");
+CallContext context = call.errandTo(sandboxOf(call).orElseThrow(JobCalls::noSuchJob));
         Task.Report report =
                 switch (action) {
                     case "kill" -> jobs.kill(context, id);
@@ -75,8 +89,8 @@ final class JobTool implements ToolHandler {
                                         .text(INPUT)
                                         .orElseThrow(
                                                 () -> Arguments.invalid(
-                                                        "The action input needs the argument input. Empty text closes the job's input.")));
-                    default -> jobs.await(context, id);
+                                                        "The action input needs the argument input. Empty text closes the job's input.")), untilEnd ? Optional.of(call.patience()) : Optional.empty());
+                    default -> untilEnd ? jobs.awaitEnd(context, id, call.patience()) : jobs.await(context, id);
                 };
         if (report instanceof HostedCallReport relayed) {
             return HostedToolHandler.answer(relayed);

@@ -36,6 +36,6 @@ record ToolDoor(ToolHandler handler, Owner owner, DefaultSandboxName naming, Too
                 naming,
                 call.progress(),
                 sent.trace(),
-                sent.token());
+                sent.token(), sent.patience());
     }
 }

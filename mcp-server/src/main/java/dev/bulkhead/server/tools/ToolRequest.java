@@ -1,5 +1,6 @@
 package dev.bulkhead.server.tools;
 
+import java.time.Duration;
 import dev.bulkhead.runtime.audit.TraceParent;
 import dev.bulkhead.runtime.sandbox.CallContext;
 import dev.bulkhead.runtime.sandbox.store.Owner;
@@ -20,7 +21,7 @@ record ToolRequest(
         DefaultSandboxName naming,
         Consumer<String> progress,
         Optional<TraceParent> trace,
-        String token) {
+        String token, Duration patience) {
     SandboxAddress sandbox() {
         return new SandboxAddress(
                 owner,

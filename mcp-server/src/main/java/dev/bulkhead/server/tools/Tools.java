@@ -76,8 +76,7 @@ public final class Tools implements ToolProvider {
                         handler.arguments(arguments),
                         DefaultSandboxName.PLAIN,
                         step -> {},
-                        Optional.empty(),
-                        "")))
+                        Optional.empty(), "", ToolCall.USUAL_PATIENCE)))
                 .finish(UnaryOperator.identity());
     }
 
@@ -186,6 +185,11 @@ public final class Tools implements ToolProvider {
         public Optional<String> question(Map<String, Object> arguments) {
             return listed.needsApproval() ? ApprovalPrompts.about(spec().name(), arguments) : Optional.empty();
         }
+
+@Override
+public boolean onlyWaits(Map<String, Object> arguments) {
+return listed.handler() instanceof JobTool && JobTool.isWait(arguments);
+}
 
         /** The tool is looked up again, since the policy may have changed while the person was asked. */
         @Override

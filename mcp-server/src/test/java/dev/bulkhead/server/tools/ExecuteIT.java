@@ -1,5 +1,8 @@
 package dev.bulkhead.server.tools;
 
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.Map;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -264,5 +267,28 @@ class ExecuteIT extends SharedRig {
         }
         assertThat(tools.toString())
                 .contains("/workspace (read-write)", "/workspace (read-only)", "no network", "1GiB of memory");
+    }
+
+    @Test
+    void aWaitUntilTheEndTakesNoNoticeOfOutputAndACancelledOneLosesNone() throws Exception {
+        Answer started = rig.execute("echo 1; read; for i in 2 3; do sleep 1.3; echo $i; done", "background", true);
+        assertThat(started.text()).contains("until: end");
+        String job = started.structured().path("job").asText();
+        CountDownLatch waiting = new CountDownLatch(1);
+        Thread caller = new Thread(() -> {
+            try {
+                rig.client().call("job", Map.of("id", job, "until", "end"), step -> waiting.countDown());
+            } catch (RuntimeException | AssertionError cancelled) {
+                // The client gives up on it.
+            }
+        });
+        caller.start();
+        assertThat(waiting.await(1, TimeUnit.MINUTES)).isTrue();
+        caller.interrupt();
+        caller.join();
+        assertThat(rig.refused("job", "id", job, "until", "later")).contains("output, end");
+        JsonNode last = rig.ok("job", "id", job, "action", "input", "input", "\n", "until", "end");
+        assertThat(started.structured().path("stdout").asText() + last.path("stdout").asText()).isEqualTo("1\n2\n3\n");
+        assertThat(last.path("exit_code").asInt(-1)).isZero();
     }
 }

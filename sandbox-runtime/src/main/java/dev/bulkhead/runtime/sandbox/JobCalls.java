@@ -123,8 +123,19 @@ public final class JobCalls {
         return report(context, follow(context, job, left, Task::hasNews, SETTLE));
     }
 
-    /** Empty text closes the job's input. */
-    public Task.Report input(CallContext context, String id, String text) throws IOException, InterruptedException {
+/** As {@link #await}, but new output does not end the wait. */
+public Task.Report awaitEnd(CallContext context, String id, Duration patience) throws IOException, InterruptedException {
+long start = System.nanoTime();
+return untilEnd(context, withJob(context, id, found -> {}), patience.minusNanos(System.nanoTime() - start));
+}
+
+private Task.Report untilEnd(CallContext context, Job job, Duration patience) throws InterruptedException {
+return report(context, follow(context, job, patience, task -> false, Duration.ZERO));
+}
+
+    /** Empty text closes the job's input. Then it waits for the end if it has {@code patience}, and else briefly. */
+    public Task.Report input(CallContext context, String id, String text, Optional<Duration> patience) throws IOException, InterruptedException {
+long start = System.nanoTime();
         Job job = withJob(context, id, found -> {
             if (found.hasEnded()) {
                 throw new Fault(
@@ -133,7 +144,10 @@ public final class JobCalls {
             }
             found.task().input(text);
         });
-        return report(context, follow(context, job, Duration.ofSeconds(3), Task::hasNews, SETTLE));
+        if (patience.isPresent()) {
+return untilEnd(context, job, patience.get().minusNanos(System.nanoTime() - start));
+}
+return report(context, follow(context, job, Duration.ofSeconds(3), Task::hasNews, SETTLE));
     }
 
     public Task.Report kill(CallContext context, String id) throws IOException, InterruptedException {
