@@ -23,6 +23,7 @@ var operations = map[string]operation{
 	// An agent that knows no terminals would ignore the field in a run, but refuses this name.
 	"terminal":  typed(run),
 	"resize":    typed(resize),
+"prompting": typed(awaitsKeys),
 	"ask":       typed(ask),
 	"alive":     typed(isAlive),
 	"watch":     typed(watch),

@@ -24,8 +24,8 @@ type process struct {
 	unfinished     []byte
 	replies        chan []byte
 	call           atomic.Pointer[call]
-	// terminal, if it has one, stands for the input and both outputs.
-	terminal *os.File
+	// terminal, if it has one, stands for both outputs and for the code's input.
+	terminal *terminal
 	reusable *reusable
 
 	ended  chan struct{}
@@ -74,7 +74,10 @@ func (p *process) rename(group string, next *call) bool {
 }
 
 // descriptors holds the two ends of what a program gets, by its number for each. One file can have several.
-type descriptors struct{ ours, theirs [6]*os.File }
+type descriptors struct{
+ours, theirs [6]*os.File
+terminal *terminal
+}
 
 func (d *descriptors) open(s *stream, request runRequest) (err error) {
 	if d.theirs[3], err = receiveScript(s); err != nil {
@@ -82,8 +85,13 @@ func (d *descriptors) open(s *stream, request runRequest) (err error) {
 	}
 	pipes := []int{0, 1, 2, 4}
 	if request.Terminal != nil {
-		d.ours[1], d.theirs[1], err = openTerminal(request.User, *request.Terminal)
-		d.theirs[0], d.theirs[2], pipes = d.theirs[1], d.theirs[1], pipes[3:]
+		if d.terminal, d.theirs[1], err = openTerminal(request.User, *request.Terminal); err != nil {
+return err
+}
+d.ours[1], d.theirs[2], pipes = d.terminal.master, d.theirs[1], []int{0, 4}
+if !request.Resident {
+d.theirs[0], pipes = d.theirs[1], pipes[1:]
+}
 	} else if request.NoInput {
 		d.theirs[0], err = openPlain("/dev/null", syscall.O_RDONLY, 0)
 		pipes = pipes[1:]
@@ -122,16 +130,18 @@ func startProcess(s *stream, request runRequest, first *call) (*process, error) 
 	}
 	if err != nil {
 		closeAll(d.ours[:])
+if d.terminal != nil {
+d.terminal.probe.Close()
+}
 		return nil, err
 	}
 	if request.Reusable {
 		d.theirs[1], d.theirs[2], d.theirs[3] = nil, nil, nil
 	}
-	if request.Terminal != nil {
-		p.terminal, first.stdin = d.ours[1], keyboard{d.ours[1]}
-		// A terminal that nobody has open reads as ended, though the program can open /dev/tty again.
-		p.input, d.theirs[0], d.theirs[1], d.theirs[2] = d.theirs[0], nil, nil, nil
-	} else if p.input = d.ours[0]; first != nil && p.input != nil {
+	p.input, p.terminal = d.ours[0], d.terminal
+if first != nil && p.terminal != nil {
+first.stdin = p.terminal
+} else if first != nil && p.input != nil {
 		first.stdin = p.input
 	}
 	p.call.Store(first)
@@ -204,6 +214,9 @@ func (p *process) forgetWhenDone() {
 	}
 	processes.Unlock()
 	p.input.Close()
+if p.terminal != nil {
+p.terminal.probe.Close()
+}
 	if p.reusable != nil {
 		waiting.CompareAndSwap(p, nil)
 		p.reusable.close()

@@ -20,9 +20,7 @@ type runRequest struct {
 	NoInput bool `json:"noInput"`
 	// Reusable lets the program stay after its call, for rerun.
 	Reusable bool          `json:"reusable"`
-	Terminal *terminalSize `json:"terminal"`
-	// Attended ends the program if the host does not follow it soon after a suspension.
-	Attended bool `json:"attended"`
+	Terminal *terminalRequest `json:"terminal"`
 }
 
 // run starts a program. The stream brings its script and then its input. A resident program is only
@@ -37,7 +35,7 @@ func run(s *stream, request runRequest) (any, error) {
 		return nil, err
 	}
 	c := newCall()
-	c.attended = request.Attended
+	c.attended = request.Terminal != nil && request.Terminal.Attended
 	p, err := startProcess(s, request, c)
 	if err != nil {
 		return nil, err
@@ -65,7 +63,8 @@ func watch(s *stream, request groupRequest) (any, error) {
 type askRequest struct {
 	Group string `json:"group"`
 	Now   int64  `json:"now"`
-	// Stdin, if set, is where to make the FIFO from which the program reads this call's input.
+	// Stdin, if set, is where to make the FIFO from which the program reads this call's input. A program
+// that has a terminal reads from that.
 	Stdin string `json:"stdin"`
 }
 
@@ -83,7 +82,9 @@ func ask(s *stream, request askRequest) (any, error) {
 		return nil, err
 	}
 	c := newCall()
-	if c.stdin, err = newFifo(request.Stdin, p.user); err != nil {
+	if p.terminal != nil && request.Stdin != "" {
+c.stdin = p.terminal
+} else if c.stdin, err = newFifo(request.Stdin, p.user); err != nil {
 		return nil, err
 	}
 	p.call.Store(c)

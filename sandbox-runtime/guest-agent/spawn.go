@@ -60,6 +60,7 @@ func spawn(p *process, request runRequest, fds []uintptr) (err error) {
 
 func spawnWith(attributes syscall.SysProcAttr, p *process, request runRequest, fds []uintptr) error {
 	attributes.Setsid, attributes.Ptrace, attributes.Setctty = true, true, request.Terminal != nil
+	attributes.Ctty = syscall.Stdout
 	pid, err := syscall.ForkExec(request.Argv[0], request.Argv, &syscall.ProcAttr{Dir: "/", Env: request.Env, Files: fds, Sys: &attributes})
 	if err != nil {
 		return fmt.Errorf("start %s: %w", request.Argv[0], err)

@@ -97,6 +97,9 @@ final class CallAudit {
             // A shell or an interpreter may take its code from there.
             event = content(event.with("stdin_sha256", sha256(stdin)), Content.CODE, "stdin", stdin);
         }
+if (scope.tool().equals("execute") && String.valueOf(arguments.get("terminal")).strip().equalsIgnoreCase("true")) {
+event = event.with("terminal", true);
+}
         log.record(
                 approval == Approval.NOT_ASKED
                         ? event

@@ -27,6 +27,8 @@ final class ExecuteTool implements ToolHandler {
     private static final Parameter BACKGROUND = Parameter.flag(
             "background", "Return a job at once, with its input left open. Use this for servers and long work.");
 
+private static final Parameter TERMINAL = Parameter.flag("terminal", "Run on a pseudo-terminal, for prompts, REPLs and editors. When the program waits for keys, you get its screen and a job to type into.");
+
     private final SandboxTasks tasks;
     private final ToolPolicy tool;
     private final boolean canInstall;
@@ -49,7 +51,7 @@ final class ExecuteTool implements ToolHandler {
 
     @Override
     public List<Parameter> parameters() {
-        return List.of(CODE, LANGUAGE, STDIN, CWD, timeout, BACKGROUND, Parameter.SANDBOX);
+        return List.of(CODE, LANGUAGE, STDIN, CWD, timeout, BACKGROUND, TERMINAL, Parameter.SANDBOX);
     }
 
     @Override
@@ -99,7 +101,7 @@ final class ExecuteTool implements ToolHandler {
                         .orElse(most),
                 background,
                 Optional.empty());
-        return answer(tasks.execute(call.context(), code));
+        return answer(tasks.execute(call.context(), arguments.flag(TERMINAL) ? code.onScreen() : code));
     }
 
     static ResultBuilder answer(ExecutionReport report) {
@@ -130,7 +132,13 @@ final class ExecuteTool implements ToolHandler {
             answer.put("images", report.images().size());
         }
         answer.notes(report.notes());
-        report.job().ifPresent(id -> JobTool.mention(answer, id));
+        report.job().ifPresent(id -> {
+if (report.awaitsInput()) {
+answer.put("job", id).note("Still running as job " + id + ".");
+} else {
+JobTool.mention(answer, id);
+}
+});
         return answer;
     }
 

@@ -21,7 +21,7 @@ final class JobTool implements ToolHandler {
             Parameter.choice("action", "Default: wait.", List.of("wait", "input", "kill"));
     private static final Parameter INPUT = Parameter.text(
             "input",
-            "For the action input: text for a background job to read, with its newline. Empty text closes the input.");
+            "For the action input: text for the job to read, with its newline. Empty text closes the input. A terminal" + " takes control characters as keys, such as U+0003 for Ctrl-C and U+001B for Esc.");
 
     private static final Parameter UNTIL = Parameter.choice("until", "What to wait for. Default: output. Use end for installs, builds and tests.", List.of("output", "end"));
 

@@ -53,6 +53,7 @@ public final class Execution implements Task {
     private final String id;
     private final Requester requester;
     private final InputQueue input;
+private final boolean onTerminal;
     private final List<String> notes = new ArrayList<>();
     private final CompletableFuture<Optional<Paused>> paused = new CompletableFuture<>();
     private volatile @Nullable Running running;
@@ -64,17 +65,18 @@ public final class Execution implements Task {
     private LanguageRunner.@Nullable Outcome outcome;
     private Optional<String> signal = Optional.empty();
 
-    private Execution(String id, Requester requester, TenantLimit unreadInput) {
+    private Execution(String id, Requester requester, TenantLimit unreadInput, boolean onTerminal) {
         this.id = id;
+this.onTerminal = onTerminal;
         this.requester = requester;
         input = new InputQueue(unreadInput, requester.tenant());
     }
 
     /** It takes input from now on, though its VM may be long in starting. */
     public static Execution of(Requester requester, TenantLimit unreadInput, CodeRequest code) {
-        Execution execution = new Execution(Jobs.newId(), requester, unreadInput);
-        code.stdin().filter(text -> !text.isEmpty()).ifPresent(execution.input::add);
-        if (!code.background()) {
+        Execution execution = new Execution(Jobs.newId(), requester, unreadInput, code.terminal().isPresent());
+        code.stdin().filter(text -> !text.isEmpty()).ifPresent(execution::input);
+        if (!code.background() && !execution.onTerminal) {
             execution.input.add("");
         }
         return execution;
@@ -90,11 +92,13 @@ public final class Execution implements Task {
             }
             LanguageRunner runner = state.runnerOf(code);
             LanguageRunner.Started started = runner.start(code, this::note);
-            begin(
-                    new Running(state, code.language(), runner, started, code.timeout(), code.timeout()),
-                    new ProcessOutput(state, id));
+ProcessOutput streams = new ProcessOutput(state, id);
+if (onTerminal) {
+streams.useTerminal(state, started.process().group(), input::offer);
+}
+begin(new Running(state, code.language(), runner, started, code.timeout(), code.timeout()), streams);
         } catch (IOException e) {
-            throw failure(state, e);
+            throw state.failure(e);
         }
     }
 
@@ -102,9 +106,12 @@ public final class Execution implements Task {
     static Execution resume(ExecutionState state, String id, SavedJob saved, List<byte[]> unreadInput)
             throws IOException {
         Requester requester = new Requester(state.session.trail().scope().tenant(), saved.call(), saved.token());
-        Execution execution = new Execution(id, requester, state.session.unreadInput());
+        Execution execution = new Execution(id, requester, state.session.unreadInput(), saved.screen().isPresent());
         ProcessOutput output = ProcessOutput.load(state, saved.streams());
-        saved.notes().forEach(execution::note);
+        if (saved.screen().isPresent()) {
+output.useTerminal(state, saved.group(), execution.input::offer).load(saved.screen().get());
+}
+saved.notes().forEach(execution::note);
         Language language = saved.language();
         LanguageRunner.Started started = new LanguageRunner.Started(
                 state.session.agent().follow(saved.group(), saved.inputSent()), saved.lasting(), saved.shell());
@@ -162,7 +169,7 @@ public final class Execution implements Task {
         } catch (IOException e) {
             run.runner().abandon(run.code());
             streams.close();
-            throw failure(run.state(), e);
+            throw run.state().failure(e);
         } finally {
             timer.cancel(false);
             terminator.dismiss();
@@ -176,21 +183,11 @@ public final class Execution implements Task {
             StreamingProcess process, ProcessOutput streams, ProcessTerminator terminator) throws IOException {
         while (true) {
             try {
-                return process.await(streams.stdout, streams.stderr);
+                return process.await(streams.stdout(), streams.stderr);
             } catch (InterruptedException e) {
                 Threads.start(id + "-stop", terminator::stop);
             }
         }
-    }
-
-    private static Fault failure(ExecutionState state, IOException cause) {
-        return cause instanceof AgentFailure
-                ? new Fault(
-                        Fault.Code.VM_FAILED,
-                        "The code could not be started: " + cause.getMessage()
-                                + ". If the VM is short of memory or processes, kill a job or delete the sandbox.",
-                        cause)
-                : state.session.lost(cause);
     }
 
     private void conclude(Running run, StreamingProcess.Exit exit) {
@@ -237,8 +234,7 @@ public final class Execution implements Task {
                 run.code().stateVersion(),
                 remainder.open(),
                 remainder.sentBytes(),
-                streams.save(),
-                drainNotes());
+                streams.save(), drainNotes(), streams.terminal().map(TerminalOutput::save));
         return new Paused(job, remainder.unread());
     }
 
@@ -329,12 +325,30 @@ public final class Execution implements Task {
 
     @Override
     public void input(String text) {
-        input.add(text);
-    }
+terminal().ifPresent(TerminalOutput::noteActivity);
+input.add(onTerminal ? TerminalOutput.keys(text) : text);
+}
+
+private Optional<TerminalOutput> terminal() {
+return Optional.ofNullable(output).flatMap(ProcessOutput::terminal);
+}
+
+@Override
+public boolean hasTerminal() {
+return onTerminal;
+}
+
+@Override
+public boolean needsAttention() {
+return terminal().filter(TerminalOutput::needsAttention).isPresent();
+}
 
     @Override
     public synchronized ExecutionReport report(Optional<String> job, String status) {
         ProcessOutput streams = output;
+if (job.isPresent() && terminal().filter(TerminalOutput::awaitsInput).isPresent()) {
+notes.add(ExecutionReport.AWAITS_INPUT);
+}
         List<ExecutionReport.Output> taken = streams == null ? List.of(NOTHING, NOTHING) : streams.take(job.isEmpty());
         if (streams == null && !status.isEmpty()) {
             notes.add("The code has not started yet. " + status + ".");

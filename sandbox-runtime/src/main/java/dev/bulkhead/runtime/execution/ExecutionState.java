@@ -1,5 +1,7 @@
 package dev.bulkhead.runtime.execution;
 
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.guest.AgentFailure;
 import static java.util.Objects.requireNonNull;
 
 import dev.bulkhead.runtime.execution.SavedExecutions.SavedInterpreter;
@@ -152,4 +154,14 @@ public final class ExecutionState {
         }
         return resumed;
     }
+
+/** What a failure to start or follow code means to its caller. */
+Fault failure(IOException cause) {
+if (!(cause instanceof AgentFailure refusal)) {
+return session.lost(cause);
+}
+return new Fault(Fault.Code.VM_FAILED, refusal.isFromOlderAgent()
+? "This sandbox's VM was started by an earlier Bulkhead, which had no terminals. Use a new sandbox."
+: "The code could not be started: " + cause.getMessage() + ". If the VM is short of memory or processes, kill a job or delete the sandbox.", cause);
+}
 }

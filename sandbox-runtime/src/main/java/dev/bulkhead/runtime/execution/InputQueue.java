@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** Input on its way to a program, in order, so that no caller waits for the program to read. */
 final class InputQueue {
     private static final int MAX_WAITING = 32 << 20;
+private static final int MAX_UNREAD_ANSWERS = 4096;
 
     /** What a pause finds. The guest does not have {@code unread} yet. */
     record Remainder(boolean open, long sentBytes, List<byte[]> unread) {}
@@ -60,16 +61,19 @@ final class InputQueue {
     }
 
     /** Empty text closes the input. */
-    synchronized void add(String text) {
+    void add(String text) {
+add(text.getBytes(UTF_8));
+}
+
+synchronized void add(byte[] bytes) {
         if (!open) {
             throw new Fault(
                     Fault.Code.INVALID_ARGUMENT,
-                    "This job's input is closed. It stays open only for code that was started with background: true.");
+                    "This job's input is closed. It stays open only for code that was started with background: true or terminal: true.");
         }
         if (discarded) {
             return;
         }
-        byte[] bytes = text.getBytes(UTF_8);
         if (bytes.length > 0 && waitingBytes > MAX_WAITING) {
             throw new Fault(
                     Fault.Code.LIMIT_REACHED, "The job has 32 MiB of input that it has not read. Wait until it does.");
@@ -87,6 +91,17 @@ final class InputQueue {
         waitingBytes += bytes.length;
         send();
     }
+
+/** For a terminal's own answers. A program that asks and never reads goes without them. */
+synchronized void offer(String text) {
+try {
+if (waitingBytes < MAX_UNREAD_ANSWERS) {
+add(text);
+}
+} catch (Fault full) {
+// The same holds for its tenant.
+}
+}
 
     private void send() {
         StreamingProcess target = process;

@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.execution;
 
+import dev.bulkhead.runtime.guest.PseudoTerminal;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.values.GuestPath;
@@ -19,7 +20,7 @@ import java.util.function.Consumer;
 
 /**
  * Runs code in an interpreter that keeps its variables between calls. A call that finds it busy, or runs in the
- * background, gets a new one for itself alone.
+ * background or on a terminal, gets a new one for itself alone.
  */
 final class InterpreterRunner implements LanguageRunner {
     private final InterpreterProgram program;
@@ -55,8 +56,9 @@ final class InterpreterRunner implements LanguageRunner {
     @Override
     public Started start(CodeRequest code, Consumer<String> notes) throws IOException, InterruptedException {
         Map<String, String> granted = environment.granted();
-        boolean lasting = !code.background() && claim();
-        if (!lasting && !code.background()) {
+        boolean alone = code.background() || code.terminal().isPresent();
+boolean lasting = !alone && claim();
+        if (!lasting && !alone) {
             notes.accept(name + " was busy with another call, so this code ran in a new one that has none of its"
                     + " variables and keeps none.");
         }
@@ -68,8 +70,9 @@ final class InterpreterRunner implements LanguageRunner {
             }
             Map<String, String> all = new LinkedHashMap<>(environment.defaults());
             all.putAll(granted);
+code.terminal().ifPresent(terminal -> all.put("TERM", PseudoTerminal.TYPE));
             if (interpreter.isEmpty()) {
-                interpreter = Optional.of(startInterpreter(all));
+                interpreter = Optional.of(startInterpreter(all, code.terminal()));
             }
             PolicyVariables.Changes changes =
                     lasting ? variables.takeChanges(language(), all) : new PolicyVariables.Changes(Map.of(), List.of());
@@ -83,8 +86,8 @@ final class InterpreterRunner implements LanguageRunner {
     }
 
     /** Returns once the interpreter has answered, so that starting it does not count against a time-out. */
-    private String startInterpreter(Map<String, String> all) throws IOException, InterruptedException {
-        String started = session.agent().startResident(program.command(session, all));
+    private String startInterpreter(Map<String, String> all, Optional<PseudoTerminal> terminal) throws IOException, InterruptedException {
+        String started = session.agent().startResident(program.command(session, all), terminal);
         try (GuestProcess greeting = session.agent().ask(started, "{}\n", Optional.empty())) {
             OutputTail ignored = new OutputTail(1);
             greeting.awaitBriefly(ignored, ignored);
@@ -101,7 +104,7 @@ final class InterpreterRunner implements LanguageRunner {
             boolean lasting)
             throws IOException, InterruptedException {
         Optional<String> stdin =
-                code.takesInput() ? Optional.of("/run/bulkhead/stdin-" + UUID.randomUUID()) : Optional.empty();
+                code.takesInput() ? Optional.of(code.terminal().isPresent() ? "/dev/tty" : "/run/bulkhead/stdin-" + UUID.randomUUID()) : Optional.empty();
         ObjectNode request = JsonNodeFactory.instance
                 .objectNode()
                 .put("code", code.source())

@@ -1,5 +1,7 @@
 package dev.bulkhead.runtime.execution;
 
+import java.io.OutputStream;
+import java.util.function.Consumer;
 import dev.bulkhead.runtime.execution.SavedExecutions.SavedOutput;
 import java.io.IOException;
 import java.util.List;
@@ -16,9 +18,11 @@ final class ProcessOutput {
     private final OutputCapture err;
 
     /** Redaction comes before cutting, or a cut could leave half a secret standing. */
-    final RedactingBuffer stdout;
+    private final RedactingBuffer stdout;
 
     final RedactingBuffer stderr;
+
+private volatile Optional<TerminalOutput> terminal = Optional.empty();
 
     ProcessOutput(ExecutionState state, String name) {
         this(state, name, Integer.MAX_VALUE);
@@ -29,11 +33,30 @@ final class ProcessOutput {
         limit = Math.min(most, (int) state.session.tool().limits().output().bytes());
         out = new OutputCapture(state.outputs, name + ".stdout", limit);
         err = new OutputCapture(state.outputs, name + ".stderr", limit);
-        stdout = new RedactingBuffer(state.redactor, out);
-        stderr = new RedactingBuffer(state.redactor, err);
+        stdout = new RedactingBuffer(state.redactor, out::write);
+        stderr = new RedactingBuffer(state.redactor, err::write);
     }
 
+/** Makes it the output of a program on a terminal. {@code keyboard} takes the terminal's own answers. */
+TerminalOutput useTerminal(ExecutionState state, String group, Consumer<String> keyboard) throws IOException {
+TerminalOutput screen = new TerminalOutput(state.redactor, stdout, keyboard, () -> state.session.agent().isPrompting(group));
+terminal = Optional.of(screen);
+return screen;
+}
+
+Optional<TerminalOutput> terminal() {
+return terminal;
+}
+
+OutputStream stdout() {
+return terminal.isPresent() ? terminal.get() : stdout;
+}
+
     boolean hasNews() {
+if (terminal.isPresent()) {
+// Lines that have scrolled off wait for those on the screen, since a secret may have some of each.
+return terminal.get().hasNews() || out.unreported() > 0;
+}
         pass(false);
         return out.unreported() + err.unreported() > 0;
     }
@@ -46,7 +69,8 @@ final class ProcessOutput {
     }
 
     private void pass(boolean all) {
-        stdout.pass(all);
+        terminal.ifPresent(screen -> screen.report(all));
+stdout.pass(all || terminal.isPresent());
         stderr.pass(all);
     }
 

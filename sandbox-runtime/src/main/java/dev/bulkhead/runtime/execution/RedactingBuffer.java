@@ -16,15 +16,19 @@ final class RedactingBuffer extends OutputStream {
     private static final int LONGEST_WORD = 16 * 1024;
 
     /** A word that nothing has followed for this long, such as a prompt, counts as whole. */
-    private static final long QUIET_NANOS = 1_000_000_000;
+    static final long QUIET_NANOS = 1_000_000_000;
+
+interface Target {
+void write(byte[] data, int offset, int length);
+}
 
     private final Optional<Redactor> redactor;
-    private final OutputCapture target;
+    private final Target target;
     private ByteArrayOutputStream waiting = new ByteArrayOutputStream();
     private long lastWrite;
 
     /** {@code redactor} is empty for a policy with no secrets. */
-    RedactingBuffer(Optional<Redactor> redactor, OutputCapture target) {
+    RedactingBuffer(Optional<Redactor> redactor, Target target) {
         this.redactor = redactor;
         this.target = target;
     }

@@ -30,7 +30,7 @@ public record SavedExecutions(
 
     record SavedInterpreter(String group, boolean copied) {}
 
-    /** The first release stored no {@code timeoutMillis}. */
+    /** The first release stored no {@code timeoutMillis}. {@code screen} draws the terminal again, if the job has one. */
     record SavedJob(
             String id,
             String call,
@@ -44,7 +44,7 @@ public record SavedExecutions(
             boolean inputOpen,
             long inputSent,
             @JsonUnwrapped SavedOutput streams,
-            List<String> notes) {}
+            List<String> notes, Optional<String> screen) {}
 
     /** In place of the limit, {@code out} and {@code err}, the first release stored the text of the next report. */
     record SavedOutput(

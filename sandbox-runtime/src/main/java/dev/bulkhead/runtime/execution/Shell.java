@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.execution;
 
+import dev.bulkhead.runtime.guest.PseudoTerminal;
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.guest.GuestCommand;
@@ -32,6 +33,9 @@ final class Shell {
 
     /** Short, since it shows in the guest's process list. */
     private static final String LOADER = "IFS= read -rd '' -u3 __bh_; eval \"$__bh_\"";
+
+/** shell.bash puts the old value back before it saves the state. */
+private static final String SET_TERM = "\n__bh_term=${TERM+${TERM@A}}; builtin export TERM=" + PseudoTerminal.TYPE;
 
     private ShellState state;
 
@@ -72,7 +76,7 @@ final class Shell {
                 mayStay ? "stay" : "",
                 code.cwd().map(GuestPath::toString).orElse(""),
                 state.folder(),
-                state.definitions() + variables.script(state.definitions(), usual),
+                state.definitions() + variables.script(state.definitions(), usual) + (code.terminal().isPresent() ? SET_TERM : ""),
                 state.hooks(),
                 state.modes(),
                 code.source());

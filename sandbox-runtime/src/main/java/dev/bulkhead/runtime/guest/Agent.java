@@ -101,6 +101,25 @@ public final class Agent {
                 send("run", describe(command, group).put("noInput", !input), command.script()), group, input);
     }
 
+public GuestProcess start(GuestCommand command, PseudoTerminal terminal) throws IOException, InterruptedException {
+String group = newGroup();
+return new GuestProcess(send("terminal", with(terminal, describe(command, group)), command.script()), group, true);
+}
+
+private static ObjectNode with(PseudoTerminal terminal, ObjectNode arguments) {
+arguments.putObject("terminal").put("columns", terminal.size().columns()).put("rows", terminal.size().rows()).put("typedAhead", terminal.typedAhead()).put("attended", terminal.attended());
+return arguments;
+}
+
+public void resize(String group, TerminalSize size) throws IOException, InterruptedException {
+call("resize", AgentRequest.arguments().put("group", group).put("columns", size.columns()).put("rows", size.rows()));
+}
+
+/** Whether a program waits for keys at the group's terminal. */
+public boolean isPrompting(String group) throws IOException, InterruptedException {
+return call("prompting", AgentRequest.arguments().put("group", group)).asBoolean();
+}
+
     /** Starts a program, with no input, that may wait for a {@link #rerun}. Its exit then says that it is running. */
     public GuestProcess startReusable(GuestCommand command, String group) throws IOException, InterruptedException {
         ObjectNode arguments = describe(command, group).put("noInput", true).put("reusable", true);
@@ -115,9 +134,10 @@ public final class Agent {
     }
 
     /** Starts a program that serves many requests, and returns its group. */
-    public String startResident(GuestCommand command) throws IOException, InterruptedException {
+    public String startResident(GuestCommand command, Optional<PseudoTerminal> terminal) throws IOException, InterruptedException {
         String group = newGroup();
-        try (AgentRequest request = send("run", describe(command, group).put("resident", true), command.script())) {
+        ObjectNode arguments = describe(command, group).put("resident", true);
+try (AgentRequest request = terminal.isPresent() ? send("terminal", with(terminal.get(), arguments), command.script()) : send("run", arguments, command.script())) {
             request.result();
         }
         return group;

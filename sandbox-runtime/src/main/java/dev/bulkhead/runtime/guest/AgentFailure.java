@@ -18,4 +18,9 @@ public final class AgentFailure extends IOException {
     public int errno() {
         return errno;
     }
+
+/** Whether the VM was saved by an earlier Bulkhead, whose agent lacks the operation. */
+public boolean isFromOlderAgent() {
+return String.valueOf(getMessage()).startsWith("unknown operation");
+}
 }

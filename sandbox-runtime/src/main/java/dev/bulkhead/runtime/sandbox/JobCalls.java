@@ -27,6 +27,7 @@ public final class JobCalls {
     /** After new output, a wait goes on this long, in case the end or more output follows. */
     private static final Duration SETTLE = Duration.ofSeconds(1);
 
+private static final Duration AFTER_KEYS = Duration.ofSeconds(10);
     private static final String REVOKED = "its token was revoked";
 
     private final SandboxStore store;
@@ -123,14 +124,14 @@ public final class JobCalls {
         return report(context, follow(context, job, left, Task::hasNews, SETTLE));
     }
 
-/** As {@link #await}, but new output does not end the wait. */
+/** As {@link #await}, but of new output only a prompt on a terminal ends the wait. */
 public Task.Report awaitEnd(CallContext context, String id, Duration patience) throws IOException, InterruptedException {
 long start = System.nanoTime();
 return untilEnd(context, withJob(context, id, found -> {}), patience.minusNanos(System.nanoTime() - start));
 }
 
 private Task.Report untilEnd(CallContext context, Job job, Duration patience) throws InterruptedException {
-return report(context, follow(context, job, patience, task -> false, Duration.ZERO));
+return report(context, follow(context, job, patience, task -> task.needsAttention() && task.hasNews(), Duration.ZERO));
 }
 
     /** Empty text closes the job's input. Then it waits for the end if it has {@code patience}, and else briefly. */
@@ -146,6 +147,9 @@ long start = System.nanoTime();
         });
         if (patience.isPresent()) {
 return untilEnd(context, job, patience.get().minusNanos(System.nanoTime() - start));
+}
+if (job.task().hasTerminal()) {
+return report(context, follow(context, job, AFTER_KEYS, Task::needsAttention, Duration.ZERO));
 }
 return report(context, follow(context, job, Duration.ofSeconds(3), Task::hasNews, SETTLE));
     }

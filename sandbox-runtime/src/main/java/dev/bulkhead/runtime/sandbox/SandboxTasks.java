@@ -38,7 +38,7 @@ public final class SandboxTasks {
         this.calls = calls;
     }
 
-    /** Returns when the code has ended, or has started if it is for the background, or has run for a call's time. */
+    /** Returns when the code has ended, waits at its terminal, has started in the background, or has run for a call's time. */
     public ExecutionReport execute(CallContext context, CodeRequest code) throws InterruptedException {
         Execution execution = Execution.of(
                 new Requester(context.tenant(), context.call(), context.token()),
@@ -57,7 +57,7 @@ public final class SandboxTasks {
                 execution.id(),
                 execution,
                 work,
-                task -> code.background() && ((Execution) task).hasStarted());
+                task -> code.background() ? ((Execution) task).hasStarted() : task.needsAttention());
     }
 
     private void runCode(CallContext context, CodeRequest code, Execution execution)

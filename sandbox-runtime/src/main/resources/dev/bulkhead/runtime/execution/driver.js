@@ -264,7 +264,10 @@ process.exit = (code) => {
 };
 Object.defineProperty(process, 'stdin', {
   configurable: true,
-  get: () => (stdin ??= fs.createReadStream(null, { fd: 0, autoClose: false })),
+  get: () =>
+    (stdin ??= process.stdout.isTTY
+      ? new (require('tty').ReadStream)(0)
+      : fs.createReadStream(null, { fd: 0, autoClose: false })),
 });
 
 let unread = '';

@@ -116,6 +116,7 @@ __bh_end='
     builtin trap - DEBUG ERR RETURN;
     [[ $FUNCNAME ]] || __bh_arguments=("$@");
     [[ -z $FUNCNAME ]] || __bh_drop_locals;
+    [[ ! -v __bh_term ]] || { builtin unset -v TERM; builtin eval "$__bh_term"; };
     __bh_save 1>&"$__bh_reply";
   fi;
 ';

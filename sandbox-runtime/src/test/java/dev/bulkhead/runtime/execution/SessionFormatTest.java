@@ -82,7 +82,7 @@ class SessionFormatTest {
                         true,
                         7,
                         job.streams(),
-                        List.of("Hello.")));
+                        List.of("Hello."), Optional.empty()));
         try (OutputCapture out = new OutputCapture(new OutputFolder(folder, ByteSize.parse("1MiB")), "out", 64)) {
             out.load(job.streams().out().orElseThrow());
             assertThat(out.take(64, true)).extracting("text", "totalBytes").containsExactly("one\ntwo\n50%", 20L);
@@ -109,8 +109,7 @@ class SessionFormatTest {
                 "v",
                 true,
                 0,
-                output,
-                List.of());
+                output, List.of(), Optional.empty());
         SavedExecutions executions = new SavedExecutions(List.of(job), Map.of(), Map.of(), Map.of(), "declare -- X=41");
 
         assertThat(saved).isEqualTo(new SavedVm("s", "m", 1, "base", "SANDBOX", 1, Map.of(), executions));
