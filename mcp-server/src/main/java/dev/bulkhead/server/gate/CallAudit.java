@@ -106,6 +106,11 @@ event = event.with("terminal", true);
                         : event.with("approval", approval.name().toLowerCase(Locale.ROOT)));
     }
 
+/** As {@link #start}, for what a person types at a terminal. It is treated as stdin is. */
+void typed(String keys) {
+log.record(content(event(EventType.TERMINAL_INPUT).with("stdin_sha256", sha256(keys)).with("stdin_bytes", keys.getBytes(UTF_8).length), Content.CODE, "stdin", keys));
+}
+
     void end(CallOutcome result) {
         AuditEvent event = ending(result.isError() ? "error" : "ok");
         for (String field : List.of("error", "exit_code", "timed_out", "job")) {

@@ -1,5 +1,6 @@
 package dev.bulkhead.server.operator;
 
+import java.util.function.Consumer;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Sockets;
 import dev.bulkhead.runtime.host.Threads;
@@ -70,6 +71,23 @@ public final class OperatorClient {
             throw e;
         }
     }
+
+/** Opens a shell in the sandbox. With {@code mayResume}, this process takes a sandbox that nobody holds. */
+public ShellConnection shell(SandboxAddress address, boolean mayResume, Consumer<String> notes) throws IOException, InterruptedException {
+if (mayResume && !isHeld(address)) {
+sandboxLifecycle.resume(address).forEach(notes);
+}
+OperatorConnection line = reach(address).orElseThrow(() -> notHeld(address));
+try {
+if (isError(ask(line, Map.of(OperatorSocket.SHELL, true)))) {
+throw new Fault(Fault.Code.DENIED, "The server that runs this sandbox is an earlier Bulkhead, which has no shells. Restart it.");
+}
+return new ShellConnection(line);
+} catch (IOException | RuntimeException e) {
+line.close();
+throw e;
+}
+}
 
     /** A sandbox resumes under the policy of whoever takes it, so only its own server, or the same flags, may. */
     public static Fault notHeld(SandboxAddress address) {

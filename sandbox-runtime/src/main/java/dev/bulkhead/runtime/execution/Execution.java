@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.execution;
 
+import java.util.Collections;
 import static java.util.Objects.requireNonNull;
 
 import dev.bulkhead.policy.values.Durations;
@@ -31,8 +32,6 @@ public final class Execution implements Task {
     private static final Pattern INSTALLS =
             Pattern.compile("\\b(pip3?|uv|npm|npx|apt|apt-get)\\b.{0,40}\\b(install|add|ci|i|update)\\b");
     private static final Pattern BUILDS = Pattern.compile("\\b(mvnw?|gradlew?|go|cargo)\\s");
-    private static final ExecutionReport.Output NOTHING =
-            new ExecutionReport.Output("", 0, false, false, Optional.empty());
 
     /**
      * The code in its VM.
@@ -155,8 +154,8 @@ saved.notes().forEach(execution::note);
             timedOut = true;
             terminator.stop();
         });
-        try (StreamingProcess process = run.code().process()) {
-            StreamingProcess.Exit exit = awaitExit(process, streams, terminator);
+        try (StreamingProcess unused = run.code().process()) {
+            StreamingProcess.Exit exit = terminator.await(streams.stdout(), streams.stderr);
             timer.cancel(false);
             terminator.dismiss();
             streams.close();
@@ -175,18 +174,6 @@ saved.notes().forEach(execution::note);
             terminator.dismiss();
             run.state().running.remove(this);
             paused.complete(Optional.empty());
-        }
-    }
-
-    /** After an interrupt, the wait goes on for the last of the output. */
-    private StreamingProcess.Exit awaitExit(
-            StreamingProcess process, ProcessOutput streams, ProcessTerminator terminator) throws IOException {
-        while (true) {
-            try {
-                return process.await(streams.stdout(), streams.stderr);
-            } catch (InterruptedException e) {
-                Threads.start(id + "-stop", terminator::stop);
-            }
         }
     }
 
@@ -349,7 +336,7 @@ return terminal().filter(TerminalOutput::needsAttention).isPresent();
 if (job.isPresent() && terminal().filter(TerminalOutput::awaitsInput).isPresent()) {
 notes.add(ExecutionReport.AWAITS_INPUT);
 }
-        List<ExecutionReport.Output> taken = streams == null ? List.of(NOTHING, NOTHING) : streams.take(job.isEmpty());
+        List<ExecutionReport.Output> taken = streams == null ? Collections.nCopies(2, ExecutionReport.Output.NOTHING) : streams.take(job.isEmpty());
         if (streams == null && !status.isEmpty()) {
             notes.add("The code has not started yet. " + status + ".");
         }

@@ -50,6 +50,8 @@ return notes.contains(AWAITS_INPUT);
      * @param file holds the whole stream, if the text does not
      */
     public record Output(String text, long totalBytes, boolean truncated, boolean lossy, Optional<GuestPath> file) {
+static final Output NOTHING = new Output("", 0, false, false, Optional.empty());
+
         private Output spent() {
             return new Output("", totalBytes, false, false, Optional.empty());
         }

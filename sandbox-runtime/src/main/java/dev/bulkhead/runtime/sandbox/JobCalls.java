@@ -67,6 +67,20 @@ private static final Duration AFTER_KEYS = Duration.ofSeconds(10);
         }
     }
 
+/** For a caller that stays for as long as the work takes. Cancelling kills the job, and returns once it has ended. */
+Task.Report runToEnd(CallContext context, String id, Task task, Task.Work work) throws InterruptedException {
+Job job = jobs.start(id, context.address(), context.token(), task, work);
+try {
+while (!job.hasEnded()) {
+job.await(Job.CALL_PATIENCE, running -> false, Duration.ZERO, context.progress());
+}
+return job.report();
+} finally {
+job.stop("");
+jobs.forget(job);
+}
+}
+
     /** A job that goes on after a pause is a new one under the same id. Returns the latest. */
     private Job follow(CallContext context, Job first, Duration patience, Predicate<Task> enough, Duration linger)
             throws InterruptedException {

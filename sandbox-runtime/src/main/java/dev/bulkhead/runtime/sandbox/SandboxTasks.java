@@ -63,15 +63,20 @@ public final class SandboxTasks {
     private void runCode(CallContext context, CodeRequest code, Execution execution)
             throws IOException, InterruptedException {
         try (SandboxLease lease = lease(context)) {
-            ToolSession session = lease.sandbox().vms.obtain(ToolName.EXECUTE, context);
-            try {
-                session.useLayers(lease.sandbox().layers(), true);
-            } catch (IOException e) {
-                throw session.lost(e);
-            }
-            run(lease, session, context, code, execution);
-        }
-    }
+run(lease, executeVm(lease, context), context, code, execution);
+}
+}
+
+/** With the sandbox's packages. Give it back with {@link SandboxVms#release}. */
+static ToolSession executeVm(SandboxLease lease, CallContext context) throws IOException, InterruptedException {
+ToolSession session = lease.sandbox().vms.obtain(ToolName.EXECUTE, context);
+try {
+session.useLayers(lease.sandbox().layers(), true);
+return session;
+} catch (IOException e) {
+throw session.lost(e);
+}
+}
 
     /** Each call of a custom tool has a fresh VM. */
     private void runProgram(CallContext context, CodeRequest code, Execution execution)
@@ -160,7 +165,7 @@ public final class SandboxTasks {
         return lease;
     }
 
-    private SandboxLease lease(CallContext context) throws IOException, InterruptedException {
+    SandboxLease lease(CallContext context) throws IOException, InterruptedException {
         SandboxLease lease = openSandboxes.use(context, true);
         try {
             // The job was let in before the jobs that were paused in its sandbox had come back.

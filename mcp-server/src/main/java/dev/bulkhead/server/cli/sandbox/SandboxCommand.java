@@ -1,5 +1,7 @@
 package dev.bulkhead.server.cli.sandbox;
 
+import dev.bulkhead.server.operator.ShellConnection;
+import java.io.PrintWriter;
 import dev.bulkhead.policy.SandboxAction;
 import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.EventType;
@@ -44,7 +46,8 @@ import picocli.CommandLine.Spec;
             "  fork SANDBOX NEW-SANDBOX",
             "  delete-snapshot SNAPSHOT",
             "  cp SOURCE TARGET         one of them is SANDBOX:PATH, in /workspace or /tmp",
-            "  forward SANDBOX [HOST-PORT:]PORT"
+            "  shell SANDBOX            opens a shell there, under execute's policy",
+"  forward SANDBOX [HOST-PORT:]PORT"
         })
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 public final class SandboxCommand implements Callable<Integer> {
@@ -101,6 +104,9 @@ public final class SandboxCommand implements Callable<Integer> {
                             .copy(operands("SOURCE", "TARGET").get(0), names.get(1));
                     json.print(spec.commandLine().getOut(), "Copied to " + target, Map.of("path", target));
                 }
+case "shell" -> {
+return shell(recorded(sandbox(operands("SANDBOX").get(0))));
+}
                 case "forward" ->
                     forward(recorded(
                             sandbox(operands("SANDBOX", "[HOST-PORT:]PORT").get(0))));
@@ -173,6 +179,13 @@ public final class SandboxCommand implements Callable<Integer> {
         }
         json.print(spec.commandLine().getOut(), result.text(), result.structured());
     }
+
+private int shell(SandboxAddress address) throws IOException, InterruptedException {
+Runtime.getRuntime().addShutdownHook(new Thread(sandboxes::close, "stop"));
+PrintWriter err = spec.commandLine().getErr();
+ShellConnection shell = new OperatorClient(sandboxLifecycle).shell(address, address.owner().equals(localOwner()), note -> err.println("[" + note + "]"));
+return new InteractiveShell(shell, err).run();
+}
 
     private void forward(SandboxAddress address) throws IOException, InterruptedException {
         Runtime.getRuntime().addShutdownHook(new Thread(sandboxes::close, "stop"));

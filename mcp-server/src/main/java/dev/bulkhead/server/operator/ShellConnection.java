@@ -1,0 +1,82 @@
+package dev.bulkhead.server.operator;
+
+import java.nio.ByteBuffer;
+import java.io.BufferedInputStream;
+import java.net.ProtocolException;
+import java.io.IOException;
+import java.io.DataInputStream;
+import dev.bulkhead.runtime.guest.TerminalSize;
+import static java.nio.charset.StandardCharsets.UTF_8;
+/** The messages of {@code sandbox shell} on an operator's connection. Each is a kind, a length and so many bytes. */
+public final class ShellConnection implements AutoCloseable {
+    private static final int MAX_MESSAGE = 1 << 20;
+
+    /** A message's kind is sent as its place in this list, so add only at the end. */
+    public enum Kind {
+        /** From the person. */
+        KEYS,
+        /** From the person, first of all and whenever it changes: columns, a space and rows. */
+        SIZE,
+        OUTPUT,
+        /** A line for the person that is not the guest's output. */
+        NOTE,
+        /** The last message: the exit code in digits. */
+        EXIT,
+        /** The last message: why the shell could not start or go on. */
+        FAILURE
+    }
+
+    @SuppressWarnings("ArrayRecordComponent") // They are passed on, and never compared.
+    public record Message(Kind kind, byte[] content) {
+        public String text() {
+            return new String(content, UTF_8);
+        }
+
+        TerminalSize size() throws ProtocolException {
+            if (kind != Kind.SIZE || !text().matches("\\d{1,5} \\d{1,5}")) {
+                throw new ProtocolException("a size was due");
+            }
+            String[] numbers = text().split(" ", 2);
+            return new TerminalSize(Integer.parseInt(numbers[0]), Integer.parseInt(numbers[1]));
+        }
+    }
+
+    private final OperatorConnection line;
+    private final DataInputStream in;
+
+    ShellConnection(OperatorConnection line) {
+        this.line = line;
+        in = new DataInputStream(new BufferedInputStream(line.input()));
+    }
+
+    @SuppressWarnings("EnumOrdinal")
+    public synchronized void send(Kind kind, byte[] content) throws IOException {
+        line.output().write(ByteBuffer.allocate(5 + content.length).put((byte) kind.ordinal()).putInt(content.length).put(content).array());
+    }
+
+    void send(Kind kind, String text) throws IOException {
+        send(kind, text.getBytes(UTF_8));
+    }
+
+    public void send(TerminalSize size) throws IOException {
+        send(Kind.SIZE, size.columns() + " " + size.rows());
+    }
+
+    /** For one thread at a time. */
+    @SuppressWarnings("EnumOrdinal")
+    public Message receive() throws IOException {
+        int kind = in.readUnsignedByte();
+        int length = in.readInt();
+        if (kind >= Kind.values().length || length < 0 || length > MAX_MESSAGE) {
+            throw new ProtocolException("a message of kind " + kind + " and " + length + " bytes");
+        }
+        byte[] content = new byte[length];
+        in.readFully(content);
+        return new Message(Kind.values()[kind], content);
+    }
+
+    @Override
+    public void close() {
+        line.close();
+    }
+}
