@@ -260,6 +260,7 @@ func finishRoot() error {
 	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 16384, Max: 16384}); err != nil {
 		return err
 	}
+	addSudoStub()
 	return os.Chmod(private, 0o700)
 }
 

@@ -112,6 +112,7 @@ func enterRoot(trees int, diskBytes string) error {
 	}
 	// Some hosts show this read-only. Servers then need a port over 1023.
 	_ = writeSetting("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0")
+	addSudoStub()
 	return linkDescriptors()
 }
 

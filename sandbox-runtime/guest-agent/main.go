@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"syscall"
 )
@@ -22,8 +23,9 @@ var operations = map[string]operation{
 	"rerun":   typed(rerun),
 	// An agent that knows no terminals would ignore the field in a run, but refuses this name.
 	"terminal":  typed(run),
+	"sudo":      typed(allowSudo),
 	"resize":    typed(resize),
-"prompting": typed(awaitsKeys),
+	"prompting": typed(awaitsKeys),
 	"ask":       typed(ask),
 	"alive":     typed(isAlive),
 	"watch":     typed(watch),
@@ -46,6 +48,13 @@ var withoutVM = map[string]func([]string) error{
 
 func main() {
 	runtime.GOMAXPROCS(2)
+	if os.Getpid() != 1 && filepath.Base(os.Args[0]) == "sudo" {
+		if err := runSudo(os.Args[1:]); err != nil {
+			fmt.Fprintln(os.Stderr, "sudo:", err)
+			os.Exit(1)
+		}
+		return
+	}
 	if len(os.Args) > 1 && withoutVM[os.Args[1]] != nil {
 		if err := withoutVM[os.Args[1]](os.Args[2:]); err != nil {
 			fmt.Fprintln(os.Stderr, err)

@@ -74,9 +74,9 @@ func (p *process) rename(group string, next *call) bool {
 }
 
 // descriptors holds the two ends of what a program gets, by its number for each. One file can have several.
-type descriptors struct{
-ours, theirs [6]*os.File
-terminal *terminal
+type descriptors struct {
+	ours, theirs [6]*os.File
+	terminal     *terminal
 }
 
 func (d *descriptors) open(s *stream, request runRequest) (err error) {
@@ -86,12 +86,12 @@ func (d *descriptors) open(s *stream, request runRequest) (err error) {
 	pipes := []int{0, 1, 2, 4}
 	if request.Terminal != nil {
 		if d.terminal, d.theirs[1], err = openTerminal(request.User, *request.Terminal); err != nil {
-return err
-}
-d.ours[1], d.theirs[2], pipes = d.terminal.master, d.theirs[1], []int{0, 4}
-if !request.Resident {
-d.theirs[0], pipes = d.theirs[1], pipes[1:]
-}
+			return err
+		}
+		d.ours[1], d.theirs[2], pipes = d.terminal.master, d.theirs[1], []int{0, 4}
+		if !request.Resident {
+			d.theirs[0], pipes = d.theirs[1], pipes[1:]
+		}
 	} else if request.NoInput {
 		d.theirs[0], err = openPlain("/dev/null", syscall.O_RDONLY, 0)
 		pipes = pipes[1:]
@@ -130,18 +130,18 @@ func startProcess(s *stream, request runRequest, first *call) (*process, error) 
 	}
 	if err != nil {
 		closeAll(d.ours[:])
-if d.terminal != nil {
-d.terminal.probe.Close()
-}
+		if d.terminal != nil {
+			d.terminal.probe.Close()
+		}
 		return nil, err
 	}
 	if request.Reusable {
 		d.theirs[1], d.theirs[2], d.theirs[3] = nil, nil, nil
 	}
 	p.input, p.terminal = d.ours[0], d.terminal
-if first != nil && p.terminal != nil {
-first.stdin = p.terminal
-} else if first != nil && p.input != nil {
+	if first != nil && p.terminal != nil {
+		first.stdin = p.terminal
+	} else if first != nil && p.input != nil {
 		first.stdin = p.input
 	}
 	p.call.Store(first)
@@ -214,9 +214,9 @@ func (p *process) forgetWhenDone() {
 	}
 	processes.Unlock()
 	p.input.Close()
-if p.terminal != nil {
-p.terminal.probe.Close()
-}
+	if p.terminal != nil {
+		p.terminal.probe.Close()
+	}
 	if p.reusable != nil {
 		waiting.CompareAndSwap(p, nil)
 		p.reusable.close()

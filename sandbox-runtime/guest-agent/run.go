@@ -19,7 +19,7 @@ type runRequest struct {
 	// NoInput gives the program /dev/null to read.
 	NoInput bool `json:"noInput"`
 	// Reusable lets the program stay after its call, for rerun.
-	Reusable bool          `json:"reusable"`
+	Reusable bool             `json:"reusable"`
 	Terminal *terminalRequest `json:"terminal"`
 }
 
@@ -64,7 +64,7 @@ type askRequest struct {
 	Group string `json:"group"`
 	Now   int64  `json:"now"`
 	// Stdin, if set, is where to make the FIFO from which the program reads this call's input. A program
-// that has a terminal reads from that.
+	// that has a terminal reads from that.
 	Stdin string `json:"stdin"`
 }
 
@@ -83,8 +83,8 @@ func ask(s *stream, request askRequest) (any, error) {
 	}
 	c := newCall()
 	if p.terminal != nil && request.Stdin != "" {
-c.stdin = p.terminal
-} else if c.stdin, err = newFifo(request.Stdin, p.user); err != nil {
+		c.stdin = p.terminal
+	} else if c.stdin, err = newFifo(request.Stdin, p.user); err != nil {
 		return nil, err
 	}
 	p.call.Store(c)

@@ -60,6 +60,7 @@ tools:
     packages: none
     enabled: true
     env: {TZ: Europe/Paris}
+    sudo: false
     secrets: [API_TOKEN, STRANDED]
     egress:
       allow:

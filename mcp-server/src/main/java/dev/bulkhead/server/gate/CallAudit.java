@@ -97,19 +97,26 @@ final class CallAudit {
             // A shell or an interpreter may take its code from there.
             event = content(event.with("stdin_sha256", sha256(stdin)), Content.CODE, "stdin", stdin);
         }
-if (scope.tool().equals("execute") && String.valueOf(arguments.get("terminal")).strip().equalsIgnoreCase("true")) {
-event = event.with("terminal", true);
-}
+        if (scope.tool().equals("execute")
+                && String.valueOf(arguments.get("terminal")).strip().equalsIgnoreCase("true")) {
+            event = event.with("terminal", true);
+        }
         log.record(
                 approval == Approval.NOT_ASKED
                         ? event
                         : event.with("approval", approval.name().toLowerCase(Locale.ROOT)));
     }
 
-/** As {@link #start}, for what a person types at a terminal. It is treated as stdin is. */
-void typed(String keys) {
-log.record(content(event(EventType.TERMINAL_INPUT).with("stdin_sha256", sha256(keys)).with("stdin_bytes", keys.getBytes(UTF_8).length), Content.CODE, "stdin", keys));
-}
+    /** As {@link #start}, for what a person types at a terminal. It is treated as stdin is. */
+    void typed(String keys) {
+        log.record(content(
+                event(EventType.TERMINAL_INPUT)
+                        .with("stdin_sha256", sha256(keys))
+                        .with("stdin_bytes", keys.getBytes(UTF_8).length),
+                Content.CODE,
+                "stdin",
+                keys));
+    }
 
     void end(CallOutcome result) {
         AuditEvent event = ending(result.isError() ? "error" : "ok");

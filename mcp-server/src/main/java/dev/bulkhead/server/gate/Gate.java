@@ -72,7 +72,7 @@ public final class Gate implements AutoCloseable {
 
         try {
             authorize(runtime.policy(), request);
-door.recordInputTo(audit::typed);
+            door.recordInputTo(audit::typed);
             R result = door.run(call);
             audit.end(door.outcome(result));
             return result;

@@ -1,6 +1,5 @@
 package dev.bulkhead.server.operator;
 
-import java.util.function.Consumer;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Sockets;
 import dev.bulkhead.runtime.host.Threads;
@@ -16,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Future;
+import java.util.function.Consumer;
 
 /** Acts on a sandbox through the process that holds it, or directly if none does. */
 public final class OperatorClient {
@@ -72,22 +72,25 @@ public final class OperatorClient {
         }
     }
 
-/** Opens a shell in the sandbox. With {@code mayResume}, this process takes a sandbox that nobody holds. */
-public ShellConnection shell(SandboxAddress address, boolean mayResume, Consumer<String> notes) throws IOException, InterruptedException {
-if (mayResume && !isHeld(address)) {
-sandboxLifecycle.resume(address).forEach(notes);
-}
-OperatorConnection line = reach(address).orElseThrow(() -> notHeld(address));
-try {
-if (isError(ask(line, Map.of(OperatorSocket.SHELL, true)))) {
-throw new Fault(Fault.Code.DENIED, "The server that runs this sandbox is an earlier Bulkhead, which has no shells. Restart it.");
-}
-return new ShellConnection(line);
-} catch (IOException | RuntimeException e) {
-line.close();
-throw e;
-}
-}
+    /** Opens a shell in the sandbox. With {@code mayResume}, this process takes a sandbox that nobody holds. */
+    public ShellConnection shell(SandboxAddress address, boolean mayResume, Consumer<String> notes)
+            throws IOException, InterruptedException {
+        if (mayResume && !isHeld(address)) {
+            sandboxLifecycle.resume(address).forEach(notes);
+        }
+        OperatorConnection line = reach(address).orElseThrow(() -> notHeld(address));
+        try {
+            if (isError(ask(line, Map.of(OperatorSocket.SHELL, true)))) {
+                throw new Fault(
+                        Fault.Code.DENIED,
+                        "The server that runs this sandbox is an earlier Bulkhead, which has no shells. Restart it.");
+            }
+            return new ShellConnection(line);
+        } catch (IOException | RuntimeException e) {
+            line.close();
+            throw e;
+        }
+    }
 
     /** A sandbox resumes under the policy of whoever takes it, so only its own server, or the same flags, may. */
     public static Fault notHeld(SandboxAddress address) {

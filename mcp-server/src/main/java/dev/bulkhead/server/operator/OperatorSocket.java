@@ -19,21 +19,23 @@ import java.util.concurrent.Semaphore;
 /** The holder's end of a sandbox's socket. Only this user can enter the sandbox's folder, or open the socket. */
 final class OperatorSocket implements AutoCloseable {
     static final String DIAL = "dial";
-static final String SHELL = "shell";
+    static final String SHELL = "shell";
 
     private static final int MAX_CONNECTIONS = 256;
 
     private final SandboxLifecycle sandboxLifecycle;
     private final OperatorSockets.Shells shells;
-private final SandboxAddress address;
+    private final SandboxAddress address;
     private final Path socket;
     private final ServerSocketChannel listener;
     private final Semaphore connections = new Semaphore(MAX_CONNECTIONS);
 
-    OperatorSocket(SandboxLifecycle sandboxLifecycle, OperatorSockets.Shells shells, SandboxAddress address, Path socket) throws IOException {
+    OperatorSocket(
+            SandboxLifecycle sandboxLifecycle, OperatorSockets.Shells shells, SandboxAddress address, Path socket)
+            throws IOException {
         this.sandboxLifecycle = sandboxLifecycle;
         this.shells = shells;
-this.address = address;
+        this.address = address;
         this.socket = socket;
         Files.deleteIfExists(socket);
         listener = Sockets.listen(socket);
@@ -58,9 +60,9 @@ this.address = address;
             Map<String, Object> request = line.receive();
             if (request.get(DIAL) instanceof Integer port) {
                 dial(line, port);
-} else if (request.containsKey(SHELL)) {
-line.send(Map.of("isError", false));
-ShellDoor.serve(shells.gate(), shells.terminals(), address, new ShellConnection(line));
+            } else if (request.containsKey(SHELL)) {
+                line.send(Map.of("isError", false));
+                ShellDoor.serve(shells.gate(), shells.terminals(), address, new ShellConnection(line));
             } else {
                 ToolResult result = Tools.operate(sandboxLifecycle, address.owner(), request);
                 line.send(Map.of("text", result.text(), "fields", result.structured(), "isError", result.isError()));

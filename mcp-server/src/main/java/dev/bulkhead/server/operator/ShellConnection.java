@@ -1,12 +1,14 @@
 package dev.bulkhead.server.operator;
 
-import java.nio.ByteBuffer;
-import java.io.BufferedInputStream;
-import java.net.ProtocolException;
-import java.io.IOException;
-import java.io.DataInputStream;
-import dev.bulkhead.runtime.guest.TerminalSize;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.bulkhead.runtime.guest.TerminalSize;
+import java.io.BufferedInputStream;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+
 /** The messages of {@code sandbox shell} on an operator's connection. Each is a kind, a length and so many bytes. */
 public final class ShellConnection implements AutoCloseable {
     private static final int MAX_MESSAGE = 1 << 20;
@@ -51,7 +53,12 @@ public final class ShellConnection implements AutoCloseable {
 
     @SuppressWarnings("EnumOrdinal")
     public synchronized void send(Kind kind, byte[] content) throws IOException {
-        line.output().write(ByteBuffer.allocate(5 + content.length).put((byte) kind.ordinal()).putInt(content.length).put(content).array());
+        line.output()
+                .write(ByteBuffer.allocate(5 + content.length)
+                        .put((byte) kind.ordinal())
+                        .putInt(content.length)
+                        .put(content)
+                        .array());
     }
 
     void send(Kind kind, String text) throws IOException {

@@ -1,30 +1,31 @@
 package dev.bulkhead.server.operator;
 
-import java.util.Arrays;
-import java.util.function.Consumer;
-import java.io.IOException;
-import java.io.OutputStream;
-import dev.bulkhead.server.gate.GateRequest;
-import dev.bulkhead.runtime.sandbox.CallContext;
-import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
-import dev.bulkhead.runtime.sandbox.Terminals;
-import java.util.Map;
-import dev.bulkhead.runtime.guest.TerminalSize;
-import dev.bulkhead.server.gate.Gate;
-import dev.bulkhead.server.gate.CallOutcome;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.bulkhead.policy.values.ToolName;
-import java.util.Optional;
+import dev.bulkhead.runtime.execution.AttachedTerminal;
 import dev.bulkhead.runtime.execution.ExecutionReport;
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.server.gate.Door;
-import dev.bulkhead.runtime.execution.AttachedTerminal;
+import dev.bulkhead.runtime.guest.TerminalSize;
 import dev.bulkhead.runtime.host.Threads;
-import org.jspecify.annotations.Nullable;
-import java.io.ByteArrayOutputStream;
+import dev.bulkhead.runtime.sandbox.CallContext;
+import dev.bulkhead.runtime.sandbox.Terminals;
+import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.server.gate.CallOutcome;
+import dev.bulkhead.server.gate.Door;
+import dev.bulkhead.server.gate.Gate;
+import dev.bulkhead.server.gate.GateRequest;
 import dev.bulkhead.server.gate.GatedCall;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.bulkhead.server.operator.ShellConnection.Kind;
 import dev.bulkhead.server.operator.ShellConnection.Message;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** A person's shell, in the process that holds the sandbox. To the gate it is one long call of execute. */
 final class ShellDoor implements Door<ExecutionReport> {
@@ -53,9 +54,17 @@ final class ShellDoor implements Door<ExecutionReport> {
     }
 
     /** Returns when the shell has ended, or the person has gone. */
-    static void serve(Gate gate, Terminals terminals, SandboxAddress address, ShellConnection person) throws IOException {
-        ShellDoor door = new ShellDoor(terminals, address, person, person.receive().size());
-        GateRequest request = new GateRequest(address.owner(), ToolName.EXECUTE.id(), Map.of("code", CODE, "terminal", true), Optional.empty(), Optional.empty(), door::tellProgress);
+    static void serve(Gate gate, Terminals terminals, SandboxAddress address, ShellConnection person)
+            throws IOException {
+        ShellDoor door =
+                new ShellDoor(terminals, address, person, person.receive().size());
+        GateRequest request = new GateRequest(
+                address.owner(),
+                ToolName.EXECUTE.id(),
+                Map.of("code", CODE, "terminal", true),
+                Optional.empty(),
+                Optional.empty(),
+                door::tellProgress);
         try {
             ExecutionReport report = gate.pass(request, door);
             person.send(Kind.EXIT, Integer.toString(report.exitCode().orElse(1)));
@@ -151,7 +160,9 @@ final class ShellDoor implements Door<ExecutionReport> {
             return false;
         }
         unrecorded.writeBytes(keys.content());
-        if (unrecorded.size() >= LONGEST_UNRECORDED || keys.text().contains("\r") || keys.text().contains("\n")) {
+        if (unrecorded.size() >= LONGEST_UNRECORDED
+                || keys.text().contains("\r")
+                || keys.text().contains("\n")) {
             record();
         }
         return true;
@@ -178,6 +189,7 @@ final class ShellDoor implements Door<ExecutionReport> {
 
     @Override
     public CallOutcome outcome(ExecutionReport report) {
-        return new CallOutcome(false, Map.of("exit_code", report.exitCode().orElse(1), "timed_out", report.timedOut()), "");
+        return new CallOutcome(
+                false, Map.of("exit_code", report.exitCode().orElse(1), "timed_out", report.timedOut()), "");
     }
 }

@@ -1,8 +1,8 @@
 package dev.bulkhead.server.protocol;
 
-import java.time.Duration;
 import dev.bulkhead.runtime.audit.TraceParent;
 import dev.bulkhead.server.gate.Approval;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -22,9 +22,10 @@ public record ToolCall(
         Consumer<String> progress,
         Approval approval,
         Optional<TraceParent> trace,
-        String token, Duration patience) {
-/** Clients commonly give up after 60 s. */
-public static final Duration USUAL_PATIENCE = Duration.ofSeconds(50);
+        String token,
+        Duration patience) {
+    /** Clients commonly give up after 60 s. */
+    public static final Duration USUAL_PATIENCE = Duration.ofSeconds(50);
 
     public ToolCall(Caller caller, Map<String, Object> arguments, Consumer<String> progress) {
         this(caller, arguments, progress, Approval.NOT_ASKED, Optional.empty(), "", USUAL_PATIENCE);

@@ -1,10 +1,11 @@
 package dev.bulkhead.server.rpc;
 
-import java.util.regex.Pattern;
-import java.time.Duration;
-import java.util.List;
-import java.util.Collections;
 import dev.bulkhead.server.protocol.ToolCall;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.regex.Pattern;
+
 /** How long one client waits for a reply. MCP has no way to say that, so it is judged from what the client does. */
 final class ClientPatience {
     private static final Duration WITH_PROGRESS = Duration.ofMinutes(30);

@@ -23,7 +23,7 @@ public final class ClientSession implements AutoCloseable {
     private final Caller caller;
     private final Map<Object, Exchange> inFlight = new ConcurrentHashMap<>();
     private final ClientPatience patience = new ClientPatience();
- private volatile @Nullable String agreed;
+    private volatile @Nullable String agreed;
     private volatile boolean canElicit;
     private volatile String clientName = "";
     private volatile boolean closed;
@@ -52,8 +52,8 @@ public final class ClientSession implements AutoCloseable {
     }
 
     ClientPatience patience() {
-return patience;
-}
+        return patience;
+    }
 
     String clientName() {
         return clientName;
@@ -106,7 +106,9 @@ return patience;
         } else {
             if (message instanceof IncomingMessage.Notification notification
                     && notification.method().equals("notifications/cancelled")) {
-                cancel(notification.params().get("requestId"), notification.params().get("reason"));
+                cancel(
+                        notification.params().get("requestId"),
+                        notification.params().get("reason"));
             }
             responder.accepted();
         }
@@ -196,8 +198,8 @@ return patience;
     private void cancel(@Nullable Object id, @Nullable Object reason) {
         Exchange exchange = id == null ? null : inFlight.get(id);
         if (exchange != null) {
- patience.cancelled(String.valueOf(reason), exchange.age());
- exchange.cancel();
+            patience.cancelled(String.valueOf(reason), exchange.age());
+            exchange.cancel();
         }
     }
 

@@ -1,10 +1,10 @@
 package dev.bulkhead.server.rpc;
 
-import java.time.Duration;
 import dev.bulkhead.server.protocol.Caller;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCNotification;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;
 import io.modelcontextprotocol.modern.McpSchema.MetaKeys;
+import java.time.Duration;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
@@ -20,7 +20,7 @@ final class Exchange {
     private final Runnable onEnd;
     private final Disposable.Swap work = Disposables.swap();
     private final long started = System.nanoTime();
-private long steps;
+    private long steps;
     private boolean ended;
 
     Exchange(ClientSession clientSession, IncomingMessage.Request request, Responder responder, Runnable onEnd) {
@@ -60,14 +60,14 @@ private long steps;
                 : ClientSession.nameIn(request.meta().get(MetaKeys.CLIENT_INFO));
     }
 
-Duration age() {
-return Duration.ofNanos(System.nanoTime() - started);
-}
+    Duration age() {
+        return Duration.ofNanos(System.nanoTime() - started);
+    }
 
-/** How long the client can be expected to wait for the reply. */
-Duration patience() {
-return clientSession.patience().of(clientName(), progressToken != null);
-}
+    /** How long the client can be expected to wait for the reply. */
+    Duration patience() {
+        return clientSession.patience().of(clientName(), progressToken != null);
+    }
 
     /** As {@link Responder#send}, until the request has ended. */
     synchronized boolean send(Object message) {

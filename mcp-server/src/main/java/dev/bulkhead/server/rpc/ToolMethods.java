@@ -111,10 +111,11 @@ final class ToolMethods implements McpFeature {
                 exchange::progress,
                 approval,
                 exchange.request().traceParent(),
-                exchange.request().token(), exchange.patience());
-if (tool.onlyWaits(arguments)) {
-exchange.responder().onDrop(exchange::cancel);
-}
+                exchange.request().token(),
+                exchange.patience());
+        if (tool.onlyWaits(arguments)) {
+            exchange.responder().onDrop(exchange::cancel);
+        }
         return threads.call(tool, call).map(result -> CallResults.present(result, exchange));
     }
 

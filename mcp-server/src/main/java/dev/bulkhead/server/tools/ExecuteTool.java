@@ -27,7 +27,9 @@ final class ExecuteTool implements ToolHandler {
     private static final Parameter BACKGROUND = Parameter.flag(
             "background", "Return a job at once, with its input left open. Use this for servers and long work.");
 
-private static final Parameter TERMINAL = Parameter.flag("terminal", "Run on a pseudo-terminal, for prompts, REPLs and editors. When the program waits for keys, you get its screen and a job to type into.");
+    private static final Parameter TERMINAL = Parameter.flag(
+            "terminal",
+            "Run on a pseudo-terminal, for prompts, REPLs and editors. When the program waits for keys, you get its screen and a job to type into.");
 
     private final SandboxTasks tasks;
     private final ToolPolicy tool;
@@ -133,12 +135,12 @@ private static final Parameter TERMINAL = Parameter.flag("terminal", "Run on a p
         }
         answer.notes(report.notes());
         report.job().ifPresent(id -> {
-if (report.awaitsInput()) {
-answer.put("job", id).note("Still running as job " + id + ".");
-} else {
-JobTool.mention(answer, id);
-}
-});
+            if (report.awaitsInput()) {
+                answer.put("job", id).note("Still running as job " + id + ".");
+            } else {
+                JobTool.mention(answer, id);
+            }
+        });
         return answer;
     }
 

@@ -1,8 +1,7 @@
 package dev.bulkhead.server.tools;
 
-import dev.bulkhead.runtime.fault.Fault;
-import java.util.Map;
 import dev.bulkhead.runtime.execution.ExecutionReport;
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.jobs.Task;
 import dev.bulkhead.runtime.packages.InstallReport;
 import dev.bulkhead.runtime.sandbox.CallContext;
@@ -12,6 +11,7 @@ import dev.bulkhead.server.hosted.HostedCallReport;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 final class JobTool implements ToolHandler {
@@ -21,27 +21,33 @@ final class JobTool implements ToolHandler {
             Parameter.choice("action", "Default: wait.", List.of("wait", "input", "kill"));
     private static final Parameter INPUT = Parameter.text(
             "input",
-            "For the action input: text for the job to read, with its newline. Empty text closes the input. A terminal" + " takes control characters as keys, such as U+0003 for Ctrl-C and U+001B for Esc.");
+            "For the action input: text for the job to read, with its newline. Empty text closes the input. A terminal"
+                    + " takes control characters as keys, such as U+0003 for Ctrl-C and U+001B for Esc.");
 
-    private static final Parameter UNTIL = Parameter.choice("until", "What to wait for. Default: output. Use end for installs, builds and tests.", List.of("output", "end"));
+    private static final Parameter UNTIL = Parameter.choice(
+            "until",
+            "What to wait for. Default: output. Use end for installs, builds and tests.",
+            List.of("output", "end"));
 
-private final JobCalls jobs;
+    private final JobCalls jobs;
 
     JobTool(JobCalls jobs) {
         this.jobs = jobs;
     }
 
     static void mention(ResultBuilder answer, String id) {
-        answer.put("job", id).note("Still running as job " + id + ". Call job with until: end to wait for its result, or without that to see new output.");
+        answer.put("job", id)
+                .note("Still running as job " + id
+                        + ". Call job with until: end to wait for its result, or without that to see new output.");
     }
 
-static boolean isWait(Map<String, Object> arguments) {
-try {
-return Arguments.unchecked(arguments).choice(ACTION).equals("wait");
-} catch (Fault invalid) {
-return false;
-}
-}
+    static boolean isWait(Map<String, Object> arguments) {
+        try {
+            return Arguments.unchecked(arguments).choice(ACTION).equals("wait");
+        } catch (Fault invalid) {
+            return false;
+        }
+    }
 
     @Override
     public List<Parameter> parameters() {
@@ -54,9 +60,9 @@ return false;
                 "job",
                 "Follow a job",
                 "Follows work that is still running. wait with until: end returns when the job ends, so long work needs"
- + " no polling. Otherwise wait also returns on new output, or after 35 s."
- + " input sends it text. kill ends it with all that it started. The result is like that of the tool"
- + " that started the job, with only the output that is new.",
+                        + " no polling. Otherwise wait also returns on new output, or after 35 s."
+                        + " input sends it text. kill ends it with all that it started. The result is like that of the tool"
+                        + " that started the job, with only the output that is new.",
                 Parameter.schema(parameters()),
                 false,
                 true,
@@ -77,7 +83,7 @@ return false;
             throw Arguments.invalid("input goes only with the action input. Add action: input.");
         }
         boolean untilEnd = call.arguments().choice(UNTIL).equals("end");
-CallContext context = call.errandTo(sandboxOf(call).orElseThrow(JobCalls::noSuchJob));
+        CallContext context = call.errandTo(sandboxOf(call).orElseThrow(JobCalls::noSuchJob));
         Task.Report report =
                 switch (action) {
                     case "kill" -> jobs.kill(context, id);
@@ -89,7 +95,8 @@ CallContext context = call.errandTo(sandboxOf(call).orElseThrow(JobCalls::noSuch
                                         .text(INPUT)
                                         .orElseThrow(
                                                 () -> Arguments.invalid(
-                                                        "The action input needs the argument input. Empty text closes the job's input.")), untilEnd ? Optional.of(call.patience()) : Optional.empty());
+                                                        "The action input needs the argument input. Empty text closes the job's input.")),
+                                untilEnd ? Optional.of(call.patience()) : Optional.empty());
                     default -> untilEnd ? jobs.awaitEnd(context, id, call.patience()) : jobs.await(context, id);
                 };
         if (report instanceof HostedCallReport relayed) {

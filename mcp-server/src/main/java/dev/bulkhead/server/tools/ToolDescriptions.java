@@ -104,7 +104,8 @@ final class ToolDescriptions {
 
     static String limits(ToolPolicy tool) {
         Limits limits = tool.limits();
-        return "Code runs as " + (tool.user() == GuestUser.ROOT ? "root" : "an ordinary user") + " with "
+        return "Code runs as " + (tool.user() == GuestUser.ROOT ? "root" : "an ordinary user")
+                + (tool.sudo() ? ", who can use sudo," : "") + " with "
                 + limits.cpus() + " CPU, " + limits.memory() + " of memory, " + limits.disk() + " of disk and "
                 + limits.processes() + " processes.";
     }

@@ -36,6 +36,7 @@ record ToolDoor(ToolHandler handler, Owner owner, DefaultSandboxName naming, Too
                 naming,
                 call.progress(),
                 sent.trace(),
-                sent.token(), sent.patience());
+                sent.token(),
+                sent.patience());
     }
 }

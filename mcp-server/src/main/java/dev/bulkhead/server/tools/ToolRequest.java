@@ -1,11 +1,11 @@
 package dev.bulkhead.server.tools;
 
-import java.time.Duration;
 import dev.bulkhead.runtime.audit.TraceParent;
 import dev.bulkhead.runtime.sandbox.CallContext;
 import dev.bulkhead.runtime.sandbox.store.Owner;
 import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.store.SandboxName;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.function.Consumer;
 
@@ -21,7 +21,8 @@ record ToolRequest(
         DefaultSandboxName naming,
         Consumer<String> progress,
         Optional<TraceParent> trace,
-        String token, Duration patience) {
+        String token,
+        Duration patience) {
     SandboxAddress sandbox() {
         return new SandboxAddress(
                 owner,

@@ -76,7 +76,9 @@ public final class Tools implements ToolProvider {
                         handler.arguments(arguments),
                         DefaultSandboxName.PLAIN,
                         step -> {},
-                        Optional.empty(), "", ToolCall.USUAL_PATIENCE)))
+                        Optional.empty(),
+                        "",
+                        ToolCall.USUAL_PATIENCE)))
                 .finish(UnaryOperator.identity());
     }
 
@@ -186,10 +188,10 @@ public final class Tools implements ToolProvider {
             return listed.needsApproval() ? ApprovalPrompts.about(spec().name(), arguments) : Optional.empty();
         }
 
-@Override
-public boolean onlyWaits(Map<String, Object> arguments) {
-return listed.handler() instanceof JobTool && JobTool.isWait(arguments);
-}
+        @Override
+        public boolean onlyWaits(Map<String, Object> arguments) {
+            return listed.handler() instanceof JobTool && JobTool.isWait(arguments);
+        }
 
         /** The tool is looked up again, since the policy may have changed while the person was asked. */
         @Override

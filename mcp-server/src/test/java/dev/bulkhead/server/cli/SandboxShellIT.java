@@ -1,22 +1,26 @@
 package dev.bulkhead.server.cli;
 
-import dev.bulkhead.runtime.audit.AuditFilter;
-import dev.bulkhead.runtime.audit.RecordSummary;
-import dev.bulkhead.server.support.Transcript;
-import dev.bulkhead.server.support.ServerProcess;
-import dev.bulkhead.runtime.audit.AuditRecord;
-import org.junit.jupiter.api.Test;
-import java.io.IOException;
-import dev.bulkhead.server.support.Rig;
-import dev.bulkhead.runtime.audit.AuditReader;
-import java.util.List;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.bulkhead.runtime.audit.AuditFilter;
+import dev.bulkhead.runtime.audit.AuditReader;
+import dev.bulkhead.runtime.audit.AuditRecord;
+import dev.bulkhead.runtime.audit.RecordSummary;
+import dev.bulkhead.server.support.Rig;
+import dev.bulkhead.server.support.ServerProcess;
+import dev.bulkhead.server.support.Transcript;
+import java.io.IOException;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
 /** {@code sandbox shell}, typed into through a real terminal, which {@code script} provides. */
 class SandboxShellIT {
     private static final String SECRET = "shell-secret-5f1c9a7e";
-    private static final String POLICY = "{secrets: {TOKEN: {from-env: MY_TOKEN, hosts: [api.test]}}, audit: {include: [code]}}";
-    private static final String ON_A_TERMINAL = "SHELL=/bin/bash exec script -qec \"stty rows 30 cols 100; tty; a=\\$(stty -g); ${*@Q}; echo code \\$?; [ \\$a = \\$(stty -g) ] && echo restored\" /dev/null";
+    private static final String POLICY =
+            "{secrets: {TOKEN: {from-env: MY_TOKEN, hosts: [api.test]}}, audit: {include: [code]}}";
+    private static final String ON_A_TERMINAL =
+            "SHELL=/bin/bash exec script -qec \"stty rows 30 cols 100; tty; a=\\$(stty -g); ${*@Q}; echo code \\$?; [ \\$a = \\$(stty -g) ] && echo restored\" /dev/null";
 
     private static void type(ServerProcess shell, String keys) throws IOException {
         shell.process().getOutputStream().write(keys.getBytes(UTF_8));
@@ -24,7 +28,9 @@ class SandboxShellIT {
     }
 
     private static ServerProcess open(Rig rig) throws IOException, InterruptedException {
-        ServerProcess shell = rig.builder().through(List.of("bash", "-c", ON_A_TERMINAL, "bash")).command("sandbox", "shell", "work");
+        ServerProcess shell = rig.builder()
+                .through(List.of("bash", "-c", ON_A_TERMINAL, "bash"))
+                .command("sandbox", "shell", "work");
         shell.stdout().await("sandbox@.*\\$ ");
         return shell;
     }
@@ -42,9 +48,14 @@ class SandboxShellIT {
                 type(shell, "X=kept; echo $FROM $PWD $(stty size); echo person >note\r");
                 screen.await("model /tmp 30 100");
                 String terminal = screen.await("/dev/pts/\\d+").group();
-                type(shell, "echo wait$((1))ing; until [ \"$(stty size)\" = '50 132' ]; do sleep 0.1; done; echo re''sized; cat\r");
+                type(
+                        shell,
+                        "echo wait$((1))ing; until [ \"$(stty size)\" = '50 132' ]; do sleep 0.1; done; echo re''sized; cat\r");
                 screen.await("wait1ing");
-                assertThat(new ProcessBuilder("stty", "-F", terminal, "rows", "50", "cols", "132").start().waitFor()).isZero();
+                assertThat(new ProcessBuilder("stty", "-F", terminal, "rows", "50", "cols", "132")
+                                .start()
+                                .waitFor())
+                        .isZero();
                 screen.await("resized");
                 assertThat(rig.out("cat note", "sandbox", "work")).isEqualTo("person");
 
@@ -52,10 +63,19 @@ class SandboxShellIT {
                 type(shell, "\003");
                 screen.await("(?s)\\^C.*\\$ ");
                 type(shell, "cat found; echo; grep --color secret found; printf '\\e]52;c;aGk=\\a'; echo $X; exit 7\r");
-                assertThat(screen.awaitEnd()).containsSubsequence("[redacted TOKEN]", "[redacted TOKEN]", "kept", "code 7", "restored").doesNotContain("5f1c9a7e", "\033]");
+                assertThat(screen.awaitEnd())
+                        .containsSubsequence("[redacted TOKEN]", "[redacted TOKEN]", "kept", "code 7", "restored")
+                        .doesNotContain("5f1c9a7e", "\033]");
             }
-            String call = records(rig).stream().filter(record -> record.text("code").equals("exec bash -i")).findFirst().orElseThrow().scope().call();
-            assertThat(records(rig).stream().filter(record -> record.scope().call().equals(call)).map(RecordSummary::of))
+            String call = records(rig).stream()
+                    .filter(record -> record.text("code").equals("exec bash -i"))
+                    .findFirst()
+                    .orElseThrow()
+                    .scope()
+                    .call();
+            assertThat(records(rig).stream()
+                            .filter(record -> record.scope().call().equals(call))
+                            .map(RecordSummary::of))
                     .anyMatch(line -> line.startsWith("typed") && line.contains("echo person >note"))
                     .anyMatch(line -> line.startsWith("call ended: ok, exit code 7"));
 
@@ -80,9 +100,12 @@ class SandboxShellIT {
             ServerProcess shell = rig.builder().command("sandbox", "shell", "work");
             type(shell, "echo sl''eeping; sleep 600\n");
             shell.stdout().await("sleeping");
-            assertThat(rig.ok("sandbox", "action", "status", "sandbox", "work").path("jobs")).hasSize(1);
+            assertThat(rig.ok("sandbox", "action", "status", "sandbox", "work").path("jobs"))
+                    .hasSize(1);
             shell.kill();
-            Rig.eventually("the shell has gone", () -> rig.out("pgrep -c -t pts/0; true", "sandbox", "work").equals("0"));
+            Rig.eventually(
+                    "the shell has gone",
+                    () -> rig.out("pgrep -c -t pts/0; true", "sandbox", "work").equals("0"));
             rig.stop();
 
             rig.policy("tools: {execute: {approve: true}}");

@@ -145,7 +145,18 @@ abstract class Contract extends SharedRig {
     void aTerminalShowsItsPromptAndTakesKeys() {
         Answer asked = rig.execute("read -rsp 'Word: ' word; tty; echo ${#word}", "terminal", true);
         assertThat(asked.text()).startsWith("Word: ").contains("waits at its terminal");
-        assertThat(rig.call("job", "id", asked.structured().path("job").asText(), "action", "input", "input", "abc\n", "until", "end").text()).isEqualTo("Word: /dev/pts/0\n3\n[exit code 0]");
+        assertThat(rig.call(
+                                "job",
+                                "id",
+                                asked.structured().path("job").asText(),
+                                "action",
+                                "input",
+                                "input",
+                                "abc\n",
+                                "until",
+                                "end")
+                        .text())
+                .isEqualTo("Word: /dev/pts/0\n3\n[exit code 0]");
     }
 
     @Test

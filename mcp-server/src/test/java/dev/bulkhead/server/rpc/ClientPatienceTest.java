@@ -1,8 +1,10 @@
 package dev.bulkhead.server.rpc;
 
-import org.junit.jupiter.api.Test;
-import java.time.Duration;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+
 class ClientPatienceTest {
     private final ClientPatience patience = new ClientPatience();
 
@@ -17,7 +19,7 @@ class ClientPatienceTest {
     void aTimeOutShortensLaterWaitsAndAPersonsCancellationDoesNot() {
         patience.cancelled("The user stopped it", Duration.ofSeconds(8));
         assertThat(patience.of("any", true)).hasMinutes(30);
-        patience.cancelled("MCP error -32001: Request timed out", Duration.ofSeconds(120));
+        patience.cancelled("MCP error -32001: Request timed out", Duration.ofMinutes(2));
         assertThat(patience.of("any", true)).hasSeconds(90);
         assertThat(patience.of("any", false)).hasSeconds(50);
     }

@@ -32,6 +32,8 @@ class UpgradeFromRelease {
             assertThat(rig.finish(rig.call("job", "id", work.job(), "action", "input", "input", "it\n"))
                             .text())
                     .isEqualTo("got it\n[exit code 0]");
+            assertThat(rig.refused("execute", "code", "tty", "terminal", true, "sandbox", "work"))
+                    .contains("an earlier Bulkhead", "Use a new sandbox");
             ReleasedStateIT.assertOpens(rig, work);
             for (String sandbox : List.of("work", "forked")) {
                 rig.ok("write_file", "path", "new", "content", "fresh", "sandbox", sandbox);

@@ -1,8 +1,5 @@
 package dev.bulkhead.server.tools;
 
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.TimeUnit;
-import java.util.Map;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -11,7 +8,10 @@ import dev.bulkhead.server.support.SharedRig;
 import dev.bulkhead.server.support.TestClient.Answer;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -288,7 +288,9 @@ class ExecuteIT extends SharedRig {
         caller.join();
         assertThat(rig.refused("job", "id", job, "until", "later")).contains("output, end");
         JsonNode last = rig.ok("job", "id", job, "action", "input", "input", "\n", "until", "end");
-        assertThat(started.structured().path("stdout").asText() + last.path("stdout").asText()).isEqualTo("1\n2\n3\n");
+        assertThat(started.structured().path("stdout").asText()
+                        + last.path("stdout").asText())
+                .isEqualTo("1\n2\n3\n");
         assertThat(last.path("exit_code").asInt(-1)).isZero();
     }
 }

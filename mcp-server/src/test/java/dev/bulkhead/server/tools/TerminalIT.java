@@ -1,15 +1,17 @@
 package dev.bulkhead.server.tools;
 
-import org.junit.jupiter.api.Test;
-import dev.bulkhead.server.support.Rig;
-import java.util.Map;
-import dev.bulkhead.server.support.SharedRig;
-import dev.bulkhead.runtime.audit.AuditReader;
-import dev.bulkhead.runtime.audit.AuditFilter;
-import java.io.IOException;
-import com.fasterxml.jackson.databind.JsonNode;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.bulkhead.runtime.audit.AuditFilter;
+import dev.bulkhead.runtime.audit.AuditReader;
+import dev.bulkhead.server.support.Rig;
+import dev.bulkhead.server.support.ServerProcess;
+import dev.bulkhead.server.support.SharedRig;
 import dev.bulkhead.server.support.TestClient.Answer;
+import java.io.IOException;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
 
 /** {@code execute} with {@code terminal: true}. The contract suite has the part that depends on the back end. */
 class TerminalIT extends SharedRig {
@@ -25,6 +27,7 @@ class TerminalIT extends SharedRig {
     /** Returns what has been shown by the time that the program waits or has ended. */
     private String start(String code, Object... pairs) {
         Map<String, Object> arguments = Rig.arguments(pairs);
+        arguments.put("timeout_seconds", ServerProcess.PATIENCE.toSeconds());
         arguments.putAll(Map.of("code", code, "terminal", true));
         return settled(rig.client().call("execute", arguments));
     }
@@ -51,11 +54,14 @@ class TerminalIT extends SharedRig {
     @Test
     void aPasswordIsNeitherEchoedNorLoggedAndTheShellKeepsItsState() throws IOException {
         String ask = "read -rsp 'Password: ' P </dev/tty; echo; echo ${#P} >&2";
-        assertThat(start("cd /tmp; [ -t 0 -a -t 1 ] && stty size && tput colors; " + ask)).isEqualTo("40 120\n256\nPassword: ");
+        assertThat(start("cd /tmp; [ -t 0 -a -t 1 ] && stty size && tput colors; " + ask))
+                .isEqualTo("40 120\n256\nPassword: ");
         assertThat(type("hunter2\n")).isEqualTo("7\n[0]");
         assertThat(start("sleep 0.3; " + ask, "stdin", "given before\n")).isEqualTo("Password:\n12\n[0]");
         assertThat(rig.out("echo $PWD $P $TERM; [ -t 1 ] || echo pipe")).isEqualTo("/tmp given before dumb\npipe");
-        assertThat(new AuditReader(rig.state).last(100, AuditFilter.ALL).toString()).contains("terminal=true").doesNotContain("hunter2", "given before");
+        assertThat(new AuditReader(rig.state).last(100, AuditFilter.ALL).toString())
+                .contains("terminal=true")
+                .doesNotContain("hunter2", "given before");
     }
 
     @Test
@@ -64,7 +70,10 @@ class TerminalIT extends SharedRig {
         assertThat(type("n = 6; n * 7\n")).endsWith(">>> n = 6; n * 7\n42\n>>> ");
         type("input('stop me')\n");
         rig.ok("sandbox", "action", "pause");
-        assertThat(type("\003")).contains("KeyboardInterrupt").doesNotContain("42").endsWith(">>> ");
+        assertThat(type("\003"))
+                .contains("KeyboardInterrupt")
+                .doesNotContain("42")
+                .endsWith(">>> ");
         assertThat(type("n\n")).endsWith(">>> n\n6\n>>> ");
         assertThat(type("")).endsWith("[0]");
         start("cat; sleep 600");
@@ -73,9 +82,15 @@ class TerminalIT extends SharedRig {
 
     @Test
     void pythonAndJavaScriptHaveOneToo() {
-        assertThat(start("import getpass; getpass.getpass()[::-1]", "language", "python")).isEqualTo("Password: ");
+        assertThat(start("import getpass; getpass.getpass()[::-1]", "language", "python"))
+                .isEqualTo("Password: ");
         assertThat(type("abc\n")).isEqualTo("'cba'\n[0]");
-        assertThat(start("const lines = require('readline/promises').createInterface(process.stdin, process.stdout);" + " const name = await lines.question('Name? '); lines.close(); [name, process.stdin.isTTY]", "language", "javascript")).isEqualTo("Name? ");
+        assertThat(start(
+                        "const lines = require('readline/promises').createInterface(process.stdin, process.stdout);"
+                                + " const name = await lines.question('Name? '); lines.close(); [name, process.stdin.isTTY]",
+                        "language",
+                        "javascript"))
+                .isEqualTo("Name? ");
         assertThat(type("Ada\n")).endsWith("[ 'Ada', true ]\n[0]");
     }
 
@@ -89,15 +104,19 @@ class TerminalIT extends SharedRig {
                 printf '\\e[9G%%s\\r%%s\\n' "${S:8}" "${S:0:8}"
                 printf '%%s\\rX\\n' "$S"
                 """.formatted(SECRET));
-        assertThat(shown.replaceAll(" +", " ")).isEqualTo("[redacted TOKEN]\n wrapped:[redacted TOKEN]\n broken:[redacted TOKEN]\n" + "[redacted TOKEN]\nXredacted TOKEN]\n[0]");
+        assertThat(shown.replaceAll(" +", " "))
+                .isEqualTo("[redacted TOKEN]\n wrapped:[redacted TOKEN]\n broken:[redacted TOKEN]\n"
+                        + "[redacted TOKEN]\nXredacted TOKEN]\n[0]");
     }
 
     @Test
     void aTimeOutEndsItAndLongOutputIsCutAndKept() {
-        JsonNode result = rig.finish(rig.execute("sleep 600", "terminal", true, "timeout_seconds", 1)).structured();
+        JsonNode result = rig.finish(rig.execute("sleep 600", "terminal", true, "timeout_seconds", 1))
+                .structured();
         assertThat(result.path("timed_out").asBoolean()).isTrue();
         result = rig.ok("execute", "code", "seq 9000", "terminal", true);
         assertThat(result.path("stdout").asText()).startsWith("1\n2\n").endsWith("\n9000\n");
-        assertThat(rig.out("seq 9000 | cmp - " + result.path("stdout_file").asText())).isEmpty();
+        assertThat(rig.out("seq 9000 | cmp - " + result.path("stdout_file").asText()))
+                .isEmpty();
     }
 }

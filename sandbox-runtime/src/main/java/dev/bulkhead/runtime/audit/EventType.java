@@ -7,7 +7,7 @@ public enum EventType {
     CALL_START,
     CALL_END,
     JOB_END,
-TERMINAL_INPUT,
+    TERMINAL_INPUT,
     SANDBOX_START,
     SANDBOX_PAUSE,
     SANDBOX_COPY,

@@ -24,7 +24,7 @@ public final class RecordSummary {
             Map.entry("call.end", "call ended[: {outcome}][ ({error})][, exit code {exit_code}][, after {millis}]"),
             Map.entry("job.end", "job {job} ended[: {outcome}][ ({error})][, exit code {exit_code}][, after {millis}]"),
             Map.entry("terminal.input", "typed {stdin_bytes}[: {stdin}]"),
-Map.entry("sandbox.start", "sandbox started[: {how}]"),
+            Map.entry("sandbox.start", "sandbox started[: {how}]"),
             Map.entry("sandbox.pause", "sandbox paused[: {reason}]"),
             Map.entry("sandbox.copy", "{action} of {from} to {to}"),
             Map.entry("sandbox.end", "sandbox ended[: {reason}][, clean-up {cleanup}]"),

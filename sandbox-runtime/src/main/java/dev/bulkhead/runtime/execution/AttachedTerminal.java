@@ -1,26 +1,28 @@
 package dev.bulkhead.runtime.execution;
 
 import static java.util.Objects.requireNonNull;
-import dev.bulkhead.runtime.guest.PseudoTerminal;
+
 import dev.bulkhead.policy.values.Durations;
+import dev.bulkhead.runtime.audit.AuditTrail;
+import dev.bulkhead.runtime.guest.PseudoTerminal;
+import dev.bulkhead.runtime.guest.StreamingProcess;
+import dev.bulkhead.runtime.guest.SuspendedException;
+import dev.bulkhead.runtime.guest.TerminalSize;
+import dev.bulkhead.runtime.host.TenantLimit;
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.jobs.Jobs;
+import dev.bulkhead.runtime.jobs.Task;
+import dev.bulkhead.runtime.session.ToolSession;
 import java.io.IOException;
 import java.io.OutputStream;
-import dev.bulkhead.runtime.audit.AuditTrail;
-import dev.bulkhead.runtime.host.TenantLimit;
-import dev.bulkhead.runtime.guest.SuspendedException;
-import dev.bulkhead.runtime.jobs.Jobs;
-import dev.bulkhead.runtime.guest.TerminalSize;
+import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
-import dev.bulkhead.runtime.jobs.Task;
-import dev.bulkhead.runtime.guest.StreamingProcess;
-import java.util.List;
-import dev.bulkhead.runtime.host.Threads;
 import org.jspecify.annotations.Nullable;
-import java.time.Duration;
-import dev.bulkhead.runtime.session.ToolSession;
+
 /**
  * bash code on a terminal whose raw output streams to someone, who types into it and resizes it. It starts from the
  * shell's state and changes nothing of it. Any thread may type and resize, also before the code has started.
@@ -44,7 +46,8 @@ public final class AttachedTerminal implements Task {
     private long deadline;
 
     /** {@code display} gets the output without secrets. While it blocks, so does the program. */
-    public AttachedTerminal(String source, Requester requester, TenantLimit unreadInput, TerminalSize size, OutputStream display) {
+    public AttachedTerminal(
+            String source, Requester requester, TenantLimit unreadInput, TerminalSize size, OutputStream display) {
         this.source = source;
         this.requester = requester;
         this.unreadInput = unreadInput;
@@ -83,10 +86,19 @@ public final class AttachedTerminal implements Task {
     public void start(ExecutionState state) throws InterruptedException {
         timeout = state.session.tool().limits().backgroundTimeout();
         deadline = System.nanoTime() + timeout.toNanos();
-        CodeRequest code = new CodeRequest(source, Language.BASH, Optional.empty(), Optional.empty(), timeout, true, Optional.empty(), Optional.of(new PseudoTerminal(size, 0, true)));
+        CodeRequest code = new CodeRequest(
+                source,
+                Language.BASH,
+                Optional.empty(),
+                Optional.empty(),
+                timeout,
+                true,
+                Optional.empty(),
+                Optional.of(new PseudoTerminal(size, 0, true)));
         try {
-            state.session.refresh();
-            StreamingProcess process = state.runnerOf(code).start(code, this::note).process();
+            state.prepare(this::note);
+            StreamingProcess process =
+                    state.runnerOf(code).start(code, this::note).process();
             state.tokenGroups.add(requester.token(), process.group());
             pausable = !state.session.tool().ephemeral();
             attach(state, process);
@@ -105,7 +117,11 @@ public final class AttachedTerminal implements Task {
             input.load(remainder);
         }
         try {
-            attach(state, state.session.agent().follow(requireNonNull(attachment).process().group(), remainder.sentBytes()));
+            attach(
+                    state,
+                    state.session
+                            .agent()
+                            .follow(requireNonNull(attachment).process().group(), remainder.sentBytes()));
         } catch (IOException e) {
             throw state.failure(e);
         }
@@ -128,15 +144,21 @@ public final class AttachedTerminal implements Task {
     public boolean await() throws IOException {
         Attachment now = requireNonNull(attachment);
         ToolSession session = now.state().session;
-        OutputStream output = now.state().redactor.<OutputStream>map(redactor -> new LiveRedaction(redactor, display)).orElse(display);
+        OutputStream output = now.state()
+                .redactor
+                .<OutputStream>map(redactor -> new LiveRedaction(redactor, display))
+                .orElse(display);
         ProcessTerminator terminator = new ProcessTerminator(now.process(), false, session.agent()::end);
         Future<?> timer = Threads.after(id + "-time-out", Duration.ofNanos(deadline - System.nanoTime()), () -> {
             timedOut = true;
             terminator.stop();
         });
-        try (StreamingProcess process = now.process(); AuditTrail.Stay unused = session.trail().enter(requester.call())) {
+        try (StreamingProcess process = now.process();
+                AuditTrail.Stay unused = session.trail().enter(requester.call())) {
             exit = terminator.await(output, output);
-            now.state().runnerOf(Language.BASH).conclude(new LanguageRunner.Started(process, false, ""), exit, this::note);
+            now.state()
+                    .runnerOf(Language.BASH)
+                    .conclude(new LanguageRunner.Started(process, false, ""), exit, this::note);
             notes.addAll(session.drainRefusals());
         } catch (SuspendedException e) {
             return false;
@@ -148,7 +170,8 @@ public final class AttachedTerminal implements Task {
             output.flush();
         }
         if (timedOut) {
-            note("The terminal was closed at its time-out of " + Durations.format(timeout) + " (limits.background-timeout).");
+            note("The terminal was closed at its time-out of " + Durations.format(timeout)
+                    + " (limits.background-timeout).");
         }
         return true;
     }

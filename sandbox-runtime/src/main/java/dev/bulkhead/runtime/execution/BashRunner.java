@@ -49,8 +49,10 @@ final class BashRunner implements LanguageRunner {
         Map<String, String> granted = environment.granted();
         Shell.Launch launch = shell.launch(code, environment.defaults(), granted, variables, user);
         if (!launch.mayStay()) {
-            StreamingProcess process = code.terminal().isPresent() ? agent.start(launch.command(), code.terminal().get()) : agent.start(launch.command(), code.takesInput());
-return new Started(process, !code.background(), launch.version());
+            StreamingProcess process = code.terminal().isPresent()
+                    ? agent.start(launch.command(), code.terminal().get())
+                    : agent.start(launch.command(), code.takesInput());
+            return new Started(process, !code.background(), launch.version());
         }
         String group = Agent.newGroup();
         Threads.Step<StreamingProcess> anew = () -> agent.startReusable(launch.command(), group);

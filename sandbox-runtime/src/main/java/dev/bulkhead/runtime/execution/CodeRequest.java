@@ -1,9 +1,10 @@
 package dev.bulkhead.runtime.execution;
 
-import dev.bulkhead.runtime.guest.PseudoTerminal;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.values.ToolName;
+import dev.bulkhead.runtime.guest.PseudoTerminal;
 import java.time.Duration;
 import java.util.Optional;
 
@@ -15,16 +16,34 @@ public record CodeRequest(
         Optional<GuestPath> cwd,
         Duration timeout,
         boolean background,
-        Optional<ProgramLaunch> launch, Optional<PseudoTerminal> terminal) {
-public CodeRequest(String source, Language language, Optional<String> stdin, Optional<GuestPath> cwd, Duration timeout, boolean background, Optional<ProgramLaunch> launch) {
-this(source, language, stdin, cwd, timeout, background, launch, Optional.empty());
-}
+        Optional<ProgramLaunch> launch,
+        Optional<PseudoTerminal> terminal) {
+    public CodeRequest(
+            String source,
+            Language language,
+            Optional<String> stdin,
+            Optional<GuestPath> cwd,
+            Duration timeout,
+            boolean background,
+            Optional<ProgramLaunch> launch) {
+        this(source, language, stdin, cwd, timeout, background, launch, Optional.empty());
+    }
 
-/** The same code on a terminal whose screen is reported as text. */
-public CodeRequest onScreen() {
-int typedAhead = stdin.filter(text -> !text.isEmpty()).map(text -> TerminalOutput.keys(text).getBytes(UTF_8).length).orElse(0);
-return new CodeRequest(source, language, stdin, cwd, timeout, background, launch, Optional.of(new PseudoTerminal(Screen.SIZE, typedAhead, false)));
-}
+    /** The same code on a terminal whose screen is reported as text. */
+    public CodeRequest onScreen() {
+        int typedAhead = stdin.filter(text -> !text.isEmpty())
+                .map(text -> TerminalOutput.keys(text).getBytes(UTF_8).length)
+                .orElse(0);
+        return new CodeRequest(
+                source,
+                language,
+                stdin,
+                cwd,
+                timeout,
+                background,
+                launch,
+                Optional.of(new PseudoTerminal(Screen.SIZE, typedAhead, false)));
+    }
 
     public static CodeRequest of(ProgramLaunch launch, Optional<String> stdin, Duration timeout) {
         return new CodeRequest("", Language.BASH, stdin, Optional.empty(), timeout, false, Optional.of(launch));

@@ -1,12 +1,9 @@
 package dev.bulkhead.runtime.execution;
 
-import java.util.Collections;
 import static java.util.Objects.requireNonNull;
 
 import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.runtime.execution.SavedExecutions.SavedJob;
-import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.guest.AgentFailure;
 import dev.bulkhead.runtime.guest.StreamingProcess;
 import dev.bulkhead.runtime.guest.SuspendedException;
 import dev.bulkhead.runtime.host.TenantLimit;
@@ -17,6 +14,7 @@ import dev.bulkhead.runtime.session.ToolSession;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -52,7 +50,7 @@ public final class Execution implements Task {
     private final String id;
     private final Requester requester;
     private final InputQueue input;
-private final boolean onTerminal;
+    private final boolean onTerminal;
     private final List<String> notes = new ArrayList<>();
     private final CompletableFuture<Optional<Paused>> paused = new CompletableFuture<>();
     private volatile @Nullable Running running;
@@ -66,14 +64,15 @@ private final boolean onTerminal;
 
     private Execution(String id, Requester requester, TenantLimit unreadInput, boolean onTerminal) {
         this.id = id;
-this.onTerminal = onTerminal;
+        this.onTerminal = onTerminal;
         this.requester = requester;
         input = new InputQueue(unreadInput, requester.tenant());
     }
 
     /** It takes input from now on, though its VM may be long in starting. */
     public static Execution of(Requester requester, TenantLimit unreadInput, CodeRequest code) {
-        Execution execution = new Execution(Jobs.newId(), requester, unreadInput, code.terminal().isPresent());
+        Execution execution = new Execution(
+                Jobs.newId(), requester, unreadInput, code.terminal().isPresent());
         code.stdin().filter(text -> !text.isEmpty()).ifPresent(execution::input);
         if (!code.background() && !execution.onTerminal) {
             execution.input.add("");
@@ -85,17 +84,17 @@ this.onTerminal = onTerminal;
         mentionsInstalling = INSTALLS.matcher(code.source()).find();
         mentionsBuilding = BUILDS.matcher(code.source()).find();
         try {
-            state.session.refresh();
+            state.prepare(this::note);
             if (state.hasOthers(state.limits.lastGroups())) {
                 state.limits.explain(state.session.agent().usage()).forEach(this::note);
             }
             LanguageRunner runner = state.runnerOf(code);
             LanguageRunner.Started started = runner.start(code, this::note);
-ProcessOutput streams = new ProcessOutput(state, id);
-if (onTerminal) {
-streams.useTerminal(state, started.process().group(), input::offer);
-}
-begin(new Running(state, code.language(), runner, started, code.timeout(), code.timeout()), streams);
+            ProcessOutput streams = new ProcessOutput(state, id);
+            if (onTerminal) {
+                streams.useTerminal(state, started.process().group(), input::offer);
+            }
+            begin(new Running(state, code.language(), runner, started, code.timeout(), code.timeout()), streams);
         } catch (IOException e) {
             throw state.failure(e);
         }
@@ -105,12 +104,14 @@ begin(new Running(state, code.language(), runner, started, code.timeout(), code.
     static Execution resume(ExecutionState state, String id, SavedJob saved, List<byte[]> unreadInput)
             throws IOException {
         Requester requester = new Requester(state.session.trail().scope().tenant(), saved.call(), saved.token());
-        Execution execution = new Execution(id, requester, state.session.unreadInput(), saved.screen().isPresent());
+        Execution execution = new Execution(
+                id, requester, state.session.unreadInput(), saved.screen().isPresent());
         ProcessOutput output = ProcessOutput.load(state, saved.streams());
         if (saved.screen().isPresent()) {
-output.useTerminal(state, saved.group(), execution.input::offer).load(saved.screen().get());
-}
-saved.notes().forEach(execution::note);
+            output.useTerminal(state, saved.group(), execution.input::offer)
+                    .load(saved.screen().get());
+        }
+        saved.notes().forEach(execution::note);
         Language language = saved.language();
         LanguageRunner.Started started = new LanguageRunner.Started(
                 state.session.agent().follow(saved.group(), saved.inputSent()), saved.lasting(), saved.shell());
@@ -221,7 +222,9 @@ saved.notes().forEach(execution::note);
                 run.code().stateVersion(),
                 remainder.open(),
                 remainder.sentBytes(),
-                streams.save(), drainNotes(), streams.terminal().map(TerminalOutput::save));
+                streams.save(),
+                drainNotes(),
+                streams.terminal().map(TerminalOutput::save));
         return new Paused(job, remainder.unread());
     }
 
@@ -312,31 +315,32 @@ saved.notes().forEach(execution::note);
 
     @Override
     public void input(String text) {
-terminal().ifPresent(TerminalOutput::noteActivity);
-input.add(onTerminal ? TerminalOutput.keys(text) : text);
-}
+        terminal().ifPresent(TerminalOutput::noteActivity);
+        input.add(onTerminal ? TerminalOutput.keys(text) : text);
+    }
 
-private Optional<TerminalOutput> terminal() {
-return Optional.ofNullable(output).flatMap(ProcessOutput::terminal);
-}
+    private Optional<TerminalOutput> terminal() {
+        return Optional.ofNullable(output).flatMap(ProcessOutput::terminal);
+    }
 
-@Override
-public boolean hasTerminal() {
-return onTerminal;
-}
+    @Override
+    public boolean hasTerminal() {
+        return onTerminal;
+    }
 
-@Override
-public boolean needsAttention() {
-return terminal().filter(TerminalOutput::needsAttention).isPresent();
-}
+    @Override
+    public boolean needsAttention() {
+        return terminal().filter(TerminalOutput::needsAttention).isPresent();
+    }
 
     @Override
     public synchronized ExecutionReport report(Optional<String> job, String status) {
         ProcessOutput streams = output;
-if (job.isPresent() && terminal().filter(TerminalOutput::awaitsInput).isPresent()) {
-notes.add(ExecutionReport.AWAITS_INPUT);
-}
-        List<ExecutionReport.Output> taken = streams == null ? Collections.nCopies(2, ExecutionReport.Output.NOTHING) : streams.take(job.isEmpty());
+        if (job.isPresent() && terminal().filter(TerminalOutput::awaitsInput).isPresent()) {
+            notes.add(ExecutionReport.AWAITS_INPUT);
+        }
+        List<ExecutionReport.Output> taken =
+                streams == null ? Collections.nCopies(2, ExecutionReport.Output.NOTHING) : streams.take(job.isEmpty());
         if (streams == null && !status.isEmpty()) {
             notes.add("The code has not started yet. " + status + ".");
         }

@@ -23,11 +23,11 @@ public record ExecutionReport(
         List<String> notes,
         Optional<String> job)
         implements Task.Report {
-static final String AWAITS_INPUT = "The program waits at its terminal. Type with the job tool's action input.";
+    static final String AWAITS_INPUT = "The program waits at its terminal. Type with the job tool's action input.";
 
-public boolean awaitsInput() {
-return notes.contains(AWAITS_INPUT);
-}
+    public boolean awaitsInput() {
+        return notes.contains(AWAITS_INPUT);
+    }
 
     @Override
     public ExecutionReport repeated() {
@@ -50,7 +50,7 @@ return notes.contains(AWAITS_INPUT);
      * @param file holds the whole stream, if the text does not
      */
     public record Output(String text, long totalBytes, boolean truncated, boolean lossy, Optional<GuestPath> file) {
-static final Output NOTHING = new Output("", 0, false, false, Optional.empty());
+        static final Output NOTHING = new Output("", 0, false, false, Optional.empty());
 
         private Output spent() {
             return new Output("", totalBytes, false, false, Optional.empty());

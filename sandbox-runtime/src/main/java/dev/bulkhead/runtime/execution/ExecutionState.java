@@ -1,11 +1,11 @@
 package dev.bulkhead.runtime.execution;
 
-import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.guest.AgentFailure;
 import static java.util.Objects.requireNonNull;
 
 import dev.bulkhead.runtime.execution.SavedExecutions.SavedInterpreter;
 import dev.bulkhead.runtime.execution.SavedExecutions.SavedJob;
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.guest.AgentFailure;
 import dev.bulkhead.runtime.jobs.Jobs;
 import dev.bulkhead.runtime.secrets.Redactor;
 import dev.bulkhead.runtime.session.ToolSession;
@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** What lasts between calls in one execute VM: the shell's state, the interpreters and the running code. */
@@ -32,6 +33,7 @@ public final class ExecutionState {
     final LimitNotes limits;
     final TokenGroups tokenGroups = new TokenGroups();
     final Set<Execution> running = ConcurrentHashMap.newKeySet();
+    private final GuestEnvironment environment;
     private final PolicyVariables variables;
     private final Shell shell;
     private final List<InterpreterRunner> interpreters;
@@ -46,7 +48,7 @@ public final class ExecutionState {
         this.session = session;
         this.outputs = outputs;
         this.redactor = redactor;
-        GuestEnvironment environment = new GuestEnvironment(session);
+        environment = new GuestEnvironment(session);
         variables = new PolicyVariables(session.tool().environment());
         limits = new LimitNotes(session);
         shell = new Shell(shellState);
@@ -56,6 +58,12 @@ public final class ExecutionState {
                 .toList();
         runners.put(Language.BASH, new BashRunner(session, environment, variables, shell));
         interpreters.forEach(interpreter -> runners.put(interpreter.language(), interpreter));
+    }
+
+    /** What any code needs done before it starts. */
+    void prepare(Consumer<String> notes) throws IOException, InterruptedException {
+        session.refresh();
+        environment.allowSudo(notes);
     }
 
     LanguageRunner runnerOf(CodeRequest code) {
@@ -155,13 +163,17 @@ public final class ExecutionState {
         return resumed;
     }
 
-/** What a failure to start or follow code means to its caller. */
-Fault failure(IOException cause) {
-if (!(cause instanceof AgentFailure refusal)) {
-return session.lost(cause);
-}
-return new Fault(Fault.Code.VM_FAILED, refusal.isFromOlderAgent()
-? "This sandbox's VM was started by an earlier Bulkhead, which had no terminals. Use a new sandbox."
-: "The code could not be started: " + cause.getMessage() + ". If the VM is short of memory or processes, kill a job or delete the sandbox.", cause);
-}
+    /** What a failure to start or follow code means to its caller. */
+    Fault failure(IOException cause) {
+        if (!(cause instanceof AgentFailure refusal)) {
+            return session.lost(cause);
+        }
+        return new Fault(
+                Fault.Code.VM_FAILED,
+                refusal.isFromOlderAgent()
+                        ? "This sandbox's VM was started by an earlier Bulkhead, which had no terminals. Use a new sandbox."
+                        : "The code could not be started: " + cause.getMessage()
+                                + ". If the VM is short of memory or processes, kill a job or delete the sandbox.",
+                cause);
+    }
 }

@@ -6,6 +6,7 @@ import dev.bulkhead.policy.tools.GuestUser;
 import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.egress.GuestSetup;
+import dev.bulkhead.runtime.guest.AgentFailure;
 import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.guest.GuestFiles;
 import dev.bulkhead.runtime.registry.CacheSession;
@@ -17,6 +18,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 
 /** The variables, secret files and trusted certificates that code finds in one VM. Nothing comes from the server's own. */
 final class GuestEnvironment {
@@ -29,6 +31,7 @@ final class GuestEnvironment {
     private final ToolSession session;
     private final Map<GuestPath, byte[]> written = new HashMap<>();
     private String trusted = "";
+    private boolean sudoAllowed;
 
     GuestEnvironment(ToolSession session) {
         this.session = session;
@@ -95,6 +98,27 @@ final class GuestEnvironment {
             variables.put("NODE_EXTRA_CA_CERTS", EXTRA_CERTIFICATES.toString());
         }
         return variables;
+    }
+
+    /** Makes sudo work if the policy says so. If it cannot, code runs without, and the next call tries again. */
+    synchronized void allowSudo(Consumer<String> notes) throws IOException, InterruptedException {
+        if (!session.tool().sudo() || sudoAllowed) {
+            return;
+        }
+        Map<String, String> own = new LinkedHashMap<>(defaults());
+        own.putAll(granted());
+        try {
+            session.agent()
+                    .allowSudo(
+                            own.getOrDefault("PATH", "").replace(own.get("HOME") + "/.local/bin:", ""), own.keySet());
+            sudoAllowed = true;
+        } catch (AgentFailure e) {
+            sudoAllowed = e.isFromOlderAgent();
+            notes.accept(
+                    sudoAllowed
+                            ? "This sandbox's VM was started by an earlier Bulkhead, which had no sudo. A new sandbox has it."
+                            : "sudo could not be set up: " + e.getMessage() + ".");
+        }
     }
 
     /** The bundle has a place of its own, since a package may replace the system's at any time. */

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** Input on its way to a program, in order, so that no caller waits for the program to read. */
 final class InputQueue {
     private static final int MAX_WAITING = 32 << 20;
-private static final int MAX_UNREAD_ANSWERS = 4096;
+    private static final int MAX_UNREAD_ANSWERS = 4096;
 
     /** What a pause finds. The guest does not have {@code unread} yet. */
     record Remainder(boolean open, long sentBytes, List<byte[]> unread) {}
@@ -62,10 +62,10 @@ private static final int MAX_UNREAD_ANSWERS = 4096;
 
     /** Empty text closes the input. */
     void add(String text) {
-add(text.getBytes(UTF_8));
-}
+        add(text.getBytes(UTF_8));
+    }
 
-synchronized void add(byte[] bytes) {
+    synchronized void add(byte[] bytes) {
         if (!open) {
             throw new Fault(
                     Fault.Code.INVALID_ARGUMENT,
@@ -92,16 +92,16 @@ synchronized void add(byte[] bytes) {
         send();
     }
 
-/** For a terminal's own answers. A program that asks and never reads goes without them. */
-synchronized void offer(String text) {
-try {
-if (waitingBytes < MAX_UNREAD_ANSWERS) {
-add(text);
-}
-} catch (Fault full) {
-// The same holds for its tenant.
-}
-}
+    /** For a terminal's own answers. A program that asks and never reads goes without them. */
+    synchronized void offer(String text) {
+        try {
+            if (waitingBytes < MAX_UNREAD_ANSWERS) {
+                add(text);
+            }
+        } catch (Fault full) {
+            // The same holds for its tenant.
+        }
+    }
 
     private void send() {
         StreamingProcess target = process;

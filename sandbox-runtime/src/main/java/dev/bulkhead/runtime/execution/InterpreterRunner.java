@@ -1,11 +1,11 @@
 package dev.bulkhead.runtime.execution;
 
-import dev.bulkhead.runtime.guest.PseudoTerminal;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.execution.SavedExecutions.SavedInterpreter;
 import dev.bulkhead.runtime.guest.GuestProcess;
+import dev.bulkhead.runtime.guest.PseudoTerminal;
 import dev.bulkhead.runtime.guest.StreamingProcess;
 import dev.bulkhead.runtime.host.OutputTail;
 import dev.bulkhead.runtime.secrets.Redactor;
@@ -57,7 +57,7 @@ final class InterpreterRunner implements LanguageRunner {
     public Started start(CodeRequest code, Consumer<String> notes) throws IOException, InterruptedException {
         Map<String, String> granted = environment.granted();
         boolean alone = code.background() || code.terminal().isPresent();
-boolean lasting = !alone && claim();
+        boolean lasting = !alone && claim();
         if (!lasting && !alone) {
             notes.accept(name + " was busy with another call, so this code ran in a new one that has none of its"
                     + " variables and keeps none.");
@@ -70,7 +70,7 @@ boolean lasting = !alone && claim();
             }
             Map<String, String> all = new LinkedHashMap<>(environment.defaults());
             all.putAll(granted);
-code.terminal().ifPresent(terminal -> all.put("TERM", PseudoTerminal.TYPE));
+            code.terminal().ifPresent(terminal -> all.put("TERM", PseudoTerminal.TYPE));
             if (interpreter.isEmpty()) {
                 interpreter = Optional.of(startInterpreter(all, code.terminal()));
             }
@@ -86,7 +86,8 @@ code.terminal().ifPresent(terminal -> all.put("TERM", PseudoTerminal.TYPE));
     }
 
     /** Returns once the interpreter has answered, so that starting it does not count against a time-out. */
-    private String startInterpreter(Map<String, String> all, Optional<PseudoTerminal> terminal) throws IOException, InterruptedException {
+    private String startInterpreter(Map<String, String> all, Optional<PseudoTerminal> terminal)
+            throws IOException, InterruptedException {
         String started = session.agent().startResident(program.command(session, all), terminal);
         try (GuestProcess greeting = session.agent().ask(started, "{}\n", Optional.empty())) {
             OutputTail ignored = new OutputTail(1);
@@ -103,8 +104,9 @@ code.terminal().ifPresent(terminal -> all.put("TERM", PseudoTerminal.TYPE));
             PolicyVariables.Changes changes,
             boolean lasting)
             throws IOException, InterruptedException {
-        Optional<String> stdin =
-                code.takesInput() ? Optional.of(code.terminal().isPresent() ? "/dev/tty" : "/run/bulkhead/stdin-" + UUID.randomUUID()) : Optional.empty();
+        Optional<String> stdin = code.takesInput()
+                ? Optional.of(code.terminal().isPresent() ? "/dev/tty" : "/run/bulkhead/stdin-" + UUID.randomUUID())
+                : Optional.empty();
         ObjectNode request = JsonNodeFactory.instance
                 .objectNode()
                 .put("code", code.source())

@@ -1,14 +1,16 @@
 package dev.bulkhead.runtime.execution;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.secrets.Redactor;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.util.regex.Pattern;
-import java.util.concurrent.CompletableFuture;
-import dev.bulkhead.runtime.secrets.Redactor;
-import java.util.concurrent.Future;
-import dev.bulkhead.runtime.host.Threads;
 import java.time.Duration;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.regex.Pattern;
+
 /**
  * Clears a terminal's raw output of secrets, with a delay too short to notice. As in {@link RedactingBuffer}, where a
  * batch ends never depends on a secret.

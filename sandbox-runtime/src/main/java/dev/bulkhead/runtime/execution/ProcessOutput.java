@@ -1,12 +1,12 @@
 package dev.bulkhead.runtime.execution;
 
-import java.io.OutputStream;
-import java.util.function.Consumer;
 import dev.bulkhead.runtime.execution.SavedExecutions.SavedOutput;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.function.Consumer;
 
 /** A program's two output streams, cleared of secrets, which share the room of one result. */
 final class ProcessOutput {
@@ -22,7 +22,7 @@ final class ProcessOutput {
 
     final RedactingBuffer stderr;
 
-private volatile Optional<TerminalOutput> terminal = Optional.empty();
+    private volatile Optional<TerminalOutput> terminal = Optional.empty();
 
     ProcessOutput(ExecutionState state, String name) {
         this(state, name, Integer.MAX_VALUE);
@@ -37,26 +37,27 @@ private volatile Optional<TerminalOutput> terminal = Optional.empty();
         stderr = new RedactingBuffer(state.redactor, err::write);
     }
 
-/** Makes it the output of a program on a terminal. {@code keyboard} takes the terminal's own answers. */
-TerminalOutput useTerminal(ExecutionState state, String group, Consumer<String> keyboard) throws IOException {
-TerminalOutput screen = new TerminalOutput(state.redactor, stdout, keyboard, () -> state.session.agent().isPrompting(group));
-terminal = Optional.of(screen);
-return screen;
-}
+    /** Makes it the output of a program on a terminal. {@code keyboard} takes the terminal's own answers. */
+    TerminalOutput useTerminal(ExecutionState state, String group, Consumer<String> keyboard) throws IOException {
+        TerminalOutput screen = new TerminalOutput(
+                state.redactor, stdout, keyboard, () -> state.session.agent().isPrompting(group));
+        terminal = Optional.of(screen);
+        return screen;
+    }
 
-Optional<TerminalOutput> terminal() {
-return terminal;
-}
+    Optional<TerminalOutput> terminal() {
+        return terminal;
+    }
 
-OutputStream stdout() {
-return terminal.isPresent() ? terminal.get() : stdout;
-}
+    OutputStream stdout() {
+        return terminal.isPresent() ? terminal.get() : stdout;
+    }
 
     boolean hasNews() {
-if (terminal.isPresent()) {
-// Lines that have scrolled off wait for those on the screen, since a secret may have some of each.
-return terminal.get().hasNews() || out.unreported() > 0;
-}
+        if (terminal.isPresent()) {
+            // Lines that have scrolled off wait for those on the screen, since a secret may have some of each.
+            return terminal.get().hasNews() || out.unreported() > 0;
+        }
         pass(false);
         return out.unreported() + err.unreported() > 0;
     }
@@ -70,7 +71,7 @@ return terminal.get().hasNews() || out.unreported() > 0;
 
     private void pass(boolean all) {
         terminal.ifPresent(screen -> screen.report(all));
-stdout.pass(all || terminal.isPresent());
+        stdout.pass(all || terminal.isPresent());
         stderr.pass(all);
     }
 

@@ -1,9 +1,9 @@
 package dev.bulkhead.runtime.execution;
 
-import java.io.OutputStream;
 import dev.bulkhead.runtime.guest.StreamingProcess;
 import dev.bulkhead.runtime.host.Threads;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,16 +31,16 @@ final class ProcessTerminator {
         this.endVm = endVm;
     }
 
-/** Waits for the code's end. An interrupt stops the code, and the wait goes on for the last of its output. */
-StreamingProcess.Exit await(OutputStream stdout, OutputStream stderr) throws IOException {
-while (true) {
-try {
-return process.await(stdout, stderr);
-} catch (InterruptedException e) {
-Threads.start("process-terminator", this::stop);
-}
-}
-}
+    /** Waits for the code's end. An interrupt stops the code, and the wait goes on for the last of its output. */
+    StreamingProcess.Exit await(OutputStream stdout, OutputStream stderr) throws IOException {
+        while (true) {
+            try {
+                return process.await(stdout, stderr);
+            } catch (InterruptedException e) {
+                Threads.start("process-terminator", this::stop);
+            }
+        }
+    }
 
     synchronized void stop() {
         if (used || dismissed) {

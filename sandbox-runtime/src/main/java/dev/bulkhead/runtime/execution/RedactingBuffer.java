@@ -18,9 +18,9 @@ final class RedactingBuffer extends OutputStream {
     /** A word that nothing has followed for this long, such as a prompt, counts as whole. */
     static final long QUIET_NANOS = 1_000_000_000;
 
-interface Target {
-void write(byte[] data, int offset, int length);
-}
+    interface Target {
+        void write(byte[] data, int offset, int length);
+    }
 
     private final Optional<Redactor> redactor;
     private final Target target;

@@ -44,7 +44,8 @@ public record SavedExecutions(
             boolean inputOpen,
             long inputSent,
             @JsonUnwrapped SavedOutput streams,
-            List<String> notes, Optional<String> screen) {}
+            List<String> notes,
+            Optional<String> screen) {}
 
     /** In place of the limit, {@code out} and {@code err}, the first release stored the text of the next report. */
     record SavedOutput(

@@ -1,10 +1,10 @@
 package dev.bulkhead.runtime.execution;
 
-import java.util.NavigableSet;
-import java.util.NavigableMap;
+import dev.bulkhead.runtime.guest.TerminalSize;
 import java.util.ArrayList;
 import java.util.List;
-import dev.bulkhead.runtime.guest.TerminalSize;
+import java.util.NavigableMap;
+import java.util.NavigableSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import org.jline.terminal.Size;
@@ -82,10 +82,10 @@ final class Screen {
             // This cancels the sequence.
             emulator.write("\030");
         }
-if (emulator.getColumns() != COLUMNS) {
-// A program has asked for 80 or 132 columns.
-emulator.setSize(Size.of(COLUMNS, ROWS));
-}
+        if (emulator.getColumns() != COLUMNS) {
+            // A program has asked for 80 or 132 columns.
+            emulator.setSize(Size.of(COLUMNS, ROWS));
+        }
         takeScrolledRows();
         emulator.dump(NO_CELLS, 0, 0, 0, 0, cursor);
         if (character >= ' ') {
@@ -115,7 +115,8 @@ emulator.setSize(Size.of(COLUMNS, ROWS));
     private void combine(int mark) {
         String cluster = clusters.getOrDefault(lastCell, Character.toString(lastCharacter));
         int kind = Character.getType(mark);
-        if ((kind == Character.NON_SPACING_MARK || kind == Character.ENCLOSING_MARK) && cluster.length() < LONGEST_CLUSTER) {
+        if ((kind == Character.NON_SPACING_MARK || kind == Character.ENCLOSING_MARK)
+                && cluster.length() < LONGEST_CLUSTER) {
             clusters.put(lastCell, cluster + Character.toString(mark));
         }
     }
@@ -182,7 +183,8 @@ emulator.setSize(Size.of(COLUMNS, ROWS));
         StringBuilder output = new StringBuilder(alternate ? ALTERNATE + "h" : "");
         List<ScreenRow> rows = rows();
         for (int row = 0; row < rows.size(); row++) {
-            output.append(row == 0 || rows.get(row).continued() ? "" : "\r\n").append(rows.get(row).text());
+            output.append(row == 0 || rows.get(row).continued() ? "" : "\r\n")
+                    .append(rows.get(row).text());
         }
         return output + "\033[" + (cursor[1] + 1) + ";" + (cursor[0] + 1) + "H";
     }

@@ -1,16 +1,17 @@
 package dev.bulkhead.runtime.execution;
 
 import dev.bulkhead.runtime.secrets.Redactor;
-import java.util.function.UnaryOperator;
 import java.util.ArrayList;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.stream.IntStream;
-import java.util.OptionalInt;
-import java.util.regex.Pattern;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Turns a terminal's output into the text that is new on its screen. That is everything from the first line that has
  * changed, with the lines that have scrolled off since, or else the whole screen of a full-screen program.
@@ -130,7 +131,9 @@ final class ScreenText implements Screen.Listener {
     private void blankWordAtCursor(List<ScreenRow> rows) {
         for (int row = screen.cursorRow(); row >= 0; row--) {
             ScreenRow old = rows.get(row);
-            String kept = LAST_WORD.matcher(row == screen.cursorRow() ? old.text().stripTrailing() : old.text()).replaceFirst("");
+            String kept = LAST_WORD
+                    .matcher(row == screen.cursorRow() ? old.text().stripTrailing() : old.text())
+                    .replaceFirst("");
             rows.set(row, new ScreenRow(kept, old.continued()));
             if (!kept.isEmpty() || !old.continued()) {
                 return;

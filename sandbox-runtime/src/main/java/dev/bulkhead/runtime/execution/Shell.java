@@ -1,9 +1,9 @@
 package dev.bulkhead.runtime.execution;
 
-import dev.bulkhead.runtime.guest.PseudoTerminal;
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.guest.GuestCommand;
+import dev.bulkhead.runtime.guest.PseudoTerminal;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.host.Resources;
 import java.util.LinkedHashMap;
@@ -34,8 +34,8 @@ final class Shell {
     /** Short, since it shows in the guest's process list. */
     private static final String LOADER = "IFS= read -rd '' -u3 __bh_; eval \"$__bh_\"";
 
-/** shell.bash puts the old value back before it saves the state. */
-private static final String SET_TERM = "\n__bh_term=${TERM+${TERM@A}}; builtin export TERM=" + PseudoTerminal.TYPE;
+    /** shell.bash puts the old value back before it saves the state. */
+    private static final String SET_TERM = "\n__bh_term=${TERM+${TERM@A}}; builtin export TERM=" + PseudoTerminal.TYPE;
 
     private ShellState state;
 
@@ -76,7 +76,9 @@ private static final String SET_TERM = "\n__bh_term=${TERM+${TERM@A}}; builtin e
                 mayStay ? "stay" : "",
                 code.cwd().map(GuestPath::toString).orElse(""),
                 state.folder(),
-                state.definitions() + variables.script(state.definitions(), usual) + (code.terminal().isPresent() ? SET_TERM : ""),
+                state.definitions()
+                        + variables.script(state.definitions(), usual)
+                        + (code.terminal().isPresent() ? SET_TERM : ""),
                 state.hooks(),
                 state.modes(),
                 code.source());

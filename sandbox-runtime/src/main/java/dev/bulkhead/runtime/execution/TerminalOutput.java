@@ -1,18 +1,20 @@
 package dev.bulkhead.runtime.execution;
 
-import org.apache.commons.io.output.WriterOutputStream;
-import java.io.StringWriter;
-import dev.bulkhead.runtime.secrets.Redactor;
-import java.io.OutputStream;
-import java.nio.charset.CodingErrorAction;
-import java.io.UncheckedIOException;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
-import dev.bulkhead.runtime.host.Threads;
-import java.io.IOException;
-import java.util.Optional;
-import java.util.function.Consumer;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.secrets.Redactor;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
+import java.nio.charset.CodingErrorAction;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.apache.commons.io.output.WriterOutputStream;
+
 /**
  * A terminal's output on its way to the reports. Secrets are taken out of it twice: as it comes, before one can be
  * partly overwritten, and as the screen shows it, where one that was drawn in pieces is whole.
@@ -39,7 +41,10 @@ final class TerminalOutput extends OutputStream {
     private CompletableFuture<Boolean> prompting = CompletableFuture.completedFuture(false);
 
     TerminalOutput(
-            Optional<Redactor> redactor, RedactingBuffer target, Consumer<String> keyboard, Threads.Step<Boolean> isPrompting)
+            Optional<Redactor> redactor,
+            RedactingBuffer target,
+            Consumer<String> keyboard,
+            Threads.Step<Boolean> isPrompting)
             throws IOException {
         this.isPrompting = isPrompting;
         screen = new ScreenText(
@@ -49,7 +54,11 @@ final class TerminalOutput extends OutputStream {
                     target.write(bytes, 0, bytes.length);
                 },
                 keyboard);
-        decoder = WriterOutputStream.builder().setWriter(decoded).setCharsetDecoder(UTF_8.newDecoder().onMalformedInput(CodingErrorAction.REPLACE)).setWriteImmediately(true).get();
+        decoder = WriterOutputStream.builder()
+                .setWriter(decoded)
+                .setCharsetDecoder(UTF_8.newDecoder().onMalformedInput(CodingErrorAction.REPLACE))
+                .setWriteImmediately(true)
+                .get();
         incoming = new RedactingBuffer(redactor, this::draw);
     }
 

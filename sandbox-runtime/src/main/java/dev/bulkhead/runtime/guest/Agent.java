@@ -15,6 +15,7 @@ import java.security.SecureRandom;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.Collection;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -101,24 +102,35 @@ public final class Agent {
                 send("run", describe(command, group).put("noInput", !input), command.script()), group, input);
     }
 
-public GuestProcess start(GuestCommand command, PseudoTerminal terminal) throws IOException, InterruptedException {
-String group = newGroup();
-return new GuestProcess(send("terminal", with(terminal, describe(command, group)), command.script()), group, true);
-}
+    public GuestProcess start(GuestCommand command, PseudoTerminal terminal) throws IOException, InterruptedException {
+        String group = newGroup();
+        return new GuestProcess(
+                send("terminal", with(terminal, describe(command, group)), command.script()), group, true);
+    }
 
-private static ObjectNode with(PseudoTerminal terminal, ObjectNode arguments) {
-arguments.putObject("terminal").put("columns", terminal.size().columns()).put("rows", terminal.size().rows()).put("typedAhead", terminal.typedAhead()).put("attended", terminal.attended());
-return arguments;
-}
+    private static ObjectNode with(PseudoTerminal terminal, ObjectNode arguments) {
+        arguments
+                .putObject("terminal")
+                .put("columns", terminal.size().columns())
+                .put("rows", terminal.size().rows())
+                .put("typedAhead", terminal.typedAhead())
+                .put("attended", terminal.attended());
+        return arguments;
+    }
 
-public void resize(String group, TerminalSize size) throws IOException, InterruptedException {
-call("resize", AgentRequest.arguments().put("group", group).put("columns", size.columns()).put("rows", size.rows()));
-}
+    public void resize(String group, TerminalSize size) throws IOException, InterruptedException {
+        call(
+                "resize",
+                AgentRequest.arguments()
+                        .put("group", group)
+                        .put("columns", size.columns())
+                        .put("rows", size.rows()));
+    }
 
-/** Whether a program waits for keys at the group's terminal. */
-public boolean isPrompting(String group) throws IOException, InterruptedException {
-return call("prompting", AgentRequest.arguments().put("group", group)).asBoolean();
-}
+    /** Whether a program waits for keys at the group's terminal. */
+    public boolean isPrompting(String group) throws IOException, InterruptedException {
+        return call("prompting", AgentRequest.arguments().put("group", group)).asBoolean();
+    }
 
     /** Starts a program, with no input, that may wait for a {@link #rerun}. Its exit then says that it is running. */
     public GuestProcess startReusable(GuestCommand command, String group) throws IOException, InterruptedException {
@@ -134,10 +146,13 @@ return call("prompting", AgentRequest.arguments().put("group", group)).asBoolean
     }
 
     /** Starts a program that serves many requests, and returns its group. */
-    public String startResident(GuestCommand command, Optional<PseudoTerminal> terminal) throws IOException, InterruptedException {
+    public String startResident(GuestCommand command, Optional<PseudoTerminal> terminal)
+            throws IOException, InterruptedException {
         String group = newGroup();
         ObjectNode arguments = describe(command, group).put("resident", true);
-try (AgentRequest request = terminal.isPresent() ? send("terminal", with(terminal.get(), arguments), command.script()) : send("run", arguments, command.script())) {
+        try (AgentRequest request = terminal.isPresent()
+                ? send("terminal", with(terminal.get(), arguments), command.script())
+                : send("run", arguments, command.script())) {
             request.result();
         }
         return group;
@@ -232,6 +247,13 @@ try (AgentRequest request = terminal.isPresent() ? send("terminal", with(termina
         if (channel.isQuiet() && usage().groups().isEmpty()) {
             channel.halt(processors, opened + 1);
         }
+    }
+
+    /** Makes sudo work. Its commands get this {@code path}, and keep the variables of these names. */
+    public void allowSudo(String path, Collection<String> keep) throws IOException, InterruptedException {
+        ObjectNode arguments = AgentRequest.arguments().put("path", path);
+        keep.forEach(arguments.putArray("keep")::add);
+        call("sudo", arguments);
     }
 
     public GuestFiles files() {

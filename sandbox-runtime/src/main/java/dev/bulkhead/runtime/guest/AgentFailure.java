@@ -19,8 +19,8 @@ public final class AgentFailure extends IOException {
         return errno;
     }
 
-/** Whether the VM was saved by an earlier Bulkhead, whose agent lacks the operation. */
-public boolean isFromOlderAgent() {
-return String.valueOf(getMessage()).startsWith("unknown operation");
-}
+    /** Whether the VM was saved by an earlier Bulkhead, whose agent lacks the operation. */
+    public boolean isFromOlderAgent() {
+        return String.valueOf(getMessage()).startsWith("unknown operation");
+    }
 }

@@ -42,15 +42,15 @@ public interface Task {
         return false;
     }
 
-/** Whether it runs on a terminal, where {@link #needsAttention} tells better than new output when to look at it. */
-default boolean hasTerminal() {
-return false;
-}
+    /** Whether it runs on a terminal, where {@link #needsAttention} tells better than new output when to look at it. */
+    default boolean hasTerminal() {
+        return false;
+    }
 
-/** Whether it seems to wait for input. */
-default boolean needsAttention() {
-return false;
-}
+    /** Whether it seems to wait for input. */
+    default boolean needsAttention() {
+        return false;
+    }
 
     /** Whether the work can go on in a sandbox that has been paused and resumed. */
     default boolean canBePaused() {

@@ -27,7 +27,7 @@ public final class JobCalls {
     /** After new output, a wait goes on this long, in case the end or more output follows. */
     private static final Duration SETTLE = Duration.ofSeconds(1);
 
-private static final Duration AFTER_KEYS = Duration.ofSeconds(10);
+    private static final Duration AFTER_KEYS = Duration.ofSeconds(10);
     private static final String REVOKED = "its token was revoked";
 
     private final SandboxStore store;
@@ -67,19 +67,19 @@ private static final Duration AFTER_KEYS = Duration.ofSeconds(10);
         }
     }
 
-/** For a caller that stays for as long as the work takes. Cancelling kills the job, and returns once it has ended. */
-Task.Report runToEnd(CallContext context, String id, Task task, Task.Work work) throws InterruptedException {
-Job job = jobs.start(id, context.address(), context.token(), task, work);
-try {
-while (!job.hasEnded()) {
-job.await(Job.CALL_PATIENCE, running -> false, Duration.ZERO, context.progress());
-}
-return job.report();
-} finally {
-job.stop("");
-jobs.forget(job);
-}
-}
+    /** For a caller that stays for as long as the work takes. Cancelling kills the job, and returns once it has ended. */
+    Task.Report runToEnd(CallContext context, String id, Task task, Task.Work work) throws InterruptedException {
+        Job job = jobs.start(id, context.address(), context.token(), task, work);
+        try {
+            while (!job.hasEnded()) {
+                job.await(Job.CALL_PATIENCE, running -> false, Duration.ZERO, context.progress());
+            }
+            return job.report();
+        } finally {
+            job.stop("");
+            jobs.forget(job);
+        }
+    }
 
     /** A job that goes on after a pause is a new one under the same id. Returns the latest. */
     private Job follow(CallContext context, Job first, Duration patience, Predicate<Task> enough, Duration linger)
@@ -138,19 +138,23 @@ jobs.forget(job);
         return report(context, follow(context, job, left, Task::hasNews, SETTLE));
     }
 
-/** As {@link #await}, but of new output only a prompt on a terminal ends the wait. */
-public Task.Report awaitEnd(CallContext context, String id, Duration patience) throws IOException, InterruptedException {
-long start = System.nanoTime();
-return untilEnd(context, withJob(context, id, found -> {}), patience.minusNanos(System.nanoTime() - start));
-}
+    /** As {@link #await}, but of new output only a prompt on a terminal ends the wait. */
+    public Task.Report awaitEnd(CallContext context, String id, Duration patience)
+            throws IOException, InterruptedException {
+        long start = System.nanoTime();
+        return untilEnd(context, withJob(context, id, found -> {}), patience.minusNanos(System.nanoTime() - start));
+    }
 
-private Task.Report untilEnd(CallContext context, Job job, Duration patience) throws InterruptedException {
-return report(context, follow(context, job, patience, task -> task.needsAttention() && task.hasNews(), Duration.ZERO));
-}
+    private Task.Report untilEnd(CallContext context, Job job, Duration patience) throws InterruptedException {
+        return report(
+                context,
+                follow(context, job, patience, task -> task.needsAttention() && task.hasNews(), Duration.ZERO));
+    }
 
     /** Empty text closes the job's input. Then it waits for the end if it has {@code patience}, and else briefly. */
-    public Task.Report input(CallContext context, String id, String text, Optional<Duration> patience) throws IOException, InterruptedException {
-long start = System.nanoTime();
+    public Task.Report input(CallContext context, String id, String text, Optional<Duration> patience)
+            throws IOException, InterruptedException {
+        long start = System.nanoTime();
         Job job = withJob(context, id, found -> {
             if (found.hasEnded()) {
                 throw new Fault(
@@ -160,12 +164,12 @@ long start = System.nanoTime();
             found.task().input(text);
         });
         if (patience.isPresent()) {
-return untilEnd(context, job, patience.get().minusNanos(System.nanoTime() - start));
-}
-if (job.task().hasTerminal()) {
-return report(context, follow(context, job, AFTER_KEYS, Task::needsAttention, Duration.ZERO));
-}
-return report(context, follow(context, job, Duration.ofSeconds(3), Task::hasNews, SETTLE));
+            return untilEnd(context, job, patience.get().minusNanos(System.nanoTime() - start));
+        }
+        if (job.task().hasTerminal()) {
+            return report(context, follow(context, job, AFTER_KEYS, Task::needsAttention, Duration.ZERO));
+        }
+        return report(context, follow(context, job, Duration.ofSeconds(3), Task::hasNews, SETTLE));
     }
 
     public Task.Report kill(CallContext context, String id) throws IOException, InterruptedException {

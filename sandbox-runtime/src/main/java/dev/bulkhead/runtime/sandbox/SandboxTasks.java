@@ -63,20 +63,20 @@ public final class SandboxTasks {
     private void runCode(CallContext context, CodeRequest code, Execution execution)
             throws IOException, InterruptedException {
         try (SandboxLease lease = lease(context)) {
-run(lease, executeVm(lease, context), context, code, execution);
-}
-}
+            run(lease, executeVm(lease, context), context, code, execution);
+        }
+    }
 
-/** With the sandbox's packages. Give it back with {@link SandboxVms#release}. */
-static ToolSession executeVm(SandboxLease lease, CallContext context) throws IOException, InterruptedException {
-ToolSession session = lease.sandbox().vms.obtain(ToolName.EXECUTE, context);
-try {
-session.useLayers(lease.sandbox().layers(), true);
-return session;
-} catch (IOException e) {
-throw session.lost(e);
-}
-}
+    /** With the sandbox's packages. Give it back with {@link SandboxVms#release}. */
+    static ToolSession executeVm(SandboxLease lease, CallContext context) throws IOException, InterruptedException {
+        ToolSession session = lease.sandbox().vms.obtain(ToolName.EXECUTE, context);
+        try {
+            session.useLayers(lease.sandbox().layers(), true);
+            return session;
+        } catch (IOException e) {
+            throw session.lost(e);
+        }
+    }
 
     /** Each call of a custom tool has a fresh VM. */
     private void runProgram(CallContext context, CodeRequest code, Execution execution)

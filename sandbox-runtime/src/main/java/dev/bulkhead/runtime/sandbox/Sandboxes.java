@@ -157,9 +157,9 @@ public final class Sandboxes implements AutoCloseable {
         return new FileTransfers(openSandboxes);
     }
 
-public Terminals terminals() {
-return new Terminals(runtimes, openSandboxes, tasks, jobCalls);
-}
+    public Terminals terminals() {
+        return new Terminals(runtimes, openSandboxes, tasks, jobCalls);
+    }
 
     public SandboxTasks tasks() {
         return tasks;

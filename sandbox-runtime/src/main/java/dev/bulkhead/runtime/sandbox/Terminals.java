@@ -1,16 +1,17 @@
 package dev.bulkhead.runtime.sandbox;
 
-import java.io.OutputStream;
+import dev.bulkhead.runtime.execution.AttachedTerminal;
 import dev.bulkhead.runtime.execution.ExecutionReport;
+import dev.bulkhead.runtime.execution.ExecutionState;
+import dev.bulkhead.runtime.execution.Requester;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.TerminalSize;
-import dev.bulkhead.runtime.execution.AttachedTerminal;
-import dev.bulkhead.runtime.execution.ExecutionState;
-import java.time.Duration;
-import dev.bulkhead.runtime.tenant.TenantRuntimes;
-import dev.bulkhead.runtime.execution.Requester;
-import dev.bulkhead.runtime.session.ToolSession;
 import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.session.ToolSession;
+import dev.bulkhead.runtime.tenant.TenantRuntimes;
+import java.io.OutputStream;
+import java.time.Duration;
+
 /**
  * Terminals that stream to someone, as for {@code sandbox shell}. Each is a job in execute's VM, so it is listed and
  * counted, keeps its sandbox awake, and ends with its token. The caller must have passed the gate as execute.
@@ -32,7 +33,12 @@ public final class Terminals {
 
     /** A terminal for bash code, which can be typed into at once. Nothing starts before {@link #run}. */
     public AttachedTerminal create(CallContext context, String source, TerminalSize size, OutputStream display) {
-        return new AttachedTerminal(source, new Requester(context.tenant(), context.call(), context.token()), runtimes.hostServices().unreadInput(), size, display);
+        return new AttachedTerminal(
+                source,
+                new Requester(context.tenant(), context.call(), context.token()),
+                runtimes.hostServices().unreadInput(),
+                size,
+                display);
     }
 
     /** Returns when the code has ended. An interrupt kills it, with all that it started. */

@@ -175,6 +175,12 @@ function leaveGoneFolder() {
   return told;
 }
 
+// As with Node's own standard input, one that is paused does not keep the process alive.
+function openKeyboard() {
+  const keyboard = new (require('tty').ReadStream)(0);
+  return keyboard.on('pause', () => keyboard.unref()).on('resume', () => keyboard.ref());
+}
+
 function prepare(request) {
   stdin?.destroy();
   stdin = undefined;
@@ -264,10 +270,7 @@ process.exit = (code) => {
 };
 Object.defineProperty(process, 'stdin', {
   configurable: true,
-  get: () =>
-    (stdin ??= process.stdout.isTTY
-      ? new (require('tty').ReadStream)(0)
-      : fs.createReadStream(null, { fd: 0, autoClose: false })),
+  get: () => (stdin ??= process.stdout.isTTY ? openKeyboard() : fs.createReadStream(null, { fd: 0, autoClose: false })),
 });
 
 let unread = '';

@@ -1,13 +1,15 @@
 package dev.bulkhead.runtime.execution;
 
-import java.util.List;
-import org.junit.jupiter.api.Test;
-import java.util.stream.IntStream;
-import java.util.Optional;
-import java.util.ArrayList;
-import java.util.stream.Collectors;
-import java.util.Random;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Random;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
 class ScreenTextTest {
     private final StringBuilder text = new StringBuilder();
     private final List<String> answers = new ArrayList<>();
@@ -40,7 +42,8 @@ class ScreenTextTest {
     void linesThatScrollOffComeOnceAndLongLinesComeWhole() {
         String wide = "x".repeat(119) + " " + "y".repeat(200) + "\n" + "=".repeat(120) + "\n";
         for (int round = 0; round < 3; round++) {
-            String lines = IntStream.range(0, 30).mapToObj(line -> line + "\n" + wide).collect(Collectors.joining());
+            String lines =
+                    IntStream.range(0, 30).mapToObj(line -> line + "\n" + wide).collect(Collectors.joining());
             assertThat(after(lines.replace("\n", "\r\n"))).isEqualTo(lines);
             assertThat(after("one\r\n")).isEqualTo("one\n");
         }
@@ -71,12 +74,31 @@ class ScreenTextTest {
 
     @Test
     void noOutputBreaksIt() {
-        List<String> pieces = List.of("\033[", "\033", "2147483647", "0", "99", ";", "\033[?1049h", "\033[?1049l", "\033[?40h\033[?3h", "\033[?3l", "\n", "日", "\u0301", "\t", "\0", "\u009b");
+        List<String> pieces = List.of(
+                "\033[",
+                "\033",
+                "2147483647",
+                "0",
+                "99",
+                ";",
+                "\033[?1049h",
+                "\033[?1049l",
+                "\033[?40h\033[?3h",
+                "\033[?3l",
+                "\n",
+                "日",
+                "\u0301",
+                "\t",
+                "\0",
+                "\u009b");
         Random random = new Random(1);
         for (int report = 0; report < 100; report++) {
             StringBuilder output = new StringBuilder();
             for (int piece = 0; piece < 500; piece++) {
-                output.append(random.nextInt(4) == 0 ? Character.toString(' ' + random.nextInt(96)) : pieces.get(random.nextInt(pieces.size())));
+                output.append(
+                        random.nextInt(4) == 0
+                                ? Character.toString(' ' + random.nextInt(96))
+                                : pieces.get(random.nextInt(pieces.size())));
             }
             assertThat(after(output.toString())).doesNotContainPattern("[\\p{Cc}&&[^\\n]]");
         }

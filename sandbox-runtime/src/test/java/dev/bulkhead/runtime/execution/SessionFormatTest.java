@@ -21,7 +21,7 @@ import org.junit.jupiter.api.io.TempDir;
 class SessionFormatTest {
     private static final String TODAY = """
             {"format": 1, "sandbox": "s", "machine": "m", "protocol": 2, "template": "base", "user": "SANDBOX",
-             "layers": 3, "checks": {"disk": "4096"},
+             "sudo": true, "layers": 3, "checks": {"disk": "4096"},
              "bench": {
                "jobs": [{
                  "id": "job-2", "call": "call-1", "token": "t", "output": "job-1", "timeoutMillis": 9000,
@@ -59,7 +59,8 @@ class SessionFormatTest {
     void todaysFormIsReadAndWrittenWithTheSameFields() throws IOException {
         SavedVm saved = read(TODAY);
         assertThat(saved)
-                .isEqualTo(new SavedVm("s", "m", 2, "base", "SANDBOX", 3, Map.of("disk", "4096"), saved.executions()));
+                .isEqualTo(new SavedVm(
+                        "s", "m", 2, "base", "SANDBOX", true, 3, Map.of("disk", "4096"), saved.executions()));
         assertThat(saved.jobIds()).containsExactly("job-2");
         assertThat(saved.damagedFile(folder)).hasValue("disk");
         SavedExecutions executions = saved.executions();
@@ -82,7 +83,8 @@ class SessionFormatTest {
                         true,
                         7,
                         job.streams(),
-                        List.of("Hello."), Optional.empty()));
+                        List.of("Hello."),
+                        Optional.empty()));
         try (OutputCapture out = new OutputCapture(new OutputFolder(folder, ByteSize.parse("1MiB")), "out", 64)) {
             out.load(job.streams().out().orElseThrow());
             assertThat(out.take(64, true)).extracting("text", "totalBytes").containsExactly("one\ntwo\n50%", 20L);
@@ -109,10 +111,12 @@ class SessionFormatTest {
                 "v",
                 true,
                 0,
-                output, List.of(), Optional.empty());
+                output,
+                List.of(),
+                Optional.empty());
         SavedExecutions executions = new SavedExecutions(List.of(job), Map.of(), Map.of(), Map.of(), "declare -- X=41");
 
-        assertThat(saved).isEqualTo(new SavedVm("s", "m", 1, "base", "SANDBOX", 1, Map.of(), executions));
+        assertThat(saved).isEqualTo(new SavedVm("s", "m", 1, "base", "SANDBOX", false, 1, Map.of(), executions));
         assertThat(saved.executionState(folder).unreadInput()).isEmpty();
     }
 

@@ -42,7 +42,7 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
                                 ? "a process on the host's kernel"
                                 : tool.backend().id() + ", accelerator "
                                         + tool.accelerator().id())
-                        + ", user " + tool.user().id()));
+                        + ", user " + tool.user().id() + (tool.sudo() ? " with sudo" : "")));
         rows(
                 lines,
                 "limits",
@@ -102,6 +102,8 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
                 tool.accelerator().id(),
                 "user",
                 tool.user().id(),
+                "sudo",
+                tool.sudo(),
                 "limits",
                 limits(),
                 "workspace",

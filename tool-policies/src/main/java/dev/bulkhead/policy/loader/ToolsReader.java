@@ -40,9 +40,10 @@ final class ToolsReader {
             "secrets",
             "egress",
             "packages",
-            "env");
+            "env",
+            "sudo");
     private static final AllowedKeys EXECUTE =
-            WITH_FILES.and("enabled", "approve", "secrets", "egress", "packages", "env");
+            WITH_FILES.and("enabled", "approve", "secrets", "egress", "packages", "env", "sudo");
     private static final AllowedKeys FILE_TOOL = WITH_FILES
             .and("enabled", "approve")
             .refusing(
@@ -50,7 +51,8 @@ final class ToolsReader {
                     "secrets",
                     "egress",
                     "packages",
-                    "env");
+                    "env",
+                    "sudo");
     private static final AllowedKeys INSTALLER = VM.and("enabled", "approve")
             .refusing("packages are installed on the template of execute. Remove this key", "template")
             .refusing(
@@ -92,6 +94,7 @@ final class ToolsReader {
                 Vmm.QEMU,
                 Accelerator.AUTO,
                 GuestUser.SANDBOX,
+                false,
                 false,
                 Limits.DEFAULT,
                 Access.READ_WRITE,
@@ -142,6 +145,12 @@ final class ToolsReader {
                     .orElseGet(() -> own.get("isolation"))
                     .error("'isolation: process' has no root user. Write 'user: sandbox', or 'isolation: microvm'");
         }
+        boolean sudo = name.equals(ToolName.EXECUTE) && own.flag("sudo", false);
+        if (isolation == Isolation.PROCESS && sudo) {
+            throw own.get("sudo")
+                    .error(
+                            "'isolation: process' has no root user to become. Remove this key, or write 'isolation: microvm'");
+        }
         List<Secret> granted = Stream.concat(
                         own.find("secrets").stream()
                                 .flatMap(node -> node.items().stream())
@@ -163,6 +172,7 @@ final class ToolsReader {
                         .map(node -> node.choice(Accelerator.class))
                         .orElse(below.accelerator()),
                 user,
+                sudo,
                 builtIn ? own.flag("ephemeral", below.ephemeral()) : kind == ToolKind.CUSTOM,
                 LimitsReader.over(below.limits(), own.get("limits")),
                 own.find("workspace").map(node -> access(node, ceiling)).orElse(given.workspace()),

@@ -20,6 +20,7 @@ import java.util.stream.Stream;
  * The rights of one tool, with the built-in and {@code defaults} layers already applied.
  *
  * @param approve whether a person is asked before each call. {@link Policy#needsApproval} knows of all tools
+ * @param sudo whether code can become root in the guest with sudo
  * @param ephemeral whether each call gets a VM of its own
  * @param workspace covers /workspace and /tmp
  * @param hide patterns that every one of the mounts already has, and that later mounts get
@@ -36,6 +37,7 @@ public record ToolPolicy(
         Vmm vmm,
         Accelerator accelerator,
         GuestUser user,
+        boolean sudo,
         boolean ephemeral,
         Limits limits,
         Access workspace,
@@ -110,6 +112,7 @@ public record ToolPolicy(
                 vmm,
                 accelerator,
                 user,
+                sudo,
                 ephemeral,
                 limits,
                 workspace,

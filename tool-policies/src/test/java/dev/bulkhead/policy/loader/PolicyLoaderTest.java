@@ -175,6 +175,8 @@ class PolicyLoaderTest {
             tools: {install_package: {isolation: @}}                     | microvm | process | always has a microVM
             defaults: {template: @}                                      | base | Big | neither a template's name
             defaults: {isolation: process, user: @}                      | sandbox | root | has no root user
+            tools: {execute: {isolation: process, sudo: @}}              | false | true | has no root user to become
+            tools: {@: {sudo: true}}                                     | execute | read_file | Move it under tools.execute
             defaults: {accelerator: @}                                   | kvm | kmv | The nearest is 'kvm'
             defaults: {@: []}                                            | mounts | secrets | Move it under tools.execute
             defaults: {limits: {memory: @}}                              | 128MiB | 512 | has no unit

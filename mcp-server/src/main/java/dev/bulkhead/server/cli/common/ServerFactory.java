@@ -1,7 +1,5 @@
 package dev.bulkhead.server.cli.common;
 
-import dev.bulkhead.server.gate.Gate;
-import dev.bulkhead.server.operator.OperatorSockets;
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.explain.SecretWarnings;
 import dev.bulkhead.policy.loader.PolicySet;
@@ -12,8 +10,10 @@ import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.session.Locations;
 import dev.bulkhead.runtime.tenant.PolicyRuntime;
 import dev.bulkhead.runtime.tenant.Preflight;
+import dev.bulkhead.server.gate.Gate;
 import dev.bulkhead.server.hosted.HostedServers;
 import dev.bulkhead.server.hosted.ServerHosting;
+import dev.bulkhead.server.operator.OperatorSockets;
 import dev.bulkhead.server.protocol.ToolProvider;
 import dev.bulkhead.server.tools.Tools;
 import java.io.IOException;
@@ -43,9 +43,9 @@ public class ServerFactory {
         PolicySet policies = PolicySet.load(flags.policy());
         checkMounts(policies, stateDir).forEach(warning -> System.err.println("Warning: " + warning));
         OperatorSockets operators = new OperatorSockets();
-Sandboxes sandboxes = new Sandboxes(policies, locations(stateDir), operators);
+        Sandboxes sandboxes = new Sandboxes(policies, locations(stateDir), operators);
         Tools tools = use == Use.STDIO ? Tools.withOwnDefault(sandboxes) : Tools.lasting(sandboxes);
-operators.serveShells(tools.gate(), sandboxes);
+        operators.serveShells(tools.gate(), sandboxes);
         PolicyWatcher watcher = new PolicyWatcher(
                 () -> {
                     PolicySet fresh = PolicySet.load(flags.policy());
@@ -118,9 +118,9 @@ operators.serveShells(tools.gate(), sandboxes);
 
     public static Sandboxes sandboxes(Policy policy, Path stateDir) {
         OperatorSockets operators = new OperatorSockets();
-Sandboxes sandboxes = new Sandboxes(PolicySet.load(policy), locations(stateDir), operators);
-operators.serveShells(new Gate(sandboxes), sandboxes);
-return sandboxes;
+        Sandboxes sandboxes = new Sandboxes(PolicySet.load(policy), locations(stateDir), operators);
+        operators.serveShells(new Gate(sandboxes), sandboxes);
+        return sandboxes;
     }
 
     /** Refuses mounts that cannot be used, the tenants' too, and returns warnings about the others. */

@@ -1,6 +1,7 @@
 package dev.bulkhead.server.cli.sandbox;
 
 import java.util.regex.Pattern;
+
 /**
  * Lets a guest draw on a person's terminal and do nothing else there. Text, cursor movement, colours and modes pass.
  * Control strings do not, since they set the clipboard and the title, make links and send files. Nor do the sequences
@@ -11,7 +12,8 @@ final class EscapeFilter {
     private static final int LONGEST_SEQUENCE = 256;
     private static final Pattern UNFINISHED = Pattern.compile("\\e(\\[[0-?]*[ -/]*|[ -/]*)");
     private static final Pattern STRING_START = Pattern.compile("\\e[]PX^_k]");
-    private static final Pattern DRAWS = Pattern.compile("\\e([78=>DEHMc]|[()][0AB]|\\[[0-?]*([@A-MPSTXZ`a-hlmnrsu]| q|!p))");
+    private static final Pattern DRAWS =
+            Pattern.compile("\\e([78=>DEHMc]|[()][0AB]|\\[[0-?]*([@A-MPSTXZ`a-hlmnrsu]| q|!p))");
     private static final String DRAWING_CONTROLS = "\007\b\t\n\013\f\r\016\017";
 
     private final StringBuilder sequence = new StringBuilder();
@@ -41,7 +43,8 @@ final class EscapeFilter {
 
     private void extend(char next, StringBuilder passed) {
         sequence.append(next);
-        if (sequence.length() > LONGEST_SEQUENCE || !UNFINISHED.matcher(sequence).matches()) {
+        if (sequence.length() > LONGEST_SEQUENCE
+                || !UNFINISHED.matcher(sequence).matches()) {
             inString = STRING_START.matcher(sequence).matches();
             passed.append(DRAWS.matcher(sequence).matches() ? sequence : "");
             sequence.setLength(0);

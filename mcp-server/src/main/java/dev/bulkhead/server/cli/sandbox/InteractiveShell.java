@@ -1,25 +1,26 @@
 package dev.bulkhead.server.cli.sandbox;
 
-import java.util.ArrayList;
-import java.util.List;
-import dev.bulkhead.server.operator.ShellConnection;
-import java.util.Arrays;
-import java.io.IOException;
-import java.io.OutputStream;
-import java.io.StringWriter;
-import org.apache.commons.io.output.WriterOutputStream;
-import java.io.FileDescriptor;
-import java.net.SocketException;
-import java.io.EOFException;
-import java.io.FileOutputStream;
-import java.util.concurrent.CountDownLatch;
-import dev.bulkhead.runtime.fault.Fault;
-import java.io.PrintWriter;
-import dev.bulkhead.runtime.host.Threads;
-import java.nio.charset.CodingErrorAction;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.server.operator.ShellConnection;
 import dev.bulkhead.server.operator.ShellConnection.Kind;
 import dev.bulkhead.server.operator.ShellConnection.Message;
+import java.io.EOFException;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.net.SocketException;
+import java.nio.charset.CodingErrorAction;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import org.apache.commons.io.output.WriterOutputStream;
 
 /** {@code sandbox shell}: joins this process's terminal to a shell in the sandbox. */
 final class InteractiveShell {
@@ -34,8 +35,8 @@ final class InteractiveShell {
 
     private final CountDownLatch firstOutput = new CountDownLatch(1);
 
-/** They wait while the screen is the guest's. */
-private final List<String> notes = new ArrayList<>();
+    /** They wait while the screen is the guest's. */
+    private final List<String> notes = new ArrayList<>();
 
     InteractiveShell(ShellConnection shell, PrintWriter err) {
         this.shell = shell;
@@ -44,22 +45,23 @@ private final List<String> notes = new ArrayList<>();
 
     /** Returns the shell's exit code. Until its first output, Ctrl-C still stops this command. */
     int run() throws IOException {
-        try (shell; RawTerminal terminal = new RawTerminal(display)) {
+        try (shell;
+                RawTerminal terminal = new RawTerminal(display)) {
             terminal.onResize(() -> tellSize(terminal));
             shell.send(terminal.size());
             Threads.start("shell-keys", this::passKeys);
             return show(terminal);
         } catch (EOFException | SocketException e) {
             throw new Fault(Fault.Code.STOPPED, "The shell was closed because its sandbox's server has stopped.", e);
-} finally {
-printNotes();
-}
-}
+        } finally {
+            printNotes();
+        }
+    }
 
-private void printNotes() {
-notes.forEach(err::println);
-notes.clear();
-}
+    private void printNotes() {
+        notes.forEach(err::println);
+        notes.clear();
+    }
 
     private synchronized void tellSize(RawTerminal terminal) {
         try {
@@ -72,7 +74,11 @@ notes.clear();
     private int show(RawTerminal terminal) throws IOException {
         EscapeFilter filter = new EscapeFilter();
         StringWriter text = new StringWriter();
-        OutputStream decoder = WriterOutputStream.builder().setWriter(text).setCharsetDecoder(UTF_8.newDecoder().onMalformedInput(CodingErrorAction.REPLACE)).setWriteImmediately(true).get();
+        OutputStream decoder = WriterOutputStream.builder()
+                .setWriter(text)
+                .setCharsetDecoder(UTF_8.newDecoder().onMalformedInput(CodingErrorAction.REPLACE))
+                .setWriteImmediately(true)
+                .get();
         while (true) {
             Message message = shell.receive();
             switch (message.kind()) {
@@ -83,12 +89,12 @@ notes.clear();
                     display.write(filter.filter(text.getBuffer()).getBytes(UTF_8));
                     text.getBuffer().setLength(0);
                 }
-case NOTE -> {
-notes.add("[" + message.text() + "]");
-if (firstOutput.getCount() > 0) {
-printNotes();
-}
-}
+                case NOTE -> {
+                    notes.add("[" + message.text() + "]");
+                    if (firstOutput.getCount() > 0) {
+                        printNotes();
+                    }
+                }
                 case EXIT -> {
                     return Integer.parseInt(message.text());
                 }

@@ -1,7 +1,5 @@
 package dev.bulkhead.server.cli.sandbox;
 
-import dev.bulkhead.server.operator.ShellConnection;
-import java.io.PrintWriter;
 import dev.bulkhead.policy.SandboxAction;
 import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.EventType;
@@ -17,10 +15,12 @@ import dev.bulkhead.server.cli.common.DefaultSandbox;
 import dev.bulkhead.server.cli.common.JsonFlag;
 import dev.bulkhead.server.cli.common.ServerFactory;
 import dev.bulkhead.server.operator.OperatorClient;
+import dev.bulkhead.server.operator.ShellConnection;
 import dev.bulkhead.server.protocol.ToolResult;
 import dev.bulkhead.server.tools.DefaultSandboxName;
 import dev.bulkhead.server.tools.StatusFormats;
 import java.io.IOException;
+import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -47,7 +47,7 @@ import picocli.CommandLine.Spec;
             "  delete-snapshot SNAPSHOT",
             "  cp SOURCE TARGET         one of them is SANDBOX:PATH, in /workspace or /tmp",
             "  shell SANDBOX            opens a shell there, under execute's policy",
-"  forward SANDBOX [HOST-PORT:]PORT"
+            "  forward SANDBOX [HOST-PORT:]PORT"
         })
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 public final class SandboxCommand implements Callable<Integer> {
@@ -104,9 +104,9 @@ public final class SandboxCommand implements Callable<Integer> {
                             .copy(operands("SOURCE", "TARGET").get(0), names.get(1));
                     json.print(spec.commandLine().getOut(), "Copied to " + target, Map.of("path", target));
                 }
-case "shell" -> {
-return shell(recorded(sandbox(operands("SANDBOX").get(0))));
-}
+                case "shell" -> {
+                    return shell(recorded(sandbox(operands("SANDBOX").get(0))));
+                }
                 case "forward" ->
                     forward(recorded(
                             sandbox(operands("SANDBOX", "[HOST-PORT:]PORT").get(0))));
@@ -180,12 +180,13 @@ return shell(recorded(sandbox(operands("SANDBOX").get(0))));
         json.print(spec.commandLine().getOut(), result.text(), result.structured());
     }
 
-private int shell(SandboxAddress address) throws IOException, InterruptedException {
-Runtime.getRuntime().addShutdownHook(new Thread(sandboxes::close, "stop"));
-PrintWriter err = spec.commandLine().getErr();
-ShellConnection shell = new OperatorClient(sandboxLifecycle).shell(address, address.owner().equals(localOwner()), note -> err.println("[" + note + "]"));
-return new InteractiveShell(shell, err).run();
-}
+    private int shell(SandboxAddress address) throws IOException, InterruptedException {
+        Runtime.getRuntime().addShutdownHook(new Thread(sandboxes::close, "stop"));
+        PrintWriter err = spec.commandLine().getErr();
+        ShellConnection shell = new OperatorClient(sandboxLifecycle)
+                .shell(address, address.owner().equals(localOwner()), note -> err.println("[" + note + "]"));
+        return new InteractiveShell(shell, err).run();
+    }
 
     private void forward(SandboxAddress address) throws IOException, InterruptedException {
         Runtime.getRuntime().addShutdownHook(new Thread(sandboxes::close, "stop"));

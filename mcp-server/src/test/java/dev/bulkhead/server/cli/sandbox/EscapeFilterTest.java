@@ -1,14 +1,18 @@
 package dev.bulkhead.server.cli.sandbox;
 
-import org.junit.jupiter.params.provider.ValueSource;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.params.provider.ValueSource;
+
 class EscapeFilterTest {
     private static String oneByOne(String output) {
         EscapeFilter filter = new EscapeFilter();
-        return output.chars().mapToObj(next -> filter.filter(Character.toString(next))).collect(Collectors.joining());
+        return output.chars()
+                .mapToObj(next -> filter.filter(Character.toString(next)))
+                .collect(Collectors.joining());
     }
 
     @Test
@@ -18,7 +22,20 @@ class EscapeFilterTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"\033]52;c;aGk=\007", "\033]0;title\033\\", "\033P$qm\033\\", "\033_Gf=1\033\\", "\033[21t", "\033[5i", "\005", "\u009d", "\033%G", "\033\033]52;c;?\007", "\033[1;1;1;1;1;1*y"})
+    @ValueSource(
+            strings = {
+                "\033]52;c;aGk=\007",
+                "\033]0;title\033\\",
+                "\033P$qm\033\\",
+                "\033_Gf=1\033\\",
+                "\033[21t",
+                "\033[5i",
+                "\005",
+                "\u009d",
+                "\033%G",
+                "\033\033]52;c;?\007",
+                "\033[1;1;1;1;1;1*y"
+            })
     void whatReachesBeyondTheScreenDoesNot(String sequence) {
         assertThat(oneByOne("a" + sequence + "b")).isEqualTo("ab");
     }

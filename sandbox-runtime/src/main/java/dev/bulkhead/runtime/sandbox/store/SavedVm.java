@@ -30,6 +30,7 @@ public record SavedVm(
         int protocol,
         String template,
         String user,
+        boolean sudo,
         @JsonProperty("layers") int layerCount,
         Map<String, String> checks,
         @JsonProperty("bench") SavedExecutions executions) {
@@ -60,6 +61,7 @@ public record SavedVm(
                 Agent.PROTOCOL,
                 session.tool().template(),
                 session.tool().user().name(),
+                session.tool().sudo(),
                 session.layerCount(),
                 checks,
                 state.executions());
@@ -121,6 +123,10 @@ public record SavedVm(
                 || !template.equals(tool.template())
                 || !user.equals(tool.user().name())) {
             return Optional.of("the policy's enabled, ephemeral, template or user for execute has changed");
+        }
+        if (sudo && !tool.sudo()) {
+            // Root may have left itself any number of ways back.
+            return Optional.of("the policy no longer allows sudo, which it had");
         }
         if (protocol != Agent.PROTOCOL) {
             return Optional.of("it was saved by a Bulkhead with another guest protocol");
