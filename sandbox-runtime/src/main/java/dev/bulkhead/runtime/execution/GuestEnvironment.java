@@ -56,6 +56,8 @@ final class GuestEnvironment {
         variables.put("TMPDIR", "/var/tmp");
         variables.put("PYTHONUNBUFFERED", "1");
         variables.put("MPLBACKEND", "Agg");
+        // Python then compiles just the modules that are imported, as it does after uv.
+        variables.put("PIP_COMPILE", "0");
         // A refused lookup will be refused again, so these give up at once.
         variables.put("PIP_RETRIES", "0");
         variables.put("PIP_DISABLE_PIP_VERSION_CHECK", "1");

@@ -31,6 +31,17 @@ final class Bootstrap {
     private static final List<String> ALWAYS =
             List.of("e2fsprogs", "erofs-utils", "mount", "passwd", "xz-utils", "zstd");
 
+    /** finish-root.sh, and what it runs and installs. */
+    private static final List<String> SCRIPTS = List.of(
+            "finish-root.sh",
+            "prepare-node.sh",
+            "node-launcher.sh",
+            "node-snapshot.js",
+            "npm-cache.js",
+            "npm-recorder.js",
+            "prepare-python.sh",
+            "copy-pip.py");
+
     private static final Path CA_BUNDLE =
             Path.of(System.getenv().getOrDefault("SSL_CERT_FILE", "/etc/ssl/certs/ca-certificates.crt"));
 
@@ -44,7 +55,13 @@ final class Bootstrap {
 
     /** All that shapes the image besides its definition. */
     static String recipe() {
-        return Resources.text(Bootstrap.class, "finish-root.sh") + ALWAYS + Template.MODULES + Template.CACHE_HOST;
+        return SCRIPTS.stream()
+                        .map(name -> Resources.text(Bootstrap.class, name))
+                        .toList()
+                        .toString()
+                + ALWAYS
+                + Template.MODULES
+                + Template.CACHE_HOST;
     }
 
     /** Removes the work folder of a build whose machine went down under it. */
@@ -96,7 +113,9 @@ final class Bootstrap {
     }
 
     private void writeInputs(Path in) throws IOException, InterruptedException {
-        Files.write(in.resolve("finish-root.sh"), Resources.bytes(Bootstrap.class, "finish-root.sh"));
+        for (String name : SCRIPTS) {
+            Files.write(in.resolve(name), Resources.bytes(Bootstrap.class, name));
+        }
         Files.writeString(in.resolve("kernel"), definition.kernel());
         Files.write(in.resolve("modules"), Template.MODULES);
         Files.write(in.resolve("pip"), definition.pip());

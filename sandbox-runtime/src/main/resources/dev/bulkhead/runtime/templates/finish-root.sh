@@ -92,6 +92,9 @@ echo "STEP fetching the kernel"
 fetch_kernel
 echo "STEP installing Python packages"
 install_python_packages
+echo "STEP preparing Node and Python"
+inside bash /.build/in/prepare-node.sh
+inside bash /.build/in/prepare-python.sh
 record_default_registries
 redirect_apt
 set_up_guest

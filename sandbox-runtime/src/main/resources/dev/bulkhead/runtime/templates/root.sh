@@ -72,12 +72,25 @@ add_pip() {
   shift 2
   "$scripts" || set -- --no-build "$@"
   : >"$build/before-pip"
+  # From a cache in the same file system, uv links each file, where it would otherwise write it a second time.
   inside "${borrowed[@]}" /run/system/usr/local/bin/uv pip install --python "$python" --no-python-downloads \
-    --break-system-packages --no-config --no-progress --link-mode copy "$@"
-  # Code cannot write bytecode beside these files, and would compile them again at every import.
-  # Packages' test suites are most of the source and are left out.
-  find "$upper" -type d -name tests -prune -o -type f -path '*-packages/*.py' -cnewer "$build/before-pip" -printf '/%P\n' |
-    inside "$python" -W ignore -m compileall -qq -i - || true
+    --break-system-packages --no-config --no-progress --cache-dir /.uv-cache --link-mode hardlink "$@"
+  rm -rf "$root/.uv-cache"
+  compile_python "$python"
+}
+
+# Code cannot write bytecode beside installed files, and would compile them again at every import. Packages' test suites
+# are most of the source and are left out. Each processor takes a part.
+compile_python() {
+  local part parts compilers=()
+  parts=$(nproc)
+  find "$upper" -type d -name tests -prune -o -type f -path '*-packages/*.py' -cnewer "$build/before-pip" -printf '/%P\n' \
+    >"$build/sources"
+  for ((part = 1; part <= parts; part++)); do
+    split --number "r/$part/$parts" "$build/sources" | inside "$1" -W ignore -m compileall -qq -i - &
+    compilers+=($!)
+  done
+  wait "${compilers[@]}" || true
 }
 
 add_npm() {
