@@ -37,6 +37,10 @@ final class BareVm implements AutoCloseable {
         template = runtimes.of(TenantRuntimes.ANY_TENANT).templates().await("base", step -> {});
     }
 
+    Path rootImage() {
+        return template.root();
+    }
+
     /** From starting QEMU to the agent's first answer. */
     Samples coldBoot() throws Exception {
         return Samples.take(3, () -> hypervisor.timeColdBoot(template, tool).toNanos() / 1e6);

@@ -23,6 +23,7 @@ public final class Bench {
         groups.put("pause", Pauses::measure);
         groups.put("files", SharedFiles::measure);
         groups.put("installs", Installs::measure);
+        groups.put("work", RealWork::measure);
         groups.put("idle", Idle::measure);
         groups.put("scale", Scale::measure);
         groups.put("process", ProcessMode::measure);

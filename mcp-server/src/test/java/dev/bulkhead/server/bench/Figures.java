@@ -47,6 +47,18 @@ final class Figures {
         add(what, unit, ours, "the bound", Samples.of(most), 1);
     }
 
+    /** Gives the last row a further reference, which has no target. */
+    void addGvisor(Samples samples) {
+        rows.get(rows.size() - 1).put("gvisor_median", samples.median());
+        lines.printf("%-76s|  %-34s %8.1f  |%n", "", "gVisor", samples.median());
+    }
+
+    /** A target that could not be checked counts as missed. */
+    void addUnmeasured(String what, String cause) {
+        rows.add(Map.of("what", what, "met", false, "unmeasured", cause));
+        lines.printf("%-48s NOT MEASURED: %s%n", what, cause);
+    }
+
     List<Map<String, Object>> rows() {
         return rows;
     }

@@ -67,7 +67,7 @@ final class Installs {
                         .startsWith(place));
     }
 
-    private static void install(Rig rig, String sandbox, String name) {
+    static void install(Rig rig, String sandbox, String name) {
         TestClient.Answer answer =
                 rig.finish(rig.call("install_package", "sandbox", sandbox, "packages", List.of(name)));
         assertThat(answer.structured().path("installed")).as(answer.text()).isNotEmpty();
