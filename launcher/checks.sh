@@ -48,29 +48,65 @@ run_tests() {
   fi
 }
 
+# Maven and a template's build each keep only one core busy, so they run in pairs. Two Mavens never run at once, since
+# they would share a repository.
 test_everything() {
-  step "Shell scripts"
-  lint_scripts
-  step "Guest agent"
-  test_agent
-  step "The first release, whose state must open"
-  build_first_release
-  step "Java: linters, unit tests and integration tests"
-  maven -Plint verify "${upgrade_flags[@]}"
-  step "Launcher"
-  launcher/test.sh
+  step "The first release, whose state must open; beside it, the shell scripts and the guest agent"
+  beside check_scripts_and_agent build_first_release
+  step "Launcher; beside it, the first release's template"
+  beside build_template_of_release launcher/test.sh
+  step "Java: linters, unit tests and integration tests; beside them, today's template"
+  beside build_template test_java
   step "TypeScript clients and conformance"
   mcp-server/src/test/interop/run.sh
   step "All tests passed"
 }
 
-# Sets upgrade_flags, with which the tests go on from a state folder that the release itself has just written.
+# beside BACKGROUND FOREGROUND: runs both, shows the output of the first at the end, and fails if either does.
+beside() {
+  local log pid status=0
+  log=$(mktemp)
+  "$1" >"$log" 2>&1 </dev/null &
+  pid=$!
+  # shellcheck disable=SC2064 # The variable is gone by the time that the trap runs.
+  trap "jobs -pr | xargs -r kill; rm -f ${log@Q}" EXIT
+  "$2"
+  wait "$pid" || status=$?
+  trap - EXIT
+  cat "$log" >&2
+  rm "$log"
+  return "$status"
+}
+
+check_scripts_and_agent() {
+  lint_scripts
+  test_agent
+}
+
+build_template() { exec "$root/bulkhead" template build --state-dir "$store/template-state"; }
+
+build_template_of_release() {
+  [ -z "$released_jar" ] ||
+    exec "$jdk/bin/java" "${jvm_flags[@]}" -cp "$released_jar" "$main_class" template build --state-dir "$store/template-state"
+}
+
+test_java() {
+  local flags=(-Dbulkhead.class-archive=true)
+  if [ -n "$released_jar" ]; then
+    flags+=('-Dit.test=*IT,UpgradeFromRelease' "-Dbulkhead.released-jar=$released_jar")
+  else
+    say "Without the first release, the tests open only the stored copy of its state, which has no memory."
+  fi
+  maven -Plint verify "${flags[@]}"
+}
+
+# Sets released_jar, from whose state the tests go on and against which the bench measures. It is empty without the commit.
 build_first_release() {
   local commit=204b6d3 folder jar=mcp-server/target/quarkus-app/quarkus-run.jar
   folder=$store/releases/$commit
-  upgrade_flags=()
+  released_jar=''
   if ! git cat-file -e "$commit^{commit}" 2>/dev/null; then
-    say "This checkout lacks the commit $commit, so the tests open only the stored copy of its state, without memory."
+    say "This checkout lacks the commit $commit of the first release."
     return
   fi
   if [ ! -e "$folder/built" ]; then
@@ -81,7 +117,7 @@ build_first_release() {
     (cd "$folder" && logged describe_maven maven -Dmaven.test.skip=true package) || fail "the release's build failed."
     touch "$folder/built"
   fi
-  upgrade_flags=('-Dit.test=*IT,UpgradeFromRelease' "-Dbulkhead.released-jar=$folder/$jar")
+  released_jar=$folder/$jar
 }
 
 # Lists the checkout's files, each ended by NUL. An unpacked archive has no git to ask.
@@ -137,9 +173,11 @@ run_bench() {
   need ripgrep rg
   prepare_checks
   (cd mcp-server/src/test/references && npm ci --ignore-scripts --loglevel=error >&2)
+  step "The first release, which is a reference"
+  build_first_release
   build_with_tests
   local target=$root/mcp-server/target
   cd "$OLDPWD" || exit
-  exec "$jdk/bin/java" "${jvm_flags[@]}" -cp "$target/test-classes:$target/classes:$(<"$target/test-classpath")" \
-    dev.bulkhead.server.bench.Bench "$@"
+  exec "$jdk/bin/java" "${jvm_flags[@]}" "-Dbulkhead.released-jar=$released_jar" \
+    -cp "$target/test-classes:$target/classes:$(<"$target/test-classpath")" dev.bulkhead.server.bench.Bench "$@"
 }

@@ -140,6 +140,7 @@ public final class ServerProcess implements AutoCloseable {
         private final List<String> jvmFlags = new ArrayList<>();
         private final Map<String, String> environment = new HashMap<>();
         private Path jar = todaysJar();
+        private boolean jarAlone;
         private String mainClass = "dev.bulkhead.server.cli.Main";
         private Path folder = Path.of("").toAbsolutePath();
 
@@ -160,6 +161,12 @@ public final class ServerProcess implements AutoCloseable {
 
         public Builder jar(Path other) {
             jar = other;
+            return this;
+        }
+
+        /** Leaves out the tests' classes and the {@link ClassArchive}, as recording that archive requires. */
+        Builder jarAlone() {
+            jarAlone = true;
             return this;
         }
 
@@ -221,7 +228,10 @@ public final class ServerProcess implements AutoCloseable {
             line.addAll(0, wrapper);
             line.addAll(jvmFlags);
 
-            line.addAll(List.of("-cp", jar + ":" + testClasses(), mainClass));
+            if (!jarAlone && jar.equals(todaysJar())) {
+                line.addAll(ClassArchive.flags());
+            }
+            line.addAll(List.of("-cp", jarAlone ? jar.toString() : jar + ":" + testClasses(), mainClass));
             line.addAll(List.of(words));
             line.addAll(List.of("--state-dir", stateDir.toString()));
             line.addAll(flags);
