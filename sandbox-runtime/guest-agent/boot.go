@@ -52,7 +52,11 @@ func boot() (io.ReadWriter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return os.OpenFile(port, os.O_RDWR|syscall.O_NONBLOCK, 0)
+	file, err := os.OpenFile(port, os.O_RDWR|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	return direct(file), nil
 }
 
 // calmMonitor lets the Go runtime's monitor, which is the first thread that it starts, oversleep. It asks to

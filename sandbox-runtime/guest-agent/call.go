@@ -146,7 +146,9 @@ func (c *call) complete(p *process, resident bool) {
 	}
 	if !result.Running && p.reusable != nil && !p.reusable.hasReadScript() {
 		reply = []byte(notTaken)
-	}
+	} else if p.reusable != nil && p.reusable.undescribed.Load() {
+reply = []byte(unchanged)
+}
 	c.stdin.Close()
 	p.flushOutput()
 	for ; len(reply) > chunkSize; reply = reply[chunkSize:] {

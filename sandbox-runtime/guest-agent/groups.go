@@ -6,6 +6,7 @@ import (
 	"os"
 	"strconv"
 	"syscall"
+"unsafe"
 )
 
 // A grouper keeps each program in a group with all its descendants, however they detach, so that
@@ -50,13 +51,16 @@ type usage struct {
 
 func reportUsage(*stream, struct{}) (any, error) { return measureUsage(), nil }
 
+var ownDiskName = []byte(ownDisk + "\x00")
+
 func measureUsage() usage {
 	found := grouping.measure()
 	if p := waiting.Load(); p != nil && found.Groups[p.group()] == 1 {
 		delete(found.Groups, p.group())
 	}
 	var disk syscall.Statfs_t
-	if syscall.Statfs(ownDisk, &disk) == nil && disk.Ffree > 0 {
+	_, _, errno := syscall.RawSyscall(syscall.SYS_STATFS, uintptr(unsafe.Pointer(&ownDiskName[0])), uintptr(unsafe.Pointer(&disk)), 0)
+if errno == 0 && disk.Ffree > 0 {
 		found.DiskFree = int64(disk.Bavail) * disk.Bsize
 	}
 	return found
@@ -80,7 +84,7 @@ func numberAfter(fields [][]byte, key string) int {
 // reread returns what one of the kernel's tables holds now. A short table comes whole from one read.
 func reread(table *os.File) []byte {
 	content := make([]byte, 512)
-	size, err := syscall.Pread(int(table.Fd()), content, 0)
+	size, err := directCall(syscall.SYS_PREAD64, table.Fd(), content, 0)
 	if err != nil {
 		return nil
 	}

@@ -4,7 +4,6 @@ import (
 	"os"
 	"sync"
 	"syscall"
-	"unsafe"
 )
 
 var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
@@ -42,7 +41,7 @@ func (o *output) pump(fd uintptr) bool {
 func (o *output) forward(fd uintptr) (int, error) {
 	buffer := chunks.Get().(*[chunkSize]byte)
 	defer chunks.Put(buffer)
-	size, err := syscall.Read(int(fd), buffer[:])
+	size, err := directCall(syscall.SYS_READ, fd, buffer[:], 0)
 	if size > 0 {
 		o.take(buffer[:size])
 	}
@@ -59,7 +58,7 @@ func (o *output) flush(uncounted int) {
 	defer o.forwarding.Unlock()
 	_ = o.raw.Control(func(fd uintptr) {
 		var count int32
-		_ = ioctl(fd, syscall.TIOCINQ, unsafe.Pointer(&count))
+		directIoctl(fd, syscall.TIOCINQ, &count)
 		for left, size := int(count)+uncounted, 1; left > 0 && size > 0; left -= size {
 			size, _ = o.forward(fd)
 		}

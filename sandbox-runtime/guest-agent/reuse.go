@@ -16,6 +16,8 @@ const (
 	takePatience = 3 * time.Second
 	// notTaken is the reply of a call whose script was never read. Nothing of it has run.
 	notTaken = "not taken"
+// unchanged is the reply of a call that could change nothing.
+unchanged = "unchanged"
 )
 
 // reusable is what a program needs to serve one call after another, as bash does. It has a socket at
@@ -30,6 +32,8 @@ type reusable struct {
 	unfinished []byte
 	// turns gives the exit code of each call, or -1 if the program has changed.
 	turns chan int
+// undescribed says that the last call ended with an empty description.
+undescribed atomic.Bool
 }
 
 // waiting is the one program that waits for a call. It does not count as a process of the user's.
@@ -69,6 +73,7 @@ func (r *reusable) judge(message []byte) {
 		r.first = description
 		return
 	}
+	r.undescribed.Store(space == 0)
 	code, err := strconv.Atoi(string(message[space+1:]))
 	if err != nil || (space != 0 && !bytes.Equal(description, r.first)) {
 		code = -1
@@ -80,8 +85,8 @@ func (r *reusable) judge(message []byte) {
 }
 
 func (r *reusable) hasReadScript() bool {
-	offset, err := r.script.Seek(0, io.SeekCurrent)
-	return err != nil || offset > 0
+	offset, _, errno := syscall.RawSyscall(syscall.SYS_LSEEK, r.script.Fd(), 0, io.SeekCurrent)
+	return errno != 0 || offset > 0
 }
 
 func (r *reusable) close() {
@@ -136,7 +141,7 @@ func rerun(s *stream, request rerunRequest) (any, error) {
 		p.killAlone()
 		return refuseRerun(s)
 	}
-	_, _ = p.reusable.control.WriteString("\n")
+	_, _ = direct(p.reusable.control).Write([]byte{'\n'})
 	// Another call may have stopped it, or set off one of its traps.
 	watchdog := time.AfterFunc(takePatience, func() {
 		if !c.over.Load() && !p.reusable.hasReadScript() {
@@ -157,12 +162,17 @@ func (r *reusable) replaceScript(script []byte) error {
 		// A program that dies before it has made its output blocking again would fail the next one's writes.
 		_, _, _ = syscall.RawSyscall(syscall.SYS_FCNTL, output.Fd(), syscall.F_SETFL, 0)
 	}
-	if _, err := r.script.WriteAt(script, 0); err != nil {
-		return err
+	r.undescribed.Store(false)
+	fd := r.script.Fd()
+	if size, _ := directCall(syscall.SYS_PWRITE64, fd, script, 0); size < len(script) {
+		return io.ErrShortWrite
 	}
-	if err := r.script.Truncate(int64(len(script))); err != nil {
-		return err
+	_, _, errno := syscall.RawSyscall(syscall.SYS_FTRUNCATE, fd, uintptr(len(script)), 0)
+	if errno == 0 {
+		_, _, errno = syscall.RawSyscall(syscall.SYS_LSEEK, fd, 0, io.SeekStart)
 	}
-	_, err := r.script.Seek(0, io.SeekStart)
-	return err
+	if errno != 0 {
+		return errno
+	}
+	return nil
 }

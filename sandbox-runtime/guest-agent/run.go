@@ -88,7 +88,7 @@ func ask(s *stream, request askRequest) (any, error) {
 		return nil, err
 	}
 	p.call.Store(c)
-	go func() { _, _ = p.input.Write(content.Bytes()) }()
+	go func() { _, _ = direct(p.input).Write(content.Bytes()) }()
 	go c.complete(p, true)
 	return nil, c.follow(s, p, 0)
 }

@@ -164,6 +164,19 @@ final class Channel {
         return true;
     }
 
+/** Lets the frames that a step sends share one write, and so one interrupt in the guest. The step must not wait. */
+<T> T together(Threads.Step<T> step) throws IOException, InterruptedException {
+synchronized (outbox) {
+return step.run();
+}
+}
+
+private boolean hasNoMoreToWrite() {
+synchronized (outbox) {
+return outbox.isEmpty();
+}
+}
+
     void forget(int id, ChannelStream stream) {
         streams.remove(id, stream);
     }
@@ -259,7 +272,7 @@ final class Channel {
                 }
                 frame.write(out);
                 unsent.addAndGet(-cost(frame));
-                if (outbox.isEmpty()) {
+                if (hasNoMoreToWrite()) {
                     out.flush();
                 }
             }

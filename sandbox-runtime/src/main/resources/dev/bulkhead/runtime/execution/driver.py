@@ -16,6 +16,8 @@ import warnings
 MAX_IMAGES = 8
 CO_COROUTINE = 0x80
 REMOVED = " (deleted)"  # what /proc puts after the path of a folder that is gone
+USUAL_REPLY = {"code": 0, "images": [], "imageCount": 0}
+USUAL_REPLY_BYTES = json.dumps(USUAL_REPLY).encode() + b"\0"
 
 requests = open(os.dup(0), "rb")
 replies = open(os.dup(4), "wb")
@@ -244,7 +246,8 @@ def prepare(request):
         os.close(stdin)
     os.set_inheritable(0, True)
     sys.stdin = sys.__stdin__ = open(0, closefd=False)
-    os.environ.update(request["env"])
+    for name, value in request["env"].items():
+        os.environ[name] = value
     for name in request["unset"]:
         os.environ.pop(name, None)
     if request["cwd"]:
@@ -274,8 +277,9 @@ def main():
     warnings.filterwarnings("ignore", "FigureCanvasAgg is non-interactive")
     sys.meta_path.insert(0, SpawnHook())
     os.chdir("/workspace")
+    decode = json.JSONDecoder().raw_decode
     for line in requests:
-        request = json.loads(line)
+        request = decode(line.decode())[0]
         reply = serve_in_folder(request) if request else {"code": 0}
         reply.update(images=images[:MAX_IMAGES], imageCount=len(images))
         images.clear()
@@ -286,7 +290,7 @@ def main():
             for thread in threading.enumerate():
                 if thread is not threading.current_thread() and not thread.daemon:
                     thread.join()
-        replies.write(json.dumps(reply).encode() + b"\0")
+        replies.write(USUAL_REPLY_BYTES if reply == USUAL_REPLY else json.dumps(reply).encode() + b"\0")
         replies.flush()
         if request.get("last"):
             return

@@ -48,7 +48,7 @@ __bh_print_limits() {
   done;
 };
 __bh_save() {
-  builtin unset -v __bh_definitions __bh_code __bh_names;
+  builtin unset -v __bh_ __bh_definitions __bh_code __bh_names;
   builtin printf %s "$__bh_break";
   builtin set -B;
   builtin trap -p {1..64};
@@ -78,25 +78,8 @@ __bh_describe() {
   [[ /dev/stdin -ef /dev/null ]] || builtin printf input;
   builtin printf '%s,' "${__bh_options/:pipefail/}" "$!" "$0" "$__bh_limited" /proc/self/fd/*;
 };
-# Ends a call, and waits for the next: its folder, its code, and whether that can change nothing here. Whatever can
-# fail comes before the reading, since a new shell gets the code that this one has not read.
-__bh_next() {
-  [[ $__bh_control ]] || return 1;
-  {
-    [[ $__bh_stateless ]] || __bh_describe;
-    builtin printf ' %s\0' "$__bh_status";
-  } 1>&"$__bh_control" || return 1;
-  builtin mapfile -n 1 -u "$__bh_control" __bh_;
-  [[ ${__bh_[0]} && -v OLDPWD ]] || return 1;
-  __bh_name=$OLDPWD;
-  builtin cd -- "$PWD" || return 1;
-  OLDPWD=$__bh_name OPTIND=1 SECONDS=0;
-  builtin hash -r;
-  builtin mapfile -t -d '' -u "$__bh_script" __bh_ || return 1;
-  __bh_cwd=${__bh_[0]} __bh_code=${__bh_[1]} __bh_stateless=${__bh_[2]};
-  builtin unset -v __bh_;
-  __bh_enter 2>&"$__bh_err";
-  __bh_saved=;
+__bh_enter_again() {
+  [[ -v OLDPWD ]] && __bh_name=$OLDPWD && builtin cd -- "$PWD" && OLDPWD=$__bh_name;
 };
 __bh_enter() {
   [[ $__bh_cwd ]] || return 0;
@@ -132,16 +115,26 @@ builtin trap '{ [[ $__bh_saved ]] || builtin eval "$__bh_end"; } >/dev/null 2>&1
   [[ -z $__bh_control ]] || { __bh_options=$SHELLOPTS; __bh_describe; builtin printf ' \0'; } 1>&"$__bh_control";
   eval "$__bh_hooks$__bh_modes";
   eval "$__bh_code" 1>&"$__bh_out"- 2>&"$__bh_err"-;
+  # This ends a call, and waits for the next: its folder, its code, and whether that can change nothing here. Whatever
+  # can fail comes before the reading, since a new shell gets the code that this one has not read.
   while
     __bh_status=$?;
     if [[ ${__bh_stateless-} ]]; then
       __bh_saved=1;
-      builtin printf 'unchanged\0' 1>&"$__bh_reply";
     else
       builtin eval "$__bh_end";
-    fi;
-    __bh_next;
+      [[ $__bh_control ]] && __bh_describe 1>&"$__bh_control";
+    fi &&
+      builtin printf ' %s\0' "$__bh_status" 1>&"$__bh_control" &&
+      builtin mapfile -n 1 -u "$__bh_control" __bh_ &&
+      [[ ${__bh_[0]} ]] &&
+      { [[ . -ef $PWD ]] || __bh_enter_again; } &&
+      builtin mapfile -t -d '' -u "$__bh_script" __bh_;
   do
+    __bh_cwd=${__bh_[0]} __bh_code=${__bh_[1]} __bh_stateless=${__bh_[2]};
+    [[ -z $__bh_cwd ]] || __bh_enter 2>&"$__bh_err";
+    __bh_saved='' OPTIND=1 SECONDS=0;
+    builtin hash -r;
     builtin eval "$__bh_code" 1>&"$__bh_out"- 2>&"$__bh_err"-;
   done;
 } >/dev/null 2>&1;
