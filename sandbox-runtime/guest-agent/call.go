@@ -58,6 +58,7 @@ func (c *call) send(tag byte, payload []byte) {
 // follow ties the call to a stream, which brings its input from an offset on. Closing the stream kills
 // the process's group.
 func (c *call) follow(s *stream, p *process, offset int64) error {
+	s.batched.Store(true)
 	c.mu.Lock()
 	// After a suspension, the stream that began the call can get here later than the one that follows it.
 	if c.stream == nil || s.reason() != errSuspended {
@@ -147,8 +148,8 @@ func (c *call) complete(p *process, resident bool) {
 	if !result.Running && p.reusable != nil && !p.reusable.hasReadScript() {
 		reply = []byte(notTaken)
 	} else if p.reusable != nil && p.reusable.undescribed.Load() {
-reply = []byte(unchanged)
-}
+		reply = []byte(unchanged)
+	}
 	c.stdin.Close()
 	p.flushOutput()
 	for ; len(reply) > chunkSize; reply = reply[chunkSize:] {

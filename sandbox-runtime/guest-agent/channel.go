@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"runtime"
 	"sync"
 )
 
@@ -140,6 +141,14 @@ func (c *channel) send(s *stream, kind, tag byte, payload []byte) error {
 	// Each write costs an interrupt. A stream is closed soon after these, unless it flushes them.
 	if kind == frameMessage && len(payload) < smallFrame && (tag == tagReply || tag == tagResult || tag == tagFailure) {
 		c.add(kind, tag, s.id, payload)
+		return nil
+	}
+	if kind == frameMessage && s.batched.Load() && len(c.unsent)+len(payload) < smallFrame {
+		c.add(kind, tag, s.id, payload)
+		go func() {
+			runtime.Gosched()
+			_ = c.flush()
+		}()
 		return nil
 	}
 	return c.write(kind, tag, s.id, payload)

@@ -6,7 +6,7 @@ import (
 	"os"
 	"strconv"
 	"syscall"
-"unsafe"
+	"unsafe"
 )
 
 // A grouper keeps each program in a group with all its descendants, however they detach, so that
@@ -60,7 +60,7 @@ func measureUsage() usage {
 	}
 	var disk syscall.Statfs_t
 	_, _, errno := syscall.RawSyscall(syscall.SYS_STATFS, uintptr(unsafe.Pointer(&ownDiskName[0])), uintptr(unsafe.Pointer(&disk)), 0)
-if errno == 0 && disk.Ffree > 0 {
+	if errno == 0 && disk.Ffree > 0 {
 		found.DiskFree = int64(disk.Bavail) * disk.Bsize
 	}
 	return found

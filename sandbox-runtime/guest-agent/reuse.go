@@ -16,8 +16,8 @@ const (
 	takePatience = 3 * time.Second
 	// notTaken is the reply of a call whose script was never read. Nothing of it has run.
 	notTaken = "not taken"
-// unchanged is the reply of a call that could change nothing.
-unchanged = "unchanged"
+	// unchanged is the reply of a call that could change nothing.
+	unchanged = "unchanged"
 )
 
 // reusable is what a program needs to serve one call after another, as bash does. It has a socket at
@@ -32,8 +32,8 @@ type reusable struct {
 	unfinished []byte
 	// turns gives the exit code of each call, or -1 if the program has changed.
 	turns chan int
-// undescribed says that the last call ended with an empty description.
-undescribed atomic.Bool
+	// undescribed says that the last call ended with an empty description.
+	undescribed atomic.Bool
 }
 
 // waiting is the one program that waits for a call. It does not count as a process of the user's.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 )
 
 // Tags say what a message holds.
@@ -41,6 +42,8 @@ type stream struct {
 	channel *channel
 	id      uint32
 	ended   chan struct{}
+	// batched lets short output wait for whatever else is ready to be sent, such as the result.
+	batched atomic.Bool
 
 	mu       sync.Mutex
 	changed  sync.Cond

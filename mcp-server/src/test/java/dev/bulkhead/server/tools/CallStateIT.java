@@ -44,7 +44,11 @@ class CallStateIT extends SharedRig {
         assertThat(rig.execute("true\nnone", "cwd", "/tmp").text()).contains("line 2: none: command not found");
         assertThat(rig.out("echo $$ $PWD")).isEqualTo(first + " /tmp");
 
-        String look = "echo \"$- [$!] $TOKEN\"; ulimit -Hn; trap -p EXIT; type -t read; head -1; echo /dev/fd/*; "
+        rig.out("cd /usr && /bin/true");
+        rig.out("cd /usr && /bin/true");
+        assertThat(rig.out("echo $OLDPWD $PWD", "stdin", "")).isEqualTo("/usr /usr");
+
+        String look = "echo \"$- [$!] $TOKEN\"; ulimit -Hn; trap -p EXIT; type -t read; head -1; echo /dev/fd/?; "
                 + "grep flags /proc/self/fdinfo/1";
         String clean = rig.out(look);
         for (String code : List.of(

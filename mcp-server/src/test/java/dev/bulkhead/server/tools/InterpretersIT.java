@@ -14,6 +14,20 @@ import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
 class InterpretersIT extends SharedRig {
+    @Test
+    void whatOneCallDoesToItsInputTheNextDoesNotFind() {
+        rig.out("import sys", "language", "python");
+        for (String harm :
+                List.of("sys.stdin.read()", "sys.stdin.close()", "sys.stdin.detach()", "sys.stdin.buffer.detach()")) {
+            rig.out(harm, "language", "python");
+            assertThat(rig.out("sys.stdin.read()", "language", "python"))
+                    .as(harm)
+                    .isEqualTo("''");
+            assertThat(rig.out("sys.stdin.read(1)", "language", "python", "stdin", "ab"))
+                    .isEqualTo("'a'");
+        }
+    }
+
     private Answer python(String code, Object... pairs) {
         return run("python", code, pairs);
     }

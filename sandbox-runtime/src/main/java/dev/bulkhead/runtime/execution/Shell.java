@@ -91,7 +91,7 @@ final class Shell {
 
     /** What a bash that waits in this state reads in place of a launch's script. */
     static String nextScript(CodeRequest code, ShellState state) {
-        boolean stateless = code.cwd().isEmpty() && StatelessCode.matches(code.source(), state);
+        boolean stateless = StatelessCode.matches(code.source(), state);
         return String.join(
                 "\0", code.cwd().map(GuestPath::toString).orElse(""), code.source(), stateless ? "stateless" : "");
     }

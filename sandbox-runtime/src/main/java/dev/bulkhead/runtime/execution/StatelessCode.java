@@ -5,8 +5,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Knows bash code that cannot change the shell's state, which then need not be saved: programs with plain arguments and
- * redirections, in pipes and lists. Whatever it is not sure of may change the state.
+ * Knows bash code that can change nothing of the shell's state but its folder: cd and programs, with plain arguments and
+ * redirections, in pipes and lists. The state then need not be saved unless the folder has changed. Whatever this is not
+ * sure of may change anything.
  */
 final class StatelessCode {
     /** Java's patterns recurse on long input. */
@@ -21,8 +22,8 @@ final class StatelessCode {
             Pattern.compile("\\s*+([\\w/.+-]++)(?![^\\s;|&<>])(?:[ \\t]++|[<>]&[012]\\b|&?>|<(?!<)|" + WORD
                     + ")*+(?:&&|\\|\\||[|;\\n]\\s*+|\\z)");
 
-    /** bash's own words, but for echo, false, pwd and true. */
-    private static final Set<String> BUILT_IN = Set.of((". alias bg bind break builtin caller case cd command compgen"
+    /** bash's own words, but for cd, echo, false, pwd and true. */
+    private static final Set<String> BUILT_IN = Set.of((". alias bg bind break builtin caller case command compgen"
                     + " complete compopt continue coproc declare dirs disown do done elif else enable esac eval exec exit"
                     + " export fc fg fi for function getopts hash help history if in jobs kill let local logout mapfile"
                     + " popd printf pushd read readarray readonly return select set shift shopt source suspend test then"

@@ -203,12 +203,15 @@ public final class Agent {
 
     private AgentRequest send(String operation, ObjectNode arguments, String content)
             throws IOException, InterruptedException {
-byte[] bytes = content.getBytes(UTF_8);
-// A new stream has the credit for this much.
-return bytes.length <= ChannelStream.CHUNK ? channel.together(() -> send(operation, arguments, bytes)) : send(operation, arguments, bytes);
-}
+        byte[] bytes = content.getBytes(UTF_8);
+        // A new stream has the credit for this much.
+        return bytes.length <= ChannelStream.CHUNK
+                ? channel.together(() -> send(operation, arguments, bytes))
+                : send(operation, arguments, bytes);
+    }
 
-private AgentRequest send(String operation, ObjectNode arguments, byte[] content) throws IOException, InterruptedException {
+    private AgentRequest send(String operation, ObjectNode arguments, byte[] content)
+            throws IOException, InterruptedException {
         AgentRequest request = new AgentRequest(channel, operation, arguments);
         try {
             request.sendAll(List.of(content));

@@ -164,18 +164,18 @@ final class Channel {
         return true;
     }
 
-/** Lets the frames that a step sends share one write, and so one interrupt in the guest. The step must not wait. */
-<T> T together(Threads.Step<T> step) throws IOException, InterruptedException {
-synchronized (outbox) {
-return step.run();
-}
-}
+    /** Lets the frames that a step sends share one write, and so one interrupt in the guest. The step must not wait. */
+    <T> T together(Threads.Step<T> step) throws IOException, InterruptedException {
+        synchronized (outbox) {
+            return step.run();
+        }
+    }
 
-private boolean hasNoMoreToWrite() {
-synchronized (outbox) {
-return outbox.isEmpty();
-}
-}
+    private boolean hasNoMoreToWrite() {
+        synchronized (outbox) {
+            return outbox.isEmpty();
+        }
+    }
 
     void forget(int id, ChannelStream stream) {
         streams.remove(id, stream);

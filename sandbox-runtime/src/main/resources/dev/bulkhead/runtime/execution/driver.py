@@ -29,6 +29,7 @@ sources = []
 magics = None
 calls = 0
 loop = None
+empty_file = None
 interruptible = False
 
 
@@ -79,9 +80,12 @@ def show_figures():
             pyplot.close(number)
 
 
-def evaluate(tree, name, mode):
+def compile_code(source, name, mode):
+    return compile(source, name, mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+
+
+def evaluate(code):
     global loop
-    code = compile(tree, name, mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     value = eval(code, user_globals)
     if not code.co_flags & CO_COROUTINE:
         return value
@@ -144,17 +148,37 @@ def parse(source, name):
             raise problem
 
 
+def run_statements(source, name):
+    """Returns the value of the last one, if that is an expression."""
+    tree, python = parse(source, name)
+    sources.append((name, python))
+    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+    if tree.body:
+        evaluate(compile_code(tree, name, "exec"))
+    return last and evaluate(compile_code(ast.Expression(last.value), name, "eval"))
+
+
+def compile_expression(source, name):
+    """Returns None unless the source is one line that is an expression. That needs no tree, which is slow to make."""
+    if "\n" in source.strip() or " = " in source or source.startswith(("import ", "from ")):
+        return None
+    try:
+        return compile_code(source, name, "eval")
+    except SyntaxError:
+        return None
+
+
 def run(source):
     global calls
     calls += 1
     name = f"<call {calls}>"
     linecache.cache[name] = (len(source), None, source.splitlines(True), name)
-    tree, python = parse(source, name)
-    sources.append((name, python))
-    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
-    if tree.body:
-        evaluate(tree, name, "exec")
-    value = last and evaluate(ast.Expression(last.value), name, "eval")
+    expression = compile_expression(source, name)
+    if expression:
+        sources.append((name, source))
+        value = evaluate(expression)
+    else:
+        value = run_statements(source, name)
     if value is not None and not source.rstrip().endswith(";"):
         user_globals["_"] = value
         display(value)
@@ -239,13 +263,21 @@ def serve_in_folder(request):
     return reply
 
 
+def no_input():
+    """A file that has only ever read /dev/null holds nothing, so it serves until some code closes or detaches it."""
+    global empty_file
+    if empty_file is None or empty_file.buffer is None or empty_file.buffer.raw is None or empty_file.closed:
+        empty_file = open(0, closefd=False)
+    return empty_file
+
+
 def prepare(request):
     stdin = os.open(request["stdin"], os.O_RDONLY)
     if stdin != 0:
         os.dup2(stdin, 0)
         os.close(stdin)
     os.set_inheritable(0, True)
-    sys.stdin = sys.__stdin__ = open(0, closefd=False)
+    sys.stdin = sys.__stdin__ = no_input() if request["stdin"] == os.devnull else open(0, closefd=False)
     for name, value in request["env"].items():
         os.environ[name] = value
     for name in request["unset"]:

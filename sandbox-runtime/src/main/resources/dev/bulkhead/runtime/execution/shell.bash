@@ -115,11 +115,11 @@ builtin trap '{ [[ $__bh_saved ]] || builtin eval "$__bh_end"; } >/dev/null 2>&1
   [[ -z $__bh_control ]] || { __bh_options=$SHELLOPTS; __bh_describe; builtin printf ' \0'; } 1>&"$__bh_control";
   eval "$__bh_hooks$__bh_modes";
   eval "$__bh_code" 1>&"$__bh_out"- 2>&"$__bh_err"-;
-  # This ends a call, and waits for the next: its folder, its code, and whether that can change nothing here. Whatever
-  # can fail comes before the reading, since a new shell gets the code that this one has not read.
+  # This ends a call, and waits for the next: its folder, its code, and whether that can change only the folder.
+  # Whatever can fail comes before the reading, since a new shell gets the code that this one has not read.
   while
     __bh_status=$?;
-    if [[ ${__bh_stateless-} ]]; then
+    if [[ ${__bh_stateless-} && $PWD == "$__bh_pwd" && ${OLDPWD-} == "$__bh_oldpwd" ]]; then
       __bh_saved=1;
     else
       builtin eval "$__bh_end";
@@ -131,7 +131,7 @@ builtin trap '{ [[ $__bh_saved ]] || builtin eval "$__bh_end"; } >/dev/null 2>&1
       { [[ . -ef $PWD ]] || __bh_enter_again; } &&
       builtin mapfile -t -d '' -u "$__bh_script" __bh_;
   do
-    __bh_cwd=${__bh_[0]} __bh_code=${__bh_[1]} __bh_stateless=${__bh_[2]};
+    __bh_cwd=${__bh_[0]} __bh_code=${__bh_[1]} __bh_stateless=${__bh_[2]} __bh_pwd=$PWD __bh_oldpwd=${OLDPWD-};
     [[ -z $__bh_cwd ]] || __bh_enter 2>&"$__bh_err";
     __bh_saved='' OPTIND=1 SECONDS=0;
     builtin hash -r;

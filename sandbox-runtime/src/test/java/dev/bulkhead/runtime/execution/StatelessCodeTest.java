@@ -14,6 +14,7 @@ class StatelessCodeTest {
     @ValueSource(
             strings = {
                 "/bin/true",
+                "cd /src && make",
                 "git status --short && ls -la ~/a\\ b *.py\n",
                 "pytest -x 2>&1 | tail -n 20; echo \"$? ${HOME}\" >out",
                 "grep -r 'a; cd $(b)' . </dev/null || true"
@@ -25,35 +26,35 @@ class StatelessCodeTest {
     @ParameterizedTest
     @ValueSource(
             strings = {
-                "cd /",
-                "ls; cd /",
-                "ls\ncd /",
-                "ls &&\n cd /",
+                "umask 0",
+                "ls; umask 0",
+                "ls\numask 0",
+                "ls &&\n umask 0",
                 "ls | read a",
                 "A=1",
                 "A+=1",
                 "go",
                 "enter",
-                "c\\d /",
-                "'cd' /",
-                "c'd' /",
+                "um\\ask 0",
+                "'umask' 0",
+                "u'mask' 0",
                 "$X",
-                "2>f cd /",
-                ">f cd /",
-                "! cd /",
-                "{ cd /; }",
+                "2>f umask 0",
+                ">f umask 0",
+                "! umask 0",
+                "{ umask 0; }",
                 "echo ${A:=1}",
                 "echo $((A++))",
                 "echo \"$[A++]\"",
                 "echo ${a[i++]}",
                 "ls {fd}>f",
                 "sleep 1 &",
-                "ls & cd /",
+                "ls & umask 0",
                 "cat <(ls)",
                 "f () { ls; }",
-                "ls #'\ncd / #'",
-                "echo $'\\''; cd /; echo \\'",
-                "cat <<E\n'\nE\ncd /; echo \\'",
+                "ls #'\numask 0 #'",
+                "echo $'\\''; umask 0; echo \\'",
+                "cat <<E\n'\nE\numask 0; echo \\'",
                 "printf -v A 1"
             })
     void anythingElseMay(String code) {
