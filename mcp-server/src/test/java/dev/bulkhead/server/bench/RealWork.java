@@ -41,11 +41,15 @@ final class RealWork {
             ServerProcess setup = release.builder().command("setup");
             assertThat(setup.process().waitFor()).as(setup.stderr().text()).isZero();
             Path projects = Files.createDirectory(today.home.resolve("projects"));
-            SampleProjects.fetch(projects, Path.of(jar), PANDAS);
             for (Rig rig : List.of(today, release)) {
                 rig.policy("tools: {execute: {packages: cache}}")
-                        .flags("--mount", projects + ":" + SampleProjects.MOUNT)
+                        .flags("--mount", projects + ":" + SampleProjects.MOUNT + ":rw")
                         .start();
+            }
+            SampleProjects.write(projects, today);
+            for (Rig rig : List.of(today, release)) {
+                SampleProjects.download(rig, PANDAS);
+                rig.deleteAll();
             }
             new RealWork(figures, today, release).compareAll();
         }

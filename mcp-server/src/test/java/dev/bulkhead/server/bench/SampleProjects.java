@@ -18,12 +18,18 @@ final class SampleProjects {
             "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt && .venv/bin/pytest -q toolz",
             "180 passed");
 
-    /** Its linters are left out. The date fixes the lock file, which has 40 packages. */
+    /**
+     * Its linters are left out. The date fixes the lock file, which has 40 packages. That names npm's default registry
+     * even if the host has a mirror, since the first release serves no other.
+     */
     private static final String FETCH_NODE = """
             tar -xf "$(npm pack minimist@1.2.8 | tail -n 1)" --strip-components 1
             npm pkg delete devDependencies scripts
             npm pkg set devDependencies.tape=4.13.2 scripts.test="tape 'test/**/*.js'"
             npm install --package-lock-only --before 2020-03-13 --omit-lockfile-registry-resolved=false --no-audit
+            default=$(env -i "PATH=$PATH" npm config get registry --userconfig no-user --globalconfig no-global)
+            own=$(npm config get registry)
+            sed -i "s|${own%/}/|${default%/}/|" package-lock.json
             """;
 
     private static final String FETCH_PYTHON = """
@@ -31,24 +37,26 @@ final class SampleProjects {
             printf '%s\\n' iniconfig==2.0.0 packaging==24.2 pluggy==1.5.0 pytest==8.3.5 >requirements.txt
             """;
 
+    private static final String DOWNLOAD_NODE = """
+            registry=$(npm config get registry)
+            grep -oP '(@[^/"]+/)?[^/"]+/-/[^"]+' package-lock.json | sed "s|^|${registry%/}/|" | xargs curl -fsS >/dev/null
+            """;
+
     private SampleProjects() {}
 
-    /**
-     * Writes the projects into a folder, and brings what they need and the {@code wheel} into the host's package cache,
-     * so that no measurement includes a download. That is done by the release, whose cache later servers can read, and
-     * in process mode, which is quick.
-     */
-    static void fetch(Path folder, Path releasedJar, String wheel) throws Exception {
+    /** Writes the projects into the folder that the rig has at {@link #MOUNT}. */
+    static void write(Path folder, Rig rig) throws Exception {
         BenchHost.runToSuccess(Files.createDirectory(folder.resolve(NODE.folder())), "bash", "-ec", FETCH_NODE);
         Files.createDirectory(folder.resolve(PYTHON.folder()));
-        try (Rig rig = new Rig()
-                .jar(releasedJar)
-                .policy("tools: {execute: {packages: cache, isolation: process}}")
-                .flags("--mount", folder + ":" + MOUNT + ":rw")
-                .start()) {
-            rig.out("cd " + MOUNT + "/" + PYTHON.folder() + "\n" + FETCH_PYTHON);
-            rig.out("uv pip install --target ~/wheels -r requirements.txt " + wheel);
-            rig.out("cp -r ../" + NODE.folder() + " ~/node && cd ~/node && npm ci");
-        }
+        rig.out(FETCH_PYTHON, "cwd", MOUNT + "/" + PYTHON.folder());
+    }
+
+    /** Brings what they need, and one more package from pip, into the host's cache, so that no time includes a download. */
+    static void download(Rig rig, String pipPackage) {
+        rig.out(
+                "uv pip install --target ~/wheels -r " + PYTHON.folder() + "/requirements.txt " + pipPackage,
+                "cwd",
+                MOUNT);
+        rig.out(DOWNLOAD_NODE, "cwd", MOUNT + "/" + NODE.folder());
     }
 }

@@ -52,6 +52,8 @@ final class GuestEnvironment {
                         + "/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/local/lib/node_modules/.bin:/usr/sbin:/usr/bin:/usr/games");
         variables.put("HOME", home);
         variables.put("USER", root ? "root" : "sandbox");
+        // Without this, each new bash looks the user up.
+        variables.put("SHELL", "/bin/bash");
         variables.put("LANG", "C.UTF-8");
         variables.put("TMPDIR", "/var/tmp");
         variables.put("PYTHONUNBUFFERED", "1");

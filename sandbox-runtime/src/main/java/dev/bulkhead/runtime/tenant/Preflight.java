@@ -6,11 +6,14 @@ import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.backend.qemu.QemuDriver;
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.guest.AgentProgram;
 import dev.bulkhead.runtime.guest.GuestCommand;
+import dev.bulkhead.runtime.host.JsonRecords;
 import dev.bulkhead.runtime.host.OutputTail;
 import dev.bulkhead.runtime.session.ToolSession;
 import dev.bulkhead.runtime.templates.Template;
 import java.io.IOException;
+import java.lang.invoke.MethodHandles;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -24,6 +27,11 @@ public final class Preflight {
         try {
             QemuDriver.linkSystemCalls();
             runtime.drivers().qemu();
+            // Hashing the agent and setting up the mapper would be a fifth of a server's first call.
+            MethodHandles.lookup().ensureInitialized(AgentProgram.class);
+            MethodHandles.lookup().ensureInitialized(JsonRecords.class);
+        } catch (IllegalAccessException e) {
+            throw new LinkageError("a class that starts a VM is not public", e);
         } catch (IOException | InterruptedException | Fault e) {
             // The first call tries again, and says what is wrong.
         }

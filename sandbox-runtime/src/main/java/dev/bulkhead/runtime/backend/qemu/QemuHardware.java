@@ -17,6 +17,12 @@ record QemuHardware(QemuBinary qemu, CpuBaseline cpu, boolean kvm, int cpus, lon
     static final String CHANNEL = "channel.sock";
     static final String CONTROL = "control.sock";
 
+    /**
+     * The security modules that are left out have no rules in a guest, and each of their hooks is code to translate and
+     * call. Only a boot reads these arguments, so a VM that was saved without them goes on as it was.
+     */
+    private static final String BOOT_TUNING = " lsm=landlock,yama preempt=none";
+
     /** Where the guest's memory comes from. */
     enum Memory {
         /** A file that the guest writes through to, for a boot that will be saved. */
@@ -89,7 +95,13 @@ record QemuHardware(QemuBinary qemu, CpuBaseline cpu, boolean kvm, int cpus, lon
         inputs.add(qemu.version());
         inputs.addAll(cpu.identity());
         inputs.add(Long.toString(diskBytes));
+        inputs.replaceAll(word -> word.replace(BOOT_TUNING, ""));
         return Hashes.name(inputs);
+    }
+
+    @Override
+    public String bootFingerprint() {
+        return Hashes.name(List.of(fingerprint(), ownKernelArguments()));
     }
 
     private String ownKernelArguments() {
@@ -102,7 +114,7 @@ record QemuHardware(QemuBinary qemu, CpuBaseline cpu, boolean kvm, int cpus, lon
         // Emulation has no speculation to guard against, and translates code again at each new address.
         return " tsc=reliable tsc_early_khz=" + cpu.tscKilohertz()
                 + " mitigations=off norandmaps psi=0 randomize_kstack_offset=off hardened_usercopy=off"
-                + (qemu.emulatesWideExchange() ? "" : " clearcpuid=cx16");
+                + (qemu.emulatesWideExchange() ? "" : " clearcpuid=cx16") + BOOT_TUNING;
     }
 
     private static void disk(List<String> command, String name, String options) {

@@ -34,8 +34,15 @@ public final class BootState implements AutoCloseable {
     private static final System.Logger LOG = System.getLogger(BootState.class.getName());
     private static final Duration UNUSED_LIFE = Duration.ofDays(14);
 
-    /** Brings the common programs into the page cache, which all restored VMs then share. An image may lack some. */
-    private static final String WARM_UP = "ls /; cat /etc/hostname; python3 -c 'import json, re'; sync; true";
+    /**
+     * Brings the common programs and the locale into the page cache, which all restored VMs then share. A first call
+     * that finds them there also has no disk driver to translate. An image may lack some.
+     */
+    private static final String WARM_UP = """
+            export LANG=C.UTF-8 PATH=/home/sandbox/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/bin
+            ls / /workspace /tmp /var/tmp ~; cat /etc/hostname; python3 -c 'import json, re'
+            bash -c '/bin/true; /bin/sh -c :; env true'; sync; true
+            """;
 
     private final VmLauncher launcher;
     private final Path all;
@@ -51,7 +58,10 @@ public final class BootState implements AutoCloseable {
         // Pruning finds a template's boot states by the id in front.
         folder = all.resolve(launcher.template().id() + "-"
                 + Hashes.name(List.of(
-                        launcher.machine().fingerprint(), launcher.template().id(), AgentProgram.HASH, WARM_UP)));
+                        launcher.machine().bootFingerprint(),
+                        launcher.template().id(),
+                        AgentProgram.HASH,
+                        WARM_UP)));
     }
 
     public VmLauncher launcher() {

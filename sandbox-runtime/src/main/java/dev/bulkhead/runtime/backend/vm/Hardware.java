@@ -27,5 +27,10 @@ public interface Hardware {
     /** Equal for two machines if one can load what the other saved. */
     String fingerprint();
 
+    /** Equal for two machines if a template also boots alike on both. */
+    default String bootFingerprint() {
+        return fingerprint();
+    }
+
     Monitor start(Jail jail, VmLaunch launch) throws IOException;
 }
