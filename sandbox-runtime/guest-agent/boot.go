@@ -37,13 +37,13 @@ type mountSpec struct {
 
 // boot turns the initramfs into the running system and returns the port to the host.
 func boot() (io.ReadWriter, error) {
-	for _, step := range []func() error{mountKernelFileSystems, loadModules, mountRoot, finishRoot, startGroups, mountFuse} {
+	for _, step := range []func() error{mountKernelFileSystems, loadModules, mountRoot, finishRoot, startGroups, mountFuse, startRelay} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
 	go reapChildren()
-	calmMonitor()
+	calmMonitor(2 * time.Millisecond)
 	calmScheduler()
 	if hasVsock() {
 		return openVsock()
@@ -61,14 +61,14 @@ func boot() (io.ReadWriter, error) {
 
 // calmMonitor lets the Go runtime's monitor, which is the first thread that it starts, oversleep. It asks to
 // be woken every 20 microseconds while the agent works, and under emulation each wake-up costs more than that.
-func calmMonitor() {
+func calmMonitor(slack time.Duration) {
 	folder, err := os.Open("/proc/self/task")
 	if err != nil {
 		return
 	}
 	defer folder.Close()
 	if threads, _ := folder.Readdirnames(2); len(threads) == 2 {
-		_ = writeSetting("/proc/"+threads[1]+"/timerslack_ns", "2000000")
+		_ = writeSetting("/proc/"+threads[1]+"/timerslack_ns", fmt.Sprint(slack.Nanoseconds()))
 	}
 }
 

@@ -17,7 +17,8 @@ const (
 )
 
 var fuse struct {
-	fd     int
+	fd int
+	// device is set once this process relays, since from then on each request wakes it.
 	device *os.File
 	// number is the mounted file system's device number, once that is known.
 	number atomic.Uint64
@@ -42,15 +43,23 @@ func mountFuse() error {
 	if err := mountAll(mountSpec{"fuse", "bulkhead", sharedRoot, fuseMountFlags, options}); err != nil {
 		return err
 	}
-	// The device can be polled only once it is mounted.
-	fuse.fd, fuse.device = fd, os.NewFile(uintptr(fd), "/dev/fuse")
+	fuse.fd = fd
 	return nil
 }
 
-// relayFuse passes the kernel's requests to the host and the replies back, one to a message.
+// nameFuseDevice returns the device's descriptor, for a host that shares this kernel and can read it by itself.
+func nameFuseDevice(_ *stream, _ struct{}) (any, error) {
+	return fuse.fd, nil
+}
+
+// relayFuse passes the kernel's requests to the host and the replies back, one to a message. It serves
+// where there is no port for files.
 func relayFuse(s *stream, _ struct{}) (any, error) {
 	fuse.relaying.Lock()
 	defer fuse.relaying.Unlock()
+	if fuse.device == nil {
+		fuse.device = os.NewFile(uintptr(fuse.fd), "/dev/fuse")
+	}
 	_ = fuse.device.SetReadDeadline(time.Time{})
 	stopped := make(chan struct{})
 	go func() {
@@ -125,6 +134,7 @@ func forwardRequest(s *stream, request []byte) error {
 // refreshFuse hands the kernel the host's notices of what has changed. They have a stream of their
 // own because a notice can wait on a lock whose holder waits for a reply.
 func refreshFuse(s *stream, _ struct{}) (any, error) {
+	orderRelay(orderDropHints)
 	for {
 		next, err := s.receive()
 		if err != nil || next.tag == tagEnd {
@@ -142,7 +152,9 @@ func refreshFuse(s *stream, _ struct{}) (any, error) {
 // useSharedFiles keeps a thread free to relay FUSE while another waits in a call on a shared file. Without
 // one, each such call would wait for the runtime's monitor to notice.
 func useSharedFiles() {
-	runtime.GOMAXPROCS(2)
+	if relayPid == 0 {
+		runtime.GOMAXPROCS(2)
+	}
 }
 
 func isShared(path string) bool {

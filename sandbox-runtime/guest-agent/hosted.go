@@ -120,5 +120,5 @@ func enterRoot(trees int, diskBytes string) error {
 // reply, and while one of the agent's lives, so does the device that the reply should come from.
 func abortFuse() {
 	_ = syscall.Unmount(sharedRoot, syscall.MNT_FORCE|syscall.MNT_DETACH)
-	fuse.device.Close()
+	_ = syscall.Close(fuse.fd)
 }

@@ -16,11 +16,15 @@ import (
 type operation func(s *stream, request []byte) (any, error)
 
 var operations = map[string]operation{
-	"prepare": typed(prepare),
-	"fuse":    typed(relayFuse),
-	"refresh": typed(refreshFuse),
-	"run":     typed(run),
-	"rerun":   typed(rerun),
+	"device":    typed(nameFuseDevice),
+	"hold":      typed(holdRelay),
+	"announcer": typed(nameAnnouncer),
+	"announce":  typed(announce),
+	"prepare":   typed(prepare),
+	"fuse":      typed(relayFuse),
+	"refresh":   typed(refreshFuse),
+	"run":       typed(run),
+	"rerun":     typed(rerun),
 	// An agent that knows no terminals would ignore the field in a run, but refuses this name.
 	"terminal":  typed(run),
 	"sudo":      typed(allowSudo),
@@ -39,8 +43,9 @@ var operations = map[string]operation{
 	"layers":    typed(addLayers),
 }
 
-// withoutVM holds what the agent does on the host's kernel, by its first argument.
-var withoutVM = map[string]func([]string) error{
+// otherRoles holds what the program does when it is not process 1 of a VM, by its first argument.
+var otherRoles = map[string]func([]string) error{
+	"--relay":     runRelay,
 	"--process":   runHosted,
 	"--unpack":    runUnpack,
 	"--fuse-node": runWithFuseNode,
@@ -55,8 +60,8 @@ func main() {
 		}
 		return
 	}
-	if len(os.Args) > 1 && withoutVM[os.Args[1]] != nil {
-		if err := withoutVM[os.Args[1]](os.Args[2:]); err != nil {
+	if len(os.Args) > 1 && otherRoles[os.Args[1]] != nil {
+		if err := otherRoles[os.Args[1]](os.Args[2:]); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
 		}
@@ -71,6 +76,10 @@ func main() {
 			err = host.run()
 		}
 	}
+	endVM(err)
+}
+
+func endVM(err error) {
 	// The kernel prints this at once. What is written to the console would be lost in the reboot.
 	_ = writeSetting("/dev/kmsg", fmt.Sprintln("<2>bulkhead-agent:", err))
 	// QEMU runs with -no-reboot, so this ends the VM.

@@ -30,8 +30,8 @@ class ArchitectureTest {
             runtime.templates.building runtime.oci
             runtime.backend.firecracker runtime.backend.process runtime.backend.qemu runtime.backend.vm runtime.backend
             runtime.audit.export runtime.audit.suggest
-            runtime.registry runtime.egress runtime.mounts runtime.secrets runtime.templates
-            runtime.usage runtime.audit runtime.guest runtime.net runtime.host runtime.fault
+            runtime.registry runtime.egress runtime.review runtime.mounts runtime.secrets runtime.templates
+            runtime.usage runtime.audit runtime.guest runtime.net runtime.tree runtime.host runtime.fault
             policy.explain policy.loader policy policy.templates policy.tools
             policy.packages policy.egress policy.mounts policy.yaml policy.values
             """.strip().split("\\s+"));

@@ -109,6 +109,17 @@ public record Policy(
                                         offeredName.substring(server.prefix().length())));
     }
 
+    /** One for each host folder under review, at execute's place for it, and as strict as any tool's. */
+    public List<Mount> reviewedMounts() {
+        Map<Path, Mount> byHost = new LinkedHashMap<>();
+        tools.values().stream()
+                .filter(ToolPolicy::enabled)
+                .flatMap(tool -> tool.mounts().stream())
+                .filter(Mount::reviewed)
+                .forEach(mount -> byHost.merge(mount.host(), mount, Mount::asStrictAs));
+        return List.copyOf(byHost.values());
+    }
+
     public PackageRules packages(PackageManager manager) {
         return Objects.requireNonNull(packageSettings.rules().get(manager));
     }

@@ -12,7 +12,15 @@ public enum SandboxAction {
     FORK,
     RESTORE,
     DELETE,
-    DELETE_SNAPSHOT;
+    DELETE_SNAPSHOT,
+    CHANGES,
+    APPLY,
+    DISCARD;
+
+    /** Whether it is offered only under a policy with a reviewed mount. */
+    public boolean isForReview() {
+        return this == CHANGES || this == APPLY || this == DISCARD;
+    }
 
     public String id() {
         return name().toLowerCase(Locale.ROOT);

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /** What the person is asked before a call that needs approval, and what the model is told if there is none. */
 public final class ApprovalPrompts {
     /** Nobody can approve what they have not been shown, so a call with more is refused. */
-    private static final int LONGEST = 20_000;
+    public static final int LONGEST = 20_000;
 
     /** Those that could redraw, reorder or hide a part of the question. */
     private static final Pattern UNSEEN = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}&&[^\\n\\t]]");
@@ -27,6 +27,11 @@ public final class ApprovalPrompts {
                     .append(':')
                     .append(shown.contains("\n") ? ("\n" + shown).replace("\n", "\n| ") : " " + shown);
         });
+        return ifShortEnough(text.toString());
+    }
+
+    /** A question as it is put, with what cannot be seen spelled out. */
+    public static Optional<String> ifShortEnough(String text) {
         return text.length() > LONGEST
                 ? Optional.empty()
                 : Optional.of(UNSEEN.matcher(text)

@@ -87,7 +87,8 @@ final class CallAudit {
             case "sandbox" ->
                 event.withAny("action", fact(arguments, "action"))
                         .withAny("to", fact(arguments, "to"))
-                        .withAny("snapshot", fact(arguments, "snapshot"));
+                        .withAny("snapshot", fact(arguments, "snapshot"))
+                        .withAny("path", fact(arguments, "path"));
             default ->
                 isEdit
                         ? event.withAny("path", fact(arguments, "path"))

@@ -17,6 +17,11 @@ public interface Tool {
         return false;
     }
 
+    /** Whether {@link #question} reads files, and so may be slow and give another text each time. The call then checks it. */
+    default boolean asksAboutFiles(Map<String, Object> arguments) {
+        return false;
+    }
+
     /**
      * Runs one call. The arguments have not been checked against the schema.
      *

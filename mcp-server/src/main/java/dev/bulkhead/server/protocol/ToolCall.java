@@ -20,7 +20,7 @@ public record ToolCall(
         Caller caller,
         Map<String, Object> arguments,
         Consumer<String> progress,
-        Approval approval,
+        PersonsAnswer answer,
         Optional<TraceParent> trace,
         String token,
         Duration patience) {
@@ -28,6 +28,10 @@ public record ToolCall(
     public static final Duration USUAL_PATIENCE = Duration.ofSeconds(50);
 
     public ToolCall(Caller caller, Map<String, Object> arguments, Consumer<String> progress) {
-        this(caller, arguments, progress, Approval.NOT_ASKED, Optional.empty(), "", USUAL_PATIENCE);
+        this(caller, arguments, progress, PersonsAnswer.NOT_ASKED, Optional.empty(), "", USUAL_PATIENCE);
+    }
+
+    public Approval approval() {
+        return answer.approval();
     }
 }

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.bulkhead.server.gate.Approval;
 import dev.bulkhead.server.protocol.Caller;
+import dev.bulkhead.server.protocol.PersonsAnswer;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolProvider;
@@ -21,6 +22,7 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
 
 /**
  * {@code tools/list} and {@code tools/call}. The SDK's own feature checks arguments against the schema, which would
@@ -89,27 +91,36 @@ final class ToolMethods implements McpFeature {
             throw McpException.invalidParams("A call's \"arguments\" is an object.");
         }
         Map<String, Object> arguments = Collections.unmodifiableMap(JsonRpcCodec.objectOrEmpty(given));
-        Optional<String> question = tool.question(arguments);
+        if (tool.asksAboutFiles(arguments)) {
+            return Mono.fromCallable(() -> tool.question(arguments))
+                    .subscribeOn(Schedulers.boundedElastic())
+                    .flatMap(question -> ask(exchange, tool, arguments, question));
+        }
+        return ask(exchange, tool, arguments, tool.question(arguments));
+    }
+
+    private Mono<McpSchema.Result> ask(
+            Exchange exchange, Tool tool, Map<String, Object> arguments, Optional<String> question) {
         if (question.isEmpty()) {
-            return run(exchange, tool, arguments, Approval.NOT_ASKED);
+            return run(exchange, tool, arguments, PersonsAnswer.NOT_ASKED);
         }
         return approvals.ask(exchange, question.get(), approval -> {
             // The policy may have changed while the person thought, and an answer holds only for what was asked.
-            Tool current = find(exchange.caller(), params.get("name"));
+            Tool current = find(exchange.caller(), tool.spec().name());
+            boolean holds = current.asksAboutFiles(arguments)
+                    || current.question(arguments).equals(question);
             return run(
-                    exchange,
-                    current,
-                    arguments,
-                    current.question(arguments).equals(question) ? approval : Approval.UNANSWERED);
+                    exchange, current, arguments, new PersonsAnswer(holds ? approval : Approval.UNANSWERED, question));
         });
     }
 
-    private Mono<McpSchema.Result> run(Exchange exchange, Tool tool, Map<String, Object> arguments, Approval approval) {
+    private Mono<McpSchema.Result> run(
+            Exchange exchange, Tool tool, Map<String, Object> arguments, PersonsAnswer answer) {
         ToolCall call = new ToolCall(
                 exchange.caller(),
                 arguments,
                 exchange::progress,
-                approval,
+                answer,
                 exchange.request().traceParent(),
                 exchange.request().token(),
                 exchange.patience());

@@ -1,15 +1,19 @@
 package dev.bulkhead.server.tools;
 
+import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.SandboxAction;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.sandbox.SandboxLifecycle;
 import dev.bulkhead.runtime.sandbox.SandboxStatus;
 import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.store.SandboxName;
+import dev.bulkhead.runtime.secrets.Redaction;
 import dev.bulkhead.server.protocol.ToolSpec;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -21,9 +25,26 @@ final class SandboxTool implements ToolHandler {
     private final SandboxLifecycle sandboxLifecycle;
     private final List<SandboxAction> allowed;
 
-    SandboxTool(SandboxLifecycle sandboxLifecycle, List<SandboxAction> allowed) {
+    private final ReviewActions review;
+    private final List<Parameter> forReview;
+
+    /** For the model. */
+    SandboxTool(SandboxLifecycle sandboxLifecycle, Policy policy, Redaction redaction) {
         this.sandboxLifecycle = sandboxLifecycle;
-        this.allowed = allowed;
+        boolean reviews = !policy.reviewedMounts().isEmpty();
+        allowed = policy.lifecycle().actions().stream()
+                .filter(action -> reviews || !action.isForReview())
+                .toList();
+        review = new ReviewActions(sandboxLifecycle, Optional.of(policy), redaction::apply);
+        forReview = allowed.stream().anyMatch(SandboxAction::isForReview) ? List.of(ReviewActions.PATH) : List.of();
+    }
+
+    /** For an operator, whom no list of actions binds. */
+    SandboxTool(SandboxLifecycle sandboxLifecycle) {
+        this.sandboxLifecycle = sandboxLifecycle;
+        allowed = List.of(SandboxAction.values());
+        review = new ReviewActions(sandboxLifecycle, Optional.empty(), UnaryOperator.identity());
+        forReview = ReviewActions.FOR_OPERATORS;
     }
 
     private static Parameter action(List<SandboxAction> actions) {
@@ -36,11 +57,27 @@ final class SandboxTool implements ToolHandler {
 
     @Override
     public List<Parameter> parameters() {
-        return List.of(
+        Stream<Parameter> usual = Stream.of(
                 action(allowed),
                 Parameter.text(Parameter.SANDBOX.name(), "The sandbox to act on. Default: default."),
                 TO,
                 SNAPSHOT);
+        return Stream.concat(usual, forReview.stream()).toList();
+    }
+
+    @Override
+    public boolean hasOwnQuestion(Map<String, Object> given) {
+        try {
+            return allowed.contains(SandboxAction.APPLY)
+                    && arguments(given).choice(ANY_ACTION, SandboxAction.class) == SandboxAction.APPLY;
+        } catch (Fault invalid) {
+            return false;
+        }
+    }
+
+    @Override
+    public Optional<String> ownQuestion(ToolRequest call) throws IOException {
+        return review.question(call);
     }
 
     @Override
@@ -48,8 +85,14 @@ final class SandboxTool implements ToolHandler {
         String description = allowed.stream()
                 .map(action -> action.id() + " " + describe(action) + ".")
                 .collect(Collectors.joining(" ", "Manages sandboxes. ", ""));
-        boolean readOnly = List.of(SandboxAction.LIST, SandboxAction.STATUS).containsAll(allowed);
-        boolean destructive = Stream.of(SandboxAction.RESTORE, SandboxAction.DELETE, SandboxAction.DELETE_SNAPSHOT)
+        boolean readOnly = List.of(SandboxAction.LIST, SandboxAction.STATUS, SandboxAction.CHANGES)
+                .containsAll(allowed);
+        boolean destructive = Stream.of(
+                        SandboxAction.RESTORE,
+                        SandboxAction.DELETE,
+                        SandboxAction.DELETE_SNAPSHOT,
+                        SandboxAction.APPLY,
+                        SandboxAction.DISCARD)
                 .anyMatch(allowed::contains);
         return new ToolSpec(
                 "sandbox",
@@ -74,6 +117,9 @@ final class SandboxTool implements ToolHandler {
             case RESTORE -> "puts the sandbox back to a snapshot";
             case DELETE -> "removes the sandbox for good";
             case DELETE_SNAPSHOT -> "removes a snapshot";
+            case CHANGES -> "shows, as a diff, what it has changed in the folders under review";
+            case APPLY -> "asks the user, and then writes those changes to their own files";
+            case DISCARD -> "drops those changes";
         };
     }
 
@@ -91,7 +137,11 @@ final class SandboxTool implements ToolHandler {
         if (!allowed.contains(action)) {
             throw new Fault(
                     Fault.Code.DENIED,
-                    "The policy does not allow " + action.id() + " (tools.sandbox.actions). You may use "
+                    "The policy does not allow " + action.id()
+                            + (action.isForReview()
+                                    ? " (tools.sandbox.actions, and a mount with `access: review`)"
+                                    : " (tools.sandbox.actions)")
+                            + ". You may use "
                             + String.join(", ", action(allowed).choices()) + ".");
         }
         // A name that went unused could turn a call that meant a snapshot against the whole sandbox.
@@ -106,10 +156,14 @@ final class SandboxTool implements ToolHandler {
                 call,
                 SNAPSHOT,
                 action);
+        refuseUnless(action.isForReview(), call, ReviewActions.PATH, action);
         SandboxAddress sandbox = call.sandbox();
         SandboxName shown = call.naming().shown(sandbox.name());
         return switch (action) {
             case LIST -> list(call);
+            case CHANGES -> review.changes(call);
+            case APPLY -> review.apply(call);
+            case DISCARD -> review.discard(call);
             case STATUS -> status(call, sandbox);
             case PAUSE -> {
                 sandboxLifecycle.during(call.id()).pause(sandbox);
@@ -183,6 +237,10 @@ final class SandboxTool implements ToolHandler {
         SandboxStatus status = sandboxLifecycle.status(sandbox);
         ResultBuilder answer = new ResultBuilder().line(StatusFormats.sandboxText(status, call.naming()));
         StatusFormats.sandbox(status, call.naming()).forEach(answer::put);
+        if (sandboxLifecycle.reviews().hasUnapplied(sandbox)) {
+            answer.put("unapplied_changes", true)
+                    .line("  It has changes to a reviewed mount that have not been applied.");
+        }
         return answer;
     }
 

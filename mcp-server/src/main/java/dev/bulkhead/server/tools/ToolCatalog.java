@@ -46,9 +46,7 @@ final class ToolCatalog {
         }
         offer("install_package", new InstallPackageTool(tasks, policy));
         offer("job", new JobTool(sandboxes.jobs()));
-        offer(
-                "sandbox",
-                new SandboxTool(sandboxes.lifecycle(), policy.lifecycle().actions()));
+        offer("sandbox", new SandboxTool(sandboxes.lifecycle(), policy, runtime.redaction()));
         policy.customTools().forEach((name, tool) -> offer(name.id(), new CustomToolHandler(tasks, policy, tool)));
     }
 

@@ -2,7 +2,6 @@ package dev.bulkhead.server.tools;
 
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.egress.Secret;
-import dev.bulkhead.policy.mounts.Access;
 import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.packages.PackageManager;
 import dev.bulkhead.policy.tools.Backend;
@@ -53,20 +52,23 @@ final class ToolDescriptions {
     }
 
     static String folders(ToolPolicy tool) {
-        Map<GuestPath, Access> folders = new LinkedHashMap<>();
+        Map<GuestPath, String> folders = new LinkedHashMap<>();
         if (tool.workspace().canRead()) {
-            folders.put(GuestPath.WORKSPACE, tool.workspace());
-            folders.put(GuestPath.TMP, tool.workspace());
+            folders.put(GuestPath.WORKSPACE, tool.workspace().id());
+            folders.put(GuestPath.TMP, tool.workspace().id());
         }
         for (Mount mount : tool.mounts()) {
-            folders.put(mount.at(), mount.access());
+            folders.put(
+                    mount.at(),
+                    mount.access().id()
+                            + (mount.reviewed()
+                                    ? ", the user's project under review: changes reach their files only by the sandbox tool's apply"
+                                    : ", the user's own files"));
         }
         return folders.isEmpty()
                 ? "It has no shared folders."
                 : folders.entrySet().stream()
-                        .map(folder ->
-                                folder.getKey() + " (" + folder.getValue().id()
-                                        + (tool.mountAt(folder.getKey()).isPresent() ? ", the user's own files)" : ")"))
+                        .map(folder -> folder.getKey() + " (" + folder.getValue() + ")")
                         .collect(Collectors.joining(", ", "Shared folders: ", "."));
     }
 

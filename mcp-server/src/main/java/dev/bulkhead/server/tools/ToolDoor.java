@@ -37,6 +37,7 @@ record ToolDoor(ToolHandler handler, Owner owner, DefaultSandboxName naming, Too
                 call.progress(),
                 sent.trace(),
                 sent.token(),
-                sent.patience());
+                sent.patience(),
+                sent.answer());
     }
 }

@@ -25,5 +25,15 @@ interface ToolHandler {
                 : Optional.empty();
     }
 
+    /** Whether the person is asked about this call whatever the policy says, by {@link #ownQuestion}. */
+    default boolean hasOwnQuestion(Map<String, Object> given) {
+        return false;
+    }
+
+    /** It may throw what {@link #handle} would. */
+    default Optional<String> ownQuestion(ToolRequest call) throws IOException {
+        return Optional.empty();
+    }
+
     ResultBuilder handle(ToolRequest call) throws IOException, InterruptedException;
 }

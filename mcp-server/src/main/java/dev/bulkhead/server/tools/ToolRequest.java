@@ -5,6 +5,7 @@ import dev.bulkhead.runtime.sandbox.CallContext;
 import dev.bulkhead.runtime.sandbox.store.Owner;
 import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.store.SandboxName;
+import dev.bulkhead.server.protocol.PersonsAnswer;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -22,7 +23,8 @@ record ToolRequest(
         Consumer<String> progress,
         Optional<TraceParent> trace,
         String token,
-        Duration patience) {
+        Duration patience,
+        PersonsAnswer answer) {
     SandboxAddress sandbox() {
         return new SandboxAddress(
                 owner,

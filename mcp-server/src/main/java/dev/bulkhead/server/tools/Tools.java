@@ -1,6 +1,5 @@
 package dev.bulkhead.server.tools;
 
-import dev.bulkhead.policy.SandboxAction;
 import dev.bulkhead.policy.loader.PolicySet;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.StdioSandboxNames;
@@ -14,6 +13,7 @@ import dev.bulkhead.server.gate.ApprovalPrompts;
 import dev.bulkhead.server.gate.Gate;
 import dev.bulkhead.server.gate.GateRequest;
 import dev.bulkhead.server.protocol.Caller;
+import dev.bulkhead.server.protocol.PersonsAnswer;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolProvider;
@@ -69,17 +69,23 @@ public final class Tools implements ToolProvider {
     /** Does what the {@code sandbox} tool would, for an operator, whom the policy's list of actions does not bind. */
     public static ToolResult operate(SandboxLifecycle sandboxLifecycle, Owner owner, Map<String, Object> arguments)
             throws InterruptedException {
-        ToolHandler handler = new SandboxTool(sandboxLifecycle, List.of(SandboxAction.values()));
-        return ResultBuilder.of(() -> handler.handle(new ToolRequest(
-                        "",
-                        owner,
-                        handler.arguments(arguments),
-                        DefaultSandboxName.PLAIN,
-                        step -> {},
-                        Optional.empty(),
-                        "",
-                        ToolCall.USUAL_PATIENCE)))
+        ToolHandler handler = new SandboxTool(sandboxLifecycle);
+        return ResultBuilder.of(() ->
+                        handler.handle(outsideACall(owner, handler.arguments(arguments), DefaultSandboxName.PLAIN)))
                 .finish(UnaryOperator.identity());
+    }
+
+    private static ToolRequest outsideACall(Owner owner, Arguments arguments, DefaultSandboxName naming) {
+        return new ToolRequest(
+                "",
+                owner,
+                arguments,
+                naming,
+                step -> {},
+                Optional.empty(),
+                "",
+                ToolCall.USUAL_PATIENCE,
+                PersonsAnswer.NOT_ASKED);
     }
 
     public Sandboxes sandboxes() {
@@ -139,7 +145,7 @@ public final class Tools implements ToolProvider {
     public List<Tool> tools(Caller caller) {
         Owner owner = new Owner(caller.tenant(), caller.user());
         return items(sandboxes.runtime(caller.tenant()), owner).stream()
-                .<Tool>map(Offered::new)
+                .<Tool>map(item -> new Offered(item, owner))
                 .toList();
     }
 
@@ -174,7 +180,10 @@ public final class Tools implements ToolProvider {
     private final class Offered implements Tool {
         private final ToolCatalog.Item listed;
 
-        Offered(ToolCatalog.Item listed) {
+        private final Owner listedFor;
+
+        Offered(ToolCatalog.Item listed, Owner listedFor) {
+            this.listedFor = listedFor;
             this.listed = listed;
         }
 
@@ -184,7 +193,27 @@ public final class Tools implements ToolProvider {
         }
 
         @Override
+        public boolean asksAboutFiles(Map<String, Object> arguments) {
+            return listed.handler().hasOwnQuestion(arguments);
+        }
+
+        @Override
         public Optional<String> question(Map<String, Object> arguments) {
+            return (asksAboutFiles(arguments) ? ownQuestion(arguments) : Optional.<String>empty())
+                    .or(() -> policysQuestion(arguments));
+        }
+
+        private Optional<String> ownQuestion(Map<String, Object> arguments) {
+            ToolHandler handler = listed.handler();
+            try {
+                return handler.ownQuestion(outsideACall(listedFor, handler.arguments(arguments), naming));
+            } catch (IOException | Fault e) {
+                // The call is about to fail for the same reason.
+                return Optional.empty();
+            }
+        }
+
+        private Optional<String> policysQuestion(Map<String, Object> arguments) {
             return listed.needsApproval() ? ApprovalPrompts.about(spec().name(), arguments) : Optional.empty();
         }
 

@@ -22,6 +22,8 @@ public final class Bench {
         groups.put("starts", Starts::measure);
         groups.put("pause", Pauses::measure);
         groups.put("files", SharedFiles::measure);
+        groups.put("tree", SourceTree::measure);
+        groups.put("many", ManyFiles::measure);
         groups.put("installs", Installs::measure);
         groups.put("work", RealWork::measure);
         groups.put("idle", Idle::measure);

@@ -2,6 +2,7 @@ package dev.bulkhead.server.bench;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Repeated measurements of one thing. */
 record Samples(List<Double> values) {
@@ -29,6 +30,21 @@ record Samples(List<Double> values) {
     static Samples warm(int runs, Action action) throws Exception {
         take(runs, () -> millis(action));
         return take(runs, () -> millis(action));
+    }
+
+    /** Milliseconds of each action. They take turns, so that the host's drift touches all alike. */
+    static List<Samples> inTurns(int uncounted, int runs, Action... actions) throws Exception {
+        List<Samples> all =
+                Stream.of(actions).map(action -> new Samples(new ArrayList<>())).toList();
+        for (int run = -uncounted; run < runs; run++) {
+            for (int i = 0; i < actions.length; i++) {
+                double taken = millis(actions[i]);
+                if (run >= 0) {
+                    all.get(i).values().add(taken);
+                }
+            }
+        }
+        return all;
     }
 
     static double millis(Action action) throws Exception {

@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -33,6 +34,7 @@ public final class Rig implements AutoCloseable {
     private final List<String> flags = new ArrayList<>();
     private List<String> wrapper = List.of();
     private Path jar = ServerProcess.todaysJar();
+    private Predicate<String> person;
     private ServerProcess server;
     private TestClient client;
 
@@ -69,6 +71,12 @@ public final class Rig implements AutoCloseable {
         client = server.connectAs(token);
     }
 
+    /** Lets the client ask. The person accepts the questions that pass the test. */
+    public Rig person(Predicate<String> answers) {
+        person = answers;
+        return this;
+    }
+
     public Rig env(String name, String value) {
         environment.put(name, value);
         return this;
@@ -81,7 +89,7 @@ public final class Rig implements AutoCloseable {
     public Rig start(Transport transport) throws IOException, InterruptedException {
         buildTemplate();
         server = builder().start(transport);
-        client = server.connect(transport);
+        client = server.connect(transport, person);
         return this;
     }
 

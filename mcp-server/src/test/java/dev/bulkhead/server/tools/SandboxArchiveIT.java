@@ -2,9 +2,10 @@ package dev.bulkhead.server.tools;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bulkhead.runtime.host.TreeDecoder;
 import dev.bulkhead.runtime.sandbox.store.SandboxArchive;
 import dev.bulkhead.runtime.sandbox.store.SandboxFolder;
+import dev.bulkhead.runtime.sandbox.store.SharedBases;
+import dev.bulkhead.runtime.tree.TreeDecoder;
 import dev.bulkhead.server.support.SharedRig;
 import java.io.IOException;
 import java.io.InputStream;
@@ -21,7 +22,7 @@ class SandboxArchiveIT extends SharedRig {
         Path first = rig.folder("first");
         Path archive = rig.home.resolve("archive");
         try (OutputStream stream = Files.newOutputStream(archive)) {
-            SandboxArchive.write(new SandboxFolder(first), stream);
+            SandboxArchive.write(new SandboxFolder(first), new SharedBases(rig.state), stream);
         }
         rig.ok("sandbox", "action", "delete", "sandbox", "first");
 

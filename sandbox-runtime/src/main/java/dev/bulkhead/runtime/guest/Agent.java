@@ -22,8 +22,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The agent in one VM. An {@link AgentFailure} means that it could not do one thing. Any other
@@ -41,7 +39,7 @@ public final class Agent {
     private final NetworkAcceptor acceptor = new NetworkAcceptor();
     private final Channel channel = new Channel(acceptor);
     private final Map<String, AgentRequest> watches = new ConcurrentHashMap<>();
-    private volatile @Nullable FuseRelay fuse;
+    private final SharedFileLink sharedFiles = new SharedFileLink(channel);
 
     /** Puts the entry {@code name} of the FUSE server's root at a place in the guest. */
     public record Binding(String name, GuestPath at, boolean readOnly) {}
@@ -63,8 +61,22 @@ public final class Agent {
     }
 
     /** Feeds the guest's FUSE requests to a server, one at a time, on a thread of its own. */
-    public void serveFuse(Function<byte[], Optional<byte[]>> server) throws IOException {
-        fuse = new FuseRelay(channel, server);
+    public void serveFuse(FuseServer server) throws IOException {
+        sharedFiles.serve(server);
+        channel.standingStreams = sharedFiles.streams();
+    }
+
+    public SharedFileLink sharedFiles() {
+        return sharedFiles;
+    }
+
+    public boolean isHalted() {
+        return channel.isHalted();
+    }
+
+    /** As {@link System#nanoTime}, but it stands still while the guest is halted, as the guest's own timers do. */
+    public long runningTime() {
+        return channel.runningTime();
     }
 
     /** Gives a restored VM its own entropy, the time, its process limit and its shared folders. */
@@ -280,9 +292,7 @@ public final class Agent {
 
     /** Silences the agent so that the VM can be saved. */
     public void suspend() throws IOException, InterruptedException {
-        if (fuse != null) {
-            fuse.stop();
-        }
+        sharedFiles.stop();
         channel.suspend(AgentRequest.PATIENCE);
     }
 

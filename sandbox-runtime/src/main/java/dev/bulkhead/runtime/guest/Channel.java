@@ -54,6 +54,11 @@ final class Channel {
     private final Object waking = new Object();
 
     private volatile @Nullable GuestCpus halted;
+    private volatile long haltedAt;
+    private volatile long haltedFor;
+
+    /** How many streams stay open in a guest that has nothing to do. */
+    volatile int standingStreams = 1;
 
     Channel(Acceptor acceptor) {
         this.acceptor = acceptor;
@@ -106,23 +111,33 @@ final class Channel {
 
     /** Whether the guest is not halted, and no stream is open but FUSE's. */
     boolean isQuiet() {
-        return halted == null && streams.size() <= 1 && !suspending && !ended.isDone();
+        return halted == null && streams.size() <= standingStreams && !suspending && !ended.isDone();
     }
 
     /** Halts the guest until the next frame is sent, unless more than so many streams have been opened. */
     void halt(GuestCpus processors, int opened) throws IOException {
         synchronized (waking) {
             if (isQuiet() && streamsOpened() == opened && processors.halt()) {
+                haltedAt = System.nanoTime();
                 halted = processors;
             }
         }
     }
 
+    boolean isHalted() {
+        return halted != null;
+    }
+
+    long runningTime() {
+        return (isHalted() ? haltedAt : System.nanoTime()) - haltedFor;
+    }
+
     private void wake() throws IOException {
         synchronized (waking) {
             GuestCpus processors = halted;
-            halted = null;
             if (processors != null) {
+                haltedFor += System.nanoTime() - haltedAt;
+                halted = null;
                 processors.proceed();
             }
         }

@@ -3,47 +3,55 @@ package dev.bulkhead.runtime.guest;
 import dev.bulkhead.runtime.host.Threads;
 import java.io.IOException;
 import java.util.Optional;
-import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
-/** The host's end of the stream that carries FUSE requests and replies, one to a message. */
-final class FuseRelay {
+/** Carries FUSE on a stream of the channel, one request or reply to a message. Any guest can do that. */
+final class FuseRelay implements FuseTransport {
     private final Channel channel;
-    private final AgentRequest request;
-    private final Function<byte[], Optional<byte[]>> server;
-    private volatile boolean stopped;
+    private volatile @Nullable AgentRequest current;
 
-    FuseRelay(Channel channel, Function<byte[], Optional<byte[]>> server) throws IOException {
+    FuseRelay(Channel channel) {
         this.channel = channel;
-        this.request = new AgentRequest(channel, "fuse", AgentRequest.arguments());
-        this.server = server;
-        Threads.start("file-server", this::relay);
     }
 
-    private void relay() {
+    @Override
+    public void start(FuseServer server) throws IOException {
+        AgentRequest request = new AgentRequest(channel, "fuse", AgentRequest.arguments());
+        current = request;
+        Threads.start("file-server", () -> relay(request, server));
+    }
+
+    private void relay(AgentRequest request, FuseServer server) {
         try {
-            while (!stopped) {
-                serve(request.stream().receive(ChannelStream.UNTIL_CLOSED));
+            while (request.equals(current)) {
+                serve(request, server, request.stream().receive(ChannelStream.UNTIL_CLOSED));
             }
         } catch (IOException | InterruptedException e) {
             // The stream has ended.
         } finally {
-            if (!stopped) {
+            if (request.equals(current)) {
                 channel.end("it stopped relaying its shared files");
             }
         }
     }
 
-    private synchronized void serve(StreamMessage message) throws IOException, InterruptedException {
-        if (!stopped && message.tag() == StreamMessage.DATA) {
-            Optional<byte[]> reply = server.apply(message.payload());
+    private synchronized void serve(AgentRequest request, FuseServer server, StreamMessage message)
+            throws IOException, InterruptedException {
+        if (request.equals(current) && message.tag() == StreamMessage.DATA) {
+            Optional<byte[]> reply = server.serve(message.payload());
             if (reply.isPresent()) {
                 request.stream().send(StreamMessage.DATA, reply.get(), AgentRequest.PATIENCE);
             }
         }
     }
 
-    /** After this, each request has either been served and answered or not been touched. */
-    synchronized void stop() {
-        stopped = true;
+    @Override
+    public synchronized void stop() {
+        current = null;
+    }
+
+    @Override
+    public int streams() {
+        return 1;
     }
 }

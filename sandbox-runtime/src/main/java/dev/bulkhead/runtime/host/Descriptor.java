@@ -70,8 +70,8 @@ public final class Descriptor implements AutoCloseable {
 
     /** Refers to what these names lead to from here, with no link on the way. */
     public Descriptor below(List<FileName> route) throws Errno {
-        Descriptor at = duplicate();
-        for (FileName name : route) {
+        Descriptor at = route.isEmpty() ? duplicate() : child(route.get(0));
+        for (FileName name : route.subList(Math.min(1, route.size()), route.size())) {
             try (Descriptor folder = at) {
                 at = folder.child(name);
             }
@@ -301,7 +301,7 @@ public final class Descriptor implements AutoCloseable {
     }
 
     /** The kernel follows this link to the file itself, not to whatever has its name by now. */
-    private byte[] self() {
+    byte[] self() {
         return text("/proc/self/fd/" + fd);
     }
 
@@ -318,7 +318,7 @@ public final class Descriptor implements AutoCloseable {
         return (text + '\0').getBytes(UTF_8);
     }
 
-    private static byte[] untilZero(byte[] bytes, int start) {
+    static byte[] untilZero(byte[] bytes, int start) {
         int end = start;
         while (bytes[end] != 0) {
             end++;

@@ -87,18 +87,23 @@ public final class Folders {
             return;
         }
         try (Descriptor top = Descriptor.of(tree)) {
-            // Subfolders move up to the top before they are emptied, so depth costs nothing.
-            Deque<FileName> pending = new ArrayDeque<>();
-            empty(top, top, pending);
-            while (!pending.isEmpty()) {
-                FileName name = pending.pop();
-                try (Descriptor folder = top.folder(name)) {
-                    empty(folder, top, pending);
-                }
-                top.remove(name, true);
-            }
+            empty(top);
         }
         Files.delete(tree);
+    }
+
+    /** Removes all that is in a folder, as {@link #delete} would. */
+    public static void empty(Descriptor top) throws Errno {
+        // Subfolders move up to the top before they are emptied, so depth costs nothing.
+        Deque<FileName> pending = new ArrayDeque<>();
+        empty(top, top, pending);
+        while (!pending.isEmpty()) {
+            FileName name = pending.pop();
+            try (Descriptor folder = top.folder(name)) {
+                empty(folder, top, pending);
+            }
+            top.remove(name, true);
+        }
     }
 
     private static void empty(Descriptor folder, Descriptor top, Deque<FileName> pending) throws Errno {

@@ -36,7 +36,7 @@ public final class Hashes {
         return of(joined.toString().getBytes(UTF_8)).substring(0, 32);
     }
 
-    static MessageDigest digest() {
+    public static MessageDigest digest() {
         try {
             return MessageDigest.getInstance("SHA-256");
         } catch (NoSuchAlgorithmException e) {

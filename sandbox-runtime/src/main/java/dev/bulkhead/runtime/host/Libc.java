@@ -17,6 +17,24 @@ public interface Libc {
 
     int fstatvfs(int fd, @Out byte[] result);
 
+    int fstatfs(int fd, @Out long[] result);
+
+    int inotify_init1(int flags);
+
+    int inotify_add_watch(int fd, @In byte[] path, int mask);
+
+    int inotify_rm_watch(int fd, int watch);
+
+    long read(int fd, @Out byte[] buffer, long size);
+
+    long read(int fd, @Out ByteBuffer buffer, long size);
+
+    long write(int fd, @In byte[] buffer, long size);
+
+    int poll(@In int[] request, long count, int milliseconds);
+
+    long syscall(long number, long first, long second, long third);
+
     long getdents64(int fd, @Out byte[] entries, long size);
 
     long readlinkat(int folder, @In byte[] name, @Out byte[] target, long size);

@@ -20,6 +20,16 @@ public final class OwnerAccess implements AutoCloseable {
         return to(file, Descriptor.READ);
     }
 
+    /** To add entries to a folder, remove them, or move the folder. */
+    public static OwnerAccess toChange(Descriptor folder) throws Errno {
+        int mode = folder.stat().mode() & 07777;
+        if ((mode & 0700) == 0700) {
+            return new OwnerAccess(folder, UNCHANGED);
+        }
+        folder.setMode(mode | 0700);
+        return new OwnerAccess(folder, mode);
+    }
+
     /** Opens a file whatever its mode says. */
     public static Descriptor open(Descriptor file, int access) throws Errno {
         try (OwnerAccess unused = to(file, access)) {

@@ -62,12 +62,12 @@ public final class SparseFiles {
         }
     }
 
-    static long nextHole(Descriptor file, long from) throws Errno {
+    public static long nextHole(Descriptor file, long from) throws Errno {
         return check(CALLS.lseek(file.number(), from, SEEK_HOLE));
     }
 
     /** -1 if there is none. */
-    static long nextData(Descriptor file, long from) throws Errno {
+    public static long nextData(Descriptor file, long from) throws Errno {
         try {
             return check(CALLS.lseek(file.number(), from, SEEK_DATA));
         } catch (Errno e) {

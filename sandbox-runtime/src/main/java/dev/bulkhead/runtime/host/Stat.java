@@ -26,7 +26,7 @@ public record Stat(
     static final int STRUCT_SIZE = 256;
 
     /** Some file systems store times beyond the years that Instant can hold. */
-    static final long MOST_SECONDS = 1L << 50;
+    public static final long MOST_SECONDS = 1L << 50;
 
     /** Tells one file from all others that exist at the same time. */
     public record Identity(long device, long inode, int type) {}
@@ -52,8 +52,22 @@ public record Stat(
                 Math.max(-MOST_SECONDS, Math.min(MOST_SECONDS, fields.getLong(offset))), fields.getInt(offset + 8));
     }
 
+    /** Of a file that is on no disk. */
+    public static Stat madeUp(long inode, int mode, long size, Instant time) {
+        return new Stat(new Identity(0, inode, mode & TYPE_MASK), mode, 1, 0, 0, size, 0, time, time, time);
+    }
+
     public Stat withSize(long otherSize) {
         return new Stat(identity, mode, links, user, group, otherSize, blocks, accessed, modified, changed);
+    }
+
+    /**
+     * Of a folder that lies over another. It keeps the lower one's identity, which it had before it was first changed.
+     * One link tells programs that its subfolders are not counted.
+     */
+    public Stat mergedWith(Stat lower) {
+        Instant last = lower.changed.isAfter(changed) ? lower.changed : changed;
+        return new Stat(lower.identity, mode, 1, user, group, size, blocks, accessed, modified, last);
     }
 
     public int type() {

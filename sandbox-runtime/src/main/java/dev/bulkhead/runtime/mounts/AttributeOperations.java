@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.mounts;
 
+import dev.bulkhead.runtime.guest.FuseServer;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.Stat;
@@ -26,13 +27,37 @@ final class AttributeOperations {
     }
 
     FuseReply get(FuseNode node) throws IOException {
+        return reply(node, statOf(node));
+    }
+
+    private static Stat statOf(FuseNode node) throws Errno {
         // An open file may have lost its last name. A mounted file is whichever has the name now.
-        if (!node.handles.isEmpty() && node.root == null) {
-            return reply(node, node.handles.get(0).descriptor.stat());
+        boolean mayHaveLayers =
+                node.identity.type() == Stat.FOLDER && node.share.layers().isPresent() && !node.links.isEmpty();
+        if (!node.handles.isEmpty() && node.root == null && !mayHaveLayers) {
+            node.handles.get(0).followCopy();
+            return node.handles.get(0).descriptor.stat();
         }
         try (OpenPath place = node.locate()) {
-            return reply(node, place.stat());
+            return place.stat();
         }
+    }
+
+    /**
+     * The answer to the next request for a node's attributes, which the guest's relay can then give by itself. An empty
+     * one takes back an earlier hint. Only a watched node gets one, since a hint has no age.
+     */
+    byte[] hint(FuseNode node) {
+        FuseReply reply = new FuseReply();
+        try {
+            Stat stat = node.links.isEmpty() && node.root == null ? null : statOf(node);
+            if (stat != null && node.isWatched(stat) && !IndexViews.isIndex(node)) {
+                reply.attributes(node, stat);
+            }
+        } catch (Errno e) {
+            // The guest meets the error when it asks.
+        }
+        return reply.finish(node.id, FuseServer.HINT);
     }
 
     /** A change of owner is accepted and has no effect, since archives and installers insist on one. */
@@ -58,11 +83,14 @@ final class AttributeOperations {
                 if (!place.stat().isFile()) {
                     throw new Errno(Errno.EINVAL);
                 }
-                try (Descriptor file = OpenFiles.openContent(place, true, false)) {
+                try (Descriptor file = OpenFiles.openContent(place.path().writable(size > 0), true, false)) {
                     OpenFiles.resize(node.share, file, size);
                 }
             }
-            return reply(node, setModeAndTimes(place.descriptor(), wanted));
+            if ((fields & (SET_MODE | SET_ACCESSED | SET_MODIFIED)) != 0) {
+                setModeAndTimes(place.path().writable(), wanted);
+            }
+            return reply(node, place.stat());
         }
     }
 
@@ -87,7 +115,7 @@ final class AttributeOperations {
 
     private FuseReply reply(FuseNode node, Stat stat) throws IOException {
         nodes.told(node, stat);
-        return new FuseReply().attributes(views.shown(node, stat));
+        return new FuseReply().attributes(node, views.shown(node, stat));
     }
 
     FuseReply readLink(FuseNode node) throws IOException {

@@ -3,154 +3,205 @@ package dev.bulkhead.runtime.mounts;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
+import dev.bulkhead.runtime.host.Inotify;
 import dev.bulkhead.runtime.host.Stat;
-import java.io.ByteArrayOutputStream;
+import dev.bulkhead.runtime.tree.FileTree;
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Compares all that a guest still trusts with the host's files, and writes notices for what differs.
- * This lets the guest cache freely and yet see others' changes in its next call. A look at a file costs
- * the host about a hundredth of what asking for it costs the guest.
+ * Compares what others may have changed with what a guest has been told, and writes notices for what differs. This lets
+ * the guest cache freely and yet see others' changes.
  */
 final class CacheInvalidation {
-    private static final int STALE_NODE = 2;
-    private static final int STALE_NAME = 3;
-    private static final int BATCH = 60 * 1024;
+    private static final int WRITTEN = Inotify.MODIFIED | Inotify.ATTRIBUTES;
 
     private final NodeTable nodes;
+    private final NodeWatches watches;
+    private final CacheNotices notices;
+    private final WatcherEvents events;
     private final RefusalNotes notes;
-    private final long now = NodeTable.now();
-    private final List<byte[]> batches = new ArrayList<>();
-    private final ByteArrayOutputStream batch = new ByteArrayOutputStream();
 
-    private CacheInvalidation(NodeTable nodes, RefusalNotes notes) {
-        this.notes = notes;
+    /** What is still to be looked at, by folder, with the kinds of notice that came for it. */
+    private final Map<FuseNode, Map<@Nullable FileName, Integer>> work = new LinkedHashMap<>();
+
+    CacheInvalidation(NodeTable nodes, WatcherEvents events, RefusalNotes notes) {
         this.nodes = nodes;
+        this.events = events;
+        this.notes = notes;
+        watches = nodes.watches;
+        notices = nodes.notices;
     }
 
-    static List<byte[]> of(NodeTable nodes, RefusalNotes notes) {
-        CacheInvalidation refresh = new CacheInvalidation(nodes, notes);
-        nodes.roots().forEach(refresh::checkRoot);
-        refresh.endBatch();
-        return refresh.batches;
-    }
-
-    private void checkRoot(FuseNode root) {
-        try {
-            if (root.share.guard().isPresent()) {
-                renew(root, root.share.guard().get().root());
+    /** Before a call nothing is left out. Between calls, what must be polled waits for its turn. */
+    void check(boolean beforeCall) {
+        boolean poll = beforeCall || watches.isPollDue();
+        for (FuseNode root : nodes.roots()) {
+            if (beforeCall || (poll && root.identity.type() == Stat.FILE)) {
+                renew(root);
             }
-        } catch (IOException e) {
-            // The guest keeps the folder that it had.
         }
-        try (OpenPath place = root.locate()) {
-            check(root, place.stat());
-            checkFolder(root, place);
-        } catch (Errno e) {
-            // The guest meets the error when it next asks.
+        NodeWatches.Suspects suspects = watches.takeSuspects();
+        suspects.places().forEach((place, kinds) -> add(place.folder(), place.name(), kinds));
+        if (suspects.everything()) {
+            nodes.all().forEach(this::addAll);
+        }
+        checkAdded();
+        if (poll) {
+            long start = System.nanoTime();
+            watches.toPoll(nodes.now()).forEach(this::addPolled);
+            checkAdded();
+            watches.polledIn(System.nanoTime() - start);
+        }
+    }
+
+    private void add(FuseNode folder, @Nullable FileName name, int kinds) {
+        work.computeIfAbsent(folder, unused -> new HashMap<>()).merge(name, kinds, (old, more) -> old | more);
+    }
+
+    private void addAll(FuseNode node) {
+        if (node.root != null || node.identity.type() == Stat.FOLDER) {
+            add(node, null, 0);
+            node.children.keySet().forEach(name -> add(node, name, 0));
+            node.absent.forEach(name -> add(node, name, 0));
+        }
+    }
+
+    private void addPolled(FuseNode node) {
+        node.links.forEach(link -> add(link.parent(), link.name(), 0));
+        if (node.root != null) {
+            add(node, null, 0);
+        }
+        if (!node.watched) {
+            node.absent.forEach(name -> add(node, name, 0));
         }
     }
 
     /** An editor saves a mounted file by replacing it, and an owner may replace a mounted folder. */
-    private void renew(FuseNode root, HostRoot host) throws IOException {
+    private void renew(FuseNode root) {
+        if (root.share.guard().isEmpty()) {
+            return;
+        }
+        HostRoot host = root.share.guard().get().root();
         host.renew()
                 .ifPresent(problem -> notes.add(root.share.at() + " is still what was first mounted there, since "
                         + host.given() + " " + problem));
-        Descriptor old = Objects.requireNonNull(root.root);
+        FileTree old = Objects.requireNonNull(root.root);
         try (Descriptor current = host.descriptor()) {
-            if (!current.stat().identity().equals(old.stat().identity())) {
+            if (!current.stat().identity().equals(old.bottom().stat().identity())) {
                 root.root = root.share.openRoot();
                 old.close();
+                watches.suspect(root, null);
+            }
+        } catch (IOException e) {
+            // The guest keeps the folder that it had.
+        }
+    }
+
+    private void checkAdded() {
+        while (!work.isEmpty()) {
+            FuseNode folder = work.keySet().iterator().next();
+            Map<@Nullable FileName, Integer> names = Objects.requireNonNull(work.remove(folder));
+            if (!nodes.has(folder)) {
+                continue;
+            }
+            try (OpenPath place = folder.locate()) {
+                checkFolder(folder, place, names);
+            } catch (Errno e) {
+                // Its own folder has a notice of what became of it, or the guest meets the error when it next asks.
             }
         }
     }
 
-    private void checkFolder(FuseNode folder, OpenPath place) {
-        for (Map.Entry<FileName, Long> missing : List.copyOf(folder.absent.entrySet())) {
-            FileName name = missing.getKey();
-            if (missing.getValue() < now) {
-                nodes.forgetAbsence(folder, name);
-            } else if (find(place, name).isPresent() && !place.hides(name)) {
-                nodes.forgetAbsence(folder, name);
-                staleName(folder, name);
+    private void checkFolder(FuseNode folder, OpenPath place, Map<@Nullable FileName, Integer> names) throws Errno {
+        boolean listChanged = false;
+        for (Map.Entry<@Nullable FileName, Integer> each : names.entrySet()) {
+            FileName name = each.getKey();
+            if (name != null) {
+                checkEntry(folder, place, name, each.getValue());
+                listChanged |= (each.getValue() & (Inotify.APPEARED | Inotify.GONE)) != 0;
             }
         }
-        for (Map.Entry<FileName, FuseNode> child : List.copyOf(folder.children.entrySet())) {
-            if (child.getValue().trustedUntil >= now) {
-                checkChild(folder, place, child.getKey(), child.getValue());
+        Integer own = names.get(null);
+        if (own != null || listChanged) {
+            Stat stat = place.stat();
+            if (isOutdated(folder, stat, listChanged || (own != null && own != 0)) && stat.isFile()) {
+                events.changed(folder, null, stat);
             }
+        }
+        if (own != null && folder.identity.type() == Stat.FOLDER && watches.watch(folder, place.path())) {
+            addAll(folder);
+        }
+        if (folder.root != null && !folder.watched) {
+            watches.poll(folder);
         }
     }
 
-    private void checkChild(FuseNode folder, OpenPath place, FileName name, FuseNode child) {
-        Optional<Stat> stat;
+    private void checkEntry(FuseNode folder, OpenPath place, FileName name, int kinds) {
+        if (place.hides(name)) {
+            return;
+        }
+        Stat stat;
         try {
-            stat = place.descriptor()
-                    .find(name)
-                    .filter(found -> found.identity().equals(child.identity));
+            stat = NameOperations.visible(place, name).orElse(null);
         } catch (Errno e) {
             if (e.number() == Errno.EACCES) {
                 return; // a locked folder still holds its files, which programs may have open
             }
-            stat = Optional.empty();
+            stat = null;
         }
-        if (stat.isEmpty()) {
-            nodes.unlink(folder, name);
-            staleName(folder, name);
+        FuseNode child = folder.children.get(name);
+        if (child != null && stat != null && child.is(stat)) {
+            checkKnown(folder, name, child, stat, kinds);
             return;
         }
-        check(child, stat.get());
-        if (stat.get().isFolder() && place.route().size() < FuseNode.MAX_DEPTH) {
-            try (OpenPath inside = place.child(name)) {
-                checkFolder(child, inside);
-            } catch (Errno e) {
-                staleName(folder, name);
-            }
+        boolean wasAbsent = stat != null && nodes.forgetAbsence(folder, name);
+        if (child != null || wasAbsent) {
+            dropName(folder, name, child);
+        }
+        if (stat == null && (child != null || ((kinds & Inotify.GONE) != 0 && (kinds & Inotify.APPEARED) == 0))) {
+            events.removed(folder, name, child != null && child.identity.type() == Stat.FOLDER);
+        } else if (stat != null && (child != null || wasAbsent || (kinds & Inotify.APPEARED) != 0)) {
+            events.created(folder, name, stat);
+        } else if (stat != null && !stat.isFolder() && (kinds & WRITTEN) != 0) {
+            events.changed(folder, name, stat);
         }
     }
 
-    private void check(FuseNode node, Stat stat) {
+    private void dropName(FuseNode folder, FileName name, @Nullable FuseNode child) {
+        if (child != null && child.identity.type() == Stat.FILE && child.links.size() == 1 && child.handles.isEmpty()) {
+            notices.deleted(folder, name, child);
+        } else {
+            notices.staleName(folder, name);
+        }
+        if (child != null && !child.handles.isEmpty()) {
+            notices.staleNode(child);
+        }
+        nodes.unlink(folder, name);
+    }
+
+    private void checkKnown(FuseNode folder, FileName name, FuseNode child, Stat stat, int kinds) {
+        if (stat.isFolder()) {
+            add(child, null, kinds & ~Inotify.APPEARED);
+        } else if (isOutdated(child, stat, (kinds & (WRITTEN | Inotify.APPEARED)) != 0)) {
+            events.changed(folder, name, stat);
+        }
+    }
+
+    /** Sends a notice if the guest's copy may be wrong. Returns whether it is sure that another has changed the file. */
+    private boolean isOutdated(FuseNode node, Stat stat, boolean noticed) {
         FuseNode.Stamp stamp = FuseNode.Stamp.of(stat);
-        if (stamp == null || !stamp.equals(node.told)) {
+        boolean differs = stamp == null || !stamp.equals(node.told);
+        boolean byOthers = noticed || (differs && node.told != null && !node.changedByGuest);
+        if (differs || noticed) {
             node.told = stamp;
-            add(new FuseReply().longs(node.id, 0, 0).finish(0, STALE_NODE));
+            node.changedByGuest = false;
+            notices.staleNode(node);
         }
-    }
-
-    private static Optional<Stat> find(OpenPath folder, FileName name) {
-        try {
-            return folder.descriptor().find(name);
-        } catch (Errno e) {
-            return Optional.empty();
-        }
-    }
-
-    private void staleName(FuseNode folder, FileName name) {
-        byte[] bytes = name.bytes();
-        add(new FuseReply(17 + bytes.length)
-                .longs(folder.id)
-                .ints(bytes.length, 0)
-                .bytes(bytes)
-                .zeros(1)
-                .finish(0, STALE_NAME));
-    }
-
-    private void add(byte[] notice) {
-        batch.writeBytes(notice);
-        if (batch.size() > BATCH) {
-            endBatch();
-        }
-    }
-
-    private void endBatch() {
-        if (batch.size() > 0) {
-            batches.add(batch.toByteArray());
-            batch.reset();
-        }
+        return byOthers;
     }
 }

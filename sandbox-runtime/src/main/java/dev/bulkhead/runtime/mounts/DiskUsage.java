@@ -2,16 +2,10 @@ package dev.bulkhead.runtime.mounts;
 
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
-import dev.bulkhead.runtime.host.OwnerAccess;
 import dev.bulkhead.runtime.host.Stat;
-import java.io.IOException;
-import java.nio.file.Path;
 import java.util.HashMap;
-import java.util.HashSet;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 
 /**
  * What a sandbox's VMs have stored in a set of folders. A file counts with its full length, holes
@@ -40,40 +34,10 @@ public final class DiskUsage {
         this(bytes, files, Quota.NONE);
     }
 
-    private DiskUsage(long bytes, long files, Quota quota) {
+    public DiskUsage(long bytes, long files, Quota quota) {
         this.quota = quota;
         this.bytes = bytes;
         this.files = files;
-    }
-
-    public static DiskUsage of(List<Path> folders, Quota quota) throws IOException {
-        DiskUsage diskUsage = new DiskUsage(0, 0, quota);
-        Set<Stat.Identity> linked = new HashSet<>();
-        for (Path folder : folders) {
-            try (Descriptor top = Descriptor.of(folder);
-                    OwnerAccess unused = OwnerAccess.toRead(top)) {
-                diskUsage.count(top, 0, linked);
-            }
-        }
-        return diskUsage;
-    }
-
-    private synchronized void count(Descriptor folder, int depth, Set<Stat.Identity> linked) throws Errno {
-        for (Descriptor.Entry entry : folder.list(Integer.MAX_VALUE)) {
-            Stat stat = folder.stat(entry.name());
-            files++;
-            if (stat.isFile() && (stat.links() == 1 || linked.add(stat.identity()))) {
-                add(stat.size(), 0);
-            } else if (stat.isFolder() && depth > FuseNode.MAX_DEPTH) {
-                // What cannot be measured counts as too much, or depth would be a way round the limit.
-                bytes = Math.max(bytes, Long.MAX_VALUE / 4);
-            } else if (stat.isFolder()) {
-                try (Descriptor child = folder.folder(entry.name());
-                        OwnerAccess unused = OwnerAccess.toRead(child)) {
-                    count(child, depth + 1, linked);
-                }
-            }
-        }
     }
 
     Quota quota() {
@@ -88,7 +52,7 @@ public final class DiskUsage {
         return files;
     }
 
-    synchronized void add(long moreBytes, long moreFiles) {
+    public synchronized void add(long moreBytes, long moreFiles) {
         bytes = Math.max(0, bytes + moreBytes);
         files = Math.max(0, files + moreFiles);
     }
@@ -97,6 +61,10 @@ public final class DiskUsage {
     synchronized void removed(Stat before) {
         boolean freed = before.isFile() && before.links() == 1 && !handles.containsKey(before.identity());
         add(freed ? -before.size() : 0, -1);
+    }
+
+    public synchronized boolean isOpen(Stat.Identity file) {
+        return handles.containsKey(file);
     }
 
     synchronized void opened(Stat.Identity file) {

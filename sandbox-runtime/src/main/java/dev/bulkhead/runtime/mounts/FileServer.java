@@ -4,9 +4,12 @@ import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.Agent;
+import dev.bulkhead.runtime.guest.FileEvent;
+import dev.bulkhead.runtime.guest.FuseServer;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -14,12 +17,13 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.LongSupplier;
 
 /**
  * Serves one VM's shares over FUSE. The requests may come from a hostile kernel, so nothing here
  * counts on a check that an honest one would have made.
  */
-public final class FileServer implements AutoCloseable {
+public final class FileServer implements FuseServer, AutoCloseable {
     private static final Stat TOP = new Stat(
             new Stat.Identity(0, 1, Stat.FOLDER),
             Stat.FOLDER | 0500,
@@ -42,10 +46,20 @@ public final class FileServer implements AutoCloseable {
     private final NameOperations names;
     private final AttributeOperations attributes;
     private final Listings listings;
+    private final GuestOnlyFiles guestOnly;
+    private final WatcherEvents events;
+    private final CacheInvalidation invalidation;
+    private boolean closed;
 
     /** For a VM that is nobody's, and so leaves no trail. */
     public FileServer(List<Share> shares) {
-        this(shares, AuditTrail.none(), VmLimitShare.unlimited(), VmLimitShare.unlimited(), Optional.empty());
+        this(
+                shares,
+                AuditTrail.none(),
+                VmLimitShare.unlimited(),
+                VmLimitShare.unlimited(),
+                NodeWatches.none(),
+                Optional.empty());
     }
 
     public FileServer(List<Share> shares, AuditTrail trail, ServerMounts.ForTenant tenant) {
@@ -54,6 +68,7 @@ public final class FileServer implements AutoCloseable {
                 trail,
                 tenant.newDescriptorAllowance(),
                 tenant.newMemoryAllowance(),
+                tenant.newWatches(),
                 Optional.of(tenant.journal()).filter(unused -> FileAudit.writesByDraft(trail)));
     }
 
@@ -62,17 +77,21 @@ public final class FileServer implements AutoCloseable {
             AuditTrail trail,
             VmLimitShare descriptors,
             VmLimitShare memory,
+            NodeWatches watches,
             Optional<DraftJournal> journal) {
         this.memory = memory;
-        nodes = new NodeTable(memory);
+        nodes = new NodeTable(memory, watches);
         IndexViews views = new IndexViews(nodes, memory, notes);
-        openFiles = new OpenFiles(views, descriptors, memory);
+        openFiles = new OpenFiles(views, watches, descriptors, memory);
         record = new FileAudit(nodes, trail);
         drafts = new WriteDrafts(journal);
         checkouts = new GitCheckouts(nodes, views, record, notes, memory);
         names = new NameOperations(nodes, openFiles, record, drafts, views, checkouts);
         attributes = new AttributeOperations(nodes, views);
-        listings = new Listings(nodes, openFiles);
+        guestOnly = new GuestOnlyFiles(nodes);
+        listings = new Listings(nodes, openFiles, guestOnly);
+        events = new WatcherEvents(nodes, names, attributes);
+        invalidation = new CacheInvalidation(nodes, events, notes);
         try {
             shares.forEach(share -> nodes.addRoot(share, nodes.nextId()));
         } catch (RuntimeException e) {
@@ -95,7 +114,7 @@ public final class FileServer implements AutoCloseable {
             throws IOException {
         FileServer server = new FileServer(List.of(), trail, tenant);
         try {
-            new SavedTables(server.nodes, server.openFiles, server.checkouts, folder).load(shares);
+            new SavedTables(server.nodes, server.openFiles, server.checkouts, server.guestOnly, folder).load(shares);
             return server;
         } catch (FileRefusal noRoom) {
             server.close();
@@ -110,7 +129,9 @@ public final class FileServer implements AutoCloseable {
     }
 
     public synchronized void save(Path folder) throws IOException {
-        new SavedTables(nodes, openFiles, checkouts, folder).save();
+        Instant upToDate = Instant.now();
+        invalidation.check(false);
+        new SavedTables(nodes, openFiles, checkouts, guestOnly, folder).save(upToDate);
     }
 
     /** Where the guest is to put each share, outer ones first. */
@@ -125,10 +146,44 @@ public final class FileServer implements AutoCloseable {
         return bindings;
     }
 
-    /** Batches of notices that bring the guest's caches up to date. */
+    /** Batches of notices that bring the guest's caches up to date for a call. */
     public synchronized List<byte[]> changes() {
         checkouts.dropReleased();
-        return CacheInvalidation.of(nodes, notes);
+        invalidation.check(true);
+        return nodes.notices.take();
+    }
+
+    /**
+     * Lets the guest be kept up to date between calls.
+     *
+     * @param listener is called, and must not block, while {@link #news} may have something
+     * @param guestTime nanoseconds that pass as the guest's do
+     */
+    public synchronized void follow(Runnable listener, LongSupplier guestTime) {
+        nodes.clock = guestTime;
+        nodes.watches.onNews(listener);
+    }
+
+    /** As {@link #changes}, between calls. */
+    public synchronized List<byte[]> news() {
+        invalidation.check(false);
+        return nodes.notices.take();
+    }
+
+    /** Takes back batches that may not have reached the guest. */
+    public synchronized void undelivered(List<byte[]> batches) {
+        nodes.notices.putBack(batches);
+        nodes.watches.remind();
+    }
+
+    /** The changes of which the guest's programs have not heard. Their notices must have been delivered. */
+    public synchronized List<FileEvent> takeEvents() {
+        return events.take();
+    }
+
+    @Override
+    public synchronized void eventsRepeatedBy(int thread) {
+        events.repeatedBy(thread);
     }
 
     /** Why requests were refused since this was last called, as sentences for a tool's result. */
@@ -136,12 +191,46 @@ public final class FileServer implements AutoCloseable {
         return notes.drain();
     }
 
-    /** Empty for a request that takes no reply. */
-    public synchronized Optional<byte[]> serve(byte[] message) {
+    @Override
+    public Optional<byte[]> serve(byte[] message) {
+        return serve(message, false);
+    }
+
+    @Override
+    public synchronized Optional<byte[]> serve(byte[] message, boolean withHints) {
         if (message.length < FuseRequest.HEADER_SIZE) {
             return Optional.empty();
         }
         FuseRequest request = new FuseRequest(message);
+        RequestEffects effects = new RequestEffects(request.again(), nodes, openFiles);
+        Optional<byte[]> reply = effects.places.isEmpty() ? answer(request) : answerChange(request, effects);
+        if (!withHints || reply.isEmpty()) {
+            return reply;
+        }
+        if (request.opcode() == Opcode.RELEASE || request.opcode() == Opcode.RELEASEDIR) {
+            return Optional.empty(); // the relay has answered
+        }
+        ByteArrayOutputStream all = new ByteArrayOutputStream(reply.get().length + 256);
+        effects.nodes().forEach(node -> all.writeBytes(attributes.hint(node)));
+        all.writeBytes(reply.get());
+        return Optional.of(all.toByteArray());
+    }
+
+    private Optional<byte[]> answerChange(FuseRequest request, RequestEffects effects) {
+        nodes.watches.expect(effects.places);
+        try {
+            return answer(request);
+        } finally {
+            nodes.watches.expect(List.of());
+            for (FuseNode folder : effects.namedFolders()) {
+                if (folder.share.layers().isPresent() && request.opcode() != Opcode.MKDIR) {
+                    nodes.watches.suspect(folder, null);
+                }
+            }
+        }
+    }
+
+    private Optional<byte[]> answer(FuseRequest request) {
         Optional<AuditEvent> intent = Optional.empty();
         int errno;
         try {
@@ -153,11 +242,11 @@ public final class FileServer implements AutoCloseable {
             if (request.opcode() == Opcode.INTERRUPT) {
                 return Optional.empty();
             }
-            Optional<FuseReply> forGit = checkouts.serve(new FuseRequest(message));
-            if (forGit.isPresent()) {
-                return Optional.of(forGit.get().finish(request.unique(), 0));
+            Optional<FuseReply> madeUp = withoutTheHost(request);
+            if (madeUp.isPresent()) {
+                return Optional.of(madeUp.get().finish(request.unique(), 0));
             }
-            intent = record.intent(new FuseRequest(message));
+            intent = record.intent(request.again());
             FuseReply reply = dispatch(request);
             intent.ifPresent(record::done);
             return Optional.of(reply.finish(request.unique(), 0));
@@ -168,6 +257,16 @@ public final class FileServer implements AutoCloseable {
             errno = e instanceof Errno known ? known.number() : Errno.EIO;
         }
         return Optional.of(new FuseReply(0).finish(request.unique(), -errno));
+    }
+
+    /** Answers the requests that change nothing on the host, although they seem to. */
+    private Optional<FuseReply> withoutTheHost(FuseRequest request) throws IOException {
+        if (closed) {
+            throw new Errno(Errno.ESTALE);
+        }
+        Optional<FuseReply> reply = events.serve(request.again());
+        reply = reply.isPresent() ? reply : checkouts.serve(request.again());
+        return reply.isPresent() ? reply : guestOnly.serve(request.again());
     }
 
     private void forget(FuseRequest request) throws Errno {
@@ -187,7 +286,9 @@ public final class FileServer implements AutoCloseable {
             case Opcode.LOOKUP ->
                 id == NodeTable.TOP ? lookUpRoot(request.nextName()) : names.lookUp(nodes.get(id), request.nextName());
             case Opcode.GETATTR ->
-                id == NodeTable.TOP ? new FuseReply().attributes(TOP) : attributes.get(nodes.get(id));
+                id == NodeTable.TOP
+                        ? new FuseReply().attributes(TOP, NodeTable.WATCHED_TRUST_SECONDS)
+                        : attributes.get(nodes.get(id));
             case Opcode.STATFS ->
                 id == NodeTable.TOP ? AttributeOperations.space(0, 0, 0, 0) : attributes.measure(nodes.get(id));
             case Opcode.SETATTR -> attributes.set(nodes.get(id), request);
@@ -199,8 +300,11 @@ public final class FileServer implements AutoCloseable {
             case Opcode.LINK -> names.addName(nodes.get(id), request);
             case Opcode.UNLINK, Opcode.RMDIR ->
                 names.remove(nodes.get(id), request.nextName(), request.opcode() == Opcode.RMDIR);
-            case Opcode.RENAME, Opcode.RENAME2 ->
-                names.rename(nodes.get(id), request, request.opcode() == Opcode.RENAME2);
+            case Opcode.RENAME, Opcode.RENAME2 -> {
+                FuseReply reply = names.rename(nodes.get(id), request, request.opcode() == Opcode.RENAME2);
+                guestOnly.renamed(request.again());
+                yield reply;
+            }
             case Opcode.OPEN -> openFiles.open(nodes.get(id), request.nextInt(), Stat.FILE);
             case Opcode.OPENDIR -> openFiles.open(nodes.get(id), 0, Stat.FOLDER);
             case Opcode.READ -> openFiles.read(request);
@@ -223,7 +327,8 @@ public final class FileServer implements AutoCloseable {
         int bigWrites = 1 << 5;
         int dropCacheOnChange = 1 << 12;
         int listWithAttributes = 3 << 13;
-        int features = asyncRead | atomicTruncate | bigWrites | dropCacheOnChange | listWithAttributes;
+        int cacheLinks = 1 << 23;
+        int features = cacheLinks | asyncRead | atomicTruncate | bigWrites | dropCacheOnChange | listWithAttributes;
         int backgroundRequests = 16 | 12 << 16;
         return new FuseReply()
                 .ints(7, 31, FuseReply.MAX_DATA, features, backgroundRequests, FuseReply.MAX_DATA, 1)
@@ -235,7 +340,7 @@ public final class FileServer implements AutoCloseable {
             if (name.toString().equals(Long.toString(root.id))) {
                 try (OpenPath place = root.locate()) {
                     nodes.told(root, place.stat());
-                    return new FuseReply().entry(root.id, place.stat());
+                    return new FuseReply().entry(root, place.stat());
                 }
             }
         }
@@ -244,6 +349,7 @@ public final class FileServer implements AutoCloseable {
 
     @Override
     public synchronized void close() {
+        closed = true;
         openFiles.close();
         drafts.close();
         nodes.close();

@@ -1,16 +1,19 @@
 package dev.bulkhead.runtime.mounts;
 
-import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
+import dev.bulkhead.runtime.tree.FileTree;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,7 +28,7 @@ final class FuseNode {
 
     /** Changes whenever a file does. */
     record Stamp(long size, Instant modified, Instant changed) {
-        private static final long TICK_MILLIS = 20;
+        static final long TICK_MILLIS = 20;
 
         /** Null for a file so fresh that a further change could get the same times. */
         static @Nullable Stamp of(Stat stat) {
@@ -36,17 +39,17 @@ final class FuseNode {
 
     final long id;
     final Share share;
-    final Stat.Identity identity;
+    Stat.Identity identity;
     final List<Link> links = new ArrayList<>(1);
     final List<FileHandle> handles = new ArrayList<>(0);
     final Map<FileName, FuseNode> children = new HashMap<>();
 
-    /** Names that the guest remembers as missing from this folder, and until when. */
-    final Map<FileName, Long> absent = new HashMap<>();
+    /** Names that the guest remembers as missing from this folder. */
+    final Set<FileName> absent = new HashSet<>(0);
 
     /** Set on a share's root alone. */
     @Nullable
-    Descriptor root;
+    FileTree root;
 
     long lookups;
 
@@ -58,13 +61,48 @@ final class FuseNode {
     @Nullable
     Stamp cached;
 
-    /** Until when the guest trusts what it knows of this node or of any below it. */
+    /** Until when the guest trusts what it knows of this node. */
     long trustedUntil;
+
+    /** Whether the host's kernel tells of every change to this folder's entries. */
+    boolean watched;
+
+    /** Whether the guest itself may have changed it since {@link #told}. */
+    boolean changedByGuest;
+
+    /** Its number in the guest, which stays while it is open: SQLite takes another for a sign that its file was moved. */
+    long inode;
 
     FuseNode(long id, Share share, Stat.Identity identity) {
         this.id = id;
         this.share = share;
         this.identity = identity;
+    }
+
+    /** Whether this is the node of that file. In a layered tree a copy takes a file's place, and a folder is its name. */
+    boolean is(Stat stat) {
+        if (identity.equals(stat.identity())) {
+            return true;
+        }
+        boolean same = stat.type() == identity.type()
+                && share.overlay()
+                        .filter(overlay ->
+                                stat.isFolder() || overlay.copyOf(identity).equals(Optional.of(stat.identity())))
+                        .isPresent();
+        if (same) {
+            identity = stat.identity();
+        }
+        return same;
+    }
+
+    /** Whether every change to it raises a notice. One to a file with several names may come by any of them. */
+    boolean isWatched(Stat stat) {
+        return (stat.isFolder() ? watched : root == null && stat.links() == 1)
+                && (root != null || (links.size() == 1 && links.get(0).parent().watched));
+    }
+
+    int trustSeconds(Stat stat) {
+        return isWatched(stat) ? NodeTable.WATCHED_TRUST_SECONDS : NodeTable.TRUST_SECONDS;
     }
 
     /**
@@ -73,12 +111,12 @@ final class FuseNode {
      */
     OpenPath locate() throws Errno {
         if (root != null) {
-            return new OpenPath(share, List.of(), root.duplicate());
+            return new OpenPath(share, root.root());
         }
         for (Link link : links) {
             try {
                 OpenPath place = follow(link);
-                if (place.stat().identity().equals(identity)) {
+                if (is(place.stat())) {
                     return place;
                 }
                 place.close();
@@ -104,13 +142,12 @@ final class FuseNode {
 
     private OpenPath follow(Link last) throws Errno {
         Deque<FileName> route = new ArrayDeque<>(List.of(last.name()));
-        Descriptor top = climb(last.parent(), route);
-        List<FileName> names = List.copyOf(route);
-        return new OpenPath(share, names, top.below(names));
+        FileTree top = climb(last.parent(), route);
+        return new OpenPath(share, top.root().below(List.copyOf(route)));
     }
 
     /** Puts the names above a node before {@code route}, and returns the root that they start from. */
-    private static Descriptor climb(FuseNode from, Deque<FileName> route) throws Errno {
+    private static FileTree climb(FuseNode from, Deque<FileName> route) throws Errno {
         FuseNode top = from;
         while (top.root == null) {
             if (top.links.isEmpty()) {
@@ -123,13 +160,5 @@ final class FuseNode {
             top = top.links.get(0).parent();
         }
         return top.root;
-    }
-
-    void trustUntil(long time) {
-        FuseNode node = this;
-        for (int depth = 0; depth <= MAX_DEPTH && node != null; depth++) {
-            node.trustedUntil = Math.max(node.trustedUntil, time);
-            node = node.links.isEmpty() ? null : node.links.get(0).parent();
-        }
     }
 }

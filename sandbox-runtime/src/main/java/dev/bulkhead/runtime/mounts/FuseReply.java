@@ -56,29 +56,34 @@ final class FuseReply {
         return this;
     }
 
-    FuseReply entry(long nodeId, Stat stat) {
-        return entry(nodeId, stat, NodeTable.TRUST_SECONDS);
+    FuseReply entry(FuseNode node, Stat stat) {
+        int seconds = node.trustSeconds(stat);
+        return longs(node.id, 0, seconds, seconds, 0).stat(stat, node.inode);
     }
 
     FuseReply entry(long nodeId, Stat stat, int trustSeconds) {
-        return longs(nodeId, 0, trustSeconds, trustSeconds, 0).stat(stat);
+        return longs(nodeId, 0, trustSeconds, trustSeconds, 0).stat(stat, stat.identity());
     }
 
-    FuseReply noEntry(boolean remember) {
-        return longs(0, 0, remember ? NodeTable.TRUST_SECONDS : 0).zeros(ENTRY_SIZE - 24);
+    FuseReply noEntry(int trustSeconds) {
+        return longs(0, 0, trustSeconds).zeros(ENTRY_SIZE - 24);
     }
 
-    FuseReply attributes(Stat stat) {
-        return attributes(stat, NodeTable.TRUST_SECONDS);
+    FuseReply attributes(FuseNode node, Stat stat) {
+        return longs(node.trustSeconds(stat), 0).stat(stat, node.inode);
     }
 
     FuseReply attributes(Stat stat, int trustSeconds) {
-        return longs(trustSeconds, 0).stat(stat);
+        return longs(trustSeconds, 0).stat(stat, stat.identity());
+    }
+
+    private FuseReply stat(Stat stat, Stat.Identity identity) {
+        return stat(stat, inode(identity.device(), identity.inode()));
     }
 
     /** Every file appears to be the guest user's own, and never setuid or setgid. */
-    private FuseReply stat(Stat stat) {
-        longs(inode(stat.identity().device(), stat.identity().inode()), stat.size(), stat.blocks());
+    private FuseReply stat(Stat stat, long inode) {
+        longs(inode, stat.size(), stat.blocks());
         List<Instant> times = List.of(stat.accessed(), stat.modified(), stat.changed());
         times.forEach(time -> bytes.putLong(time.getEpochSecond()));
         times.forEach(time -> bytes.putInt(time.get(ChronoField.NANO_OF_SECOND)));

@@ -16,6 +16,11 @@ final class FuseRequest {
         bytes = ByteBuffer.wrap(message).order(ByteOrder.LITTLE_ENDIAN).position(HEADER_SIZE);
     }
 
+    /** The same request, to be read from its start. */
+    FuseRequest again() {
+        return new FuseRequest(bytes.array());
+    }
+
     int opcode() {
         return bytes.getInt(4);
     }

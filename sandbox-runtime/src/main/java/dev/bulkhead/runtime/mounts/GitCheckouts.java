@@ -160,7 +160,7 @@ final class GitCheckouts {
             case Opcode.FSYNC -> Optional.of(new FuseReply());
             case Opcode.OPEN, Opcode.OPENDIR, Opcode.READ, Opcode.READLINK -> throw unreadable(lock, placeholder.route);
             case Opcode.LOOKUP ->
-                inFolder(lock, placeholder.route, request).or(() -> Optional.of(new FuseReply().noEntry(false)));
+                inFolder(lock, placeholder.route, request).or(() -> Optional.of(new FuseReply().noEntry(0)));
             default -> inFolder(lock, placeholder.route, request);
         };
     }
@@ -217,7 +217,7 @@ final class GitCheckouts {
 
     private Optional<FuseReply> lookUp(IndexLock lock, List<FileName> route) {
         return lock.removed.contains(route)
-                ? Optional.of(new FuseReply().noEntry(false))
+                ? Optional.of(new FuseReply().noEntry(0))
                 : Optional.ofNullable(lock.made.get(route)).map(placeholder -> entryOf(lock, placeholder));
     }
 
@@ -241,20 +241,9 @@ final class GitCheckouts {
     /** Where a protected file stays, git is given its stat, and so finds it unchanged in the next step of a rebase. */
     private Stat statOf(IndexLock lock, Placeholder placeholder) {
         int type = placeholder.mode & Stat.TYPE_MASK;
-        Instant time = Instant.EPOCH.plusSeconds(1);
         return nodes.findVisible(lock.share(), placeholder.route)
                 .filter(real -> real.type() == type)
-                .orElse(new Stat(
-                        new Stat.Identity(0, placeholder.id, type),
-                        placeholder.mode,
-                        1,
-                        0,
-                        0,
-                        placeholder.size,
-                        0,
-                        time,
-                        time,
-                        time));
+                .orElse(Stat.madeUp(placeholder.id, placeholder.mode, placeholder.size, Instant.EPOCH.plusSeconds(1)));
     }
 
     private void report(Share share, List<FileName> route, String action) {

@@ -4,6 +4,7 @@ import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
+import dev.bulkhead.runtime.tree.TreePath;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
@@ -38,15 +39,15 @@ final class GitFolders implements AutoCloseable {
         return MARKS.contains(name);
     }
 
-    static boolean looksLikeOne(Descriptor folder) throws Errno {
+    static boolean looksLikeOne(TreePath folder) throws Errno {
         return has(folder, "HEAD") && (has(folder, "objects") || has(folder, "commondir"));
     }
 
-    static boolean has(Descriptor folder, String name) throws Errno {
+    static boolean has(TreePath folder, String name) throws Errno {
         return folder.find(FileName.of(name)).isPresent();
     }
 
-    boolean belongsToHost(Descriptor folder, String name) throws Errno {
+    boolean belongsToHost(TreePath folder, String name) throws Errno {
         return (name.equals(DOT_GIT) || looksLikeOne(folder))
                 && !isOwn(folder.stat().identity());
     }
@@ -56,12 +57,12 @@ final class GitFolders implements AutoCloseable {
     }
 
     /** Beyond the limit, the oldest is protected like one of the host's. */
-    synchronized void claim(Descriptor made) throws Errno {
+    synchronized void claim(TreePath made) throws Errno {
         Stat.Identity identity = made.stat().identity();
         if (own.containsKey(identity)) {
             return;
         }
-        Descriptor kept = made.duplicate();
+        Descriptor kept = made.descriptor().duplicate();
         if (own.size() == MAX_OWN || !descriptors.take(1)) {
             var oldest = own.values().iterator();
             oldest.next().close();

@@ -6,6 +6,7 @@ import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
+import dev.bulkhead.runtime.tree.TreePath;
 import java.io.ByteArrayOutputStream;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
@@ -56,7 +57,7 @@ final class GitIndex {
     }
 
     /** Empty for a file that is no index of a known kind, or is too large. */
-    static Optional<GitIndex> read(Descriptor file, Descriptor gitFolder) throws Errno {
+    static Optional<GitIndex> read(Descriptor file, TreePath gitFolder) throws Errno {
         Optional<GitIndex> index = readPart(file);
         byte[] split = index.map(found -> found.extensions.remove(SPLIT)).orElse(null);
         try {
@@ -68,8 +69,18 @@ final class GitIndex {
         }
     }
 
+    /** Those of the repository whose work tree a folder is. There are none if it is not one, or cannot be read. */
+    static List<GitIndexEntry> entriesIn(Descriptor project) {
+        try (Descriptor git = project.folder(FileName.of(GitFolders.DOT_GIT));
+                Descriptor file = git.child(FileName.of(NAME))) {
+            return read(file, TreePath.of(git)).map(GitIndex::entries).orElse(List.of());
+        } catch (Errno noRepository) {
+            return List.of();
+        }
+    }
+
     /** No less than {@link #read} would read. Which shared index a split one needs is not known before that. */
-    static long sizeOf(Descriptor file, Descriptor gitFolder) throws Errno {
+    static long sizeOf(Descriptor file, TreePath gitFolder) throws Errno {
         long shared = 0;
         for (Descriptor.Entry entry : gitFolder.list(MAX_FOLDER_ENTRIES)) {
             if (entry.name().toString().startsWith(SHARED)) {
@@ -156,7 +167,7 @@ final class GitIndex {
     }
 
     /** Lays this file's changes over the shared index that it names. */
-    private boolean join(ByteBuffer split, Descriptor gitFolder) throws Errno {
+    private boolean join(ByteBuffer split, TreePath gitFolder) throws Errno {
         byte[] hash = take(split, hashSize);
         if (Arrays.equals(hash, new byte[hashSize])) {
             return true;
@@ -166,8 +177,8 @@ final class GitIndex {
             return false;
         }
         Optional<GitIndex> shared;
-        try (Descriptor file = gitFolder.child(name)) {
-            shared = readPart(file).filter(base -> base.hashSize == hashSize);
+        try (TreePath file = gitFolder.child(name)) {
+            shared = readPart(file.descriptor()).filter(base -> base.hashSize == hashSize);
         }
         if (shared.isEmpty()) {
             return false;

@@ -8,10 +8,10 @@ import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Descriptor;
-import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
 import dev.bulkhead.runtime.mounts.ProtectedPaths.Kind;
+import dev.bulkhead.runtime.tree.FileTree;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -83,18 +83,13 @@ public final class HostMounts {
                 || mount.hiddenBy(List.of(GitFolders.DOT_GIT)).isPresent()) {
             return Optional.empty();
         }
-        try (Descriptor git = project.folder(FileName.of(GitFolders.DOT_GIT));
-                Descriptor file = git.child(FileName.of(GitIndex.NAME))) {
-            return GitIndex.read(file, git).stream()
-                    .flatMap(index -> index.entries().stream())
-                    .filter(entry -> mount.hiddenBy(entry.names()).isPresent())
-                    .map(entry -> String.join("/", entry.names()))
-                    .findFirst();
-        } catch (Errno noRepository) {
-            return Optional.empty();
-        }
+        return GitIndex.entriesIn(project).stream()
+                .filter(entry -> mount.hiddenBy(entry.names()).isPresent())
+                .map(entry -> String.join("/", entry.names()))
+                .findFirst();
     }
 
+    /** That of a reviewed mount is read-only until it is {@linkplain Share#layered layered}. */
     public Share share(Mount mount, ToolPolicy tool, DiskUsage diskUsage, ServerMounts.ForTenant tenant)
             throws IOException {
         HostRoot root = tenant.root(mount);
@@ -109,10 +104,32 @@ public final class HostMounts {
         return new Share(
                 mount.at(),
                 mount.host(),
-                mount.access() == Access.READ_WRITE,
+                mount.access() == Access.READ_WRITE && !mount.reviewed(),
                 diskUsage,
                 tool.limits(),
-                Optional.of(guard));
+                Optional.of(guard),
+                Optional.empty());
+    }
+
+    /** The folder of a reviewed mount, with the rules that a writable one would have. */
+    public ReviewedProject project(Mount mount, ServerMounts.ForTenant tenant) throws IOException {
+        HostRoot root = tenant.root(mount);
+        requireUsable(mount, root);
+        Optional<String> problem = root.renew();
+        if (problem.isPresent()) {
+            throw refusal(mount, problem.get());
+        }
+        Mount writable =
+                new Mount(mount.host(), mount.at(), Access.READ_WRITE, true, mount.hide(), mount.unprotected());
+        MountGuard guard = guard(writable, root, new GitFolders(VmLimitShare.unlimited()));
+        FileTree tree = FileTree.plain(root.descriptor());
+        try {
+            guard.attach(tree);
+            return new ReviewedProject(root.real(), tree.bottom(), Optional.of(guard));
+        } catch (IOException | RuntimeException e) {
+            tree.close();
+            throw e;
+        }
     }
 
     /** Why a path that the policy alone would allow is hidden or, for {@code writing}, read-only. */
@@ -127,7 +144,7 @@ public final class HostMounts {
                 Descriptor top = root.descriptor()) {
             requireUsable(mount, root);
             MountGuard guard = guard(mount, root, none);
-            guard.attach(top);
+            guard.attach(FileTree.plain(top));
             if (guard.hides(names)) {
                 return Optional.of("it is hidden, as a secret's file and Bulkhead's state always are");
             }
@@ -187,6 +204,9 @@ public final class HostMounts {
         Path real = root.real();
         if (root.type() != Stat.FOLDER && root.type() != Stat.FILE) {
             throw refusal(mount, "is neither a folder nor a plain file. Sockets and devices cannot be mounted.");
+        }
+        if (mount.reviewed() && root.type() != Stat.FOLDER) {
+            throw refusal(mount, "is a file, and only a folder can be under review. Mount its folder.");
         }
         if (KERNEL_FOLDERS.stream().anyMatch(real::startsWith) && !real.startsWith("/dev/shm")) {
             throw refusal(mount, "belongs to the host's kernel and cannot be mounted.");

@@ -6,6 +6,7 @@ import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
+import dev.bulkhead.runtime.tree.TreePath;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -40,7 +41,7 @@ final class HostRoot implements AutoCloseable {
         Descriptor at = Descriptor.of(Path.of("/"));
         for (int depth = 0; depth < real.getNameCount(); depth++) {
             try (Descriptor folder = at) {
-                if (GitFolders.looksLikeOne(folder)) {
+                if (GitFolders.looksLikeOne(TreePath.of(folder))) {
                     gitFolders.add(depth);
                 }
                 at = folder.child(FileName.of(real.getName(depth).toString()));

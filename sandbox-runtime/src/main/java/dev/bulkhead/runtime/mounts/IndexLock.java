@@ -54,11 +54,7 @@ final class IndexLock {
 
     boolean isHeld() {
         try (OpenPath folder = gitFolder.locate()) {
-            return folder.descriptor()
-                            .stat(FileName.of(IndexViews.LOCK))
-                            .identity()
-                            .inode()
-                    == inode;
+            return folder.path().stat(FileName.of(IndexViews.LOCK)).identity().inode() == inode;
         } catch (Errno e) {
             return false;
         }

@@ -4,6 +4,7 @@ import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
+import dev.bulkhead.runtime.tree.TreePath;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -60,7 +61,7 @@ final class IndexViews {
         this.memory = memory;
     }
 
-    private static boolean isIndex(FuseNode node) {
+    static boolean isIndex(FuseNode node) {
         return node.identity.type() == Stat.FILE
                 && node.share.guard().isPresent()
                 && !node.links.isEmpty()
@@ -110,7 +111,8 @@ final class IndexViews {
         if (NameOperations.visible(folder, name).isEmpty()) {
             return new Summary(true, OptionalLong.empty(), Set.of());
         }
-        try (Descriptor file = folder.descriptor().child(name)) {
+        try (TreePath stored = folder.path().child(name)) {
+            Descriptor file = stored.descriptor();
             Stat stat = file.stat();
             FuseNode.Stamp stamp = FuseNode.Stamp.of(stat);
             Version version = stamp == null ? null : new Version(tree, stat.identity(), stamp);
@@ -209,7 +211,8 @@ final class IndexViews {
             return false;
         }
         FileName name = FileName.of(GitIndex.NAME);
-        try (Descriptor lock = folder.descriptor().child(FileName.of(LOCK))) {
+        try (TreePath locked = folder.path().child(FileName.of(LOCK))) {
+            Descriptor lock = locked.writable();
             return with(lock, folder, next -> {
                 if (next.isEmpty()) {
                     return false;
@@ -217,8 +220,8 @@ final class IndexViews {
                 if (NameOperations.visible(folder, name).isEmpty()) {
                     return unmark(lock, next.get(), Optional.empty(), tree.get());
                 }
-                try (Descriptor file = folder.descriptor().child(name)) {
-                    return with(file, folder, last -> unmark(lock, next.get(), last, tree.get()));
+                try (TreePath file = folder.path().child(name)) {
+                    return with(file.descriptor(), folder, last -> unmark(lock, next.get(), last, tree.get()));
                 }
             });
         }
@@ -257,10 +260,10 @@ final class IndexViews {
     }
 
     private <T> T with(Descriptor file, OpenPath folder, Work<T> work) throws IOException {
-        long bytes = GitIndex.HEAP_FACTOR * GitIndex.sizeOf(file, folder.descriptor());
+        long bytes = GitIndex.HEAP_FACTOR * GitIndex.sizeOf(file, folder.path());
         memory.requireBytes(bytes, PURPOSE);
         try {
-            return work.run(GitIndex.read(file, folder.descriptor()));
+            return work.run(GitIndex.read(file, folder.path()));
         } finally {
             memory.giveBack(bytes);
         }

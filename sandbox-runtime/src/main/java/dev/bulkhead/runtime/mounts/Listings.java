@@ -20,8 +20,10 @@ final class Listings {
 
     private final NodeTable nodes;
     private final OpenFiles openFiles;
+    private final GuestOnlyFiles guestOnly;
 
-    Listings(NodeTable nodes, OpenFiles openFiles) {
+    Listings(NodeTable nodes, OpenFiles openFiles, GuestOnlyFiles guestOnly) {
+        this.guestOnly = guestOnly;
         this.nodes = nodes;
         this.openFiles = openFiles;
     }
@@ -46,12 +48,12 @@ final class Listings {
         return reply;
     }
 
-    private static List<Descriptor.Entry> list(OpenPath folder, int limit) throws Errno {
-        List<Descriptor.Entry> shown = new ArrayList<>();
-        for (Descriptor.Entry entry : folder.descriptor().list(limit)) {
+    private List<Descriptor.Entry> list(OpenPath folder, int limit) throws Errno {
+        List<Descriptor.Entry> shown = new ArrayList<>(guestOnly.in(folder));
+        for (Descriptor.Entry entry : folder.path().list(limit)) {
             int type = entry.type() != 0
                     ? entry.type()
-                    : folder.descriptor().find(entry.name()).map(Stat::type).orElse(0);
+                    : folder.path().find(entry.name()).map(Stat::type).orElse(0);
             if (folder.shows(type) && !folder.hides(entry.name())) {
                 shown.add(new Descriptor.Entry(entry.name(), entry.inode(), type));
             }
@@ -73,9 +75,9 @@ final class Listings {
             Optional<Stat> stat = entry == null ? Optional.empty() : findQuietly(folder, entry);
             // A git index is left to a lookup, since its size takes some work to find.
             if (entry != null && stat.isPresent() && !entry.name().toString().equals(GitIndex.NAME)) {
-                reply.entry(nodes.lookedUp(handle.node, entry.name(), stat.get()).id, stat.get());
+                reply.entry(nodes.lookedUp(handle.node, entry.name(), stat.get()), stat.get());
             } else {
-                reply.noEntry(false);
+                reply.noEntry(0);
             }
         }
         long inode = entry == null ? handle.identity.inode() : entry.inode();

@@ -8,6 +8,8 @@ import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
 import dev.bulkhead.runtime.mounts.ProtectedPaths.Kind;
+import dev.bulkhead.runtime.tree.FileTree;
+import dev.bulkhead.runtime.tree.TreePath;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,7 +27,7 @@ public final class MountGuard {
         ProtectedPaths find(Descriptor top) throws IOException;
     }
 
-    private record Attached(Descriptor top, ProtectedPaths paths) {}
+    private record Attached(TreePath top, ProtectedPaths paths) {}
 
     private final Mount mount;
     private final HostRoot root;
@@ -50,9 +52,9 @@ public final class MountGuard {
         return root;
     }
 
-    /** Makes this judge the very tree that its VM is served. The caller keeps {@code top} open. */
-    void attach(Descriptor top) throws IOException {
-        attached = new Attached(top, finder.find(top));
+    /** Makes this judge the very tree that its VM is served. The caller keeps it open. */
+    void attach(FileTree tree) throws IOException {
+        attached = new Attached(tree.root(), finder.find(tree.bottom()));
     }
 
     ProtectedPaths paths() {
@@ -98,7 +100,7 @@ public final class MountGuard {
         if (length < hostNames.size()) {
             return name.equals(GitFolders.DOT_GIT) || root.liesInGitFolderAt(length);
         }
-        try (Descriptor folder =
+        try (TreePath folder =
                 Objects.requireNonNull(attached).top().below(route.subList(0, length - hostNames.size()))) {
             return folder.stat().isFolder() && gitFolders.belongsToHost(folder, name);
         } catch (Errno e) {
@@ -130,7 +132,7 @@ public final class MountGuard {
 
     /** With its .git spoiled, git would take a work tree that looks like a git folder for one, and obey it. */
     private void requireNoSecondRepository(OpenPath folder, FileName name) throws IOException {
-        Descriptor here = folder.descriptor();
+        TreePath here = folder.path();
         Optional<Stat> dotGit = here.find(FileName.of(GitFolders.DOT_GIT));
         boolean completes = folded(name).equals("head")
                 ? GitFolders.has(here, "objects") || GitFolders.has(here, "commondir")
@@ -142,18 +144,26 @@ public final class MountGuard {
 
     /** Notes the git folders that the sandbox makes, so that it can go on to fill them. */
     void created(OpenPath folder, FileName name) throws Errno {
-        Descriptor here = folder.descriptor();
+        TreePath here = folder.path();
         if (folded(name).equals(GitFolders.DOT_GIT)) {
-            try (Descriptor dotGit = here.child(name)) {
+            try (TreePath dotGit = here.child(name)) {
                 gitFolders.claim(dotGit);
             }
-        } else if (isDecisive(here, name) && GitFolders.looksLikeOne(here) && !endsWithDotGit(folder.route())) {
+        } else {
+            gainedName(folder, name);
+        }
+    }
+
+    /** git gives a work tree's folder its HEAD by a rename. */
+    void gainedName(OpenPath folder, FileName name) throws Errno {
+        TreePath here = folder.path();
+        if (isDecisive(here, name) && GitFolders.looksLikeOne(here) && !endsWithDotGit(folder.route())) {
             gitFolders.claim(here);
         }
     }
 
     /** Whether the folder would not look like a git folder without this new entry. */
-    private static boolean isDecisive(Descriptor folder, FileName made) throws Errno {
+    private static boolean isDecisive(TreePath folder, FileName made) throws Errno {
         return switch (made.toString()) {
             case "HEAD" -> true;
             case "objects" -> !GitFolders.has(folder, "commondir");
@@ -164,7 +174,7 @@ public final class MountGuard {
 
     void checkRemove(OpenPath folder, FileName name) throws IOException {
         List<FileName> route = folder.routeTo(name);
-        Stat stat = folder.descriptor().stat(name);
+        Stat stat = folder.path().stat(name);
         requireVisibleAndWritable(route);
         refuseIf(paths().leadingTo(onHost(names(route))), route);
         if (!stat.isFolder()) {
@@ -184,11 +194,11 @@ public final class MountGuard {
         requireLoose(from.routeTo(name));
         // git replaces HEAD by a rename, so an existing mark may be the target.
         checkCreate(to, newName, Stat.LINK);
-        Optional<Stat> replaced = to.descriptor().find(newName);
+        Optional<Stat> replaced = to.path().find(newName);
         if (replaced.isPresent()) {
             requireOwnIfDotGit(target, replaced.get());
         }
-        if (from.descriptor().stat(name).isFolder()) {
+        if (from.path().stat(name).isFolder()) {
             try (OpenPath moving = from.child(name)) {
                 checkContents(moving, target, MAX_MOVED_ENTRIES);
             }
@@ -201,7 +211,7 @@ public final class MountGuard {
             throw new Errno(Errno.EXDEV);
         }
         int left = budget;
-        for (Descriptor.Entry entry : folder.descriptor().list(MAX_MOVED_ENTRIES)) {
+        for (Descriptor.Entry entry : folder.path().list(MAX_MOVED_ENTRIES)) {
             if (--left < 0) {
                 throw new Errno(Errno.EXDEV);
             }
@@ -213,7 +223,7 @@ public final class MountGuard {
             }
             refuseIf(whyReadOnly(before), before);
             refuseIf(whyReadOnly(after), after);
-            Stat stat = folder.descriptor().stat(entry.name());
+            Stat stat = folder.path().stat(entry.name());
             requireOwnIfDotGit(before, stat);
             if (stat.isFolder()) {
                 try (OpenPath inside = folder.child(entry.name())) {
@@ -226,7 +236,7 @@ public final class MountGuard {
         return left;
     }
 
-    private void requireVisibleAndWritable(List<FileName> route) throws IOException {
+    void requireVisibleAndWritable(List<FileName> route) throws IOException {
         if (hides(names(route))) {
             throw new FileRefusal(
                     Errno.EACCES, describe(route) + " is a name that the policy hides, so it cannot be used.");
@@ -235,7 +245,7 @@ public final class MountGuard {
     }
 
     /** Refuses a name that protected files are reached through. */
-    private void requireLoose(List<FileName> route) throws FileRefusal {
+    void requireLoose(List<FileName> route) throws FileRefusal {
         List<String> path = onHost(names(route));
         refuseIf(paths().leadingTo(path), route);
         if (guardsSettings && ClientSettings.isHome(path, hostNames.size())) {

@@ -6,6 +6,8 @@ import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Programs;
 import dev.bulkhead.runtime.host.Stat;
+import dev.bulkhead.runtime.tree.TreePath;
+import dev.bulkhead.runtime.tree.Whiteouts;
 import java.io.IOException;
 import java.util.Optional;
 
@@ -18,7 +20,7 @@ final class NameOperations {
     private static final int RENAME_NOREPLACE = 1;
 
     private interface Maker {
-        void make(Descriptor folder) throws IOException;
+        void make(Descriptor folder, FileName name) throws IOException;
     }
 
     private final NodeTable nodes;
@@ -52,13 +54,13 @@ final class NameOperations {
             }
             if (stat.isPresent()) {
                 FuseNode node = nodes.lookedUp(parent, name, stat.get());
-                return new FuseReply().entry(node.id, views.shown(node, stat.get()));
+                return new FuseReply().entry(node, views.shown(node, stat.get()));
             }
             // git may be shown a placeholder at a withheld name, so the guest must ask again each time.
             if (parent.share.guard().isPresent()
                     && parent.share.withholds(MountGuard.names(folder.routeTo(name)), true)) {
                 nodes.unlink(parent, name);
-                return new FuseReply().noEntry(false);
+                return new FuseReply().noEntry(0);
             }
             return new FuseReply().noEntry(nodes.missed(parent, name));
         }
@@ -67,27 +69,36 @@ final class NameOperations {
     static Optional<Stat> visible(OpenPath folder, FileName name) throws Errno {
         return folder.hides(name)
                 ? Optional.empty()
-                : folder.descriptor().find(name).filter(stat -> folder.shows(stat.type()));
+                : folder.path().find(name).filter(stat -> folder.shows(stat.type()));
+    }
+
+    static void requireVisible(OpenPath folder, FileName name) throws Errno {
+        if (visible(folder, name).isEmpty()) {
+            throw new Errno(Errno.ENOENT);
+        }
     }
 
     FuseReply makeFolder(FuseNode parent, FuseRequest request) throws IOException {
         int mode = request.nextInt() & MODE_MASK;
         request.skip(4);
         FileName name = request.nextName();
-        return make(parent, name, Stat.FOLDER | mode, folder -> folder.makeFolder(name, mode));
+        return make(parent, name, Stat.FOLDER | mode, (folder, made) -> folder.makeFolder(made, mode));
     }
 
     FuseReply makeNode(FuseNode parent, FuseRequest request) throws IOException {
         int mode = request.nextInt() & (Stat.TYPE_MASK | MODE_MASK);
         request.skip(12);
         FileName name = request.nextName();
-        return make(parent, name, mode, folder -> folder.makeNode(name, mode));
+        return make(parent, name, mode, (folder, made) -> folder.makeNode(made, mode));
     }
 
     FuseReply makeLink(FuseNode parent, FuseRequest request) throws IOException {
         FileName name = request.nextName();
         byte[] target = request.nextString();
-        return make(parent, name, Stat.LINK | 0777, folder -> folder.makeLink(name, target));
+        if (Whiteouts.isReserved(target)) {
+            throw new Errno(Errno.EINVAL);
+        }
+        return make(parent, name, Stat.LINK | 0777, (folder, made) -> folder.makeLink(made, target));
     }
 
     FuseReply create(FuseNode parent, FuseRequest request) throws IOException {
@@ -104,12 +115,13 @@ final class NameOperations {
                     throw new Errno(Errno.ESTALE);
                 }
                 checkouts.beforeCreate(folder, name);
-                Descriptor file = drafts.create(folder, name, mode);
+                Descriptor file =
+                        folder.path().add(name, (place, made) -> drafts.create(parent.share, place, made, mode));
                 try {
                     Stat stat = adopt(folder, name, file, Stat.FILE | mode);
                     FuseNode node = nodes.lookedUp(parent, name, stat);
                     checkouts.created(request.process(), parent, folder, name, stat);
-                    return openFiles.opened(new FuseReply().entry(node.id, stat), node, file, true, flags);
+                    return openFiles.opened(new FuseReply().entry(node, stat), node, file, stat, true, flags);
                 } catch (IOException e) {
                     file.close();
                     throw e;
@@ -122,21 +134,30 @@ final class NameOperations {
         synchronized (parent.share.diskUsage()) {
             try (OpenPath folder = parent.locate()) {
                 requireAddable(folder, name, mode & Stat.TYPE_MASK);
-                maker.make(folder.descriptor());
-                try (Descriptor made = folder.descriptor().child(name)) {
-                    Stat stat = adopt(folder, name, made, mode);
-                    return new FuseReply().entry(nodes.lookedUp(parent, name, stat).id, stat);
+                try (Descriptor made = add(folder, name, maker)) {
+                    Stat own = adopt(folder, name, made, mode);
+                    // A new folder may lie over others.
+                    Stat stat = own.isFolder() && parent.share.layers().isPresent()
+                            ? folder.path().stat(name)
+                            : own;
+                    return new FuseReply().entry(nodes.lookedUp(parent, name, stat), stat);
                 }
             }
         }
+    }
+
+    private static Descriptor add(OpenPath folder, FileName name, Maker maker) throws IOException {
+        return folder.path().add(name, (place, made) -> {
+            maker.make(place, made);
+            return place.child(made);
+        });
     }
 
     private static void requireAddable(OpenPath folder, FileName name, int type) throws IOException {
         folder.share().requireWritable();
         if (!folder.shows(type)) {
             throw new FileRefusal(
-                    Errno.EPERM,
-                    folder.share().at() + " takes only files, folders and links. Put sockets and FIFOs in $TMPDIR.");
+                    Errno.EPERM, folder.share().at() + " takes only files, folders, links, sockets and FIFOs.");
         }
         if (folder.route().size() >= FuseNode.MAX_DEPTH) {
             throw new Errno(Errno.ENAMETOOLONG);
@@ -181,11 +202,14 @@ final class NameOperations {
                 // A second name is a way to write, so the first must be writable too.
                 OpenFiles.requireChangeable(file);
                 requireAddable(folder, name, source.identity.type());
-                folder.descriptor().addName(name, file.descriptor());
+                Descriptor content = file.path().writable();
+                add(folder, name, (place, made) -> place.addName(made, content)).close();
                 parent.share.diskUsage().add(0, 1);
-                nodes.willGainName(source);
                 Stat stat = file.stat();
-                return new FuseReply().entry(nodes.lookedUp(parent, name, stat).id, stat);
+                if (source.is(stat)) {
+                    nodes.willGainName(source);
+                }
+                return new FuseReply().entry(nodes.lookedUp(parent, name, stat), stat);
             }
         }
     }
@@ -195,12 +219,11 @@ final class NameOperations {
         drafts.reveal(name);
         synchronized (parent.share.diskUsage()) {
             try (OpenPath folder = parent.locate()) {
-                Stat stat = visible(folder, name).orElseThrow(() -> new Errno(Errno.ENOENT));
+                requireVisible(folder, name);
                 if (parent.share.guard().isPresent()) {
                     checkRemove(parent.share.guard().get(), folder, name, isFolder);
                 }
-                folder.descriptor().remove(name, isFolder);
-                parent.share.diskUsage().removed(stat);
+                folder.path().remove(name, isFolder).ifPresent(parent.share.diskUsage()::removed);
                 nodes.unlink(parent, name);
                 drafts.finish(name);
                 return new FuseReply();
@@ -214,13 +237,13 @@ final class NameOperations {
         try {
             guard.checkRemove(folder, name);
         } catch (FileRefusal refusal) {
-            try (Descriptor target = folder.descriptor().child(name)) {
+            try (TreePath target = folder.path().child(name)) {
                 throw isFolder && target.stat().isFolder() && !isEmpty(target) ? new Errno(Errno.ENOTEMPTY) : refusal;
             }
         }
     }
 
-    private static boolean isEmpty(Descriptor folder) {
+    private static boolean isEmpty(TreePath folder) {
         try {
             return folder.list(0).isEmpty();
         } catch (Errno e) {
@@ -242,8 +265,8 @@ final class NameOperations {
         synchronized (parent.share.diskUsage()) {
             try (OpenPath from = parent.locate();
                     OpenPath to = newParent.locate()) {
-                Stat moving = visible(from, name).orElseThrow(() -> new Errno(Errno.ENOENT));
-                Optional<Stat> replaced = to.descriptor().find(newName);
+                requireVisible(from, name);
+                Optional<Stat> replaced = to.path().find(newName);
                 if (parent.share.guard().isPresent()) {
                     parent.share.guard().get().checkMove(from, name, to, newName);
                 }
@@ -254,15 +277,12 @@ final class NameOperations {
                         && name.toString().equals(IndexViews.LOCK)
                         && newName.toString().equals(GitIndex.NAME)
                         && views.unmark(from);
-                if (replaced.isPresent() && replaced.get().identity().equals(moving.identity())) {
-                    // Two names of one file stay as they are. One name in two spellings is respelled.
-                    from.descriptor().rename(name, to.descriptor(), newName, flags == 0);
-                } else {
-                    if (replaced.isPresent() && name.toString().startsWith(GuestFiles.DRAFT_PREFIX)) {
-                        inherit(from, name, to, newName);
-                    }
-                    from.descriptor().rename(name, to.descriptor(), newName, flags == 0);
-                    replaced.ifPresent(parent.share.diskUsage()::removed);
+                if (replaced.isPresent() && name.toString().startsWith(GuestFiles.DRAFT_PREFIX)) {
+                    inherit(from, name, to, newName);
+                }
+                from.path().rename(name, to.path(), newName, flags == 0).ifPresent(parent.share.diskUsage()::removed);
+                if (replaced.isEmpty() && parent.share.guard().isPresent()) {
+                    parent.share.guard().get().gainedName(to, newName);
                 }
                 nodes.moved(parent, name, newParent, newName);
                 if (rewritten) {
@@ -280,8 +300,13 @@ final class NameOperations {
      * guest cannot see. Where that is not allowed, EBUSY makes the agent write in place.
      */
     private static void inherit(OpenPath from, FileName draftName, OpenPath to, FileName oldName) throws Errno {
-        try (Descriptor draft = from.descriptor().child(draftName);
-                Descriptor old = to.descriptor().child(oldName)) {
+        try (TreePath written = from.path().child(draftName);
+                TreePath replaced = to.path().child(oldName)) {
+            if (written.isLower() || replaced.isLower()) {
+                return;
+            }
+            Descriptor draft = written.descriptor();
+            Descriptor old = replaced.descriptor();
             Stat had = old.stat();
             Stat has = draft.stat();
             if (!had.isFile() || !has.isFile() || has.links() > 1) {

@@ -1,27 +1,34 @@
 package dev.bulkhead.runtime.mounts;
 
 import dev.bulkhead.runtime.fault.Fault;
-import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
+import dev.bulkhead.runtime.tree.FileTree;
+import dev.bulkhead.runtime.tree.TreePath;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
+import java.util.function.LongSupplier;
 
 /** One VM's table of nodes. Numbers are never used twice, so a dropped node can only be stale. */
 final class NodeTable implements AutoCloseable {
     /** The folder that holds the shares' roots. It exists only here. */
     static final long TOP = 1;
 
-    /** How long the guest trusts a name or an attribute when no call has come to refresh it. */
+    /** How long the guest trusts a name or an attribute that the host must poll. */
     static final int TRUST_SECONDS = 30;
+
+    /** The same where the host hears of changes. It bounds how long one that raises no notice goes unseen. */
+    static final int WATCHED_TRUST_SECONDS = 600;
 
     private static final int MAX_NODES = 200_000;
     private static final int MAX_ABSENT = 8192;
@@ -35,23 +42,27 @@ final class NodeTable implements AutoCloseable {
     private final List<FuseNode> roots = new ArrayList<>();
     private long lastId = TOP;
     private int names;
-    private int absent;
+    private final Set<FuseNode.Link> absent = new LinkedHashSet<>();
+    LongSupplier clock = System::nanoTime;
+    final NodeWatches watches;
+    final CacheNotices notices = new CacheNotices();
     private final VmLimitShare memory;
 
     /** How many nodes have been taken from {@link #memory}. */
     private int paidFor;
 
-    NodeTable(VmLimitShare memory) {
+    NodeTable(VmLimitShare memory, NodeWatches watches) {
+        this.watches = watches;
         this.memory = memory;
     }
 
-    static long now() {
-        return TimeUnit.NANOSECONDS.toSeconds(System.nanoTime());
+    long now() {
+        return TimeUnit.NANOSECONDS.toSeconds(clock.getAsLong());
     }
 
     /** The guest starts its own count when the reply arrives, so ours runs a little longer. */
-    private static long trustEnd() {
-        return now() + TRUST_SECONDS + 5;
+    private void trust(FuseNode node, long seconds) {
+        node.trustedUntil = Math.max(node.trustedUntil, now() + seconds + 5);
     }
 
     long lastId() {
@@ -68,11 +79,15 @@ final class NodeTable implements AutoCloseable {
 
     FuseNode addRoot(Share share, long id) {
         try {
-            Descriptor descriptor = share.openRoot();
-            FuseNode root = new FuseNode(id, share, descriptor.stat().identity());
-            root.root = descriptor;
+            FileTree tree = share.openRoot();
+            Stat stat = tree.root().stat();
+            FuseNode root = new FuseNode(id, share, stat.identity());
+            root.root = tree;
             roots.add(root);
             adopt(root);
+            if (stat.isFolder()) {
+                watches.watch(root, tree.root());
+            }
             return root;
         } catch (IOException e) {
             throw new Fault(
@@ -87,12 +102,30 @@ final class NodeTable implements AutoCloseable {
         byId.put(node.id, node);
     }
 
-    /** Takes in a node of a resumed VM, which still trusts what it knew when it was paused. */
-    void adopt(FuseNode parent, FileName name, FuseNode node) {
+    /** Takes in a node of a resumed VM, which goes on trusting it for so many seconds. */
+    void adopt(FuseNode parent, FileName name, FuseNode node, long seconds) {
         adopt(node);
         link(parent, name, node);
-        told(node, null);
-        parent.trustUntil(trustEnd());
+        trust(node, Math.max(seconds, TRUST_SECONDS));
+        if (node.identity.type() == Stat.FOLDER) {
+            watch(node);
+        }
+    }
+
+    private void watch(FuseNode folder) {
+        try (OpenPath place = folder.locate()) {
+            watches.watch(folder, place.path());
+        } catch (Errno e) {
+            // It is polled.
+        }
+    }
+
+    boolean has(FuseNode node) {
+        return byId.containsKey(node.id);
+    }
+
+    Collection<FuseNode> all() {
+        return byId.values();
     }
 
     List<FuseNode> roots() {
@@ -112,7 +145,7 @@ final class NodeTable implements AutoCloseable {
             return Optional.empty();
         }
         try (OpenPath root = rootOf(share).locate();
-                Descriptor found = root.descriptor().below(route)) {
+                TreePath found = root.path().below(route)) {
             return Optional.of(found.stat());
         } catch (Errno e) {
             return Optional.empty();
@@ -130,7 +163,7 @@ final class NodeTable implements AutoCloseable {
     /** The node for an entry that the guest is about to be told of. */
     FuseNode lookedUp(FuseNode parent, FileName name, Stat stat) throws Errno {
         FuseNode node = parent.children.get(name);
-        if (node == null || !node.identity.equals(stat.identity())) {
+        if (node == null || !node.is(stat)) {
             makeRoom();
             node = stat.isFolder() || stat.links() < 2 ? null : hardLinked.get(stat.identity());
             if (node == null || !node.share.equals(parent.share) || node.links.size() >= MAX_LINKS) {
@@ -138,13 +171,15 @@ final class NodeTable implements AutoCloseable {
                 byId.put(node.id, node);
             }
             link(parent, name, node);
+            if (stat.isFolder()) {
+                watch(node);
+            }
         }
         if (!stat.isFolder() && stat.links() > 1) {
             hardLinked.put(stat.identity(), node);
         }
         node.lookups++;
         told(node, stat);
-        parent.trustUntil(trustEnd());
         return node;
     }
 
@@ -153,24 +188,48 @@ final class NodeTable implements AutoCloseable {
         hardLinked.put(node.identity, node);
     }
 
-    void told(FuseNode node, @Nullable Stat stat) {
-        node.told = stat == null ? null : FuseNode.Stamp.of(stat);
-        node.trustUntil(trustEnd());
-    }
-
-    /** Returns whether the guest may remember that the name is missing. */
-    boolean missed(FuseNode parent, FileName name) {
-        unlink(parent, name);
-        if (absent >= MAX_ABSENT) {
-            return false;
+    void told(FuseNode node, Stat stat) {
+        node.told = FuseNode.Stamp.of(stat);
+        node.changedByGuest = false;
+        if (node.handles.isEmpty() || node.inode == 0) {
+            node.inode =
+                    FuseReply.inode(stat.identity().device(), stat.identity().inode());
         }
-        absent += parent.absent.put(name, trustEnd()) == null ? 1 : 0;
-        parent.trustUntil(trustEnd());
-        return true;
+        trust(node, node.trustSeconds(stat));
+        if (!node.isWatched(stat)) {
+            watches.poll(node);
+        }
     }
 
-    void forgetAbsence(FuseNode parent, FileName name) {
-        absent -= parent.absent.remove(name) == null ? 0 : 1;
+    /** Returns for how many seconds the guest may remember that the name is missing. */
+    int missed(FuseNode parent, FileName name) {
+        unlink(parent, name);
+        parent.absent.add(name);
+        absent.add(new FuseNode.Link(parent, name));
+        if (absent.size() > MAX_ABSENT) {
+            FuseNode.Link oldest = absent.iterator().next();
+            forgetAbsence(oldest.parent(), oldest.name());
+            evicted(oldest);
+        }
+        if (parent.watched) {
+            return WATCHED_TRUST_SECONDS;
+        }
+        trust(parent, TRUST_SECONDS);
+        watches.poll(parent);
+        return TRUST_SECONDS;
+    }
+
+    /** Returns whether the guest remembered it. */
+    boolean forgetAbsence(FuseNode parent, FileName name) {
+        return parent.absent.remove(name) && absent.remove(new FuseNode.Link(parent, name));
+    }
+
+    /** Nothing would tell the guest of a change to a name that is no longer here, so it must forget the name too. */
+    private void evicted(FuseNode.Link name) {
+        if (!notices.isFull()) {
+            notices.staleName(name.parent(), name.name());
+            watches.remind();
+        }
     }
 
     void moved(FuseNode parent, FileName name, FuseNode newParent, FileName newName) {
@@ -179,7 +238,9 @@ final class NodeTable implements AutoCloseable {
         unlink(newParent, newName);
         if (node != null) {
             link(newParent, newName, node);
-            node.trustUntil(trustEnd());
+            if (!newParent.watched) {
+                watches.poll(node);
+            }
         }
     }
 
@@ -222,7 +283,10 @@ final class NodeTable implements AutoCloseable {
         if (idle.isEmpty()) {
             throw new Errno(Errno.ENFILE);
         }
-        idle.forEach(this::drop);
+        for (FuseNode node : idle) {
+            node.links.forEach(this::evicted);
+            drop(node);
+        }
     }
 
     /** Makes sure that the tenant can have this many nodes in this VM. */
@@ -246,8 +310,8 @@ final class NodeTable implements AutoCloseable {
         hardLinked.remove(node.identity, node);
         List.copyOf(node.links).forEach(link -> unlink(link.parent(), link.name()));
         List.copyOf(node.children.keySet()).forEach(name -> unlink(node, name));
-        absent -= node.absent.size();
-        node.absent.clear();
+        List.copyOf(node.absent).forEach(name -> forgetAbsence(node, name));
+        watches.forget(node);
     }
 
     @Override
@@ -257,6 +321,7 @@ final class NodeTable implements AutoCloseable {
                 root.root.close();
             }
         }
+        watches.close();
         roots.clear();
         byId.clear();
     }

@@ -3,6 +3,7 @@ package dev.bulkhead.runtime.mounts;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.Stat;
+import dev.bulkhead.runtime.tree.TreePath;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
@@ -25,6 +26,7 @@ final class OpenFiles implements AutoCloseable {
 
     private final Map<Long, FileHandle> handles = new HashMap<>();
     private final IndexViews views;
+    private final NodeWatches watches;
     private final VmLimitShare descriptors;
     private final VmLimitShare memory;
     private long lastId;
@@ -32,8 +34,9 @@ final class OpenFiles implements AutoCloseable {
     /** How many handles have been taken from {@link #descriptors}. */
     private int paidFor;
 
-    OpenFiles(IndexViews views, VmLimitShare descriptors, VmLimitShare memory) {
+    OpenFiles(IndexViews views, NodeWatches watches, VmLimitShare descriptors, VmLimitShare memory) {
         this.views = views;
+        this.watches = watches;
         this.descriptors = descriptors;
         this.memory = memory;
     }
@@ -139,12 +142,13 @@ final class OpenFiles implements AutoCloseable {
             if (writable) {
                 requireChangeable(place);
             }
-            Descriptor file = openContent(place, writable, (flags & O_ACCMODE) != Descriptor.WRITE);
+            Descriptor content = writable ? place.path().writable(!truncate) : place.descriptor();
+            Descriptor file = openContent(content, writable, (flags & O_ACCMODE) != Descriptor.WRITE);
             try {
                 if (truncate) {
                     resize(node.share, file, 0);
                 }
-                return opened(new FuseReply(), node, file, writable, flags);
+                return opened(new FuseReply(), node, file, place.stat(), writable, flags);
             } catch (IOException e) {
                 file.close();
                 throw e;
@@ -155,33 +159,35 @@ final class OpenFiles implements AutoCloseable {
     /** An open file with no name left can be opened again through /proc, with no more access than it has. */
     private static OpenPath locate(FuseNode node, boolean writable) throws Errno {
         for (FileHandle handle : node.handles) {
-            if (node.root == null
-                    && (handle.writable || !writable)
-                    && handle.descriptor.stat().links() == 0) {
-                return new OpenPath(node.share, List.of(), handle.descriptor.duplicate());
+            if (node.root == null && (handle.writable || !writable) && handle.isNameless()) {
+                return new OpenPath(node.share, TreePath.of(handle.descriptor));
             }
         }
         return node.locate();
     }
 
-    static Descriptor openContent(OpenPath place, boolean write, boolean read) throws Errno {
+    static Descriptor openContent(Descriptor place, boolean write, boolean read) throws Errno {
         int mode = place.stat().mode();
         // The host's kernel would leave these bits on a file that root writes to.
         if (write && (mode & 06000) != 0) {
-            place.descriptor().setMode(mode & NameOperations.MODE_MASK);
+            place.setMode(mode & NameOperations.MODE_MASK);
         }
-        return place.descriptor().open(!write ? Descriptor.READ : read ? Descriptor.READ_WRITE : Descriptor.WRITE);
+        return place.open(!write ? Descriptor.READ : read ? Descriptor.READ_WRITE : Descriptor.WRITE);
     }
 
     /** Takes over an open file, and adds its handle to the reply. */
-    FuseReply opened(FuseReply reply, FuseNode node, Descriptor file, boolean writable, int flags) throws IOException {
-        Stat stat = file.stat();
+    FuseReply opened(FuseReply reply, FuseNode node, Descriptor file, Stat stat, boolean writable, int flags)
+            throws IOException {
         FileHandle handle = new FileHandle(node, file, stat.identity(), writable);
         addView(handle);
         // A view also depends on the files that it names.
         FuseNode.Stamp stamp = handle.view == null ? FuseNode.Stamp.of(stat) : null;
         boolean unchanged = stamp != null && stamp.equals(node.cached);
         node.cached = stamp;
+        if (stamp != null && node.told != null && !stamp.equals(node.told) && !node.changedByGuest) {
+            // Writes through a mapping, or by a name outside the share, raise no notice.
+            node.links.forEach(link -> watches.suspect(link.parent(), link.name()));
+        }
         adopt(++lastId, handle);
         // What is only written need not pass through the guest's cache, which the next open would drop.
         int direct = (flags & O_ACCMODE) == Descriptor.WRITE ? DIRECT_IO : 0;
@@ -197,6 +203,7 @@ final class OpenFiles implements AutoCloseable {
             throw new Errno(Errno.EINVAL);
         }
         FuseReply reply = new FuseReply(size);
+        handle.followCopy();
         if (handle.view == null) {
             handle.descriptor.read(reply.body(), offset);
         } else if (offset < handle.view.length) {

@@ -4,23 +4,31 @@ import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
-import java.util.ArrayList;
+import dev.bulkhead.runtime.tree.TreePath;
 import java.util.List;
 
-/** A file on the host, held for the length of one request, with its names below its share's root. */
-record OpenPath(Share share, List<FileName> route, Descriptor descriptor) implements AutoCloseable {
+/** A file on the host, held for the length of one request. */
+record OpenPath(Share share, TreePath path) implements AutoCloseable {
     Stat stat() throws Errno {
-        return descriptor.stat();
+        return path.stat();
+    }
+
+    /** For reading. */
+    Descriptor descriptor() {
+        return path.descriptor();
+    }
+
+    /** Its names below its share's root. */
+    List<FileName> route() {
+        return path.route();
     }
 
     List<FileName> routeTo(FileName child) {
-        List<FileName> longer = new ArrayList<>(route);
-        longer.add(child);
-        return longer;
+        return path.routeTo(child);
     }
 
     OpenPath child(FileName name) throws Errno {
-        return new OpenPath(share, routeTo(name), descriptor.child(name));
+        return new OpenPath(share, path.child(name));
     }
 
     boolean hides(FileName child) {
@@ -38,6 +46,6 @@ record OpenPath(Share share, List<FileName> route, Descriptor descriptor) implem
 
     @Override
     public void close() {
-        descriptor.close();
+        path.close();
     }
 }

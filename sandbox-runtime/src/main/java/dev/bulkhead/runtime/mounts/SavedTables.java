@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -26,6 +27,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A paused VM's node and handle tables. They are loaded under the policy of that day: what it hides is
@@ -38,19 +40,21 @@ final class SavedTables {
     private final NodeTable nodes;
     private final OpenFiles openFiles;
     private final GitCheckouts checkouts;
+    private final GuestOnlyFiles guestOnly;
     private final Path folder;
     private final Map<Long, FuseNode> loaded = new HashMap<>();
     private final Set<Long> named = new HashSet<>();
     private final Deque<Map.Entry<FuseNode, Integer>> unlocked = new ArrayDeque<>();
 
-    SavedTables(NodeTable nodes, OpenFiles openFiles, GitCheckouts checkouts, Path folder) {
+    SavedTables(NodeTable nodes, OpenFiles openFiles, GitCheckouts checkouts, GuestOnlyFiles guestOnly, Path folder) {
+        this.guestOnly = guestOnly;
         this.checkouts = checkouts;
         this.nodes = nodes;
         this.openFiles = openFiles;
         this.folder = folder;
     }
 
-    void save() throws IOException {
+    void save(Instant upToDate) throws IOException {
         Map<String, Long> roots = new LinkedHashMap<>();
         List<StoredName> names = new ArrayList<>();
         for (FuseNode root : nodes.roots()) {
@@ -61,6 +65,8 @@ final class SavedTables {
         for (Map.Entry<Long, FileHandle> entry : openFiles.all().entrySet()) {
             handles.add(saveHandle(entry.getKey(), entry.getValue()));
         }
+        List<byte[]> notices = nodes.notices.take();
+        nodes.notices.putBack(notices);
         StoredTables tables = new StoredTables(
                 nodes.lastId(),
                 openFiles.lastId(),
@@ -68,7 +74,10 @@ final class SavedTables {
                 names,
                 handles,
                 OptionalLong.of(checkouts.lastId()),
-                checkouts.save());
+                checkouts.save(),
+                Optional.of(upToDate),
+                notices,
+                guestOnly.save());
         StoredJson.write(folder.resolve(FILE), FORMAT, tables);
     }
 
@@ -79,8 +88,9 @@ final class SavedTables {
                 .toList();
         OptionalInt mode = OptionalInt.empty();
         Optional<byte[]> path = Optional.empty();
+        handle.followCopy();
         Stat stat = handle.descriptor.stat();
-        if (stat.isFile() && stat.links() == 0) {
+        if (stat.isFile() && handle.isNameless()) {
             mode = OptionalInt.of(stat.mode() & NameOperations.MODE_MASK);
             saveOrphan(handle, stat);
         } else if (stat.isFile() && !named.contains(handle.node.id) && handle.node.root == null) {
@@ -88,16 +98,26 @@ final class SavedTables {
         }
         OptionalLong inode = path.isPresent() ? OptionalLong.of(handle.identity.inode()) : OptionalLong.empty();
         return new StoredHandle(
-                id, handle.node.id, key(handle.node.share), handle.writable, listing, mode, path, inode);
+                id,
+                handle.node.id,
+                key(handle.node.share),
+                handle.writable,
+                listing,
+                mode,
+                path,
+                inode,
+                OptionalLong.of(handle.node.inode));
     }
 
     /** The host, or another VM, has moved an open file to a name that this guest does not know. */
     private Optional<byte[]> movedTo(FileHandle handle) {
         try (OpenPath root = nodes.rootOf(handle.node.share).locate()) {
             List<FileName> path = FileName.split(handle.descriptor.realPath());
-            List<FileName> top = FileName.split(root.descriptor().realPath());
-            if (path.size() > top.size() && path.subList(0, top.size()).equals(top)) {
-                return Optional.of(FileName.join(path.subList(top.size(), path.size())));
+            for (Descriptor layer : root.path().parts()) {
+                List<FileName> top = FileName.split(layer.realPath());
+                if (path.size() > top.size() && path.subList(0, top.size()).equals(top)) {
+                    return Optional.of(FileName.join(path.subList(top.size(), path.size())));
+                }
             }
         } catch (Errno e) {
             // The path is too long to be had. The program gets an error when it next uses the file.
@@ -124,15 +144,22 @@ final class SavedTables {
 
     /** Parents come before their children. */
     private void saveNames(FuseNode parent, List<StoredName> names, int depth) {
-        parent.absent.keySet().forEach(name -> names.add(new StoredName(parent.id, name.bytes(), 0, 0, 0, 0)));
+        long now = nodes.now();
+        parent.absent.forEach(name -> names.add(new StoredName(parent.id, name.bytes(), 0, 0, 0, 0, 0)));
         parent.children.forEach((name, child) -> {
             named.add(child.id);
             names.add(new StoredName(
-                    parent.id, name.bytes(), child.id, child.lookups, child.identity.type(), child.identity.inode()));
-            if (depth < FuseNode.MAX_DEPTH) {
-                saveNames(child, names, depth + 1);
-            }
+                    parent.id,
+                    name.bytes(),
+                    child.id,
+                    child.lookups,
+                    child.identity.type(),
+                    child.identity.inode(),
+                    Math.max(0, child.trustedUntil - now)));
         });
+        if (depth < FuseNode.MAX_DEPTH) {
+            parent.children.values().forEach(child -> saveNames(child, names, depth + 1));
+        }
     }
 
     /** Adds the shares' roots too, under their old numbers where they are the same shares. */
@@ -146,17 +173,12 @@ final class SavedTables {
         for (Share share : shares) {
             Long id = tables.roots().get(key(share));
             FuseNode root = nodes.addRoot(share, id != null ? id : nodes.nextId());
-            nodes.told(root, null);
+            nodes.watches.suspect(root, null);
             loaded.put(root.id, root);
             byKey.put(key(share), share);
         }
         try {
-            for (StoredName name : tables.names()) {
-                FuseNode parent = loaded.get(name.parent());
-                if (parent != null) {
-                    loadName(parent, FileName.of(name.name()), name);
-                }
-            }
+            loadNames(tables);
             for (StoredHandle handle : tables.handles()) {
                 Share share = byKey.get(handle.root());
                 if (share != null) {
@@ -167,12 +189,17 @@ final class SavedTables {
             lockAgain();
         }
         checkouts.load(tables, loaded);
+        guestOnly.load(tables.guestFiles(), loaded);
+        nodes.notices.putBack(tables.notices());
     }
 
     /** A program keeps what it has open in a folder that it has since locked, so the way there is opened for a moment. */
     private void unlock(FuseNode node, OpenPath place) throws Errno {
         int mode = place.stat().mode() & 07777;
-        if (node.share.guard().isEmpty() && (mode & 0100) == 0 && !OwnerAccess.canEnter(place.descriptor())) {
+        if (isOwn(node.share)
+                && !place.path().isLower()
+                && (mode & 0100) == 0
+                && !OwnerAccess.canEnter(place.descriptor())) {
             place.descriptor().setMode(mode | 0500);
             unlocked.push(Map.entry(node, mode));
         }
@@ -187,28 +214,74 @@ final class SavedTables {
         }
     }
 
-    private void loadName(FuseNode parent, FileName name, StoredName saved) {
-        long id = saved.node();
-        Optional<Stat> stat;
-        try (OpenPath place = parent.locate()) {
-            unlock(parent, place);
-            stat = id == 0 ? Optional.empty() : NameOperations.visible(place, name);
-        } catch (Errno e) {
-            stat = Optional.empty();
+    /** Each folder is opened once for each run of its names. */
+    private void loadNames(StoredTables tables) throws Errno {
+        List<StoredName> names = tables.names();
+        for (int start = 0, end = 0; start < names.size(); start = end) {
+            while (end < names.size()
+                    && names.get(end).parent() == names.get(start).parent()) {
+                end++;
+            }
+            FuseNode parent = loaded.get(names.get(start).parent());
+            if (parent != null) {
+                try (OpenPath place = open(parent)) {
+                    for (StoredName name : names.subList(start, end)) {
+                        loadName(parent, place, name, tables.upToDate());
+                    }
+                }
+            }
         }
-        // A volume may have been copied since, which gives its files new numbers, but nothing else writes to it.
-        boolean same = stat.isPresent()
-                && stat.get().type() == saved.type()
-                && (parent.share.guard().isEmpty() || stat.get().identity().inode() == saved.inode());
-        if (id == 0) {
+    }
+
+    private @Nullable OpenPath open(FuseNode parent) {
+        try {
+            try (OpenPath place = parent.locate()) {
+                unlock(parent, place);
+            }
+            return parent.locate();
+        } catch (Errno e) {
+            return null;
+        }
+    }
+
+    private void loadName(FuseNode parent, @Nullable OpenPath place, StoredName saved, Optional<Instant> upToDate)
+            throws Errno {
+        FileName name = FileName.of(saved.name());
+        Stat stat;
+        try {
+            stat = place == null ? null : NameOperations.visible(place, name).orElse(null);
+        } catch (Errno e) {
+            stat = null;
+        }
+        if (saved.node() == 0) {
             nodes.missed(parent, name);
+            if (stat != null) {
+                nodes.watches.suspect(parent, name);
+            }
             return;
         }
-        // A node that matches no file makes the next refresh tell the guest that its name is stale.
-        Stat.Identity identity = same ? stat.orElseThrow().identity() : new Stat.Identity(0, 0, 0);
-        FuseNode node = loaded.computeIfAbsent(id, unused -> new FuseNode(id, parent.share, identity));
+        boolean sameNumber = stat != null && stat.identity().inode() == saved.inode();
+        if (stat == null || stat.type() != saved.type() || !(sameNumber || isOwn(parent.share))) {
+            nodes.notices.staleName(parent, name);
+            return;
+        }
+        Stat.Identity identity = stat.identity();
+        FuseNode node = loaded.computeIfAbsent(saved.node(), id -> new FuseNode(id, parent.share, identity));
         node.lookups = saved.lookups();
-        nodes.adopt(parent, name, node);
+        nodes.adopt(parent, name, node, saved.trustSeconds());
+        nodes.told(node, stat);
+        // A file system stamps a change with the time of its last tick.
+        Instant changed = stat.changed().plusMillis(FuseNode.Stamp.TICK_MILLIS);
+        if (!sameNumber
+                || !node.isWatched(stat)
+                || upToDate.filter(changed::isBefore).isEmpty()) {
+            nodes.notices.staleNode(node);
+        }
+    }
+
+    /** The sandbox's own files may have been copied since, which gives them new numbers. */
+    private static boolean isOwn(Share share) {
+        return share.guard().isEmpty() || share.layers().isPresent();
     }
 
     private void loadHandle(Share share, StoredHandle saved) throws IOException {
@@ -237,12 +310,15 @@ final class SavedTables {
                 }
                 writable = writable && isChangeable(place);
                 // The program opened it while its mode allowed that, or made it with a mode that does not.
-                file = OwnerAccess.open(place.descriptor(), writable ? Descriptor.READ_WRITE : Descriptor.READ);
-            } catch (Errno e) {
+                file = writable
+                        ? OwnerAccess.open(place.path().writable(), Descriptor.READ_WRITE)
+                        : OwnerAccess.open(place.descriptor(), Descriptor.READ);
+            } catch (Errno | FileRefusal e) {
                 return; // the program that holds it gets an error when it next uses it
             }
         }
         FileHandle handle = new FileHandle(node, file, file.stat().identity(), writable);
+        node.inode = saved.shownInode().orElse(node.inode);
         openFiles.adopt(saved.id(), handle);
         openFiles.setListing(handle, listing(node, saved.listing()));
         openFiles.addView(handle);
@@ -260,14 +336,14 @@ final class SavedTables {
         List<FileName> route = FileName.split(saved.path().orElseThrow());
         boolean same = nodes.findVisible(share, route)
                 .filter(Stat::isFile)
-                .filter(stat -> share.guard().isEmpty()
-                        || stat.identity().inode() == saved.inode().orElse(0))
+                .filter(stat ->
+                        isOwn(share) || stat.identity().inode() == saved.inode().orElse(0))
                 .isPresent();
         if (!same) {
             throw new Errno(Errno.ESTALE);
         }
         try (OpenPath root = nodes.rootOf(share).locate()) {
-            return new OpenPath(share, route, root.descriptor().below(route));
+            return new OpenPath(share, root.path().below(route));
         }
     }
 

@@ -16,10 +16,11 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** What the file servers of one process share: the mounts' roots, which outlast a reload, and its descriptors and heap. */
+/** What the file servers of one process share: the mounts' roots, which outlast a reload, and its descriptors, watches and heap. */
 public final class ServerMounts implements AutoCloseable {
     private static final long FREE_DESCRIPTORS = 64;
     private static final long FREE_GIT_FOLDERS = 8;
+    private static final long FREE_WATCHES = 8;
     private static final long FREE_BYTES = 2 << 20;
     private static final Pattern DESCRIPTOR_LIMIT = Pattern.compile("Max open files +(\\d+)");
 
@@ -27,6 +28,8 @@ public final class ServerMounts implements AutoCloseable {
     private final DraftJournal journal;
     private final TenantLimit descriptors;
     private final TenantLimit memory;
+    private final TenantLimit watchCount;
+    private final FolderWatches watches = new FolderWatches();
     private final Map<Path, HostRoot> roots = new HashMap<>();
     private final Map<String, GitFolders> gitFolders = new HashMap<>();
 
@@ -57,6 +60,10 @@ public final class ServerMounts implements AutoCloseable {
             return new VmLimitShare(memory, tenant, FREE_BYTES);
         }
 
+        NodeWatches newWatches() {
+            return new NodeWatches(watches, new VmLimitShare(watchCount, tenant, FREE_WATCHES));
+        }
+
         DraftJournal journal() {
             return journal;
         }
@@ -73,6 +80,8 @@ public final class ServerMounts implements AutoCloseable {
         journal = new DraftJournal(stateFolder);
         descriptors = new TenantLimit(allDescriptors / 2, allDescriptors);
         memory = new TenantLimit(allBytes / 2, allBytes);
+        long allWatches = FolderWatches.limit();
+        watchCount = new TenantLimit(allWatches / 2, allWatches);
         journal.sweep();
     }
 
@@ -123,5 +132,6 @@ public final class ServerMounts implements AutoCloseable {
     public synchronized void close() {
         roots.values().forEach(HostRoot::close);
         gitFolders.values().forEach(GitFolders::close);
+        watches.close();
     }
 }

@@ -3,13 +3,18 @@ package dev.bulkhead.runtime.mounts;
 import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonFormat.Shape;
 import com.fasterxml.jackson.annotation.JsonValue;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 
-/** The content of files.json, which {@link SavedTables} writes. What comes in thousands is an array with no names. */
+/**
+ * The content of files.json, which {@link SavedTables} writes. What comes in thousands is an array with no names.
+ *
+ * @param upToDate the guest has been told of all that changed in watched folders before this, or will be by the notices
+ */
 @SuppressWarnings("ArrayRecordComponent") // They are stored, and never compared.
 record StoredTables(
         long lastNode,
@@ -18,14 +23,18 @@ record StoredTables(
         List<StoredName> names,
         List<StoredHandle> handles,
         OptionalLong lastPlaceholder,
-        List<StoredLock> indexLocks) {
+        List<StoredLock> indexLocks,
+        Optional<Instant> upToDate,
+        List<byte[]> notices,
+        List<StoredGuestFile> guestFiles) {
 
-    /** A name with node 0 is one that the guest remembers as missing, and its row ends there. */
+    /** A name with node 0 is one that the guest remembers as missing, and its row ends there. A trust of 0 is left out. */
     @JsonFormat(shape = Shape.ARRAY)
-    record StoredName(long parent, byte[] name, long node, long lookups, int type, long inode) {
+    record StoredName(long parent, byte[] name, long node, long lookups, int type, long inode, long trustSeconds) {
         @JsonValue
         List<Object> row() {
-            return node == 0 ? List.of(parent, name, node) : List.of(parent, name, node, lookups, type, inode);
+            return List.<Object>of(parent, name, node, lookups, type, inode, trustSeconds)
+                    .subList(0, node == 0 ? 3 : trustSeconds == 0 ? 6 : 7);
         }
     }
 
@@ -38,10 +47,14 @@ record StoredTables(
             List<StoredEntry> listing,
             OptionalInt mode,
             Optional<byte[]> path,
-            OptionalLong inode) {}
+            OptionalLong inode,
+            OptionalLong shownInode) {}
 
     @JsonFormat(shape = Shape.ARRAY)
     record StoredEntry(byte[] name, long inode, int type) {}
+
+    @JsonFormat(shape = Shape.ARRAY)
+    record StoredGuestFile(long id, long root, byte[] route, int mode) {}
 
     record StoredLock(
             int process,

@@ -24,6 +24,10 @@ final class VmLimitShare implements AutoCloseable {
         return new VmLimitShare(new TenantLimit(0, 0), "", Long.MAX_VALUE);
     }
 
+    static VmLimitShare none() {
+        return new VmLimitShare(new TenantLimit(0, 0), "", 0);
+    }
+
     /** Takes all of the amount, or nothing. */
     synchronized boolean take(long amount) {
         long more = counted(used + amount) - counted(used);

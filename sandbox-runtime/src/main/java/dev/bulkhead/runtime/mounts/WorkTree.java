@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
+import dev.bulkhead.runtime.tree.TreePath;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,7 +26,7 @@ record WorkTree(Share share, List<String> names, boolean writable) {
 
     static Optional<WorkTree> of(OpenPath gitFolder) throws Errno {
         Share share = gitFolder.share();
-        if (share.guard().isEmpty() || !GitFolders.has(gitFolder.descriptor(), "HEAD")) {
+        if (share.guard().isEmpty() || !GitFolders.has(gitFolder.path(), "HEAD")) {
             return Optional.empty();
         }
         List<String> here = MountGuard.names(gitFolder.route());
@@ -76,9 +77,9 @@ record WorkTree(Share share, List<String> names, boolean writable) {
             return "";
         }
         ByteBuffer bytes = ByteBuffer.allocate(MAX_SETTINGS);
-        try (Descriptor place = folder.descriptor().child(file)) {
+        try (TreePath place = folder.path().child(file)) {
             if (place.stat().isFile()) {
-                try (Descriptor content = place.open(Descriptor.READ)) {
+                try (Descriptor content = place.descriptor().open(Descriptor.READ)) {
                     content.read(bytes, 0);
                 }
             }

@@ -48,8 +48,7 @@ final class WriteDrafts implements AutoCloseable {
     }
 
     /** Makes a file, which may be a draft. */
-    Descriptor create(OpenPath folder, FileName name, int mode) throws IOException {
-        Descriptor here = folder.descriptor();
+    Descriptor create(Share share, Descriptor here, FileName name, int mode) throws IOException {
         if (journal.isEmpty() || !name.toString().startsWith(GuestFiles.DRAFT_PREFIX)) {
             return here.create(name, Descriptor.READ_WRITE, mode);
         }
@@ -72,7 +71,7 @@ final class WriteDrafts implements AutoCloseable {
             file = createListed(here, name, mode, listed);
         }
         Pending draft = new Pending(
-                folder.share().diskUsage(), here.duplicate(), file, file.stat().identity());
+                share.diskUsage(), here.duplicate(), file, file.stat().identity());
         draft.listed = listed;
         draft.diskUsage.opened(draft.identity);
         drafts.put(name, draft);

@@ -153,7 +153,7 @@ final class OpenSandboxes {
     private Sandbox load(SandboxLease lease, CallContext context, boolean create)
             throws IOException, InterruptedException {
         SandboxAddress address = context.address();
-        store.reportExpiry(address);
+        store.expiry.report(address);
         boolean made = false;
         if (create && !store.exists(Kind.SANDBOX, address)) {
             diskQuota.require(context.tenant(), 1);
@@ -162,6 +162,9 @@ final class OpenSandboxes {
         requireOwned(lease);
         SandboxFolder folder = new SandboxFolder(store.folder(Kind.SANDBOX, address));
         SandboxManifest manifest = readUnexpired(address);
+        if (store.reclaimBases(address)) {
+            manifest = store.readAndRepair(Kind.SANDBOX, address);
+        }
         boolean wasLive = manifest.live;
         Sandbox sandbox = new Sandbox(
                 runtimes.of(context.tenant()),
@@ -169,7 +172,7 @@ final class OpenSandboxes {
                 folder,
                 manifest,
                 lease.claim().orElseThrow(),
-                store.events,
+                store,
                 diskQuota);
         try {
             listener.opening(sandbox);
@@ -187,8 +190,8 @@ final class OpenSandboxes {
     SandboxManifest readUnexpired(SandboxAddress address) throws IOException, InterruptedException {
         SandboxManifest manifest = store.read(store.folder(Kind.SANDBOX, address), Optional.of(address.owner()));
         if (manifest.hasExpired()) {
-            store.expire(address, manifest.expires);
-            store.reportExpiry(address);
+            store.expiry.expire(address, manifest.expires);
+            store.expiry.report(address);
         }
         return store.readAndRepair(Kind.SANDBOX, address);
     }
@@ -208,7 +211,7 @@ final class OpenSandboxes {
     void pause(SandboxLease lease, String call, String reason) throws IOException, InterruptedException {
         Optional<Sandbox> open = lease.open();
         if (open.isEmpty()) {
-            store.reportExpiry(lease.address);
+            store.expiry.report(lease.address);
             requireOwned(lease);
             return;
         }
@@ -260,7 +263,7 @@ final class OpenSandboxes {
                 Optional<Instant> expires =
                         lease.open().map(Sandbox::expires).filter(time -> time.isBefore(Instant.now()));
                 if (expires.isPresent() && stop(lease, EXPIRED)) {
-                    store.expire(address, expires.get());
+                    store.expiry.expire(address, expires.get());
                 }
             }
         }

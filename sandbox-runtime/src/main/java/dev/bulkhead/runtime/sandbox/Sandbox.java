@@ -1,8 +1,7 @@
 package dev.bulkhead.runtime.sandbox;
 
-import dev.bulkhead.policy.mounts.Access;
+import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.tools.ToolPolicy;
-import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.execution.OutputFolder;
 import dev.bulkhead.runtime.fault.Fault;
@@ -27,7 +26,6 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.Semaphore;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -49,6 +47,7 @@ final class Sandbox {
     final SandboxFolder layout;
     final OutputFolder outputs;
     final SandboxVms vms;
+    final SandboxFiles files;
 
     /** One install at a time, since each builds on those before it. */
     final Semaphore installing = new Semaphore(1, true);
@@ -60,7 +59,6 @@ final class Sandbox {
     private final DiskQuota quota;
     private final SandboxOwnership.Claim claim;
     private final SandboxManifest manifest;
-    private final DiskUsage volumes;
     private final DiskUsage mounts;
     private final List<AutoCloseable> attached = new ArrayList<>();
     private Instant storedUse = Instant.EPOCH;
@@ -73,10 +71,10 @@ final class Sandbox {
             SandboxFolder layout,
             SandboxManifest manifest,
             SandboxOwnership.Claim claim,
-            SandboxEvents events,
+            SandboxStore store,
             DiskQuota quota)
             throws IOException {
-        this.events = events;
+        events = store.events;
         this.quota = quota;
         this.runtime = runtime;
         this.address = address;
@@ -84,8 +82,8 @@ final class Sandbox {
         this.manifest = manifest;
         this.claim = claim;
         manifest.epoch = claim.epoch();
-        volumes = DiskUsage.of(
-                layout.volumes(), more -> quota.obstacle(address.owner().tenant(), more));
+        files = new SandboxFiles(
+                layout, store.bases, more -> quota.obstacle(address.owner().tenant(), more));
         mounts = new DiskUsage(manifest.bytesInMounts, manifest.filesInMounts);
         outputs = new OutputFolder(
                 layout.output(),
@@ -125,19 +123,11 @@ final class Sandbox {
     }
 
     ToolSession.Plan plan(ToolPolicy tool, Template template, CallContext context) throws IOException {
-        List<Share> shares = new ArrayList<>();
-        if (tool.workspace() != Access.NONE) {
-            boolean writable = tool.workspace().canWrite();
-            shares.add(new Share(
-                    GuestPath.WORKSPACE, layout.workspace(), writable, volumes, tool.limits(), Optional.empty()));
-            shares.add(new Share(GuestPath.TMP, layout.tmp(), writable, volumes, tool.limits(), Optional.empty()));
-        }
-        if (tool.name().isBuiltIn() && !tool.name().equals(ToolName.WRITE_FILE)) {
-            shares.add(new Share(OutputFolder.AT, layout.output(), false, volumes, tool.limits(), Optional.empty()));
-        }
-        for (Share mount : runtime.sessions().mountsOf(tool, address.owner().tenant(), mounts)) {
-            shares.removeIf(share -> share.at().equals(mount.at()));
-            shares.add(mount);
+        List<Share> shares = files.ownSharesOf(tool);
+        for (Mount mount : tool.mounts()) {
+            Share share = runtime.sessions().share(mount, tool, address.owner().tenant(), mounts);
+            shares.removeIf(own -> own.at().equals(mount.at()));
+            shares.add(mount.reviewed() ? files.underReview(share, mount, runtime.policy()) : share);
         }
         return new ToolSession.Plan(
                 tool,
@@ -197,7 +187,7 @@ final class Sandbox {
 
     /** What it takes in the state folder: its volumes as they are, and the rest as last measured. Takes no lock. */
     long bytes() {
-        return volumes.bytes() + bytesBesideVolumes;
+        return files.bytes() + bytesBesideVolumes;
     }
 
     void measure() {

@@ -3,6 +3,8 @@ package dev.bulkhead.runtime.sandbox;
 import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.guest.AgentFailure;
+import dev.bulkhead.runtime.host.FolderLock;
+import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.jobs.Job;
 import dev.bulkhead.runtime.jobs.Jobs;
 import dev.bulkhead.runtime.net.GuestConnection;
@@ -18,10 +20,13 @@ import dev.bulkhead.runtime.sandbox.store.SandboxStore.Kind;
 import dev.bulkhead.runtime.sandbox.store.StagingFolder;
 import dev.bulkhead.runtime.tenant.PolicyRuntime;
 import dev.bulkhead.runtime.tenant.TenantRuntimes;
+import dev.bulkhead.runtime.tree.FileTree;
+import dev.bulkhead.runtime.tree.TreePath;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -104,7 +109,7 @@ public final class SandboxLifecycle {
     }
 
     public SandboxStatus status(SandboxAddress address) throws IOException {
-        store.reportExpiry(address);
+        store.expiry.report(address);
         if (!store.exists(Kind.SANDBOX, address)) {
             throw SandboxStore.missing(Kind.SANDBOX, address);
         }
@@ -180,6 +185,7 @@ public final class SandboxLifecycle {
                 try {
                     openSandboxes.pause(lease, call, "to be copied");
                     openSandboxes.readUnexpired(source);
+                    store.freeze(source);
                     prepare(kind, source, draft, List.of());
                 } finally {
                     if (open.isPresent() && lease.open().isEmpty()) {
@@ -205,7 +211,8 @@ public final class SandboxLifecycle {
         PolicyRuntime runtime = runtimes.of(tenant);
         // Only a tool that is given real values can have written one.
         boolean mayHoldSecrets = runtime.policy().tool(ToolName.EXECUTE).holdsSecrets();
-        return new SandboxCopier(mayHoldSecrets ? runtime.redaction().redactor() : Optional.empty())
+        return new SandboxCopier(
+                        store.bases, mayHoldSecrets ? runtime.redaction().redactor() : Optional.empty())
                 .copy(new SandboxFolder(folder), new SandboxFolder(draft.path()));
     }
 
@@ -249,6 +256,7 @@ public final class SandboxLifecycle {
                 store.events.copied(context(sandbox).scope(), "restore", snapshot, sandbox.name());
             }
         }
+        store.sweepBases(sandbox.owner());
     }
 
     private SandboxManifest copySnapshot(SandboxAddress snapshot, StagingFolder draft)
@@ -316,11 +324,25 @@ public final class SandboxLifecycle {
         }
     }
 
-    /** The host's folder for /workspace or /tmp. */
-    public Path volume(SandboxAddress address, boolean workspace) throws IOException {
+    /** What is done with the files of /workspace or /tmp. */
+    public interface VolumeWork<T> {
+        T run(TreePath root) throws IOException;
+    }
+
+    /** Works on a volume apart from the sandbox's VMs. Meanwhile its folder stays its own, even if it is copied. */
+    public <T> T inVolume(SandboxAddress address, boolean workspace, VolumeWork<T> work)
+            throws IOException, InterruptedException {
         status(address);
         SandboxFolder layout = new SandboxFolder(store.folder(Kind.SANDBOX, address));
-        return workspace ? layout.workspace() : layout.tmp();
+        try (FolderLock unused =
+                        FolderLock.acquire(Folders.createPrivate(layout.staging()), Duration.ofMinutes(10), () -> {});
+                FileTree tree = store.bases.open(layout, workspace ? layout.workspace() : layout.tmp())) {
+            return work.run(tree.root());
+        }
+    }
+
+    public ReviewCalls reviews() {
+        return new ReviewCalls(runtimes, store, openSandboxes, call);
     }
 
     /** Where the process that holds the sandbox listens for operators. */

@@ -170,6 +170,13 @@ public final class Sandboxes implements AutoCloseable {
         try (SandboxLease lease = openSandboxes.exclusiveByForce(address, "stopped", SERVER_STOPPED)) {
             if (openSandboxes.stop(lease, SERVER_STOPPED)) {
                 store.keepOnlyFiles(address, jobs.ended(address).stream().anyMatch(Job::hasUnreadResult));
+                if (sandboxLifecycle.reviews().hasUnapplied(address)) {
+                    System.getLogger(Sandboxes.class.getName())
+                            .log(
+                                    System.Logger.Level.WARNING,
+                                    "Changes to a reviewed mount have not been applied. See: bulkhead sandbox diff "
+                                            + address.name());
+                }
             }
         }
     }

@@ -16,7 +16,6 @@ import java.io.OutputStream;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 
 /**
  * Has a new guest do what a first call would, on an empty folder. An emulator translates code when it first runs it,
@@ -35,10 +34,9 @@ final class GuestWarmUp {
     /** Removes the folder. Afterwards the guest has no share, and no stream is open. */
     static void run(Guest guest, ToolPolicy tool, Path folder) throws IOException, InterruptedException {
         Agent agent = guest.agent();
-        Share share =
-                new Share(GuestPath.WORKSPACE, folder, true, new DiskUsage(0, 0), Limits.DEFAULT, Optional.empty());
+        Share share = Share.of(GuestPath.WORKSPACE, folder, true, new DiskUsage(0, 0), Limits.DEFAULT);
         try (FileServer files = FileServer.apart(share)) {
-            agent.serveFuse(files::serve);
+            agent.serveFuse(files);
             agent.prepare(tool.limits().processes(), files.bindings());
             agent.files().writeShared(FILE, new byte[1], GuestFiles.Mode.REPLACE);
             agent.refresh(files.changes());

@@ -1,6 +1,7 @@
 package dev.bulkhead.runtime.session;
 
 import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.backend.Guest;
@@ -24,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 
@@ -49,7 +51,7 @@ public final class ToolSession implements AutoCloseable {
     private final ToolNetwork network;
     private final AuditTrail trail;
     private final VmAccounting record;
-    private final Object refreshing = new Object();
+    private final CacheRefresh caches;
     private final Object closing = new Object();
     private final AtomicBoolean toldOfLimits = new AtomicBoolean();
     private boolean closed;
@@ -69,6 +71,11 @@ public final class ToolSession implements AutoCloseable {
         this.trail = trail;
         this.vm = vm;
         this.files = files;
+        caches = new CacheRefresh(
+                vm.agent(),
+                files,
+                !Set.of(ToolName.READ_FILE, ToolName.WRITE_FILE)
+                        .contains(plan.tool().name()));
         layerCount = resumedLayers.orElse(0);
         network = egress.open(plan.tool(), plan.services(), trail);
         record = new VmAccounting(trail, usage, plan, vm, network);
@@ -80,7 +87,7 @@ public final class ToolSession implements AutoCloseable {
     void connect(boolean untouched) throws InterruptedException {
         try {
             agent().connect(network);
-            agent().serveFuse(files::serve);
+            agent().serveFuse(files);
             agent().prepare(tool().limits().processes(), files.bindings());
             if (packageCache().isPresent()) {
                 packageCache().get().learnClientDefaults(agent(), untouched);
@@ -128,13 +135,7 @@ public final class ToolSession implements AutoCloseable {
 
     /** Makes the guest see what the host and the other VMs have changed in its shared folders. */
     public void refresh() throws IOException, InterruptedException {
-        // A call must not get ahead of notices that a parallel one is still delivering.
-        synchronized (refreshing) {
-            List<byte[]> changes = files.changes();
-            if (!changes.isEmpty()) {
-                agent().refresh(changes);
-            }
-        }
+        caches.beforeCall();
     }
 
     /**
@@ -204,7 +205,7 @@ public final class ToolSession implements AutoCloseable {
     /** Writes the VM, whose agent must be suspended, and its file tables. The VM stays stopped. */
     public void save(Path folder) throws IOException {
         vm.save(folder);
-        files.save(folder);
+        caches.save(folder);
     }
 
     /** Goes on after a {@link #save} that is not going to be used. */

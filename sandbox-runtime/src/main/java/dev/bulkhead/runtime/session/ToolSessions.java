@@ -12,6 +12,7 @@ import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.mounts.DiskUsage;
 import dev.bulkhead.runtime.mounts.FileServer;
 import dev.bulkhead.runtime.mounts.HostMounts;
+import dev.bulkhead.runtime.mounts.ReviewedProject;
 import dev.bulkhead.runtime.mounts.Share;
 import dev.bulkhead.runtime.secrets.Redaction;
 import dev.bulkhead.runtime.templates.Template;
@@ -50,9 +51,17 @@ public final class ToolSessions implements AutoCloseable {
     public List<Share> mountsOf(ToolPolicy tool, String tenant, DiskUsage written) throws IOException {
         List<Share> shares = new ArrayList<>();
         for (Mount mount : tool.mounts()) {
-            shares.add(mounts.share(mount, tool, written, host.mounts().of(tenant)));
+            shares.add(share(mount, tool, tenant, written));
         }
         return shares;
+    }
+
+    public Share share(Mount mount, ToolPolicy tool, String tenant, DiskUsage written) throws IOException {
+        return mounts.share(mount, tool, written, host.mounts().of(tenant));
+    }
+
+    public ReviewedProject project(Mount mount, String tenant) throws IOException {
+        return mounts.project(mount, host.mounts().of(tenant));
     }
 
     public ToolSession start(ToolSession.Plan plan, Consumer<String> progress) throws IOException {

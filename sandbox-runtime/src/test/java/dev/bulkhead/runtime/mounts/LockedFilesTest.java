@@ -20,7 +20,8 @@ import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.OwnerAccess;
 import dev.bulkhead.runtime.host.Programs;
 import dev.bulkhead.runtime.host.Stat;
-import dev.bulkhead.runtime.host.TreeCopy;
+import dev.bulkhead.runtime.tree.TreeCopy;
+import dev.bulkhead.runtime.tree.TreeSize;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.AccessDeniedException;
@@ -28,7 +29,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import jnr.ffi.LibraryLoader;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -127,15 +127,16 @@ class LockedFilesTest {
         assertThatThrownBy(() -> Files.readString(file)).isInstanceOf(AccessDeniedException.class);
         List<String> before = describe(volume);
 
-        assertThat(DiskUsage.of(List.of(volume), DiskUsage.Quota.NONE).bytes()).isEqualTo(7);
+        try (Descriptor top = Descriptor.of(volume)) {
+            assertThat(TreeSize.ofUpper(top).bytes()).isEqualTo(7);
+        }
         copy(volume, home.resolve("copy"));
         assertThat(describe(volume)).isEqualTo(before);
         assertThat(describe(home.resolve("copy"))).isEqualTo(before);
     }
 
     private List<Share> shares() {
-        return List.of(
-                new Share(GuestPath.WORKSPACE, volume, true, new DiskUsage(0, 0), Limits.DEFAULT, Optional.empty()));
+        return List.of(Share.of(GuestPath.WORKSPACE, volume, true, new DiskUsage(0, 0), Limits.DEFAULT));
     }
 
     private Kernel pauseAndResume(Kernel kernel) throws IOException {

@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -32,11 +33,12 @@ class MountFormatsTest {
     void theTablesOfAPausedVm() throws IOException {
         String sample = """
                 {"format": 1, "lastNode": 8, "lastHandle": 2, "roots": {"/workspace": 2},
-                 "names": [[2, "bm8=", 0], [2, "ZA==", 5, 1, 16384, 10027759]],
+                 "names": [[2, "bm8=", 0], [2, "ZA==", 5, 1, 16384, 10027759], [5, "Zg==", 9, 1, 32768, 77, 540]],
+                 "upToDate": "2026-12-01T10:00:00Z", "notices": ["AAEC"], "guestFiles": [[11, 2, "cw==", 49572]],
                  "handles": [
                    {"id": 1, "node": 5, "root": "/workspace", "writable": false, "listing": [["Zg==", 77, 8]]},
                    {"id": 3, "node": 7, "root": "/workspace", "writable": true, "listing": [], "path": "YQ==", "inode": 9},
-                   {"id": 2, "node": 6, "root": "/workspace", "writable": true, "listing": [], "mode": 420}],
+                   {"id": 2, "node": 6, "root": "/workspace", "writable": true, "listing": [], "mode": 420, "shownInode": 12}],
                  "lastPlaceholder": 4611686018427387905,
                  "indexLocks": [{"process": 40, "folder": 5, "inode": 78, "removed": ["YQ=="], "conflicts": ["Yg=="],
                                  "placeholders": [[4611686018427387905, "LmVudg==", 420, 3]]}]}
@@ -45,8 +47,9 @@ class MountFormatsTest {
         assertThat(tables.names())
                 .usingRecursiveFieldByFieldElementComparator()
                 .containsExactly(
-                        new StoredTables.StoredName(2, "no".getBytes(UTF_8), 0, 0, 0, 0),
-                        new StoredTables.StoredName(2, "d".getBytes(UTF_8), 5, 1, 16384, 10027759));
+                        new StoredTables.StoredName(2, "no".getBytes(UTF_8), 0, 0, 0, 0, 0),
+                        new StoredTables.StoredName(2, "d".getBytes(UTF_8), 5, 1, 16384, 10027759, 0),
+                        new StoredTables.StoredName(5, "f".getBytes(UTF_8), 9, 1, 32768, 77, 540));
         assertThat(tables.handles().get(0).listing())
                 .usingRecursiveFieldByFieldElementComparator()
                 .containsExactly(new StoredTables.StoredEntry("f".getBytes(UTF_8), 77, 8));
@@ -63,7 +66,16 @@ class MountFormatsTest {
                 {"format": 1, "lastNode": 8, "lastHandle": 2, "roots": {"/tmp": 3}, "names": [], "handles": []}
                 """))
                 .isEqualTo(new StoredTables(
-                        8, 2, Map.of("/tmp", 3L), List.of(), List.of(), OptionalLong.empty(), List.of()));
+                        8,
+                        2,
+                        Map.of("/tmp", 3L),
+                        List.of(),
+                        List.of(),
+                        OptionalLong.empty(),
+                        List.of(),
+                        Optional.empty(),
+                        List.of(),
+                        List.of()));
     }
 
     @Test

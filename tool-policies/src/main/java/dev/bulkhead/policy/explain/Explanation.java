@@ -220,8 +220,11 @@ public final class Explanation {
             return Decision.deny(onHost
                     + " is among the code of a custom tool or a hosted server, so it is read-only in every mount");
         }
-        return Decision.allow(
-                described + " is read-write, except for protected files such as git's hooks and MCP clients' settings");
+        return Decision.allow(described
+                + (mount.reviewed()
+                        ? " is under review, so writes stay in the sandbox until they are applied"
+                        : " is read-write")
+                + ", except for protected files such as git's hooks and MCP clients' settings");
     }
 
     private List<String> networkLines() {

@@ -204,7 +204,7 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
     }
 
     private static String line(Mount mount) {
-        return mount.at() + " " + mount.access().id() + ", from " + mount.host()
+        return mount.at() + " " + mount.accessId() + ", from " + mount.host()
                 + (mount.hide().isEmpty() ? "" : ", hiding " + mount.hide())
                 + (mount.unprotected().isEmpty() ? "" : ", not protecting " + unprotected(mount));
     }
@@ -216,7 +216,7 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
                 "at",
                 mount.at().toString(),
                 "access",
-                mount.access().id(),
+                mount.accessId(),
                 "hide",
                 texts(mount.hide()),
                 "unprotect",

@@ -218,6 +218,18 @@ final class ToolsReader {
         return access;
     }
 
+    /** A mount's words for access. */
+    private enum MountAccess {
+        READ_ONLY,
+        READ_WRITE,
+        REVIEW
+    }
+
+    private static boolean isReview(YamlNode access) {
+        return !List.of("ro", "rw", "none").contains(access.text())
+                && access.choice(MountAccess.class) == MountAccess.REVIEW;
+    }
+
     private static List<HideGlob> hide(YamlNode list) {
         return list.items().stream().map(node -> node.as(HideGlob::parse)).toList();
     }
@@ -229,13 +241,16 @@ final class ToolsReader {
                 throw item.error("must be a map, as in {host: ./data, at: /data, access: read-only}");
             }
             Section section = item.section(MOUNT);
+            Optional<YamlNode> given = section.find("access");
+            boolean reviewed = given.filter(ToolsReader::isReview).isPresent();
             mounts.add(item.checked(() -> {
                 Mount mount = new Mount(
                         section.require("host").as(text -> HostPaths.resolve(text, folder)),
                         section.require("at").as(GuestPath::parse),
-                        section.find("access")
-                                .map(node -> access(node, ceiling))
-                                .orElse(Access.READ_ONLY),
+                        reviewed
+                                ? Access.READ_WRITE
+                                : given.map(node -> access(node, ceiling)).orElse(Access.READ_ONLY),
+                        reviewed,
                         hide(section.get("hide")),
                         Set.copyOf(section.list("unprotect", node -> node.choice(Protection.class))));
                 ToolPolicy.checkFree(mounts, mount);

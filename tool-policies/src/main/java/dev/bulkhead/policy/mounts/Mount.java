@@ -8,10 +8,18 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** A host folder or file that a tool sees at {@code at}. Nothing here looks at the host's files. */
-public record Mount(Path host, GuestPath at, Access access, List<HideGlob> hide, Set<Protection> unprotected) {
+/**
+ * A host folder or file that a tool sees at {@code at}. Nothing here looks at the host's files.
+ *
+ * @param reviewed whether the tool sees the sandbox's changes over the folder, and makes its own there and not on the host
+ */
+public record Mount(
+        Path host, GuestPath at, Access access, boolean reviewed, List<HideGlob> hide, Set<Protection> unprotected) {
+    private static final String REVIEW = "review";
+
     private static final Set<String> RESERVED_FOLDERS = Set.of("/", "/usr", "/etc", "/var", "/opt", "/home", "/run");
     private static final List<GuestPath> RESERVED_TREES = Stream.of(
                     "/proc", "/sys", "/dev", "/run/bulkhead", "/bin", "/sbin", "/lib", "/lib64")
@@ -20,7 +28,7 @@ public record Mount(Path host, GuestPath at, Access access, List<HideGlob> hide,
 
     public Mount {
         if (access == Access.NONE) {
-            throw new IllegalArgumentException("a mount is read-only or read-write. For no access, remove it");
+            throw new IllegalArgumentException("a mount is read-only, read-write or review. For no access, remove it");
         }
         if (RESERVED_FOLDERS.contains(at.toString()) || RESERVED_TREES.stream().anyMatch(at::startsWith)) {
             throw new IllegalArgumentException("cannot mount at " + at
@@ -32,26 +40,40 @@ public record Mount(Path host, GuestPath at, Access access, List<HideGlob> hide,
 
     /** A mount that hides nothing and keeps every protection. */
     public static Mount of(Path host, GuestPath at, Access access) {
-        return new Mount(host, at, access, List.of(), Set.of());
+        return new Mount(host, at, access, false, List.of(), Set.of());
+    }
+
+    /** Its access as a policy writes it. */
+    public String accessId() {
+        return reviewed && access.canWrite() ? REVIEW : access.id();
+    }
+
+    /** As {@link #parseFlag} reads it. */
+    public String toFlag() {
+        return host + ":" + at + ":" + (reviewed ? REVIEW : access.canWrite() ? "rw" : "ro");
     }
 
     /**
-     * Reads {@code HOST:GUEST[:ro|rw]}. HOST may hold colons, and starts at the current folder.
+     * Reads {@code HOST:GUEST[:ro|rw|review]}. HOST may hold colons, and starts at the current folder.
      *
      * @throws IllegalArgumentException with the cause and the right form
      */
     public static Mount parseFlag(String flag) {
-        boolean writable = flag.endsWith(":rw");
-        String paths = writable || flag.endsWith(":ro") ? flag.substring(0, flag.length() - 3) : flag;
+        boolean reviewed = flag.endsWith(":" + REVIEW);
+        boolean writable = reviewed || flag.endsWith(":rw");
+        String paths = writable || flag.endsWith(":ro") ? flag.substring(0, flag.lastIndexOf(':')) : flag;
         int colon = paths.lastIndexOf(':');
         if (colon <= 0 || !paths.startsWith("/", colon + 1)) {
             throw new IllegalArgumentException("'" + flag
-                    + "' is not HOST:GUEST[:ro|rw] with an absolute GUEST path. For example: ./data:/data:ro");
+                    + "' is not HOST:GUEST[:ro|rw|review] with an absolute GUEST path. For example: ./data:/data:ro");
         }
-        return of(
+        return new Mount(
                 HostPaths.resolve(paths.substring(0, colon), Path.of("")),
                 GuestPath.parse(paths.substring(colon + 1)),
-                writable ? Access.READ_WRITE : Access.READ_ONLY);
+                writable ? Access.READ_WRITE : Access.READ_ONLY,
+                reviewed,
+                List.of(),
+                Set.of());
     }
 
     /** Whether both put the same files at the same place. */
@@ -65,6 +87,7 @@ public record Mount(Path host, GuestPath at, Access access, List<HideGlob> hide,
                 host,
                 at,
                 access,
+                reviewed,
                 Stream.concat(hide.stream(), more.stream()).distinct().toList(),
                 unprotected);
     }
@@ -89,7 +112,14 @@ public record Mount(Path host, GuestPath at, Access access, List<HideGlob> hide,
         return Optional.empty();
     }
 
+    /** This mount, with all that another of the same folder hides or protects. */
+    public Mount asStrictAs(Mount other) {
+        Set<Protection> lifted =
+                unprotected.stream().filter(other.unprotected::contains).collect(Collectors.toSet());
+        return new Mount(host, at, access, reviewed, hide, lifted).hiding(other.hide);
+    }
+
     public Mount atMost(Access ceiling) {
-        return new Mount(host, at, access.atMost(ceiling), hide, unprotected);
+        return new Mount(host, at, access.atMost(ceiling), reviewed, hide, unprotected);
     }
 }

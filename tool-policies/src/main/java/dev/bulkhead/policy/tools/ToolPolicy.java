@@ -55,6 +55,10 @@ public record ToolPolicy(
             checkFree(granted, mount);
             granted.add(mount.atMost(ceiling).hiding(hide));
         }
+        if (kind == ToolKind.SERVER && !workspace.canRead() && granted.stream().anyMatch(Mount::reviewed)) {
+            throw new IllegalArgumentException("changes under review belong to one sandbox, and " + name
+                    + " serves them all. Give it `workspace: read-only`, or mount the folder read-only");
+        }
         mounts = List.copyOf(granted);
         hide = List.copyOf(hide);
         secrets = List.copyOf(secrets);

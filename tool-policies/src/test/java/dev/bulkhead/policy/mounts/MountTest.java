@@ -58,7 +58,7 @@ public class MountTest {
         assertThat(Mount.parseFlag(".:/workspace:rw"))
                 .isEqualTo(Mount.of(Path.of("").toAbsolutePath(), GuestPath.WORKSPACE, Access.READ_WRITE));
         for (String flag : List.of("/a", "/a:src", ":/src", "/a:/src:write")) {
-            assertThatThrownBy(() -> Mount.parseFlag(flag)).hasMessageContaining("HOST:GUEST[:ro|rw]");
+            assertThatThrownBy(() -> Mount.parseFlag(flag)).hasMessageContaining("HOST:GUEST[:ro|rw|review]");
         }
     }
 

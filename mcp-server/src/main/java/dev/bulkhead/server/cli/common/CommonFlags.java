@@ -2,7 +2,6 @@ package dev.bulkhead.server.cli.common;
 
 import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.loader.PolicyLoader;
-import dev.bulkhead.policy.mounts.Access;
 import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.packages.Toolchain;
 import dev.bulkhead.runtime.fault.Fault;
@@ -29,7 +28,7 @@ public final class CommonFlags {
 
     @Option(
             names = "--mount",
-            paramLabel = "HOST:GUEST[:ro|rw]",
+            paramLabel = "HOST:GUEST[:ro|rw|review]",
             description = "Shows a host folder to the tools, read-only unless rw is given. May be repeated.")
     private List<String> mounts = new ArrayList<>();
 
@@ -133,9 +132,7 @@ public final class CommonFlags {
     }
 
     private List<String> mountFlags() {
-        return mounts().stream()
-                .map(mount -> mount.host() + ":" + mount.at() + (mount.access() == Access.READ_WRITE ? ":rw" : ":ro"))
-                .toList();
+        return mounts().stream().map(Mount::toFlag).toList();
     }
 
     private static String policyFlag(String nameOrPath) {

@@ -1,14 +1,17 @@
 package dev.bulkhead.server.cli.sandbox;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
-import dev.bulkhead.runtime.host.TreeCopy;
 import dev.bulkhead.runtime.sandbox.SandboxLifecycle;
 import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.tree.TreeCopy;
+import dev.bulkhead.runtime.tree.TreePath;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -25,10 +28,10 @@ record FileCopy(SandboxLifecycle sandboxLifecycle, Finder finder) {
     }
 
     /** A place in a volume. */
-    private record Inside(GuestPath path, Path volume, List<String> names) {}
+    private record Inside(GuestPath path, SandboxAddress sandbox, boolean workspace, List<String> names) {}
 
     /** As with cp, a target that is a folder takes the source under its own name. Returns where it went. */
-    String copy(String source, String target) throws IOException {
+    String copy(String source, String target) throws IOException, InterruptedException {
         Matcher from = IN_SANDBOX.matcher(source);
         Matcher to = IN_SANDBOX.matcher(target);
         if (from.matches() == to.matches()) {
@@ -65,51 +68,50 @@ record FileCopy(SandboxLifecycle sandboxLifecycle, Finder finder) {
         }
         return new Inside(
                 path,
-                sandboxLifecycle.volume(finder.find(operand.group(1)), workspace),
+                finder.find(operand.group(1)),
+                workspace,
                 path.names().subList(1, path.names().size()));
     }
 
-    private static String out(TreeCopy copy, Inside source, Path target) throws IOException {
+    private String out(TreeCopy copy, Inside source, Path target) throws IOException, InterruptedException {
         Path place =
                 Files.isDirectory(target) ? target.resolve(last(source.path().names())) : target;
-        try (Descriptor from = walk(source.volume(), source.names());
-                Descriptor folder = Descriptor.of(place.resolveSibling("."))) {
-            copy.copy(
-                    from,
-                    folder,
-                    FileName.of(place.getFileName().toString()),
-                    source.path().toString());
-        }
-        return place.normalize().toString();
+        return sandboxLifecycle.inVolume(source.sandbox(), source.workspace(), root -> {
+            try (TreePath from = walk(root, source.names());
+                    Descriptor folder = Descriptor.of(place.resolveSibling("."))) {
+                copy.copy(
+                        from,
+                        TreePath.of(folder),
+                        FileName.of(place.getFileName().toString()),
+                        source.path().toString());
+            }
+            return place.normalize().toString();
+        });
     }
 
-    private static String in(TreeCopy copy, Path source, Inside target) throws IOException {
+    private String in(TreeCopy copy, Path source, Inside target) throws IOException, InterruptedException {
         List<String> names = target.names();
-        try (Descriptor from = Descriptor.of(source);
-                Descriptor parent = walk(target.volume(), names.subList(0, Math.max(0, names.size() - 1)))) {
-            if (!names.isEmpty()
-                    && parent.find(FileName.of(last(names)))
-                            .filter(Stat::isFolder)
-                            .isEmpty()) {
-                copy.copy(from, parent, FileName.of(last(names)), source.toString());
-                return target.path().toString();
+        return sandboxLifecycle.inVolume(target.sandbox(), target.workspace(), root -> {
+            try (Descriptor from = Descriptor.of(source);
+                    TreePath parent = walk(root, names.subList(0, Math.max(0, names.size() - 1)))) {
+                if (!names.isEmpty()
+                        && parent.find(FileName.of(last(names)))
+                                .filter(Stat::isFolder)
+                                .isEmpty()) {
+                    copy.copy(TreePath.of(from), parent, FileName.of(last(names)), source.toString());
+                    return target.path().toString();
+                }
+                String name = String.valueOf(source.getFileName());
+                try (TreePath folder = walk(root, names)) {
+                    copy.copy(TreePath.of(from), folder, FileName.of(name), source.toString());
+                }
+                return target.path() + "/" + name;
             }
-            String name = String.valueOf(source.getFileName());
-            try (Descriptor folder = walk(target.volume(), names)) {
-                copy.copy(from, folder, FileName.of(name), source.toString());
-            }
-            return target.path() + "/" + name;
-        }
+        });
     }
 
-    private static Descriptor walk(Path volume, List<String> names) throws Errno {
-        Descriptor at = Descriptor.of(volume);
-        for (String name : names) {
-            try (Descriptor folder = at) {
-                at = folder.child(FileName.of(name));
-            }
-        }
-        return at;
+    private static TreePath walk(TreePath root, List<String> names) throws Errno {
+        return root.below(FileName.split(String.join("/", names).getBytes(UTF_8)));
     }
 
     private static String last(List<String> names) {

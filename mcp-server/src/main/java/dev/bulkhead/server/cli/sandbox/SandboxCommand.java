@@ -45,6 +45,7 @@ import picocli.CommandLine.Spec;
             "  snapshot|restore SANDBOX SNAPSHOT",
             "  fork SANDBOX NEW-SANDBOX",
             "  delete-snapshot SNAPSHOT",
+            "  diff|apply|discard SANDBOX [PATH...]   its changes to reviewed mounts",
             "  cp SOURCE TARGET         one of them is SANDBOX:PATH, in /workspace or /tmp",
             "  shell SANDBOX            opens a shell there, under execute's policy",
             "  forward SANDBOX [HOST-PORT:]PORT"
@@ -68,6 +69,15 @@ public final class SandboxCommand implements Callable<Integer> {
             description = "Whose sandbox is meant, as list shows it, if several have the name.")
     private String ownerId = "";
 
+    @Option(
+            names = "--id",
+            paramLabel = "ID",
+            description = "For apply: refuses unless the changes are those that have this id.")
+    private String changesId = "";
+
+    @Option(names = "--undo", description = "For apply: undoes one that was cut short.")
+    private boolean undo;
+
     @Parameters(index = "0", paramLabel = "ACTION")
     private String action;
 
@@ -82,7 +92,15 @@ public final class SandboxCommand implements Callable<Integer> {
         try (Sandboxes opened = ServerFactory.sandboxes(flags.policy(), flags.stateDir())) {
             sandboxes = opened;
             sandboxLifecycle = sandboxes.lifecycle();
+            if ((undo || !changesId.isEmpty()) && !action.equals("apply")) {
+                throw new Fault(Fault.Code.INVALID_ARGUMENT, "Only apply takes --id and --undo.");
+            }
             switch (action) {
+                case "diff" -> {
+                    return new DiffCommand(sandboxLifecycle.reviews(), json, spec.commandLine())
+                            .run(recorded(reviewed()), paths());
+                }
+                case "apply", "discard" -> perform(reviewed(), Map.of("paths", paths(), "id", changesId, "undo", undo));
                 case "list" -> list();
                 case "status", "pause", "resume", "delete" ->
                     perform(sandbox(operands("SANDBOX").get(0)), Map.of());
@@ -119,6 +137,14 @@ public final class SandboxCommand implements Callable<Integer> {
         return 0;
     }
 
+    private SandboxAddress reviewed() throws IOException {
+        return sandbox(names.isEmpty() ? operands("SANDBOX", "[PATH...]").get(0) : names.get(0));
+    }
+
+    private List<String> paths() {
+        return names.subList(1, names.size());
+    }
+
     private List<String> operands(String... labels) {
         if (names.size() != labels.length) {
             throw new Fault(
@@ -132,8 +158,13 @@ public final class SandboxCommand implements Callable<Integer> {
         List<SandboxStatus> sandboxes = sandboxLifecycle.sandboxes(Optional.empty());
         List<SandboxStatus> snapshots = sandboxLifecycle.snapshots(Optional.empty());
         List<String> lines = new ArrayList<>();
-        sandboxes.forEach(status ->
-                lines.add(label(status) + "  " + StatusFormats.sandboxText(status, DefaultSandboxName.PLAIN)));
+        for (SandboxStatus status : sandboxes) {
+            lines.add(label(status) + "  " + StatusFormats.sandboxText(status, DefaultSandboxName.PLAIN));
+            if (sandboxLifecycle.reviews().hasUnapplied(status.address())) {
+                lines.add("  It has unapplied changes. See: bulkhead sandbox diff "
+                        + status.address().name());
+            }
+        }
         snapshots.forEach(status -> lines.add(label(status) + "  " + StatusFormats.snapshotText(status)));
         json.print(
                 spec.commandLine().getOut(),
@@ -218,7 +249,11 @@ public final class SandboxCommand implements Callable<Integer> {
 
     private SandboxAddress sandbox(String name) throws IOException {
         List<SandboxStatus> all = sandboxLifecycle.sandboxes(Optional.empty());
-        return pick(all, "sandbox", DefaultSandbox.storedName(name, ofOwner(all, ownerId), action.equals("delete")));
+        return pick(
+                all,
+                "sandbox",
+                DefaultSandbox.storedName(
+                        name, ofOwner(all, ownerId), action.equals("delete") || action.equals("discard")));
     }
 
     private SandboxAddress toRestore(Owner owner, String name) throws IOException {

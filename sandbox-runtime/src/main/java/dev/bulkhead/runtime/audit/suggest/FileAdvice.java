@@ -135,7 +135,7 @@ final class FileAdvice {
         Map<String, Object> fields = new LinkedHashMap<>();
         fields.put("host", mount.host().toString());
         fields.put("at", mount.at().toString());
-        fields.put("access", mount.access().id());
+        fields.put("access", mount.accessId());
         // With the tool's own patterns, which do no harm twice, so that the entry stands alone.
         fields.put("hide", mount.hide().stream().map(HideGlob::toString).toList());
         fields.put(
@@ -146,6 +146,7 @@ final class FileAdvice {
     }
 
     private static Mount opened(Mount mount) {
-        return new Mount(mount.host(), mount.at(), Access.READ_WRITE, mount.hide(), mount.unprotected());
+        return new Mount(
+                mount.host(), mount.at(), Access.READ_WRITE, mount.reviewed(), mount.hide(), mount.unprotected());
     }
 }

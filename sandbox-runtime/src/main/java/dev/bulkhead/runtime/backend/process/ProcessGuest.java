@@ -96,6 +96,7 @@ final class ProcessGuest implements Guest {
                             : UserNamespaces.mend()));
         }
         processes = lineOf(started.toHandle());
+        agent().sharedFiles().useDeviceOf(pid());
     }
 
     /** No program has run yet, so each has one child. */

@@ -15,6 +15,7 @@ import java.util.List;
 record QemuHardware(QemuBinary qemu, CpuBaseline cpu, boolean kvm, int cpus, long memoryMebibytes, long diskBytes)
         implements Hardware {
     static final String CHANNEL = "channel.sock";
+    static final String FILES = "files.sock";
     static final String CONTROL = "control.sock";
 
     /**
@@ -42,6 +43,11 @@ record QemuHardware(QemuBinary qemu, CpuBaseline cpu, boolean kvm, int cpus, lon
     }
 
     List<String> command(Memory memory) {
+        return command(memory, true);
+    }
+
+    /** A VM that was saved without a port for files goes on without one. */
+    List<String> command(Memory memory, boolean filePort) {
         boolean coldBoot = memory == Memory.SHARED_FILE;
         List<String> command =
                 new ArrayList<>(List.of(qemu.program().toString(), "-nodefaults", "-no-user-config", "-no-reboot"));
@@ -60,14 +66,23 @@ record QemuHardware(QemuBinary qemu, CpuBaseline cpu, boolean kvm, int cpus, lon
         disk(command, VmLaunch.DISK, "cache=unsafe,discard=unmap,werror=report");
         disk(command, VmLaunch.LAYERS, "readonly=on");
         disk(command, VmLaunch.ADDITIONS, "readonly=on");
-        option(command, "-device", "virtio-serial-device,max_ports=2");
+        option(command, "-device", "virtio-serial-device,max_ports=" + (filePort ? 3 : 2));
         option(command, "-chardev", "socket,id=channel,path=" + CHANNEL);
         option(command, "-device", "virtserialport,chardev=channel,nr=1");
+        if (filePort) {
+            option(command, "-chardev", "socket,id=files,path=" + FILES);
+            option(command, "-device", "virtserialport,chardev=files,nr=2");
+        }
         option(command, "-qmp", "unix:" + CONTROL);
         if (coldBoot) {
             option(command, "-kernel", VmLaunch.KERNEL);
             option(command, "-initrd", VmLaunch.INITRAMFS);
-            option(command, "-append", Hardware.kernelArguments(cpu.architecture()) + ownKernelArguments());
+            option(
+                    command,
+                    "-append",
+                    Hardware.kernelArguments(cpu.architecture())
+                            + ownKernelArguments()
+                            + (filePort ? " BULKHEAD_FILES=port" : ""));
         } else {
             option(command, "-incoming", "defer");
         }
@@ -91,7 +106,7 @@ record QemuHardware(QemuBinary qemu, CpuBaseline cpu, boolean kvm, int cpus, lon
 
     @Override
     public String fingerprint() {
-        List<String> inputs = new ArrayList<>(command(Memory.SHARED_FILE));
+        List<String> inputs = new ArrayList<>(command(Memory.SHARED_FILE, false));
         inputs.add(qemu.version());
         inputs.addAll(cpu.identity());
         inputs.add(Long.toString(diskBytes));

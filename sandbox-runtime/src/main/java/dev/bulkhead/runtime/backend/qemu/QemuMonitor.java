@@ -7,6 +7,7 @@ import dev.bulkhead.runtime.backend.vm.VmLaunch;
 import dev.bulkhead.runtime.guest.Agent;
 import dev.bulkhead.runtime.host.Sockets;
 import dev.bulkhead.runtime.host.SparseFiles;
+import java.io.Closeable;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.channels.ServerSocketChannel;
@@ -19,6 +20,7 @@ import java.util.Map;
 import jnr.unixsocket.UnixServerSocketChannel;
 import jnr.unixsocket.UnixSocketAddress;
 import jnr.unixsocket.UnixSocketChannel;
+import org.apache.commons.io.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +30,8 @@ import org.jspecify.annotations.Nullable;
 final class QemuMonitor implements Monitor {
     private final VmLaunch launch;
     private final ServerSocketChannel channelListener;
+    private final ServerSocketChannel filesListener;
+    private final boolean hasFilePort;
     private final UnixServerSocketChannel controlListener;
     private final JailedProcess process;
     private @Nullable Qmp control;
@@ -35,33 +39,40 @@ final class QemuMonitor implements Monitor {
     QemuMonitor(Jail jail, QemuHardware machine, VmLaunch launch) throws IOException {
         this.launch = launch;
         Path folder = launch.folder();
-        ServerSocketChannel channel = Sockets.listen(folder.resolve(QemuHardware.CHANNEL));
+        hasFilePort = launch.allowsFilePort();
+        List<Closeable> listeners = new ArrayList<>();
         try {
-            channel.configureBlocking(false);
+            channelListener = listen(folder.resolve(QemuHardware.CHANNEL), listeners);
+            filesListener = listen(folder.resolve(QemuHardware.FILES), listeners);
             UnixServerSocketChannel listener = UnixServerSocketChannel.open();
-            try {
-                Sockets.byShortPath(folder.resolve(QemuHardware.CONTROL), path -> {
-                    listener.socket().bind(new UnixSocketAddress(path.toFile()));
-                    return listener.configureBlocking(false);
-                });
-                process = start(jail, machine, launch);
-            } catch (IOException | RuntimeException e) {
-                listener.close();
-                throw e;
-            }
-            controlListener = process.keep(listener);
+            listeners.add(listener);
+            Sockets.byShortPath(folder.resolve(QemuHardware.CONTROL), path -> {
+                listener.socket().bind(new UnixSocketAddress(path.toFile()));
+                return listener.configureBlocking(false);
+            });
+            controlListener = listener;
+            process = start(jail, machine, launch);
         } catch (IOException | RuntimeException e) {
-            channel.close();
+            IOUtils.closeQuietly(listeners);
             throw e;
         }
-        channelListener = process.keep(channel);
+        for (Closeable listener : listeners) {
+            process.keep(listener);
+        }
+    }
+
+    private static ServerSocketChannel listen(Path socket, List<Closeable> all) throws IOException {
+        ServerSocketChannel listener = Sockets.listen(socket);
+        all.add(listener);
+        listener.configureBlocking(false);
+        return listener;
     }
 
     private static JailedProcess start(Jail jail, QemuHardware machine, VmLaunch launch) throws IOException {
         Path folder = launch.folder();
         Files.createFile(folder.resolve(VmLaunch.STATE));
         List<Jail.File> files = new ArrayList<>(launch.files());
-        List.of(QemuHardware.CHANNEL, VmLaunch.STATE, QemuHardware.CONTROL)
+        List.of(QemuHardware.CHANNEL, QemuHardware.FILES, VmLaunch.STATE, QemuHardware.CONTROL)
                 .forEach(name -> files.add(new Jail.File(name, folder.resolve(name), true)));
         jail.admit(files, folder);
         QemuHardware.Memory memory =
@@ -74,7 +85,10 @@ final class QemuMonitor implements Monitor {
                     case RESUME -> QemuHardware.Memory.OWN_FILE;
                 };
         return new JailedProcess(
-                "QEMU", jail.around(machine.command(memory), files, machine.kvm()), folder, launch.sealedMemory());
+                "QEMU",
+                jail.around(machine.command(memory, launch.allowsFilePort()), files, machine.kvm()),
+                folder,
+                launch.sealedMemory());
     }
 
     @Override
@@ -85,6 +99,7 @@ final class QemuMonitor implements Monitor {
     @Override
     public Agent connect() throws IOException, InterruptedException {
         SocketChannel channel = process.keep(process.await(channelListener::accept));
+        SocketChannel files = hasFilePort ? process.keep(process.await(filesListener::accept)) : null;
         UnixSocketChannel socket = process.await(controlListener::accept);
         Qmp connected = process.keep(new Qmp(socket));
         socket.configureBlocking(true);
@@ -94,7 +109,16 @@ final class QemuMonitor implements Monitor {
         if (launch.state().isPresent()) {
             load(launch.state().get());
         }
-        return new Agent(Sockets.input(channel), Sockets.output(channel));
+        Agent agent = new Agent(Sockets.input(channel), Sockets.output(channel));
+        if (files != null) {
+            agent.sharedFiles().usePort(Sockets.input(files), Sockets.output(files));
+        }
+        return agent;
+    }
+
+    @Override
+    public boolean hasFilePort() {
+        return hasFilePort;
     }
 
     private void load(Path state) throws IOException {

@@ -117,7 +117,7 @@ public final class BootState implements AutoCloseable {
         try (Vm vm = launcher.boot(draft);
                 FileServer files = new FileServer(List.of())) {
             // This answers the kernel's FUSE handshake, which restored VMs then need not repeat.
-            vm.agent().serveFuse(files::serve);
+            vm.agent().serveFuse(files);
             vm.agent().prepare(64, List.of());
             OutputTail output = new OutputTail(1000);
             if (vm.agent().run(GuestCommand.bash(WARM_UP, List.of(), Map.of(), GuestCommand.SANDBOX_USER), output)

@@ -11,6 +11,10 @@ public interface Monitor extends AutoCloseable {
     /** Boots the guest or loads its state, lets it run, and returns its agent, which may not have answered yet. */
     Agent connect() throws IOException, InterruptedException;
 
+    default boolean hasFilePort() {
+        return false;
+    }
+
     default boolean canHalt() {
         return false;
     }

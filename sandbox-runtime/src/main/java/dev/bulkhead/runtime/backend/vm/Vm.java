@@ -128,6 +128,9 @@ public final class Vm implements Guest {
             throw new IOException("its monitor wrote a state of over " + MAX_STATE + " bytes");
         }
         Files.copy(folder.resolve(VmLaunch.STATE), images.resolve(VmLaunch.STATE));
+        if (monitor.hasFilePort()) {
+            Files.createFile(images.resolve(VmLaunch.FILE_PORT));
+        }
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.backend.vm;
 
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -23,6 +24,14 @@ public record VmLaunch(
     public static final String ADDITIONS = "additions";
     public static final String MEMORY = "memory";
     public static final String STATE = "state";
+
+    /** An empty file beside a saved state, if its VM had a port for shared files. */
+    public static final String FILE_PORT = "file-port";
+
+    /** Whether the VM may have a port for shared files. One that goes on from a saved state must have what it had. */
+    public boolean allowsFilePort() {
+        return state.map(saved -> Files.exists(saved.resolveSibling(FILE_PORT))).orElse(true);
+    }
 
     public enum Kind {
         /** From nothing. Once it is saved, its memory file holds its memory. */

@@ -10,8 +10,10 @@ import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.Stat;
-import dev.bulkhead.runtime.host.TreeDecoder;
-import dev.bulkhead.runtime.host.TreeEncoder;
+import dev.bulkhead.runtime.review.ReviewFolder;
+import dev.bulkhead.runtime.tree.FileTree;
+import dev.bulkhead.runtime.tree.TreeDecoder;
+import dev.bulkhead.runtime.tree.TreeEncoder;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
@@ -22,6 +24,9 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.StreamCorruptedException;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.nio.file.attribute.FileTime;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Arrays;
 import java.util.List;
@@ -38,7 +43,8 @@ import org.apache.commons.io.output.CloseShieldOutputStream;
  */
 public final class SandboxArchive {
     private static final byte[] SIGNATURE = "bulkhead-sandbox".getBytes(US_ASCII);
-    private static final int FORMAT = 1;
+    /** That of an archive with reviews. Any other is 1, and ends before that part. */
+    private static final int FORMAT = 2;
 
     /**
      * The server opens what is outside the volumes by path, so a link there would lead it out of the folder. Each part
@@ -53,19 +59,25 @@ public final class SandboxArchive {
             new Part("output", Stat.FOLDER, false),
             new Part("layers", Stat.FOLDER, false),
             new Part("jobs", Stat.FOLDER, false),
-            new Part("paused", Stat.FOLDER, false));
+            new Part("paused", Stat.FOLDER, false),
+            new Part("reviews", Stat.FOLDER, true));
 
     private SandboxArchive() {}
 
+    private static List<Part> partsOf(int format) {
+        return format == 1 ? PARTS.subList(0, PARTS.size() - 1) : PARTS;
+    }
+
     /** The caller holds the folder's lock, and closes the stream. What a failed write leaves is refused when read. */
-    public static void write(SandboxFolder from, OutputStream stream) throws IOException {
+    public static void write(SandboxFolder from, SharedBases bases, OutputStream stream) throws IOException {
         DataOutputStream header = new DataOutputStream(CloseShieldOutputStream.wrap(stream));
         header.write(SIGNATURE);
-        header.writeInt(FORMAT);
+        int format = Files.exists(from.reviews()) ? FORMAT : 1;
+        header.writeInt(format);
         try (Descriptor folder = Descriptor.of(from.folder());
                 ZstdOutputStream frame = new ZstdOutputStream(header);
                 DataOutputStream out = new DataOutputStream(new BufferedOutputStream(frame.setChecksum(true)))) {
-            for (Part part : PARTS) {
+            for (Part part : partsOf(format)) {
                 FileName name = FileName.of(part.name());
                 Optional<Stat> found = folder.find(name);
                 if (found.isPresent() && found.get().type() != part.type()) {
@@ -73,8 +85,11 @@ public final class SandboxArchive {
                 }
                 out.writeBoolean(found.isPresent());
                 if (found.isPresent()) {
-                    try (Descriptor top = folder.child(name)) {
-                        TreeEncoder.encode(top, out);
+                    Path path = from.folder().resolve(part.name());
+                    try (FileTree tree = from.volumes().contains(path)
+                            ? bases.open(from, path)
+                            : FileTree.plain(folder.child(name))) {
+                        TreeEncoder.encode(tree.root(), out);
                     }
                 }
             }
@@ -94,8 +109,9 @@ public final class SandboxArchive {
                 draft.folder(), PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
         boolean whole = false;
         try (Descriptor folder = Descriptor.of(draft.folder())) {
-            readHeader(new DataInputStream(stream));
-            readParts(stream, folder, limits);
+            readParts(readHeader(new DataInputStream(stream)), stream, folder, limits);
+            ReviewFolder.requireOwnFiles(draft.reviews());
+            dropBases(draft);
             whole = true;
         } catch (EOFException e) {
             throw damaged("it ends too soon", e);
@@ -108,7 +124,23 @@ public final class SandboxArchive {
         }
     }
 
-    private static void readHeader(DataInputStream in) throws IOException {
+    /** An archive's volumes hold all that they showed. */
+    private static void dropBases(SandboxFolder draft) throws IOException {
+        Path file = draft.folder().resolve(SandboxManifest.FILE);
+        if (Files.exists(file)) {
+            FileTime accessed =
+                    Files.readAttributes(file, BasicFileAttributes.class).lastAccessTime();
+            SandboxManifest manifest = SandboxManifest.read(draft.folder());
+            Files.setAttribute(file, "lastAccessTime", accessed);
+            if (!manifest.bases.isEmpty()) {
+                manifest.bases.clear();
+                manifest.write(draft.folder());
+            }
+        }
+    }
+
+    /** Returns the parts that follow. */
+    private static List<Part> readHeader(DataInputStream in) throws IOException {
         byte[] signature = new byte[SIGNATURE.length];
         in.readFully(signature);
         int format = in.readInt();
@@ -121,13 +153,15 @@ public final class SandboxArchive {
                     "The sandbox's archive has format " + format
                             + ", from a newer Bulkhead. Upgrade Bulkhead to open it.");
         }
+        return partsOf(format);
     }
 
-    private static void readParts(InputStream stream, Descriptor folder, TreeDecoder.Limits limits) throws IOException {
+    private static void readParts(List<Part> parts, InputStream stream, Descriptor folder, TreeDecoder.Limits limits)
+            throws IOException {
         try (DataInputStream in = new DataInputStream(
                 new BufferedInputStream(new ZstdInputStream(CloseShieldInputStream.wrap(stream))))) {
             TreeDecoder trees = new TreeDecoder(in, limits);
-            for (Part part : PARTS) {
+            for (Part part : parts) {
                 if (in.readBoolean()) {
                     FileName name = FileName.of(part.name());
                     trees.decode(folder, name, !part.volume());

@@ -2,8 +2,10 @@ package dev.bulkhead.runtime.sandbox.store;
 
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Folders;
-import dev.bulkhead.runtime.host.TreeCopy;
+import dev.bulkhead.runtime.review.ReviewFolder;
 import dev.bulkhead.runtime.secrets.Redactor;
+import dev.bulkhead.runtime.tree.FileTree;
+import dev.bulkhead.runtime.tree.TreeCopy;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -13,7 +15,7 @@ import java.util.Arrays;
 import java.util.Optional;
 import java.util.UUID;
 
-/** Copies the locked folder of a paused sandbox or of a snapshot. Host mounts are no part of it. */
+/** Copies the locked folder of a paused sandbox or of a snapshot. Of host mounts, it has only the changes under review. */
 public final class SandboxCopier {
     private static final int CHUNK = 4 << 20;
 
@@ -22,8 +24,11 @@ public final class SandboxCopier {
 
     private final Optional<Redactor> secrets;
 
+    private final SharedBases bases;
+
     /** With {@code secrets}, a volume that holds one of them is not copied. */
-    public SandboxCopier(Optional<Redactor> secrets) {
+    public SandboxCopier(SharedBases bases, Optional<Redactor> secrets) {
+        this.bases = bases;
         this.secrets = secrets;
     }
 
@@ -32,10 +37,21 @@ public final class SandboxCopier {
         SandboxManifest manifest = SandboxManifest.read(from.folder());
         Folders.createPrivate(to.layers());
 
-        TreeCopy searched = new TreeCopy(secrets.isPresent() ? this::refuseSecrets : (path, content) -> {});
         TreeCopy plain = new TreeCopy((path, content) -> {});
-        searched.copy(from.workspace(), to.workspace(), "/workspace");
-        searched.copy(from.tmp(), to.tmp(), "/tmp");
+        for (Path volume : from.volumes()) {
+            if (secrets.isPresent()) {
+                try (FileTree shown = bases.open(from, volume)) {
+                    new TreeCopy(this::refuseSecrets).inspect(shown.root(), "/" + volume.getFileName());
+                }
+            }
+            plain.copy(volume, to.folder().resolve(volume.getFileName()), "/" + volume.getFileName());
+        }
+        for (BaseLink link : BaseLink.in(from)) {
+            link.addTo(to);
+        }
+        for (ReviewFolder review : ReviewFolder.in(from.reviews())) {
+            review.copyTo(to.reviews(), secrets.isPresent() ? new TreeCopy(this::refuseSecrets) : plain);
+        }
         plain.copy(from.output(), to.output(), "output");
         if (Files.exists(from.paused())) {
             plain.copy(from.paused(), to.paused(), "the saved VM");

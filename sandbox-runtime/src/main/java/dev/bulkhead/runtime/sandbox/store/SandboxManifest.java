@@ -25,7 +25,8 @@ import java.util.regex.Pattern;
 public final class SandboxManifest {
     public static final String FILE = "sandbox.json";
 
-    private static final int FORMAT = 1;
+    /** That of one with bases, so that a Bulkhead which knows none does not open it without their files. Others are 1. */
+    private static final int FORMAT = 2;
 
     private static final Pattern HASH = Pattern.compile("[0-9A-Za-z]{1,128}");
 
@@ -50,6 +51,10 @@ public final class SandboxManifest {
 
     /** What each layer's install asked for, by hash, so that a lost one can be named. */
     public final Map<String, String> installs = new TreeMap<>();
+
+    /** The names of its {@linkplain BaseLink links to bases}. */
+    final Set<String> bases = new TreeSet<>();
+
     /** That of the {@linkplain SandboxOwnership owner} who wrote it last. */
     public long epoch;
     /** Whether an execute VM runs. Found set with no saved VM beside it, that VM was lost. */
@@ -90,6 +95,7 @@ public final class SandboxManifest {
                         manifest.templates.put(entry.getKey(), entry.getValue().asText()));
         manifest.field(json, "layers", all -> all.isArray() && all.valueStream().allMatch(SandboxManifest::isHash))
                 .forEach(layer -> manifest.layers.add(layer.asText()));
+        json.path("bases").forEach(name -> manifest.bases.add(name.asText()));
         manifest.epoch = json.path("epoch").asLong();
         manifest.live = json.path("live").asBoolean();
         manifest.bytes = json.path("bytes").asLong();
@@ -121,7 +127,7 @@ public final class SandboxManifest {
     }
 
     public void write(Path folder) throws IOException {
-        ObjectNode json = StoredJson.create(FORMAT)
+        ObjectNode json = StoredJson.create(bases.isEmpty() ? 1 : FORMAT)
                 .put("id", id)
                 .put("tenant", owner.tenant())
                 .put("user", owner.user())
@@ -136,6 +142,9 @@ public final class SandboxManifest {
         templates.forEach(json.putObject("templates")::put);
         layers.forEach(json.putArray("layers")::add);
         installs.forEach(json.putObject("installs")::put);
+        if (!bases.isEmpty()) {
+            bases.forEach(json.putArray("bases")::add);
+        }
         notes.forEach(json.putArray("notes")::add);
         StoredJson.write(folder.resolve(FILE), json);
     }

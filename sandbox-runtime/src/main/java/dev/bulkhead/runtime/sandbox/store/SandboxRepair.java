@@ -7,14 +7,17 @@ import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.ErofsImage;
 import dev.bulkhead.runtime.host.Folders;
+import dev.bulkhead.runtime.review.ReviewFolder;
 import dev.bulkhead.runtime.templates.TemplateStore;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * Makes the locked folder of a sandbox or a snapshot usable after some of it was damaged or lost. It gives up only
@@ -37,10 +40,12 @@ final class SandboxRepair {
     }
 
     /** Changes and stores the manifest, if there is anything to repair. */
-    static void run(SandboxFolder layout, SandboxManifest manifest, TemplateStore templates) throws IOException {
+    static void run(SandboxFolder layout, SandboxManifest manifest, TemplateStore templates, SharedBases bases)
+            throws IOException {
         SandboxRepair repair = new SandboxRepair(layout, manifest);
         repair.checkManifest();
         repair.checkFolders();
+        repair.checkBases(bases);
         repair.checkTemplates(templates);
         repair.checkLayers();
         if (!repair.losses.isEmpty()) {
@@ -78,8 +83,32 @@ final class SandboxRepair {
             Files.setAttribute(layout.tmp(), "unix:mode", 01777);
             losses.add(lostVolume(GuestPath.TMP));
         }
+        for (ReviewFolder review : ReviewFolder.in(layout.reviews())) {
+            if (makeIfMissing(review.upper())) {
+                losses.add(
+                        "The host's folder for the unapplied changes to a reviewed mount was missing, so they are lost.");
+            }
+        }
         makeIfMissing(layout.output());
         makeIfMissing(layout.layers());
+    }
+
+    private void checkBases(SharedBases bases) throws IOException {
+        Set<BaseLink> links = new HashSet<>(BaseLink.in(layout));
+        manifest.bases.forEach(name -> BaseLink.parse(name).ifPresent(links::add));
+        manifest.bases.clear();
+        for (BaseLink link : links) {
+            if (!bases.exists(link)) {
+                Files.deleteIfExists(link.fileIn(layout));
+                losses.add("A host folder that /" + link.volume() + " shared with a snapshot or a fork was missing, so"
+                        + " the files in it are lost. Those written since that copy are intact.");
+                continue;
+            }
+            manifest.bases.add(link.name());
+            if (!Files.exists(link.fileIn(layout))) {
+                link.addTo(layout);
+            }
+        }
     }
 
     private static String lostVolume(GuestPath volume) {

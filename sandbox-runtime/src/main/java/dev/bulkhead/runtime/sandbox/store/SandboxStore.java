@@ -10,15 +10,13 @@ import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.FolderLock;
 import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.ScratchFolder;
-import dev.bulkhead.runtime.host.StoredJson;
+import dev.bulkhead.runtime.review.Unapplied;
 import dev.bulkhead.runtime.templates.TemplateStore;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -33,8 +31,6 @@ import java.util.function.Supplier;
 /** The sandboxes and snapshots in a state folder. Each comes and goes by one rename, so a kill leaves none half made. */
 public final class SandboxStore {
     private static final Duration LOCK_PATIENCE = Duration.ofSeconds(10);
-    private static final Duration TOMBSTONE_LIFE = Duration.ofDays(90);
-    private static final int TOMBSTONE_FORMAT = 1;
 
     /** The two kinds of stored folder. */
     public enum Kind {
@@ -51,6 +47,9 @@ public final class SandboxStore {
     }
 
     public final SandboxEvents events;
+    public final SharedBases bases;
+    public final Expiry expiry;
+    private final BaseUsers baseUsers;
     private final Path state;
     public final SandboxOwnership ownership = new FolderOwnership(this::folder);
     private final Supplier<PolicySet> policies;
@@ -61,6 +60,9 @@ public final class SandboxStore {
         this.policies = policies;
         this.templates = templates;
         this.events = events;
+        bases = new SharedBases(state);
+        expiry = new Expiry(this, state);
+        baseUsers = new BaseUsers(this, state.resolve("drafts"));
     }
 
     private Lifecycle lifecycleOf(Owner owner) {
@@ -135,7 +137,7 @@ public final class SandboxStore {
         if (!manifest.damaged.isEmpty() && kind == Kind.SANDBOX) {
             manifest.touch(lifecycleOf(address.owner()));
         }
-        SandboxRepair.run(new SandboxFolder(folder), manifest, templates);
+        SandboxRepair.run(new SandboxFolder(folder), manifest, templates, bases);
         return manifest;
     }
 
@@ -200,11 +202,7 @@ public final class SandboxStore {
     /** Makes an empty sandbox. Returns false if another process has just done so. */
     public boolean create(SandboxAddress address) throws IOException, InterruptedException {
         try (StagingFolder draft = draft()) {
-            SandboxFolder layout = new SandboxFolder(Folders.createPrivate(draft.path()));
-            for (Path part : List.of(layout.workspace(), layout.tmp(), layout.output(), layout.layers())) {
-                Files.createDirectory(part);
-            }
-            Files.setAttribute(layout.tmp(), "unix:mode", 01777);
+            SandboxFolder layout = SandboxFolder.create(draft.path());
             SandboxManifest manifest = new SandboxManifest(address.owner());
             manifest.touch(lifecycleOf(address.owner()));
             manifest.notes.add("This sandbox is new: it has no files or packages from before.");
@@ -226,7 +224,7 @@ public final class SandboxStore {
             Files.move(draft.path(), folder(kind, address), ATOMIC_MOVE);
             events.stores(kind, address, bytes);
             if (kind == Kind.SANDBOX) {
-                Files.deleteIfExists(tombstone(address));
+                expiry.forget(address);
             }
             return true;
         }
@@ -255,8 +253,9 @@ public final class SandboxStore {
     }
 
     /** Swaps a locked sandbox for a draft, which then holds the old one. */
-    public void replace(SandboxAddress address, StagingFolder draft) throws IOException {
-        try (Descriptor drafts = Descriptor.of(parent(draft.path()));
+    public void replace(SandboxAddress address, StagingFolder draft) throws IOException, InterruptedException {
+        try (FolderLock unused = lockNames();
+                Descriptor drafts = Descriptor.of(parent(draft.path()));
                 Descriptor home = Descriptor.of(parent(folder(Kind.SANDBOX, address)))) {
             drafts.exchange(
                     FileName.of(draft.path().getFileName().toString()),
@@ -285,6 +284,7 @@ public final class SandboxStore {
                 events.ended(kind, address.scope().inCall(call), reason, !Files.exists(bin.path()));
             }
         }
+        sweepBases(address.owner());
     }
 
     /** On a full disk even a folder cannot be made, so some of what is to be removed goes first. */
@@ -305,7 +305,9 @@ public final class SandboxStore {
         SandboxFolder layout = new SandboxFolder(folder(Kind.SANDBOX, address));
         if (!wanted
                 && Folders.list(layout.workspace()).isEmpty()
-                && Folders.list(layout.tmp()).isEmpty()) {
+                && Folders.list(layout.tmp()).isEmpty()
+                && BaseLink.in(layout).isEmpty()
+                && !Unapplied.anyIn(layout.reviews())) {
             delete(Kind.SANDBOX, address, "", "deleted");
             return;
         }
@@ -321,71 +323,34 @@ public final class SandboxStore {
         events.ended(Kind.SANDBOX, address.scope(), "stopped", true);
     }
 
-    private FolderLock lockNames() throws IOException, InterruptedException {
+    FolderLock lockNames() throws IOException, InterruptedException {
         return FolderLock.acquire(Folders.createPrivate(state.resolve(Kind.SANDBOX.plural)), LOCK_PATIENCE, () -> {});
     }
 
-    /** Removes a locked sandbox, and leaves word of that for whoever asks for it next. */
-    public void expire(SandboxAddress address, Instant when) throws IOException, InterruptedException {
-        Folders.createPrivate(parent(tombstone(address)));
-        StoredJson.write(
-                tombstone(address),
-                StoredJson.create(TOMBSTONE_FORMAT)
-                        .put("expired", when.truncatedTo(ChronoUnit.SECONDS).toString()));
-        delete(Kind.SANDBOX, address, "", "expired");
-    }
-
-    /** Throws, once, if a sandbox of this name has expired. */
-    public void reportExpiry(SandboxAddress address) throws IOException {
-        Path tombstone = tombstone(address);
-        if (Files.exists(tombstone) && !exists(Kind.SANDBOX, address)) {
-            String when = StoredJson.readIfIntact(tombstone, TOMBSTONE_FORMAT)
-                    .map(stored -> " at " + stored.path("expired").asText())
-                    .orElse("");
-            Files.deleteIfExists(tombstone);
-            throw new Fault(
-                    Fault.Code.EXPIRED,
-                    "This sandbox expired" + when
-                            + " (lifecycle.expire-after or max-age), and its files, packages and"
-                            + " processes are gone. Call again to start an empty one of the same name.");
-        }
-    }
-
-    private Path tombstone(SandboxAddress address) {
-        return state.resolve("expired").resolve(address.owner().id() + "-" + address.name());
-    }
-
-    /** Removes the expired sandboxes that no process holds, old tombstones, and what killed processes left. */
+    /** Removes the expired sandboxes that no process holds, old tombstones, unused bases, and what killed processes left. */
     public void sweep() throws IOException, InterruptedException {
         ScratchFolder.sweep(state.resolve("drafts"));
-        for (Path folder : list(Kind.SANDBOX, Optional.empty())) {
-            try {
-                if (SandboxManifest.read(folder).hasExpired()) {
-                    expireIfFree(folder);
-                }
-            } catch (Fault | IOException e) {
-                // One that cannot be read is left for its owner to be told about.
-            }
-        }
-        for (Path tombstone : Folders.list(state.resolve("expired"))) {
-            if (tombstone.toFile().lastModified()
-                    < Instant.now().minus(TOMBSTONE_LIFE).toEpochMilli()) {
-                Files.deleteIfExists(tombstone);
-            }
-        }
+        expiry.sweep();
+        baseUsers.sweep(Optional.empty());
     }
 
-    private void expireIfFree(Path folder) throws IOException, InterruptedException {
-        Optional<SandboxOwnership.Claim> claim =
-                ownership.tryClaim(Kind.SANDBOX, addressOf(folder, read(folder, Optional.empty())));
-        if (claim.isPresent()) {
-            try (SandboxOwnership.Claim unused = claim.get()) {
-                SandboxManifest manifest = read(folder, Optional.empty());
-                if (manifest.hasExpired()) {
-                    expire(addressOf(folder, manifest), manifest.expires);
-                }
-            }
+    public void sweepBases(Owner owner) throws IOException, InterruptedException {
+        baseUsers.sweep(Optional.of(owner));
+    }
+
+    /** Makes the large volumes of a locked sandbox, which no VM uses, quick to copy. */
+    public void freeze(SandboxAddress address) throws IOException, InterruptedException {
+        bases.freeze(new SandboxFolder(folder(Kind.SANDBOX, address)), address.owner(), this::lockNames);
+    }
+
+    /** Undoes {@link #freeze} where the copies have gone. Returns whether there was anything to look at. */
+    public boolean reclaimBases(SandboxAddress address) throws IOException, InterruptedException {
+        SandboxFolder layout = new SandboxFolder(folder(Kind.SANDBOX, address));
+        if (BaseLink.in(layout).isEmpty()) {
+            return false;
         }
+        bases.reclaim(layout, baseUsers.namedByOthers(address));
+        return true;
     }
 
     private static Path parent(Path path) {

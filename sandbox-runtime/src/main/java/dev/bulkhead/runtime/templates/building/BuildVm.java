@@ -65,7 +65,7 @@ final class BuildVm implements AutoCloseable {
     /** Mounts the layers, which build.sh then knows by their numbers from 1. */
     void prepare(List<Path> layers) throws IOException, InterruptedException {
         vm.agent().connect(network);
-        vm.agent().serveFuse(files::serve);
+        vm.agent().serveFuse(files);
         vm.agent().prepare(tool.limits().processes(), List.of());
         List<Agent.Extent> extents = new ArrayList<>();
         for (Path layer : layers) {

@@ -12,7 +12,7 @@ import dev.bulkhead.runtime.host.Folders;
 import dev.bulkhead.runtime.host.OwnerAccess;
 import dev.bulkhead.runtime.host.Programs;
 import dev.bulkhead.runtime.host.Stat;
-import dev.bulkhead.runtime.host.TreeDecoder.Limits;
+import dev.bulkhead.runtime.tree.TreeDecoder.Limits;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -66,7 +66,7 @@ class SandboxArchiveTest {
         Zstd.compress(new byte[1]);
         Descriptor.of(home).close();
         if (ROOT) {
-            SandboxArchive.write(new SandboxFolder(home), new ByteArrayOutputStream());
+            SandboxArchive.write(new SandboxFolder(home), new SharedBases(home), new ByteArrayOutputStream());
             Files.setAttribute(home, "unix:uid", NOBODY);
             USER.setfsuid(NOBODY);
         }
@@ -87,7 +87,7 @@ class SandboxArchiveTest {
 
     private byte[] written() throws IOException {
         ByteArrayOutputStream stream = new ByteArrayOutputStream();
-        SandboxArchive.write(source, stream);
+        SandboxArchive.write(source, new SharedBases(source.folder()), stream);
         return stream.toByteArray();
     }
 
@@ -254,7 +254,8 @@ class SandboxArchiveTest {
 
         Files.createDirectory(deepest.resolve("d"));
         ByteArrayOutputStream failed = new ByteArrayOutputStream();
-        assertThatThrownBy(() -> SandboxArchive.write(source, failed)).hasMessageContaining("300 levels");
+        assertThatThrownBy(() -> SandboxArchive.write(source, new SharedBases(source.folder()), failed))
+                .hasMessageContaining("300 levels");
         assertRefused(failed.toByteArray(), ROOMY, "300 levels");
     }
 
@@ -273,8 +274,8 @@ class SandboxArchiveTest {
             changed[at] ^= 1;
             assertRefused(changed, ROOMY, "cut or damaged");
         }
-        archive[19] = 2;
-        assertRefused(archive, ROOMY, "format 2, from a newer Bulkhead");
+        archive[19] = 3;
+        assertRefused(archive, ROOMY, "format 3, from a newer Bulkhead");
     }
 
     @Test

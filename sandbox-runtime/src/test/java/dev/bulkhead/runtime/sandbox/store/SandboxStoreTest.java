@@ -80,11 +80,11 @@ class SandboxStoreTest {
         Path tombstone = state.resolve("expired/4e8fa562a2c457452aab8935558b6e0b-work");
         SandboxStore store = store("version: 1");
         store.create(ADDRESS);
-        store.expire(ADDRESS, Instant.parse("2026-01-03T00:00:00.5Z"));
+        store.expiry.expire(ADDRESS, Instant.parse("2026-01-03T00:00:00.5Z"));
         JsonSamples.assertHolds(tombstone, sample);
 
         JsonSamples.put(tombstone, sample);
-        assertThatThrownBy(() -> store.reportExpiry(ADDRESS)).hasMessageContaining("expired at 2026-01-03T00:00:00Z");
+        assertThatThrownBy(() -> store.expiry.report(ADDRESS)).hasMessageContaining("expired at 2026-01-03T00:00:00Z");
     }
 
     @Test
@@ -108,7 +108,7 @@ class SandboxStoreTest {
         }
         store.sweep();
         assertThat(folder).doesNotExist();
-        assertThatThrownBy(() -> store.reportExpiry(ADDRESS)).hasMessageContaining("expired at");
-        store.reportExpiry(ADDRESS);
+        assertThatThrownBy(() -> store.expiry.report(ADDRESS)).hasMessageContaining("expired at");
+        store.expiry.report(ADDRESS);
     }
 }

@@ -1,8 +1,12 @@
-package dev.bulkhead.runtime.host;
+package dev.bulkhead.runtime.tree;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.bulkhead.runtime.fault.Fault;
+import dev.bulkhead.runtime.host.Descriptor;
+import dev.bulkhead.runtime.host.Errno;
+import dev.bulkhead.runtime.host.FileName;
+import dev.bulkhead.runtime.host.Stat;
 import java.io.DataInput;
 import java.io.IOException;
 import java.io.StreamCorruptedException;

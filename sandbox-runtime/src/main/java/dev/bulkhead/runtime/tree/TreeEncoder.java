@@ -1,5 +1,10 @@
-package dev.bulkhead.runtime.host;
+package dev.bulkhead.runtime.tree;
 
+import dev.bulkhead.runtime.host.Descriptor;
+import dev.bulkhead.runtime.host.FileName;
+import dev.bulkhead.runtime.host.OwnerAccess;
+import dev.bulkhead.runtime.host.SparseFiles;
+import dev.bulkhead.runtime.host.Stat;
 import java.io.DataOutput;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -38,11 +43,12 @@ public final class TreeEncoder {
         this.out = out;
     }
 
-    public static void encode(Descriptor top, DataOutput out) throws IOException {
+    public static void encode(TreePath top, DataOutput out) throws IOException {
         new TreeEncoder(out).node(top, 0);
     }
 
-    private void node(Descriptor source, int depth) throws IOException {
+    private void node(TreePath path, int depth) throws IOException {
+        Descriptor source = path.descriptor();
         Stat stat = source.stat();
         if (!TYPES.contains(stat.type())) {
             throw new IOException("a device file cannot be archived");
@@ -62,7 +68,7 @@ public final class TreeEncoder {
         }
         try (OwnerAccess unused = OwnerAccess.toRead(source)) {
             if (stat.isFolder()) {
-                folder(source, depth);
+                folder(path, depth);
             } else if (stat.isFile()) {
                 file(source, stat.size());
             } else if (stat.type() == Stat.LINK) {
@@ -72,16 +78,13 @@ public final class TreeEncoder {
         TreeCopy.restoreAccessTime(source, stat);
     }
 
-    private void folder(Descriptor folder, int depth) throws IOException {
-        if (depth > TreeCopy.MAX_DEPTH) {
-            throw new IOException("a folder lies more than " + TreeCopy.MAX_DEPTH + " levels deep");
-        }
-        for (FileName name : folder.list(Integer.MAX_VALUE).stream()
+    private void folder(TreePath folder, int depth) throws IOException {
+        for (FileName name : TreeCopy.entries(folder, depth).stream()
                 .map(Descriptor.Entry::name)
                 .sorted()
                 .toList()) {
             counted(name.bytes());
-            try (Descriptor child = folder.child(name)) {
+            try (TreePath child = folder.child(name)) {
                 node(child, depth + 1);
             }
         }

@@ -1,5 +1,9 @@
-package dev.bulkhead.runtime.host;
+package dev.bulkhead.runtime.tree;
 
+import dev.bulkhead.runtime.host.Descriptor;
+import dev.bulkhead.runtime.host.Errno;
+import dev.bulkhead.runtime.host.FileName;
+import dev.bulkhead.runtime.host.Stat;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.UUID;
@@ -39,6 +43,10 @@ final class HardLinks implements AutoCloseable {
                 throw e;
             }
         }
+    }
+
+    boolean hasCopyOf(Stat source) {
+        return copies.containsKey(source.identity());
     }
 
     /** Gives the copy of {@code source} another name. Returns false if there is no copy yet. */
