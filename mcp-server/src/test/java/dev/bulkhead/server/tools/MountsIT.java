@@ -287,8 +287,9 @@ class MountsIT extends SharedRig {
                             "mkfifo pipe",
                             "mknod /tmp/null c 1 3",
                             "touch suid && chmod 6755 suid"))
-                    .isEqualTo("touch suid && chmod 6755 suid");
+                    .isEqualTo("mkfifo pipe\ntouch suid && chmod 6755 suid");
         }
+        assertThat(project.resolve("pipe")).doesNotExist();
         assertThat((int) Files.getAttribute(project.resolve("suid"), "unix:mode") & 07777)
                 .isEqualTo(0755);
     }
