@@ -63,7 +63,8 @@ final class ExecuteTool implements ToolHandler {
                 : "Variables, functions, shell options and the working folder last between calls of the same language.";
         String description = "Runs " + languages + " in a Linux " + ToolDescriptions.place(tool) + ". " + state
                 + " Python and JavaScript show their last expression and allow top-level await. matplotlib figures and"
-                + " PIL images come back as images. Code that runs for over 40 s goes on as a job. "
+                + " PIL images come back as images. Code that runs for over 40 s goes on as a job, which one call of job with"
+                + " until: end waits for. "
                 + ToolDescriptions.folders(tool) + " " + ToolDescriptions.network(tool) + ToolDescriptions.secrets(tool)
                 + ToolDescriptions.variables(tool)
                 + (tool.packageCache()

@@ -11,6 +11,7 @@ const FORMS = new Map(
   Object.entries({
     "call.start": (data) => ["called", subject(data), data.code_sha256 && `sha256 ${data.code_sha256}`],
     "call.end": (data) => ["ended", outcome(data).text, data.rule ?? duration(data.millis)],
+    "terminal.input": (data) => ["typed", data.stdin ?? "", `${data.stdin_bytes} bytes`],
     "job.end": (data) => ["job ended", data.job, `${outcome(data).text}, ${duration(data.millis)}`],
     "sandbox.start": (data) => ["sandbox", data.how],
     "sandbox.pause": (data) => ["paused", "", data.reason],

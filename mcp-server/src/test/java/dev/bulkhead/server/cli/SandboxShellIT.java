@@ -84,6 +84,9 @@ class SandboxShellIT {
                 assertThat(shell.stdout().awaitEnd()).contains("its sandbox was paused", "code 1", "restored");
             }
             rig.stop();
+            assertThat(rig.command("call", "execute", "code=read -p 'Name? '", "terminal=true")
+                            .out())
+                    .contains("Name? ", "Still running as job");
             try (ServerProcess piped = rig.builder().command("sandbox", "shell", "work")) {
                 type(piped, "echo $FROM $(cat note)\n");
                 piped.process().getOutputStream().close();

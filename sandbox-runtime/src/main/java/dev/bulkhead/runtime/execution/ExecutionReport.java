@@ -23,7 +23,8 @@ public record ExecutionReport(
         List<String> notes,
         Optional<String> job)
         implements Task.Report {
-    static final String AWAITS_INPUT = "The program waits at its terminal. Type with the job tool's action input.";
+    public static final String AWAITS_INPUT =
+            "The program waits at its terminal. Type with the job tool's action input.";
 
     public boolean awaitsInput() {
         return notes.contains(AWAITS_INPUT);

@@ -1,5 +1,6 @@
 package dev.bulkhead.server.cli.sandbox;
 
+import dev.bulkhead.runtime.execution.ExecutionReport;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.cli.common.CommonFlags;
 import dev.bulkhead.server.cli.common.ServerFactory;
@@ -12,6 +13,7 @@ import dev.bulkhead.server.tools.Tools;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -20,7 +22,7 @@ import java.util.concurrent.TimeUnit;
 final class TerminalClient {
     private static final String SANDBOX = "cli";
 
-    /** Takes each result as it comes. The last has no job, unless the job is meant for the background. */
+    /** Takes each result as it comes. The last has no job, unless that is for the background or waits for keys. */
     interface Printer {
         void print(ToolResult result, boolean last) throws IOException;
     }
@@ -52,7 +54,9 @@ final class TerminalClient {
                     arguments.putIfAbsent("sandbox", SANDBOX);
                 }
                 ToolResult result = call(name, arguments);
-                while (follow && (job = result.ownFields().get("job")) != null) {
+                while (follow
+                        && !awaitsKeys(result)
+                        && (job = result.ownFields().get("job")) != null) {
                     printer.print(result, false);
                     result = call("job", Map.of("id", job));
                 }
@@ -67,6 +71,10 @@ final class TerminalClient {
         } finally {
             closed.countDown();
         }
+    }
+
+    private static boolean awaitsKeys(ToolResult result) {
+        return result.ownFields().get("notes") instanceof List<?> notes && notes.contains(ExecutionReport.AWAITS_INPUT);
     }
 
     private static void cancel(Thread main, CountDownLatch closed) {
