@@ -7,6 +7,8 @@ apt:
   - ca-certificates
   - curl
   - git
+  - less
+  - nano
   - nodejs
   - npm
   - procps
@@ -15,5 +17,6 @@ apt:
   - python3-pip
   - python3-venv
   - unzip
+  - vim-tiny
 pip:
   - uv

@@ -81,6 +81,26 @@ class TerminalIT extends SharedRig {
     }
 
     @Test
+    void anInteractiveRebaseIsEditedInEitherEditor() {
+        rig.out(
+                "git init -q ~/r; cd ~/r; for i in 1 2 3; do echo $i >$i; git add .; git commit -qm \"commit $i\"; done");
+        assertThat(start("git rebase -i HEAD~2"))
+                .contains("GNU nano", "commit 2\n", "commit 3\n")
+                .doesNotContain("\033");
+        assertThat(type("\013\030"))
+                .contains("commit 3\n", "Save modified buffer?")
+                .doesNotContain("commit 2");
+        assertThat(type("y\n"))
+                .contains("Successfully rebased")
+                .doesNotContain("GNU nano")
+                .endsWith("[0]");
+        start("GIT_EDITOR=vi git rebase -i --root");
+        assertThat(type("jcwfixup\033")).containsPattern("(?m)^fixup .*commit 3$");
+        assertThat(type(":wq\n")).endsWith("[0]");
+        assertThat(rig.out("git log --format=%s; ls")).isEqualTo("commit 1\n1\n3");
+    }
+
+    @Test
     void pythonAndJavaScriptHaveOneToo() {
         assertThat(start("import getpass; getpass.getpass()[::-1]", "language", "python"))
                 .isEqualTo("Password: ");
