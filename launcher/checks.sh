@@ -41,11 +41,24 @@ run_tests() {
     prepare_checks
     maven verify -Dtest=none -Dit.test=DamagedStateIT,SameOutcomeIT -Dbulkhead.thorough=true "-Dbulkhead.seed=${2:-1}" \
       -Dsurefire.failIfNoSpecifiedTests=false -Dfailsafe.failIfNoSpecifiedTests=false
+  elif [ "$1" = --projects ]; then
+    test_projects "${@:2}"
   elif [ "$1" = --kvm-lab ]; then
     test_kvm "${@:2}"
   else
-    fail "usage: bulkhead test [--fuzz [SECONDS] | --real-servers | --state [SEED] | --kvm-lab | --soak]"
+    fail "usage: bulkhead test [--fuzz [SECONDS] | --real-servers | --projects [NAME...] | --state [SEED] | --kvm-lab | --soak]"
   fi
+}
+
+test_projects() {
+  local name names='python npm c maven go rust'
+  for name; do
+    [[ $name =~ ^(${names// /|})$ ]] || fail "there is no project '$name'. The projects are: $names."
+  done
+  require_fuse
+  prepare_checks
+  maven verify -Dtest=none -Dit.test=RealProjects "-Dbulkhead.projects=$*" \
+    -Dsurefire.failIfNoSpecifiedTests=false -Dfailsafe.failIfNoSpecifiedTests=false
 }
 
 # Maven and a template's build each keep only one core busy, so they run in pairs. Two Mavens never run at once, since

@@ -11,4 +11,6 @@ setup:
     export HOME=/tmp GOCACHE=/home/sandbox/.cache/go-build
     go mod init warm
     go test
+    # Go would delete entries that it has not used for five days, and touch those that it does use.
+    find "$GOCACHE" -type f -name '*-[ad]' -exec touch -d 2099-01-01 {} +
     chown -R --reference=/home/sandbox /home/sandbox/.cache

@@ -5,7 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.dataformat.toml.TomlMapper;
+import dev.bulkhead.policy.Policy;
+import dev.bulkhead.policy.explain.Explanation;
 import dev.bulkhead.policy.loader.PolicyLoader;
+import dev.bulkhead.policy.packages.PackageManager;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.server.auth.ServerToken;
 import dev.bulkhead.server.cli.common.ServerFactory;
 import dev.bulkhead.server.cli.serve.KnownClient;
@@ -15,6 +19,7 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -167,5 +172,71 @@ class ClientConfigTest {
 
         assertThat(err.toString()).contains("does not pass on BULKHEAD_TEST_UNSET", "from-file");
         assertThat(out.toString()).contains("BULKHEAD_TEST_UNSET, which is not set", "No tool gets the secret KEY");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"setup.py, ''", "Makefile, c", "Makefile go.mod, go", "build.gradle.kts, java", "Cargo.toml, rust"})
+    void aProjectIsPutUnderReviewWithTheToolchainOfItsFiles(String files, String toolchain, @TempDir Path project)
+            throws IOException {
+        for (String file : files.split(" ", -1)) {
+            Files.createFile(project.resolve(file));
+        }
+        assertThat(run("client-config", "cursor", "--project", project.toString()))
+                .isZero();
+
+        assertThat(arguments())
+                .isEqualTo("stdio --policy coding-agent --mount " + project + ":/workspace:review"
+                        + (toolchain.isEmpty() ? "" : " --toolchain " + toolchain));
+    }
+
+    private String arguments() throws IOException {
+        List<String> words = new ArrayList<>();
+        printed().at("/mcpServers/bulkhead/args").forEach(word -> words.add(word.asText()));
+        return String.join(" ", words);
+    }
+
+    @Test
+    void aProjectTakesTheFlagsThatAreGivenAndMustBeAFolder(@TempDir Path project) throws IOException {
+        Path file = Files.createFile(project.resolve("go.mod"));
+        run("client-config", "cursor", "--project", project.toString(), "--policy", "offline", "--toolchain", "c");
+        assertThat(arguments()).contains("--policy offline").endsWith("--toolchain c");
+
+        assertThat(run("client-config", "cursor", "--project", file.toString())).isNotZero();
+        assertThat(run("client-config", "cursor", "--project", project.toString(), "--http"))
+                .isNotZero();
+        assertThat(err.toString()).contains("is not a folder", "the server sets the policy");
+    }
+
+    @Test
+    void plainSettingsOfferTheProjectFlag() {
+        run("client-config", "cursor");
+        assertThat(err.toString()).contains("bulkhead client-config cursor --project .");
+    }
+
+    @Test
+    void theCodingAgentPolicyGrantsItsCommentedSettingsOnlyOnceTheyAreTakenIn(@TempDir Path folder) throws IOException {
+        assertThat(run("policy", "show", "coding-agent")).isZero();
+        String edited = out.toString().replaceAll("(?m)# (packages|sudo|egress):", "$1:");
+        Policy widened = PolicyLoader.load(Files.writeString(folder.resolve("own.yaml"), edited));
+        Policy shipped = PolicyLoader.load("coding-agent");
+        String repository = "https://git.example.org/team/app.git/";
+
+        assertThat(shipped.tools().values())
+                .allMatch(
+                        tool -> tool.mounts().isEmpty() && tool.egress().allow().isEmpty());
+        assertThat(shipped.tool(ToolName.EXECUTE).sudo()).isFalse();
+        assertThat(shipped.packages(PackageManager.GO).isOn()).isFalse();
+        assertThat(widened.packages(PackageManager.GO).isOn()).isTrue();
+        Explanation rules = Explanation.of(widened);
+        assertThat(rules.mayRequest(ToolName.EXECUTE, "GET", repository + "info/refs")
+                        .allowed())
+                .isTrue();
+        assertThat(rules.mayRequest(ToolName.EXECUTE, "POST", repository + "git-upload-pack")
+                        .allowed())
+                .isTrue();
+        assertThat(rules.mayRequest(ToolName.EXECUTE, "POST", repository + "git-receive-pack")
+                        .allowed())
+                .isFalse();
+        assertThat(run("policy", "show", "coding")).isNotZero();
     }
 }

@@ -36,7 +36,8 @@ class UpgradeFromRelease {
                     .contains("an earlier Bulkhead", "Use a new sandbox");
             ReleasedStateIT.assertOpens(rig, work);
             for (String sandbox : List.of("work", "forked")) {
-                rig.ok("write_file", "path", "new", "content", "fresh", "sandbox", sandbox);
+                rig.ok("write_file", "path", "new", "content", "stale", "sandbox", sandbox);
+                rig.ok("edit_file", "path", "new", "old_text", "stale", "new_text", "fresh", "sandbox", sandbox);
                 assertThat(rig.out("echo $((X + 1)); cat new", "sandbox", sandbox))
                         .isEqualTo("42\nfresh");
                 assertThat(rig.out("6 * 7", "language", "python", "sandbox", sandbox))

@@ -13,7 +13,7 @@ import java.util.function.Consumer;
  * the pool has one thread.
  */
 public interface TestClient extends AutoCloseable {
-    Duration TIMEOUT = Duration.ofMinutes(5);
+    Duration TIMEOUT = Duration.ofMinutes(Long.getLong("bulkhead.call-minutes", 5));
 
     /** The entries of {@code tools/list}. */
     List<JsonNode> tools();

@@ -36,6 +36,14 @@ public final class PolicyLoader {
         return SHIPPED;
     }
 
+    /** A shipped policy's file, with its comments. */
+    public static String shippedText(String name) {
+        if (!SHIPPED.contains(name)) {
+            throw new PolicyException(name, 0, "no shipped policy has this name. Use " + String.join(", ", SHIPPED));
+        }
+        return new String(resource(name + ".yaml"), UTF_8);
+    }
+
     /** A shipped name always means the shipped policy, so a file in the current folder cannot pose as it. */
     public static Policy load(String nameOrPath) {
         if (SHIPPED.contains(nameOrPath)) {

@@ -4,6 +4,7 @@ import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.loader.PolicyLoader;
 import dev.bulkhead.policy.mounts.Mount;
 import dev.bulkhead.policy.packages.Toolchain;
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.server.protocol.Caller;
@@ -60,6 +61,13 @@ public final class CommonFlags {
         return Optional.of(flags);
     }
 
+    /** Adds a project under review, and fills in the policy and the toolchain where the flags leave them open. */
+    public void addProject(Path folder, Optional<Toolchain> found) {
+        mounts.add(folder + ":" + GuestPath.WORKSPACE + ":review");
+        policy = policy == null ? "coding-agent" : policy;
+        toolchain = toolchain().or(() -> found).map(Toolchain::template).orElse(null);
+    }
+
     /** The policy, with the mounts and the toolchain of the flags. */
     public Policy policy() {
         return policy(Optional.empty());
@@ -73,7 +81,7 @@ public final class CommonFlags {
         return toolchain().map(loaded::withToolchain).orElse(loaded);
     }
 
-    private Optional<Toolchain> toolchain() {
+    public Optional<Toolchain> toolchain() {
         try {
             return Optional.ofNullable(toolchain).map(Toolchain::named);
         } catch (IllegalArgumentException e) {
@@ -142,7 +150,7 @@ public final class CommonFlags {
     }
 
     // A client starts the server without a shell, so nothing else would expand the tilde.
-    private static Path absolute(String path) {
+    public static Path absolute(String path) {
         String expanded = path.equals("~") || path.startsWith("~/") ? home(System.getenv()) + path.substring(1) : path;
         return Path.of(expanded).toAbsolutePath().normalize();
     }

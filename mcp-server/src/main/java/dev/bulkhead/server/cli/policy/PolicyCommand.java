@@ -150,6 +150,11 @@ public final class PolicyCommand {
                 .orElse(answer);
     }
 
+    @Command(name = "show", description = "Prints a shipped policy's file, as the start of your own.")
+    void show(@Parameters(paramLabel = "NAME", description = "Such as coding-agent.") String name) {
+        out().println(PolicyLoader.shippedText(name).stripTrailing());
+    }
+
     @Command(name = "schema", description = "Prints the JSON Schema of policy files, for an editor.")
     void schema() {
         out().println(PolicyLoader.schema());

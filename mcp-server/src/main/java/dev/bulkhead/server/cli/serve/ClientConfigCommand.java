@@ -34,6 +34,13 @@ public final class ClientConfigCommand implements Runnable {
     @Parameters(paramLabel = "NAME", description = "claude-code, claude-desktop, cursor, vscode or codex.")
     private String name;
 
+    @Option(
+            names = "--project",
+            paramLabel = "DIR",
+            description = "Sets up a coding agent: DIR under review at /workspace, the policy coding-agent unless"
+                    + " another is given, and the toolchain that DIR's files call for.")
+    private @Nullable String project;
+
     @Option(names = "--http", description = "Connects to 'bulkhead serve' at " + DEFAULT_URL + ", not over stdio.")
     private boolean http;
 
@@ -52,12 +59,35 @@ public final class ClientConfigCommand implements Runnable {
     @Override
     public void run() {
         KnownClient client = KnownClient.named(name);
+        if (project != null) {
+            addProject(CommonFlags.absolute(project));
+        }
         String settings = http || url != null || oauth || tokenFromEnvironment ? overHttp(client) : overStdio(client);
         spec.commandLine().getErr().println("Add this to " + client.settingsFile + ":");
         spec.commandLine().getOut().println(settings);
     }
 
+    /** The settings name the toolchain, so that no file that the project gains later can turn a registry on. */
+    private void addProject(Path folder) {
+        List<ProjectToolchains.Found> found = ProjectToolchains.in(folder);
+        if (flags.toolchain().isEmpty() && !found.isEmpty()) {
+            String chosen = found.get(0).toolchain().template();
+            spec.commandLine()
+                    .getErr()
+                    .println("Chose the toolchain " + chosen + " for "
+                            + found.get(0).file() + "; --toolchain chooses"
+                            + " another. To build it now and not at the first call: bulkhead template build " + chosen);
+        }
+        flags.addProject(folder, found.stream().findFirst().map(ProjectToolchains.Found::toolchain));
+    }
+
     private String overStdio(KnownClient client) {
+        if (!flags.setsPolicyOrMounts()) {
+            spec.commandLine()
+                    .getErr()
+                    .println("These settings give the model none of your files. For a coding agent whose changes you"
+                            + " review, run: bulkhead client-config " + name + " --project .");
+        }
         // A mistake is easier to see here than in a client's log.
         Policy policy = PolicySet.load(flags.policy()).of(flags.localCaller().tenant());
         ServerVariables variables = ServerVariables.of(policy, System.getenv());
