@@ -25,7 +25,7 @@ final class SourceTree {
 
     private static final String WORK = "(set -e; mkdir tree; cd tree; tar xf ~/src.tar; git init -q; git add -A;"
             + " git -c user.name=bench -c user.email=bench@localhost commit -qm all;"
-            + " grep -rc abc src >/dev/null; cd ..; rm -rf tree)";
+            + " grep -rc ab src >/dev/null; cd ..; rm -rf tree)";
 
     private SourceTree() {}
 
