@@ -93,16 +93,15 @@ func holdRelay(_ *stream, _ struct{}) (any, error) {
 
 // A hint is the answer to the next request for a node's attributes. The kernel asks for them again after nearly every
 // operation, and the host knows them already when it answers that operation.
-type hint struct {
-	node  uint64
-	reply [replyHeaderSize + attributesSize]byte
-}
+type hint [replyHeaderSize + attributesSize]byte
 
-type hints [256]hint
+// A node's hint is in the slot that its number leaves as a remainder.
+const hintSlots = 2048
 
 type relay struct {
 	device, port int
-	hints        hints
+	hinted [hintSlots]uint64
+	hints [hintSlots]hint
 	// outgoing begins with the requests that have been put off.
 	outgoing [maxDeferred + maxPayload]byte
 	deferred int
@@ -134,10 +133,10 @@ func (r *relay) run() error {
 
 func (r *relay) handle(request []byte) error {
 	node := binary.LittleEndian.Uint64(request[16:])
-	hint := &r.hints[node%uint64(len(r.hints))]
-	hinted := hint.node == node
+	slot := node % hintSlots
+	hinted := r.hinted[slot] == node
 	if hinted && !isRelease(request) {
-		hint.node = 0
+		r.hinted[slot] = 0
 	}
 	switch opcode := binary.LittleEndian.Uint32(request[4:]); {
 	case opcode == opInterrupt: // requests are served in order, so it has been answered
@@ -147,16 +146,16 @@ func (r *relay) handle(request []byte) error {
 		r.answer(request, r.empty[:], 0)
 		r.deferred += len(request)
 	case opcode == opGetattr && hinted:
-		r.answer(request, hint.reply[:], 0)
+		r.answer(request, r.hints[slot][:], 0)
 	case isOrder(request, orderDropHints):
-		r.hints = hints{}
+		r.hinted = [hintSlots]uint64{}
 		r.answer(request, r.empty[:], syscall.ENOENT)
 	default:
 		if err := r.send(r.deferred + len(request)); err != nil {
 			return err
 		}
 		if isOrder(request, orderHold) {
-			r.hints = hints{}
+			r.hinted = [hintSlots]uint64{}
 			r.answer(request, r.empty[:], syscall.ENOENT)
 		}
 		return r.receive()
@@ -226,12 +225,12 @@ func (r *relay) receive() error {
 // keep takes a hint, whose node stands where a reply has its request's number. An empty one takes back the last.
 func (r *relay) keep(message []byte) {
 	node := binary.LittleEndian.Uint64(message[8:])
-	hint := &r.hints[node%uint64(len(r.hints))]
-	if len(message) == len(hint.reply) {
-		hint.node = node
-		copy(hint.reply[:], message)
-	} else if hint.node == node {
-		hint.node = 0
+	slot := node % hintSlots
+	if len(message) == len(hint{}) {
+		r.hinted[slot] = node
+		copy(r.hints[slot][:], message)
+	} else if r.hinted[slot] == node {
+		r.hinted[slot] = 0
 	}
 }
 

@@ -97,8 +97,12 @@ final class FuseNode {
 
     /** Whether every change to it raises a notice. One to a file with several names may come by any of them. */
     boolean isWatched(Stat stat) {
-        return (stat.isFolder() ? watched : root == null && stat.links() == 1)
-                && (root != null || (links.size() == 1 && links.get(0).parent().watched));
+        for (Link link : links) {
+            if (!link.parent().watched) {
+                return false;
+            }
+        }
+        return stat.isFolder() ? watched && (root != null || !links.isEmpty()) : !links.isEmpty() && stat.links() == links.size();
     }
 
     int trustSeconds(Stat stat) {

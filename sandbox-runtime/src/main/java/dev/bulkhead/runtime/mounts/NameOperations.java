@@ -223,7 +223,15 @@ final class NameOperations {
                 if (parent.share.guard().isPresent()) {
                     checkRemove(parent.share.guard().get(), folder, name, isFolder);
                 }
-                folder.path().remove(name, isFolder).ifPresent(parent.share.diskUsage()::removed);
+                // A network file system would keep a file that is still open under another name.
+                TreePath held = parent.watched ? folder.path().child(name) : null;
+                try {
+                    folder.path().remove(name, isFolder).ifPresent(parent.share.diskUsage()::removed);
+                } finally {
+                    if (held != null) {
+                        LateClosing.close(held);
+                    }
+                }
                 nodes.unlink(parent, name);
                 drafts.finish(name);
                 return new FuseReply();
