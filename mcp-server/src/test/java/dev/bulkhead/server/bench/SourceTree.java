@@ -55,6 +55,7 @@ final class SourceTree {
             List<Samples> times = Samples.inTurns(
                     RUNS, RUNS, () -> onTheHost(rig.home, WORK), () -> rig.out("cd /workspace; " + WORK));
             figures.add("the same in /workspace, in process mode", "ms", times.get(1), "native", times.get(0), 3);
+            Gvisor.addColumn(figures, SET_UP, WORK, RUNS);
         }
     }
 

@@ -32,9 +32,7 @@ final class AttributeOperations {
 
     private static Stat statOf(FuseNode node) throws Errno {
         // An open file may have lost its last name. A mounted file is whichever has the name now.
-        boolean mayHaveLayers =
-                node.identity.type() == Stat.FOLDER && node.share.layers().isPresent() && !node.links.isEmpty();
-        if (!node.handles.isEmpty() && node.root == null && !mayHaveLayers) {
+        if (!node.handles.isEmpty() && node.root == null) {
             node.handles.get(0).followCopy();
             return node.handles.get(0).descriptor.stat();
         }

@@ -53,7 +53,7 @@ final class CacheInvalidation {
         checkAdded();
         if (poll) {
             long start = System.nanoTime();
-            watches.toPoll(nodes.now()).forEach(this::addPolled);
+            watches.toPoll(nodes.now(), this::expired).forEach(this::addPolled);
             checkAdded();
             watches.polledIn(System.nanoTime() - start);
         }
@@ -68,6 +68,13 @@ final class CacheInvalidation {
             add(node, null, 0);
             node.children.keySet().forEach(name -> add(node, name, 0));
             node.absent.forEach(name -> add(node, name, 0));
+        }
+    }
+
+    /** A guest keeps a listing for as long as the folder's time stays, which in a layered tree is only one layer's. */
+    private void expired(FuseNode node) {
+        if (node.identity.type() == Stat.FOLDER) {
+            notices.staleNode(node);
         }
     }
 

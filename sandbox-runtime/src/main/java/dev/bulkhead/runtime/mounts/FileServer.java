@@ -89,7 +89,7 @@ public final class FileServer implements FuseServer, AutoCloseable {
         names = new NameOperations(nodes, openFiles, record, drafts, views, checkouts);
         attributes = new AttributeOperations(nodes, views);
         guestOnly = new GuestOnlyFiles(nodes);
-        listings = new Listings(nodes, openFiles, guestOnly);
+        listings = new Listings(nodes, openFiles, guestOnly, memory);
         events = new WatcherEvents(nodes, names, attributes);
         invalidation = new CacheInvalidation(nodes, events, notes);
         try {
@@ -305,14 +305,14 @@ public final class FileServer implements FuseServer, AutoCloseable {
                 guestOnly.renamed(request.again());
                 yield reply;
             }
-            case Opcode.OPEN -> openFiles.open(nodes.get(id), request.nextInt(), Stat.FILE);
-            case Opcode.OPENDIR -> openFiles.open(nodes.get(id), 0, Stat.FOLDER);
+            case Opcode.OPEN -> openFiles.open(nodes.get(id), request.nextInt());
             case Opcode.READ -> openFiles.read(request);
             case Opcode.WRITE -> openFiles.write(request);
-            case Opcode.FSYNC, Opcode.FSYNCDIR -> openFiles.sync(request);
+            case Opcode.FSYNC -> openFiles.sync(request);
+ case Opcode.FSYNCDIR -> Listings.sync(nodes.get(id));
             case Opcode.RELEASE, Opcode.RELEASEDIR -> openFiles.release(request);
-            case Opcode.READDIR, Opcode.READDIRPLUS -> listings.read(request, request.opcode() == Opcode.READDIRPLUS);
-            // The guest's kernel then does without, or does it itself, as with locks.
+            case Opcode.READDIR, Opcode.READDIRPLUS -> listings.read(nodes.get(id), request, request.opcode() == Opcode.READDIRPLUS);
+            // The guest's kernel then does without, or does it itself, as with locks and opening folders.
             default -> throw new Errno(Errno.ENOSYS);
         };
     }

@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.mounts;
 
+import java.util.function.Consumer;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
@@ -106,8 +107,10 @@ final class NodeWatches implements FolderWatches.Subscriber, AutoCloseable {
     }
 
     /** The polled nodes that the guest still trusts. A mounted file is always among them. */
-    List<FuseNode> toPoll(long now) {
-        polled.removeIf(node -> node.trustedUntil < now && node.root == null);
+    List<FuseNode> toPoll(long now, Consumer<FuseNode> expired) {
+        List<FuseNode> old = polled.stream().filter(node -> node.trustedUntil < now && node.root == null).toList();
+        old.forEach(polled::remove);
+        old.forEach(expired);
         polling = !polled.isEmpty();
         return List.copyOf(polled);
     }

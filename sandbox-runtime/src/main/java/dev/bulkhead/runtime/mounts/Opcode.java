@@ -21,7 +21,6 @@ final class Opcode {
     static final int RELEASE = 18;
     static final int FSYNC = 20;
     static final int INIT = 26;
-    static final int OPENDIR = 27;
     static final int READDIR = 28;
     static final int RELEASEDIR = 29;
     static final int FSYNCDIR = 30;

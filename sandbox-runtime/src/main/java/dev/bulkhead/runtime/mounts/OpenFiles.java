@@ -21,7 +21,6 @@ final class OpenFiles implements AutoCloseable {
     private static final int WRITE_FROM_CACHE = 1;
     private static final int DIRECT_IO = 1;
     private static final int KEEP_CACHE = 2;
-    private static final int CACHE_LISTING = 8;
     private static final int ENTRY_BYTES = 80;
 
     private final Map<Long, FileHandle> handles = new HashMap<>();
@@ -97,7 +96,7 @@ final class OpenFiles implements AutoCloseable {
         handle.node.share.diskUsage().opened(handle.identity);
     }
 
-    /** Gives a folder's handle the entries that the guest is to read. */
+    /** Gives the handle of a folder, which only a VM that the first release paused has, the entries that it was reading. */
     void setListing(FileHandle handle, List<Descriptor.Entry> listing) throws FileRefusal {
         handle.listing = List.of();
         pay(
@@ -125,18 +124,12 @@ final class OpenFiles implements AutoCloseable {
         handle.bytes = bytes;
     }
 
-    long listedEntries() {
-        return handles.values().stream()
-                .mapToLong(handle -> handle.listing.size())
-                .sum();
-    }
-
-    FuseReply open(FuseNode node, int flags, int type) throws IOException {
+    FuseReply open(FuseNode node, int flags) throws IOException {
         requireRoom();
         boolean truncate = (flags & O_TRUNC) != 0;
         boolean writable = (flags & O_ACCMODE) != Descriptor.READ || truncate;
         try (OpenPath place = locate(node, writable)) {
-            if (place.stat().type() != type || (writable && type != Stat.FILE)) {
+            if (!place.stat().isFile()) {
                 throw new Errno(Errno.EINVAL);
             }
             if (writable) {
@@ -192,7 +185,7 @@ final class OpenFiles implements AutoCloseable {
         // What is only written need not pass through the guest's cache, which the next open would drop.
         int direct = (flags & O_ACCMODE) == Descriptor.WRITE ? DIRECT_IO : 0;
         return reply.longs(lastId)
-                .ints(direct | (unchanged ? KEEP_CACHE : 0) | (stat.isFolder() ? CACHE_LISTING : 0), 0);
+                .ints(direct | (unchanged ? KEEP_CACHE : 0), 0);
     }
 
     FuseReply read(FuseRequest request) throws IOException {

@@ -272,7 +272,9 @@ final class SavedTables {
         nodes.told(node, stat);
         // A file system stamps a change with the time of its last tick.
         Instant changed = stat.changed().plusMillis(FuseNode.Stamp.TICK_MILLIS);
-        if (!sameNumber
+        // What a listing or a git index shows depends on the policy too.
+        boolean filtered = parent.share.guard().isPresent() && (stat.isFolder() || IndexViews.isIndex(node));
+        if (filtered || !sameNumber
                 || !node.isWatched(stat)
                 || upToDate.filter(changed::isBefore).isEmpty()) {
             nodes.notices.staleNode(node);

@@ -31,7 +31,6 @@ final class Kernel implements AutoCloseable {
     static final int READ = 15;
     static final int WRITE = 16;
     static final int RELEASE = 18;
-    static final int OPENDIR = 27;
     static final int READDIR = 28;
     static final int CREATE = 35;
 

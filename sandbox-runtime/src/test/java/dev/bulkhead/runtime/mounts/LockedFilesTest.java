@@ -2,7 +2,6 @@ package dev.bulkhead.runtime.mounts;
 
 import static dev.bulkhead.runtime.mounts.Kernel.GETATTR;
 import static dev.bulkhead.runtime.mounts.Kernel.MKDIR;
-import static dev.bulkhead.runtime.mounts.Kernel.OPENDIR;
 import static dev.bulkhead.runtime.mounts.Kernel.READ;
 import static dev.bulkhead.runtime.mounts.Kernel.READDIR;
 import static dev.bulkhead.runtime.mounts.Kernel.UNLINK;
@@ -195,13 +194,28 @@ class LockedFilesTest {
             Files.createFile(volume.resolve(name));
         }
         Kernel first = new Kernel(new FileServer(shares()));
-        long handle = first.number(OPENDIR, WRITABLE, 0, 0);
-        boolean oneIsFirst =
-                new String(first.ask(READDIR, WRITABLE, handle, 0L, 96).array(), UTF_8).contains("one");
+        ByteBuffer start = first.ask(READDIR, WRITABLE, 0L, 0L, 96);
+        boolean oneIsFirst = new String(start.array(), UTF_8).contains("one");
         first.ask(UNLINK, WRITABLE, oneIsFirst ? "one" : "two");
         try (Kernel kernel = pauseAndResume(first)) {
-            assertThat(new String(kernel.ask(READDIR, WRITABLE, handle, 3L, 96).array(), UTF_8))
+            long afterTheThirdEntry = start.getLong(16 + 2 * 32 + 8);
+            assertThat(new String(kernel.ask(READDIR, WRITABLE, 0L, afterTheThirdEntry, 96).array(), UTF_8))
                     .contains(oneIsFirst ? "two" : "one");
+        }
+    }
+
+    @Test
+    void aListingThatTheFirstReleasePausedGoesOnByItsCount() throws IOException {
+        Files.createDirectory(volume.resolve("d"));
+        Path saved = Files.createDirectory(volume.resolveSibling("released"));
+        Files.writeString(saved.resolve("files.json"), """
+                {"format": 1, "lastNode": 5, "lastHandle": 1, "roots": {"/workspace": 2}, "names": [[2, "ZA==", 5, 1, 16384, 1]],
+                 "handles": [{"id": 1, "node": 5, "root": "/workspace", "writable": false,
+                              "listing": [["b25l", 7, 32768], ["dHdv", 8, 32768]]}]}
+                """);
+        try (ServerMounts held = new ServerMounts(volume.resolveSibling("state"));
+                Kernel kernel = new Kernel(FileServer.load(shares(), saved, AuditTrail.none(), held.of("")))) {
+            assertThat(new String(kernel.ask(READDIR, 5, 1L, 3L, 96).array(), UTF_8)).contains("two").doesNotContain("one");
         }
     }
 }

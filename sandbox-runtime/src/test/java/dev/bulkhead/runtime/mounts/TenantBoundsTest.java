@@ -4,7 +4,6 @@ import static dev.bulkhead.runtime.mounts.Kernel.CREATE;
 import static dev.bulkhead.runtime.mounts.Kernel.LOOKUP;
 import static dev.bulkhead.runtime.mounts.Kernel.MKDIR;
 import static dev.bulkhead.runtime.mounts.Kernel.OPEN;
-import static dev.bulkhead.runtime.mounts.Kernel.OPENDIR;
 import static dev.bulkhead.runtime.mounts.Kernel.READDIR;
 import static dev.bulkhead.runtime.mounts.Kernel.RELEASE;
 import static dev.bulkhead.runtime.mounts.Kernel.WRITABLE;
@@ -75,25 +74,30 @@ class TenantBoundsTest {
         }
     }
 
-    private static int listAll(Kernel kernel) {
-        return untilRefused(
-                Errno.ENOMEM, () -> kernel.errno(READDIR, WRITABLE, kernel.number(OPENDIR, WRITABLE, 0, 0), 0L, 512));
+    private static int list(Kernel kernel) {
+        return kernel.errno(READDIR, WRITABLE, 0L, 0L, 512);
+    }
+
+    /** Begins the listing in new VMs until one is refused. */
+    private static int listAll(MountedProject project, String tenant) throws IOException {
+        for (int listed = 0; listed < 100; listed++) {
+            Kernel kernel = project.startVm(tenant, ToolName.EXECUTE);
+            if (list(kernel) == Errno.ENOMEM) {
+                assertThat(kernel.server.drainNotes()).singleElement().asString().contains("no memory left for your tenant");
+                return listed;
+            }
+        }
+        throw new AssertionError("No listing was refused.");
     }
 
     @Test
     void listingsAndKnownNamesTakeOnlyTheirTenantsPartOfTheHeap() throws Exception {
         try (MountedProject project = new MountedProject(home, "", Integer.MAX_VALUE, 4 << 20)) {
-            project.run("seq 6000 | xargs touch");
-            Kernel greedy = project.startVm("a", ToolName.EXECUTE);
-            int listed = listAll(greedy);
-            assertThat(greedy.server.drainNotes())
-                    .singleElement()
-                    .asString()
-                    .contains("no memory left for your tenant");
-            assertThat(listAll(project.startVm("a", ToolName.EXECUTE)))
-                    .isPositive()
-                    .isLessThan(listed);
-            assertThat(listAll(project.startVm("b", ToolName.EXECUTE))).isEqualTo(listed);
+            project.run("seq 6000 | xargs touch; seq -f %0200.0f 6000 | xargs touch");
+            int listed = listAll(project, "a");
+            assertThat(listed).isPositive();
+            assertThat(listAll(project, "a")).isZero();
+            assertThat(listAll(project, "b")).isEqualTo(listed);
 
             Kernel walker = project.startVm("a", ToolName.EXECUTE);
             long first = walker.find("1");
