@@ -100,8 +100,8 @@ const hintSlots = 2048
 
 type relay struct {
 	device, port int
-	hinted [hintSlots]uint64
-	hints [hintSlots]hint
+	hinted       [hintSlots]uint64
+	hints        [hintSlots]hint
 	// outgoing begins with the requests that have been put off.
 	outgoing [maxDeferred + maxPayload]byte
 	deferred int

@@ -309,9 +309,10 @@ public final class FileServer implements FuseServer, AutoCloseable {
             case Opcode.READ -> openFiles.read(request);
             case Opcode.WRITE -> openFiles.write(request);
             case Opcode.FSYNC -> openFiles.sync(request);
- case Opcode.FSYNCDIR -> Listings.sync(nodes.get(id));
+            case Opcode.FSYNCDIR -> Listings.sync(nodes.get(id));
             case Opcode.RELEASE, Opcode.RELEASEDIR -> openFiles.release(request);
-            case Opcode.READDIR, Opcode.READDIRPLUS -> listings.read(nodes.get(id), request, request.opcode() == Opcode.READDIRPLUS);
+            case Opcode.READDIR, Opcode.READDIRPLUS ->
+                listings.read(nodes.get(id), request, request.opcode() == Opcode.READDIRPLUS);
             // The guest's kernel then does without, or does it itself, as with locks and opening folders.
             default -> throw new Errno(Errno.ENOSYS);
         };

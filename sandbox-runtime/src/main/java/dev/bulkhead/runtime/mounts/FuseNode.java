@@ -102,7 +102,9 @@ final class FuseNode {
                 return false;
             }
         }
-        return stat.isFolder() ? watched && (root != null || !links.isEmpty()) : !links.isEmpty() && stat.links() == links.size();
+        return stat.isFolder()
+                ? watched && (root != null || !links.isEmpty())
+                : !links.isEmpty() && stat.links() == links.size();
     }
 
     int trustSeconds(Stat stat) {

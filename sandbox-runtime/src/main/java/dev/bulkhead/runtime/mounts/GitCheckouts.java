@@ -158,7 +158,8 @@ final class GitCheckouts {
                 yield Optional.of(new FuseReply().ints(size, 0));
             }
             case Opcode.FSYNC -> Optional.of(new FuseReply());
-            case Opcode.OPEN, Opcode.READDIR, Opcode.READDIRPLUS, Opcode.READ, Opcode.READLINK -> throw unreadable(lock, placeholder.route);
+            case Opcode.OPEN, Opcode.READDIR, Opcode.READDIRPLUS, Opcode.READ, Opcode.READLINK ->
+                throw unreadable(lock, placeholder.route);
             case Opcode.LOOKUP ->
                 inFolder(lock, placeholder.route, request).or(() -> Optional.of(new FuseReply().noEntry(0)));
             default -> inFolder(lock, placeholder.route, request);

@@ -1,11 +1,12 @@
 package dev.bulkhead.runtime.mounts;
 
-import java.util.concurrent.ArrayBlockingQueue;
-import java.time.Duration;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.tree.TreePath;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.time.Duration;
+import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
+
 /**
  * Closes removed files on another thread. A file system frees a file's blocks when its last descriptor goes, and one that
  * is mounted with {@code discard} then waits for the disk, for far longer than the rest of a removal takes.

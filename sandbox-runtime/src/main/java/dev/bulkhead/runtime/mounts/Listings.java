@@ -1,18 +1,20 @@
 package dev.bulkhead.runtime.mounts;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import dev.bulkhead.runtime.host.Descriptor;
+import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
-import java.util.stream.IntStream;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.List;
-import java.io.IOException;
-import java.util.Optional;
-import dev.bulkhead.runtime.host.Descriptor;
-import java.util.Map;
-import dev.bulkhead.runtime.host.Errno;
 import java.util.LinkedHashMap;
-import static java.nio.charset.StandardCharsets.US_ASCII;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
 /**
  * The requests that list folders. A guest opens no folder here, and so lists one that it has cached without asking. Its
  * place in a listing is a hash of the last name, which means the same whatever has been added or removed since.
@@ -58,12 +60,21 @@ final class Listings {
                 if (!fits(reply, name, plus)) {
                     return reply;
                 }
-                addName(plus ? reply.noEntry(0) : reply, FuseReply.inode(node.identity.device(), node.identity.inode()), dot + 1, name, Stat.FOLDER);
+                addName(
+                        plus ? reply.noEntry(0) : reply,
+                        FuseReply.inode(node.identity.device(), node.identity.inode()),
+                        dot + 1,
+                        name,
+                        Stat.FOLDER);
             }
             List<Listed> rest = saved != null && saved.node.equals(node) && !saved.listing.isEmpty()
-                    ? numbered(saved.listing).stream().filter(listed -> listed.position() > position).toList()
+                    ? numbered(saved.listing).stream()
+                            .filter(listed -> listed.position() > position)
+                            .toList()
                     : after(position, node, folder);
-            for (int i = 0; i < rest.size() && fits(reply, rest.get(i).entry().name().bytes(), plus); i++) {
+            for (int i = 0;
+                    i < rest.size() && fits(reply, rest.get(i).entry().name().bytes(), plus);
+                    i++) {
                 add(reply, node, folder, rest.get(i), plus);
             }
             if (rest.isEmpty()) {
@@ -75,7 +86,9 @@ final class Listings {
 
     /** A VM that the first release paused may be in the middle of a listing, in which its place is a count. */
     private static List<Listed> numbered(List<Descriptor.Entry> entries) {
-        return IntStream.range(0, entries.size()).mapToObj(i -> new Listed(DOTS.size() + 1L + i, entries.get(i))).toList();
+        return IntStream.range(0, entries.size())
+                .mapToObj(i -> new Listed(DOTS.size() + 1L + i, entries.get(i)))
+                .toList();
     }
 
     private List<Listed> after(long position, FuseNode node, OpenPath folder) throws IOException {
@@ -104,7 +117,9 @@ final class Listings {
                 shown.add(new Descriptor.Entry(entry.name(), entry.inode(), type));
             }
         }
-        long bytes = shown.stream().mapToLong(entry -> ENTRY_BYTES + entry.name().bytes().length).sum();
+        long bytes = shown.stream()
+                .mapToLong(entry -> ENTRY_BYTES + entry.name().bytes().length)
+                .sum();
         if (kept.size() == MAX_KEPT) {
             drop(kept.keySet().iterator().next());
         }
@@ -112,7 +127,10 @@ final class Listings {
             List.copyOf(kept.keySet()).forEach(this::drop);
             memory.requireBytes(bytes, "list a folder");
         }
-        List<Listed> entries = shown.stream().map(entry -> new Listed(positionAfter(entry.name()), entry)).sorted(ORDER).toList();
+        List<Listed> entries = shown.stream()
+                .map(entry -> new Listed(positionAfter(entry.name()), entry))
+                .sorted(ORDER)
+                .toList();
         kept.put(node.id, new Kept(entries, bytes));
         return entries;
     }
@@ -134,7 +152,8 @@ final class Listings {
     }
 
     private static boolean fits(FuseReply reply, byte[] name, boolean plus) {
-        return reply.body().remaining() >= (plus ? FuseReply.ENTRY_SIZE : 0) + DIRENT_SIZE + name.length + (-name.length & 7);
+        return reply.body().remaining()
+                >= (plus ? FuseReply.ENTRY_SIZE : 0) + DIRENT_SIZE + name.length + (-name.length & 7);
     }
 
     private void add(FuseReply reply, FuseNode node, OpenPath folder, Listed listed, boolean plus) throws Errno {

@@ -1,6 +1,5 @@
 package dev.bulkhead.runtime.mounts;
 
-import java.util.function.Consumer;
 import dev.bulkhead.runtime.host.Descriptor;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.host.FileName;
@@ -14,6 +13,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -108,7 +108,9 @@ final class NodeWatches implements FolderWatches.Subscriber, AutoCloseable {
 
     /** The polled nodes that the guest still trusts. A mounted file is always among them. */
     List<FuseNode> toPoll(long now, Consumer<FuseNode> expired) {
-        List<FuseNode> old = polled.stream().filter(node -> node.trustedUntil < now && node.root == null).toList();
+        List<FuseNode> old = polled.stream()
+                .filter(node -> node.trustedUntil < now && node.root == null)
+                .toList();
         old.forEach(polled::remove);
         old.forEach(expired);
         polling = !polled.isEmpty();

@@ -184,8 +184,7 @@ final class OpenFiles implements AutoCloseable {
         adopt(++lastId, handle);
         // What is only written need not pass through the guest's cache, which the next open would drop.
         int direct = (flags & O_ACCMODE) == Descriptor.WRITE ? DIRECT_IO : 0;
-        return reply.longs(lastId)
-                .ints(direct | (unchanged ? KEEP_CACHE : 0), 0);
+        return reply.longs(lastId).ints(direct | (unchanged ? KEEP_CACHE : 0), 0);
     }
 
     FuseReply read(FuseRequest request) throws IOException {

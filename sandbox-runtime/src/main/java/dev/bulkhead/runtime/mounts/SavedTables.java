@@ -274,7 +274,8 @@ final class SavedTables {
         Instant changed = stat.changed().plusMillis(FuseNode.Stamp.TICK_MILLIS);
         // What a listing or a git index shows depends on the policy too.
         boolean filtered = parent.share.guard().isPresent() && (stat.isFolder() || IndexViews.isIndex(node));
-        if (filtered || !sameNumber
+        if (filtered
+                || !sameNumber
                 || !node.isWatched(stat)
                 || upToDate.filter(changed::isBefore).isEmpty()) {
             nodes.notices.staleNode(node);

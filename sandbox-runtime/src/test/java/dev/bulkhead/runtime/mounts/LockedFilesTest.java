@@ -195,11 +195,14 @@ class LockedFilesTest {
         }
         Kernel first = new Kernel(new FileServer(shares()));
         ByteBuffer start = first.ask(READDIR, WRITABLE, 0L, 0L, 96);
-        boolean oneIsFirst = new String(start.array(), UTF_8).contains("one");
+        boolean oneIsFirst = UTF_8.decode(start.duplicate().rewind()).toString().contains("one");
         first.ask(UNLINK, WRITABLE, oneIsFirst ? "one" : "two");
         try (Kernel kernel = pauseAndResume(first)) {
             long afterTheThirdEntry = start.getLong(16 + 2 * 32 + 8);
-            assertThat(new String(kernel.ask(READDIR, WRITABLE, 0L, afterTheThirdEntry, 96).array(), UTF_8))
+            assertThat(new String(
+                            kernel.ask(READDIR, WRITABLE, 0L, afterTheThirdEntry, 96)
+                                    .array(),
+                            UTF_8))
                     .contains(oneIsFirst ? "two" : "one");
         }
     }
@@ -215,7 +218,9 @@ class LockedFilesTest {
                 """);
         try (ServerMounts held = new ServerMounts(volume.resolveSibling("state"));
                 Kernel kernel = new Kernel(FileServer.load(shares(), saved, AuditTrail.none(), held.of("")))) {
-            assertThat(new String(kernel.ask(READDIR, 5, 1L, 3L, 96).array(), UTF_8)).contains("two").doesNotContain("one");
+            assertThat(new String(kernel.ask(READDIR, 5, 1L, 3L, 96).array(), UTF_8))
+                    .contains("two")
+                    .doesNotContain("one");
         }
     }
 }

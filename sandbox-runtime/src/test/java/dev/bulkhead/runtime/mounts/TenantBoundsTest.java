@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.host.Errno;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.function.IntSupplier;
@@ -83,7 +84,10 @@ class TenantBoundsTest {
         for (int listed = 0; listed < 100; listed++) {
             Kernel kernel = project.startVm(tenant, ToolName.EXECUTE);
             if (list(kernel) == Errno.ENOMEM) {
-                assertThat(kernel.server.drainNotes()).singleElement().asString().contains("no memory left for your tenant");
+                assertThat(kernel.server.drainNotes())
+                        .singleElement()
+                        .asString()
+                        .contains("no memory left for your tenant");
                 return listed;
             }
         }
