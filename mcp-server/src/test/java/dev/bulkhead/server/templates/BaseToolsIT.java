@@ -46,6 +46,7 @@ class BaseToolsIT extends SharedRig {
     @Test
     void npmRunsScriptsFromItsCacheAndWithoutItsInstaller() {
         assertThat(rig.out("""
+                        npm prefix
                         cd ~; echo '{"scripts": {"test": "echo tested; exit 3"}}' >package.json
                         cat >report.js <<'END'
                         process.on('exit', () => {
@@ -55,7 +56,7 @@ class BaseToolsIT extends SharedRig {
                         });
                         END
                         node -r ./report.js /usr/bin/npm test --silent; echo $?
-                        """)).isEqualTo("tested\ncached true\ninstaller false\n3");
+                        """)).isEqualTo("/workspace\ntested\ncached true\ninstaller false\n3");
     }
 
     @Test

@@ -28,6 +28,8 @@ edit_npm() {
   sed -i "1s|^const { cleanUrl } = require('npm-registry-fetch')$|const cleanUrl = require('npm-registry-fetch/lib/clean-url.js')|" \
     "$modules/npm/lib/utils/replace-info.js"
   sed -i "/^const pacote = require('pacote')$/d; s|\bpacote\.|require('pacote').|" "$modules/npm/lib/utils/update-notifier.js"
+  # /node_modules holds the installed packages. In a folder with no package.json, npm would take / for the project.
+  sed -i "s|const hasNodeModules = await|const hasNodeModules = p !== '/' \&\& await|" "$modules/@npmcli/config/lib/index.js"
   # Handing each step of each unpacked file to another thread costs more than the step.
   sed -i 's|tar\.x(\(this\[_tarxOptions\]({ cwd: dest })\))$|tar.x({ ...\1, sync: true })|' "$modules/pacote/lib/fetcher.js"
 }
