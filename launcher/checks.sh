@@ -43,10 +43,14 @@ run_tests() {
       -Dsurefire.failIfNoSpecifiedTests=false -Dfailsafe.failIfNoSpecifiedTests=false
   elif [ "$1" = --projects ]; then
     test_projects "${@:2}"
+  elif [ "$1" = --vite ] && (($# == 1)); then
+    prepare_checks
+    build_with_tests
+    mcp-server/src/test/interop/run.sh vite.js
   elif [ "$1" = --kvm-lab ]; then
     test_kvm "${@:2}"
   else
-    fail "usage: bulkhead test [--fuzz [SECONDS] | --real-servers | --projects [NAME...] | --state [SEED] | --kvm-lab | --soak]"
+    fail "usage: bulkhead test [--fuzz [SECONDS] | --real-servers | --projects [NAME...] | --state [SEED] | --vite | --kvm-lab | --soak]"
   fi
 }
 

@@ -40,6 +40,12 @@
       <groupId>com.fasterxml.jackson.dataformat</groupId>
       <artifactId>jackson-dataformat-toml</artifactId>
     </dependency>
+    <!-- The console's terminal. -->
+    <dependency>
+      <groupId>org.webjars.npm</groupId>
+      <artifactId>xterm</artifactId>
+      <version>4.9.0</version>
+    </dependency>
     <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>

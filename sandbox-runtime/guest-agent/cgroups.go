@@ -124,3 +124,16 @@ func (g *controlGroups) measure() usage {
 	}
 	return found
 }
+
+func (g *controlGroups) processes() map[string][]int {
+	g.Lock()
+	defer g.Unlock()
+	found := map[string][]int{}
+	for name, group := range g.byName {
+		for _, field := range bytes.Fields(reread(group.members)) {
+			pid, _ := strconv.Atoi(string(field))
+			found[name] = append(found[name], pid)
+		}
+	}
+	return found
+}

@@ -22,6 +22,8 @@ type grouper interface {
 	kill(name string) error
 	// measure counts the processes of each group, and removes the groups that have none.
 	measure() usage
+	// processes lists the members of each group that has any.
+	processes() map[string][]int
 }
 
 var grouping grouper

@@ -40,6 +40,8 @@ var operations = map[string]operation{
 	"usage":     typed(reportUsage),
 	"read":      typed(readPath),
 	"write":     typed(writePath),
+	"upload":    typed(upload),
+	"archive":   typed(archive),
 	"layers":    typed(addLayers),
 }
 

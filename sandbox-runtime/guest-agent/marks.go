@@ -105,6 +105,12 @@ func (m *marks) rename(name, newName string) {
 	}
 }
 
+func (m *marks) processes() map[string][]int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.members()
+}
+
 // members lists each group's processes. The caller holds the lock.
 func (m *marks) members() map[string][]int {
 	found := map[string][]int{}

@@ -88,7 +88,7 @@ func forwardQuery(host *channel, resolver int) error {
 	if err != nil {
 		return err
 	}
-	s, err := host.open("dns", query[:size])
+	s, err := host.open("owned-dns", withOwner(syscall.SOCK_DGRAM, portOf(asker), query[:size]))
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func acceptConnection(host *channel, catcher int, destinationOf func(fd int, pee
 	_ = syscall.SetsockoptInt(fd, syscall.IPPROTO_TCP, syscall.TCP_NODELAY, 1)
 	var s *stream
 	if destination := destinationOf(fd, peer); destination != nil {
-		s, err = host.open("tcp", destination)
+		s, err = host.open("owned-tcp", withOwner(syscall.SOCK_STREAM, portOf(peer), destination))
 	}
 	if s == nil || err != nil {
 		return syscall.Close(fd)

@@ -20,6 +20,8 @@ type readRequest struct {
 type readResult struct {
 	Folder bool  `json:"folder"`
 	Size   int64 `json:"size"`
+	// Modified is in nanoseconds since 1970.
+	Modified int64 `json:"modified"`
 }
 
 type entry struct {
@@ -51,7 +53,14 @@ func readPath(s *stream, request readRequest) (any, error) {
 	buffer := chunks.Get().(*[chunkSize]byte)
 	defer chunks.Put(buffer)
 	_, err = io.CopyBuffer(s, io.NewSectionReader(file, request.Offset, request.Length), buffer[:])
-	return readResult{Size: info.Size()}, err
+	if err == nil && request.Length > chunkSize {
+		// A long read may have overlapped a change.
+		info, err = file.Stat()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return readResult{Size: info.Size(), Modified: info.ModTime().UnixNano()}, nil
 }
 
 func listFolder(s *stream, folder *os.File, request readRequest) (any, error) {

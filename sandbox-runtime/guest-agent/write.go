@@ -2,7 +2,7 @@ package main
 
 import (
 	"bytes"
-	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -41,39 +41,53 @@ func writePath(s *stream, request writeRequest) (any, error) {
 
 // store writes all of the content or leaves the file as it was.
 func store(request writeRequest, content []byte) (int64, error) {
-	path, err := followLinks(request.Path)
+	path, old, err := target(request.Path, request.SharedOnly)
 	if err != nil {
 		return 0, err
 	}
-	if request.SharedOnly && !isShared(nearestExisting(path)) {
-		return 0, syscall.EXDEV
+	size := int64(len(content))
+	whole := io.NewSectionReader(bytes.NewReader(content), 0, size)
+	if old == nil {
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return 0, err
+		}
+		return size, replace(path, request.Draft, 0o644, content)
+	}
+	if request.Append {
+		return old.Size + size, overwrite(path, old.Size, old.Size, whole)
+	}
+	// A rename would part the file from its other names, and cannot replace a mounted file.
+	if old.Nlink == 1 {
+		if err := replace(path, request.Draft, old.Mode&0o777, content); !needsOverwrite(err) {
+			return size, err
+		}
+	}
+	return size, overwrite(path, old.Size, 0, whole)
+}
+
+// target finds the file that a write to the path would change. It gives no attributes if there is none yet.
+func target(given string, sharedOnly bool) (string, *syscall.Stat_t, error) {
+	path, err := followLinks(given)
+	if err != nil {
+		return "", nil, err
+	}
+	if sharedOnly && !isShared(nearestExisting(path)) {
+		return "", nil, syscall.EXDEV
 	}
 	var old syscall.Stat_t
 	switch err := syscall.Stat(path, &old); {
 	case err == syscall.ENOENT:
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return 0, err
-		}
-		return int64(len(content)), replace(path, request.Draft, 0o644, content)
+		return path, nil, nil
 	case err != nil:
-		return 0, err
+		return "", nil, err
 	case old.Mode&syscall.S_IFMT == syscall.S_IFDIR:
-		return 0, syscall.EISDIR
+		return path, nil, syscall.EISDIR
 	case old.Mode&syscall.S_IFMT != syscall.S_IFREG:
-		return 0, errSpecialFile
+		return "", nil, errSpecialFile
 	case old.Mode&0o200 == 0:
-		return 0, syscall.EACCES
-	case request.Append:
-		return old.Size + int64(len(content)), overwrite(path, old.Size, old.Size, content)
+		return "", nil, syscall.EACCES
 	}
-	// A rename would part the file from its other names, and cannot replace a mounted file.
-	if old.Nlink == 1 {
-		if err := replace(path, request.Draft, old.Mode&0o777, content); !errors.Is(err, syscall.EBUSY) &&
-			!errors.Is(err, syscall.EROFS) && !errors.Is(err, syscall.EACCES) {
-			return int64(len(content)), err
-		}
-	}
-	return int64(len(content)), overwrite(path, old.Size, 0, content)
+	return path, &old, nil
 }
 
 func replace(path, draftName string, mode uint32, content []byte) error {
@@ -98,24 +112,31 @@ func replace(path, draftName string, mode uint32, content []byte) error {
 
 // overwrite writes in place. The part that makes the file longer goes first, since only that part
 // can run out of space, and it can be taken back.
-func overwrite(path string, oldSize, offset int64, content []byte) error {
+func overwrite(path string, oldSize, offset int64, content *io.SectionReader) error {
 	file, err := openPlain(path, syscall.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	within := oldSize - offset
-	if within > int64(len(content)) {
-		within = int64(len(content))
+	put := func(from, to int64) error {
+		_, err := file.Seek(offset+from, io.SeekStart)
+		if err == nil {
+			_, err = io.Copy(file, io.NewSectionReader(content, from, to-from))
+		}
+		return err
 	}
-	if _, err := file.WriteAt(content[within:], offset+within); err != nil {
+	within := oldSize - offset
+	if within > content.Size() {
+		within = content.Size()
+	}
+	if err := put(within, content.Size()); err != nil {
 		_ = file.Truncate(oldSize)
 		return err
 	}
-	if _, err := file.WriteAt(content[:within], offset); err != nil || offset+int64(len(content)) >= oldSize {
+	if err := put(0, within); err != nil || offset+content.Size() >= oldSize {
 		return err
 	}
-	return file.Truncate(offset + int64(len(content)))
+	return file.Truncate(offset + content.Size())
 }
 
 // followLinks follows a link in the last name, also one whose target does not exist yet.

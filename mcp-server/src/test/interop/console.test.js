@@ -1,19 +1,14 @@
 // Drives the console in the system's Chromium, against a real server with real VMs. The tests build on one another.
-// With SCREENSHOTS set to a folder, they leave pictures there.
 import assert from "node:assert/strict";
-import { execFile, execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
-import { promisify } from "node:util";
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import { chromium } from "playwright-core";
+import * as shared from "./browser.js";
 import { packaged, scratch, serve, token } from "./servers.js";
 
-const MARKUP = "<img src=x onerror=alert(1)>";
+const { MARKUP } = shared;
 const mounted = join(scratch, "app");
 const policy = join(scratch, "team.yaml");
 const api = createServer((_, response) => response.end("[]"));
@@ -21,31 +16,15 @@ const complaints = [];
 const requested = [];
 let server, browser, page, host, analyst, asAnalyst, asOperator;
 
-async function bulkhead(...words) {
-  const [java, ...flags] = packaged;
-  const { stdout } = await promisify(execFile)(java, [...flags, ...words, "--json", "--state-dir", server.state]);
-  return JSON.parse(stdout);
-}
-
-async function connect(bearer) {
-  const client = new Client({ name: "interop", version: "1" });
-  const requestInit = { headers: { Authorization: `Bearer ${bearer}` } };
-  await client.connect(new StreamableHTTPClientTransport(server.url, { requestInit }));
-  return Object.assign((name, args) => client.callTool({ name, arguments: args }), { close: () => client.close() });
-}
-
-async function logIn(bearer) {
-  await page.getByLabel("Token").waitFor();
-  await page.keyboard.type(bearer);
-  await page.keyboard.press("Enter");
-}
-
-const see = (text, within = page) => within.getByText(text).filter({ visible: true }).first().waitFor();
+const bulkhead = (...words) => shared.command(server, ...words);
+const connect = (bearer) => shared.connect(server.url, bearer);
+const logIn = (bearer) => shared.logIn(page, bearer);
+const see = (text, within = page) => shared.see(text, within);
 const region = (name) => page.getByRole("region", { name, exact: true });
 const card = (name) => region("Sandboxes").locator("li.card", { has: page.getByRole("heading", { name }) });
 const open = (name) => page.getByRole("link", { name }).press("Enter");
-const picture = (name, clip) =>
-  process.env.SCREENSHOTS && page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), clip });
+const picture = (name, clip) => shared.picture(page, name, { clip });
+const status = () => region("Timeline").getByRole("status");
 
 before(async () => {
   await once(api.listen(0, "127.0.0.1"), "listening");
@@ -58,23 +37,20 @@ before(async () => {
     policy,
     `version: 1
 prices: {currency: EUR, vcpu-hour: 0.05, memory-gib-hour: 0.01}
-quotas: {sandboxes: 20}
+quotas: {sandboxes: 2}
+packages: {pip: {deny: [left-pad], min-age: 7d}}
 audit: {include: [code, output]}
 network: {hosts: {api.corp.test: 127.0.0.1}}
 secrets: {API_TOKEN: {from-file: secret, hosts: ["${host}"]}}
 defaults:
   mounts: [{host: app, at: /src, access: read-write, hide: [.env]}]
 tools:
+  sandbox: {actions: [list, status]}
   execute: {secrets: [API_TOKEN], egress: {allow: ["${host}"]}}
 `,
   );
-  const executablePath = execFileSync("sh", ["-c", "command -v chromium || command -v google-chrome"]).toString().trim();
-  [server, browser] = await Promise.all([serve(packaged, "--policy", policy), chromium.launch({ executablePath })]);
-  page = await browser.newPage({ viewport: { width: 1280, height: 720 }, locale: "en-US" });
-  page.setDefaultTimeout(90_000);
-  page.on("pageerror", (error) => complaints.push(error));
-  page.on("dialog", (dialog) => complaints.push(dialog.message()));
-  page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && complaints.push(message.text()));
+  [server, browser] = await Promise.all([serve(packaged, "--policy", policy, "--port", await shared.freePort()), shared.launch()]);
+  page = await shared.newPage(await shared.newContext(browser), complaints);
   page.on("request", (request) => requested.push(request.url()));
   await page.goto(server.url.origin);
 });
@@ -158,6 +134,56 @@ test("a guest's text stays text, shows its hidden characters and does not widen 
   await page.emulateMedia({ colorScheme: "light" });
 });
 
+test("a refused action, quota and package are each a denial with its rule, however much has happened since", async () => {
+  await asAnalyst("sandbox", { action: "delete", sandbox: "report" });
+  await asAnalyst("execute", { sandbox: "one-too-many", code: "true" });
+  await asAnalyst("install_package", { sandbox: "report", packages: ["left-pad"] });
+  for (let i = 0; i < 520; i++) {
+    await asOperator("sandbox", { action: "list" });
+  }
+  await page.reload();
+  await page.getByRole("button", { name: "Show older" }).waitFor();
+  assert.equal(await region("Timeline").locator(".denied").count(), 0);
+  await page.getByLabel("Only denials").check();
+  await page.reload();
+  for (const rule of ["paste.other.test", "tools.sandbox.actions", "quotas.sandboxes", "packages.pip.deny"]) {
+    await see(rule, region("Timeline").locator(".denied"));
+  }
+  assert.equal(await region("Timeline").locator(".entry:not(.denied)").count(), 0);
+
+  await asAnalyst("read_file", { sandbox: "report", path: "/src/orders.csv" });
+  await asAnalyst("execute", { sandbox: "report", code: "curl -s http://just-now.test/" });
+  await see("exit 6", region("Timeline").locator(".entry", { hasText: "just-now.test" }));
+  assert.equal(await region("Timeline").locator(".entry:not(.denied)").count(), 0);
+  await page.getByLabel("Only denials").uncheck();
+});
+
+test("live updates leave the focus where it is, and every control can be touched", async () => {
+  for (const control of [page.getByRole("button", { name: "Events: report" }), region("Timeline").locator("summary").first()]) {
+    await control.focus();
+    const focused = await page.evaluateHandle(() => document.activeElement);
+    const name = `file-${Date.now()}`;
+    await asAnalyst("execute", { sandbox: "report", code: `touch ${name}; sleep 99`, background: true });
+    await see(`/workspace/${name}`, region("Timeline"));
+    assert.ok(await page.evaluate((element) => element === document.activeElement, focused));
+  }
+  const tooSmall = (controls) =>
+    controls.filter((each) => each.checkVisibility() && Math.min(each.offsetWidth, each.offsetHeight) < 44).map((each) => each.outerHTML);
+  assert.deepEqual(await page.locator("#app :is(a, button, select, summary, label)").evaluateAll(tooSmall), []);
+});
+
+test("seven tabs all work", async () => {
+  const tabs = [];
+  while (tabs.length < 6) {
+    tabs.push(await shared.newPage(page.context(), complaints));
+    await tabs.at(-1).goto(`${server.url.origin}/#activity?denied=1`);
+    await shared.logIn(tabs.at(-1), token);
+  }
+  await asAnalyst("execute", { sandbox: "report", code: "curl -s http://in-each-tab.test/" });
+  await Promise.all([page, ...tabs].map((tab) => see("in-each-tab.test", tab)));
+  await Promise.all(tabs.map((tab) => tab.close()));
+});
+
 test("an operator pauses and deletes by keyboard, after a question whose default is no", async () => {
   await page.getByRole("button", { name: "Delete: report of analyst" }).press("Enter");
   await see("Delete the sandbox report of analyst?");
@@ -174,9 +200,14 @@ test("an operator pauses and deletes by keyboard, after a question whose default
   await see("paused", card("report"));
   await card("nightly").waitFor({ state: "detached" });
   await see("by default, in the console", region("Timeline"));
-  const status = async (call, sandbox) => (await call("sandbox", { action: "status", sandbox })).structuredContent;
-  assert.equal((await status(asAnalyst, "report")).state, "paused");
-  assert.equal((await status(asOperator, "nightly")).error, "not_found");
+  const state = async (call, sandbox) => (await call("sandbox", { action: "status", sandbox })).structuredContent;
+  assert.equal((await state(asAnalyst, "report")).state, "paused");
+  assert.equal((await state(asOperator, "nightly")).error, "not_found");
+
+  await page.getByLabel("Sandbox", { exact: true }).focus();
+  await page.getByLabel("Sandbox", { exact: true }).selectOption("default / nightly");
+  await see("sleep 999", region("Timeline"));
+  await page.getByRole("button", { name: "Show all" }).click();
 });
 
 test("the table gives each tool's reach, and the charts what was used", async () => {
@@ -186,25 +217,57 @@ test("the table gives each tool's reach, and the charts what was used", async ()
   await see("API_TOKEN", row("execute"));
   await see("the package cache", row("install_package"));
   assert.doesNotMatch(await row("read_file").innerText(), /read-write|API_TOKEN|corp\.test/);
+  await see("deny: left-pad", region("Package rules"));
+  await see("api.corp.test", region("The host's network"));
   await picture("reach");
 
   await open("Usage");
   await see("nightly", region("By sandbox"));
   await see("EUR", region("By sandbox"));
   const heights = await region("Compute").locator("rect").evaluateAll((bars) => bars.map((bar) => bar.getBBox().height));
-  assert.equal(heights.length, 24);
+  assert.equal(heights.length, 25);
   assert.ok(heights[0] === 0 && Math.max(...heights) > 0);
   await picture("usage");
   await page.getByRole("button", { name: "7 days" }).press("Enter");
-  await region("Compute").locator("rect").nth(7).waitFor({ state: "detached" });
+  await region("Compute").locator("rect").nth(8).waitFor({ state: "detached" });
+  const { total, since } = await bulkhead("usage", "--since", "7d");
+  await page.reload();
+  await see(`From ${since}`);
+  await see(total.vcpu_seconds.toLocaleString("en-US", { minimumFractionDigits: 3 }), region("Compute"));
+  const clipped = (labels) => labels.filter((label) => label.getBBox().x < 0 || label.getBBox().x + label.getBBox().width > 560).length;
+  assert.equal(await page.locator(".chart text").evaluateAll(clipped), 0);
 });
 
-test("a lost connection is shown, and trying again mends it", async () => {
+test("a lost connection is shown until it is back", async () => {
   await page.route("**/api/reach*", (route) => route.abort(), { times: 1 });
   await open("Reach");
   await see("The server cannot be reached", page.getByRole("alert"));
-  await page.getByRole("button", { name: "Try again" }).press("Enter");
   await see("What each tool may reach");
+  assert.equal(await page.getByRole("alert").count(), 0);
+});
+
+test("the badge tells of a frozen server and of a log that is off, and a killed server's call is interrupted", async () => {
+  await open("Activity");
+  await see("live", status());
+  server.signal("SIGSTOP");
+  await see("not connected", status()).finally(() => server.signal("SIGCONT"));
+  await see("live", status());
+  await page.getByRole("alert").waitFor({ state: "detached" });
+
+  const text = readFileSync(policy, "utf8");
+  writeFileSync(policy, text.replace("audit: {", "audit: {enabled: false, "));
+  await see("audit log off", status());
+  writeFileSync(policy, text);
+  await see("live", status());
+
+  asAnalyst("execute", { sandbox: "report", code: "sleep 777" }).catch(() => {});
+  const entry = region("Timeline").locator(".entry", { hasText: "sleep 777" });
+  await see("running", entry);
+  await server.stop("SIGKILL");
+  server = await server.startAgain();
+  await logIn(token);
+  await see("interrupted", entry);
+  await open("Reach");
 });
 
 test("a user sees only their own, with no host path and no action, until their token is revoked", async () => {
@@ -215,7 +278,7 @@ test("a user sees only their own, with no host path and no action, until their t
 
   await open("Activity");
   await see("paste.other.test", region("Timeline"));
-  await see("paused", card("report"));
+  await card("report").waitFor();
   assert.doesNotMatch(await page.locator("#page").innerText(), /nightly|Delete/);
 
   await bulkhead("token", "revoke", analyst.id);

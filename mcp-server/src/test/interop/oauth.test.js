@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer } from "node:net";
 import { after, before, test } from "node:test";
 import { UnauthorizedError } from "@modelcontextprotocol/sdk/client/auth.js";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { freePort } from "./browser.js";
 import { logIn, newKey, startProvider } from "./provider.js";
 import { fixtures, serve, token } from "./servers.js";
 
@@ -14,10 +13,7 @@ let provider, server;
 before(async () => {
   provider = await startProvider({ one: { tenant: "red", roles: ["user"] } });
   // Tokens are issued for an address, so the server has to know its port beforehand.
-  const probe = createServer();
-  await once(probe.listen(0, "127.0.0.1"), "listening");
-  const port = String(probe.address().port);
-  await once(probe.close(), "close");
+  const port = await freePort();
   const flags = ["--oauth-issuer", provider.issuer, "--oauth-scope", "run", "--oauth-role-claim", "roles"];
   server = await serve(fixtures, "--port", port, ...flags);
 });

@@ -7,7 +7,7 @@ import Provider from "oidc-provider";
 export const newKey = () => generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey;
 
 /** It drops every connection until `open()`. `claims` gives the extra claims of each account's access tokens. */
-export async function startProvider(claims) {
+export async function startProvider(claims, { clients, format = "jwt" } = {}) {
   let answer;
   const server = createServer((request, response) => (answer ? answer(request, response) : request.socket.destroy()));
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -15,15 +15,17 @@ export async function startProvider(claims) {
   const key = newKey();
   const provider = new Provider(issuer, {
     jwks: { keys: [{ ...key.export({ format: "jwk" }), kid: "first" }] },
+    clients,
     cookies: { keys: [randomUUID()] },
     scopes: ["openid", "run"],
     findAccount: (_, accountId) => ({ accountId, claims: () => ({ sub: accountId }) }),
     extraTokenClaims: (_, token) => claims[token.accountId],
-    ttl: { AccessToken: 600, Grant: 600, Interaction: 600, Session: 600 },
+    ttl: { AccessToken: 600, Grant: 600, Interaction: 600, Session: 600, IdToken: 600 },
     features: {
       registration: { enabled: true },
+      introspection: { enabled: true, allowedPolicy: () => true },
       resourceIndicators: {
-        getResourceServerInfo: (_, audience) => ({ audience, scope: "run", accessTokenFormat: "jwt" }),
+        getResourceServerInfo: (_, audience) => ({ audience, scope: "run", accessTokenFormat: format }),
       },
     },
   });
@@ -31,6 +33,12 @@ export async function startProvider(claims) {
     issuer,
     open: () => (answer = provider.callback()),
     stop: () => (server.closeAllConnections(), server.close()),
+    /** An opaque access token, as if the account had logged in. */
+    async issue(accountId, clientId, audience) {
+      const grantId = await new provider.Grant({ accountId, clientId }).save();
+      const resourceServer = new provider.ResourceServer(audience, { audience, scope: "run", accessTokenFormat: "opaque" });
+      return new provider.AccessToken({ accountId, client: await provider.Client.find(clientId), grantId, scope: "run", resourceServer }).save();
+    },
     /** A token that the provider would never issue, by default signed with its key. */
     forge(payload, { signer = key, header } = {}) {
       const encode = (part) => Buffer.from(JSON.stringify(part)).toString("base64url");

@@ -44,13 +44,22 @@ export function commandLine([command, ...args], ...words) {
 /** `flags` go to `serve`, which takes any free port unless they name one. */
 export async function serve(program, ...flags) {
   const port = flags.includes("--port") ? [] : ["--port", "0"];
-  const { command, args, env } = commandLine(program, "serve", ...port, ...flags);
+  return start(commandLine(program, "serve", ...port, ...flags));
+}
+
+async function start({ command, args, env }) {
   const child = spawn(command, args, { env, stdio: ["ignore", "pipe", "inherit"] });
   const exit = once(child, "exit");
   for await (const line of createInterface(child.stdout)) {
     const url = /URL: +(\S+)/.exec(line)?.[1];
     if (url) {
-      return { url: new URL(url), state: args.at(-1), stop: () => (child.kill(), exit) };
+      return {
+        url: new URL(url),
+        state: args.at(-1),
+        signal: (name) => child.kill(name),
+        stop: (name) => (child.kill(name), exit),
+        startAgain: () => start({ command, args, env }),
+      };
     }
   }
   throw new Error("The server ended before it printed its URL");

@@ -61,6 +61,7 @@ tools:
     enabled: true
     env: {TZ: Europe/Paris}
     sudo: false
+    ports: [5173]
     secrets: [API_TOKEN, STRANDED]
     egress:
       allow:

@@ -83,6 +83,15 @@ public final class Authenticator {
                         CredentialRejection.Reason.EXPIRED, "The log-in has ended. Log in again.")));
     }
 
+    /** The id of the stored token that the identity rests on, or empty. */
+    public String storedTokenOf(Identity identity) {
+        return identity.kind() == Identity.Kind.CONSOLE
+                ? logins.find(identity.credential())
+                        .map(login -> login.basis().storedTokenId())
+                        .orElse("")
+                : identity.storedTokenId();
+    }
+
     /** Whether what was begun with this identity may go on. */
     public boolean holds(Identity identity) {
         Instant now = clock.instant();

@@ -15,12 +15,16 @@ public record ConsoleAsset(String type, String content) {
     private static final Map<String, String> TYPES =
             Map.of("html", "text/html", "css", "text/css", "js", "text/javascript", "svg", "image/svg+xml");
 
+    private static final String XTERM = "/META-INF/resources/webjars/xterm/4.9.0/";
+    private static final Map<String, String> FROM_LIBRARIES =
+            Map.of("xterm.js", XTERM + "lib/xterm.js", "xterm.css", XTERM + "css/xterm.css");
+
     public static Optional<ConsoleAsset> named(String name) throws IOException {
         Matcher parts = NAME.matcher(name);
         if (!parts.matches()) {
             return Optional.empty();
         }
-        try (InputStream in = ConsoleAsset.class.getResourceAsStream(name)) {
+        try (InputStream in = ConsoleAsset.class.getResourceAsStream(FROM_LIBRARIES.getOrDefault(name, name))) {
             return in == null
                     ? Optional.empty()
                     : Optional.of(new ConsoleAsset(

@@ -17,8 +17,8 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * The audit log's records, as the timeline gets them. They lose their numbers and hashes, since the gaps between
- * numbers would tell of other tenants.
+ * The audit log's records, as a reader may see them. They lose their numbers, since the gaps between
+ * those would tell of other tenants.
  */
 public final class EventView {
     static final int MOST = 1000;
@@ -62,22 +62,26 @@ public final class EventView {
 
     /** {@code user} and {@code sandbox} narrow it, unless they are empty. */
     public Feed open(Identity reader, String user, String sandbox) throws IOException {
+        AuditFilter filter =
+                filterFor(reader, user, sandbox).between(Instant.now().minus(FURTHEST_BACK), Instant.MAX);
+        long newest = log.newestSeq();
+        return new Feed(log.lastBefore(newest + 1, MOST, filter), log.after(newest, filter));
+    }
+
+    static AuditFilter filterFor(Identity reader, String user, String sandbox) {
         String tenant = reader.caller().tenant();
         String whose =
                 user.isEmpty() && !reader.role().readsTenant() ? reader.caller().user() : user;
         if (!reader.sees(tenant, whose)) {
             throw new Fault(Fault.Code.DENIED, "The role user sees only its own events.");
         }
-        AuditFilter filter = AuditFilter.ALL
-                .within(AuditScope.of(tenant, whose).inSandbox(sandbox))
-                .between(Instant.now().minus(FURTHEST_BACK), Instant.MAX);
-        long newest = log.newestSeq();
-        return new Feed(log.lastBefore(newest + 1, MOST, filter), log.after(newest, filter));
+        return AuditFilter.ALL.within(AuditScope.of(tenant, whose).inSandbox(sandbox));
     }
 
-    private static Map<String, Object> form(AuditRecord record) {
+    static Map<String, Object> form(AuditRecord record) {
         AuditScope scope = record.scope();
         return Map.of(
+                "id", record.hash().substring(0, 16),
                 "time", record.time().toString(),
                 "type", record.type(),
                 "user", scope.user(),

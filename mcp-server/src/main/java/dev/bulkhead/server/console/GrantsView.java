@@ -47,13 +47,16 @@ public final class GrantsView {
                             "workspace",
                             "mounts",
                             "secrets",
+                            "ports",
                             "egress");
             if (tool.has("template")) {
                 String template = tool.path("template").asText();
                 tool.put("template", template.substring(template.lastIndexOf('/') + 1));
             }
             tool.path("mounts").forEach(mount -> ((ObjectNode) mount).retain("at", "access"));
-            tool.at("/egress/package_cache").forEach(manager -> ((ObjectNode) manager).retain("mode"));
+            tool.at("/egress/package_cache")
+                    .forEach(manager -> ((ObjectNode) manager)
+                            .retain("mode", "allow", "deny", "min_age", "max_size", "scripts", "source_builds"));
         }
     }
 }

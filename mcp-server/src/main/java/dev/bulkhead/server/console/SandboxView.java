@@ -1,6 +1,11 @@
 package dev.bulkhead.server.console;
 
+import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.SandboxAction;
+import dev.bulkhead.policy.mounts.Mount;
+import dev.bulkhead.policy.tools.ToolPolicy;
+import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.policy.values.ToolName;
 import dev.bulkhead.runtime.audit.AuditEvent;
 import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.fault.Fault;
@@ -15,6 +20,7 @@ import dev.bulkhead.server.operator.OperatorClient;
 import dev.bulkhead.server.protocol.ToolResult;
 import dev.bulkhead.server.tools.DefaultSandboxName;
 import dev.bulkhead.server.tools.StatusFormats;
+import dev.bulkhead.server.transfer.Links;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -22,6 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Sandboxes and snapshots, and an operator's two actions on them. */
 public final class SandboxView {
@@ -58,6 +65,37 @@ public final class SandboxView {
             }
         }
         return rows;
+    }
+
+    /** What the policy opens of one of the reader's own sandboxes. Each door decides again when it is used. */
+    public Map<String, Object> doors(Identity reader, String name, Links links) throws IOException {
+        if (!reader.role().callsTools()) {
+            throw new Fault(Fault.Code.DENIED, "The role " + reader.role().id() + " may not use a sandbox.");
+        }
+        SandboxAddress address = new SandboxAddress(
+                new Owner(reader.caller().tenant(), reader.caller().user()), new SandboxName(name));
+        sandboxes.lifecycle().status(address);
+        Policy policy = sandboxes.policy(reader.caller().tenant());
+        ToolPolicy files = policy.tool(ToolName.READ_FILE);
+        return Map.of(
+                "folders",
+                        Stream.concat(
+                                        files.volumes().stream(),
+                                        files.mounts().stream().map(Mount::at))
+                                .map(GuestPath::toString)
+                                .toList(),
+                "reviewed", !policy.reviewedMounts().isEmpty(),
+                "ports", policy.tool(ToolName.EXECUTE).ports(),
+                "previews",
+                        links.previewsOf(address).stream()
+                                .map(link -> Map.of(
+                                        "port",
+                                        link.port(),
+                                        "url",
+                                        links.urlOf(link),
+                                        "expires",
+                                        link.expires().toString()))
+                                .toList());
     }
 
     /** The tenant is always the operator's own, so another's sandbox cannot even be named. */

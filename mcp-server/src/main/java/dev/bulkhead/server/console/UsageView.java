@@ -1,6 +1,7 @@
 package dev.bulkhead.server.console;
 
 import dev.bulkhead.policy.Prices;
+import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.usage.Account;
@@ -16,16 +17,16 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.stream.IntStream;
 
 /** What was used in a recent span: over time, by sandbox and in all. */
 public final class UsageView {
-    private record Span(int steps, ChronoUnit unit, UsageQuery.Period period) {}
+    /** {@code ago} is what {@code usage --since} takes for the same range. */
+    private record Span(String ago, ChronoUnit unit, UsageQuery.Period period) {}
 
     private static final Map<String, Span> SPANS = Map.of(
-            "day", new Span(24, ChronoUnit.HOURS, UsageQuery.Period.HOUR),
-            "week", new Span(7, ChronoUnit.DAYS, UsageQuery.Period.DAY),
-            "month", new Span(30, ChronoUnit.DAYS, UsageQuery.Period.DAY));
+            "day", new Span("24h", ChronoUnit.HOURS, UsageQuery.Period.HOUR),
+            "week", new Span("7d", ChronoUnit.DAYS, UsageQuery.Period.DAY),
+            "month", new Span("30d", ChronoUnit.DAYS, UsageQuery.Period.DAY));
 
     private final Sandboxes sandboxes;
 
@@ -40,7 +41,8 @@ public final class UsageView {
         }
         Path state = sandboxes.locations().state();
         Optional<Prices> prices = sandboxes.policy().operations().prices();
-        Instant since = Instant.now().truncatedTo(span.unit()).minus(span.steps() - 1, span.unit());
+        Instant now = Instant.now();
+        Instant since = now.minus(Durations.parse(span.ago()));
         UsageQuery query = UsageQuery.ALL
                 .between(since, Instant.MAX)
                 .only(
@@ -49,22 +51,30 @@ public final class UsageView {
                         "");
 
         Map<Instant, Amounts> overTime = new TreeMap<>();
-        IntStream.range(0, span.steps()).forEach(step -> overTime.put(since.plus(step, span.unit()), Amounts.NONE));
+        for (Instant step = since.truncatedTo(span.unit()); !step.isAfter(now); step = step.plus(1, span.unit())) {
+            overTime.put(step, Amounts.NONE);
+        }
         UsageReport.read(state, query.by(UsageQuery.Grouping.TOTAL, span.period()))
                 .rows()
-                .forEach(row -> overTime.put(row.start(), row.amounts()));
+                .forEach(row -> overTime.put(row.start().truncatedTo(span.unit()), row.amounts()));
         UsageReport each = UsageReport.read(state, query.by(UsageQuery.Grouping.SANDBOX, UsageQuery.Period.WHOLE));
         return Map.of(
-                "currency", prices.map(Prices::currency).orElse(""),
-                "total", form(Map.of(), each.total(), prices),
+                "ago",
+                span.ago(),
+                "since",
+                each.since().toString(),
+                "currency",
+                prices.map(Prices::currency).orElse(""),
+                "total",
+                form(Map.of(), each.total(), prices),
                 "series",
-                        overTime.entrySet().stream()
-                                .map(step -> form(Map.of("start", step.getKey().toString()), step.getValue(), prices))
-                                .toList(),
+                overTime.entrySet().stream()
+                        .map(step -> form(Map.of("start", step.getKey().toString()), step.getValue(), prices))
+                        .toList(),
                 "accounts",
-                        each.rows().stream()
-                                .map(row -> form(label(row.account()), row.amounts(), prices))
-                                .toList());
+                each.rows().stream()
+                        .map(row -> form(label(row.account()), row.amounts(), prices))
+                        .toList());
     }
 
     private static Map<String, Object> label(Account account) {

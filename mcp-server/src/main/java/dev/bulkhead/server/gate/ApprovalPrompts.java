@@ -43,7 +43,7 @@ public final class ApprovalPrompts {
         return new POJONode(value).toString();
     }
 
-    static void requireApproval(String tool, Approval approval) {
+    public static void requireApproval(String tool, Approval approval) {
         String why =
                 switch (approval) {
                     case GRANTED -> "";

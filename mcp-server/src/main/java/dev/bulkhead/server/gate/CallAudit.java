@@ -10,6 +10,7 @@ import dev.bulkhead.runtime.audit.AuditScope;
 import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.audit.EventType;
 import dev.bulkhead.runtime.audit.TraceParent;
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Hashes;
 import dev.bulkhead.runtime.secrets.Redaction;
 import java.util.List;
@@ -17,6 +18,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -56,7 +58,7 @@ final class CallAudit {
     }
 
     /** Throws a {@link Fault} if the log cannot be written, and then the call must not run. */
-    void start(Map<String, Object> arguments, Approval approval) {
+    void start(Map<String, Object> arguments, Map<String, Object> facts, Approval approval) {
         AuditEvent event = event(EventType.CALL_START);
         event = switch (scope.tool()) {
             case "execute" ->
@@ -102,6 +104,10 @@ final class CallAudit {
                 && String.valueOf(arguments.get("terminal")).strip().equalsIgnoreCase("true")) {
             event = event.with("terminal", true);
         }
+        for (Map.Entry<String, Object> fact : new TreeMap<>(facts).entrySet()) {
+            event = event.with(
+                    fact.getKey(), fact.getValue() instanceof String text ? clip(text, LONGEST_FACT) : fact.getValue());
+        }
         log.record(
                 approval == Approval.NOT_ASKED
                         ? event
@@ -121,13 +127,23 @@ final class CallAudit {
 
     void end(CallOutcome result) {
         AuditEvent event = ending(result.isError() ? "error" : "ok");
-        for (String field : List.of("error", "exit_code", "timed_out", "job")) {
+        for (String field :
+                List.of("error", "exit_code", "timed_out", "job", "status", "sent_bytes", "received_bytes")) {
             Object value = result.fields().get(field);
             if (value instanceof Integer
+                    || value instanceof Long
                     || value instanceof Boolean
                     || (value instanceof String text && text.matches("[a-z0-9_-]{1,40}"))) {
                 event = event.with(field, value);
             }
+        }
+        if (result.isError()
+                && Stream.of(Fault.Code.values())
+                        .anyMatch(code -> code.isDenial()
+                                && code.id().equals(result.fields().get("error")))) {
+            // Further lines may be a program's output.
+            event = event.with("allowed", false)
+                    .with("rule", clip(result.text().lines().findFirst().orElse(""), LONGEST_FACT));
         }
         // An edit that is refused quotes the file too.
         boolean isFile = isEdit || (scope.tool().equals("read_file") && !result.isError());

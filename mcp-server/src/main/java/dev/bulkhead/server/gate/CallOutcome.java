@@ -6,7 +6,8 @@ import java.util.Map;
 /**
  * How a call ended, for the audit log.
  *
- * @param fields of which the log takes {@code error}, {@code exit_code}, {@code timed_out} and {@code job}
+ * @param fields of which the log takes {@code error}, {@code exit_code}, {@code timed_out}, {@code job},
+ *     {@code status}, {@code sent_bytes} and {@code received_bytes}
  * @param text recorded only if the policy asks for output or file content
  */
 public record CallOutcome(boolean isError, Map<String, Object> fields, String text) {

@@ -2,6 +2,7 @@ package dev.bulkhead.server.gate;
 
 import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import java.io.IOException;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 
@@ -13,6 +14,11 @@ import java.util.function.Consumer;
 public interface Door<R> {
     /** The sandbox that the call is about, for the audit log. It is asked before the call is allowed, so it only looks. */
     Optional<SandboxAddress> sandbox(GatedCall call) throws IOException;
+
+    /** What the call's first record says of a door that is no tool, beside the tool's arguments. */
+    default Map<String, Object> facts() {
+        return Map.of();
+    }
 
     /** Does the work. Only the door knows its result's form, so it applies {@link GatedCall#redaction} to that. */
     R run(GatedCall call) throws IOException, InterruptedException;

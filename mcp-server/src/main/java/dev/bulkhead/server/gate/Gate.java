@@ -10,8 +10,12 @@ import dev.bulkhead.runtime.secrets.Redaction;
 import dev.bulkhead.runtime.tenant.PolicyRuntime;
 import java.io.IOException;
 import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Predicate;
 
 /**
  * What every call passes, whatever its door: the tenant's call rate, the audit log, the policy, the person's approval,
@@ -21,6 +25,7 @@ public final class Gate implements AutoCloseable {
     private final Sandboxes sandboxes;
     private final CallRates rates = new CallRates(System::nanoTime);
     private final OverRateRecords overRate;
+    private final Map<String, Owner> running = new ConcurrentHashMap<>();
 
     public Gate(Sandboxes sandboxes) {
         this.sandboxes = sandboxes;
@@ -52,7 +57,7 @@ public final class Gate implements AutoCloseable {
         Optional<Fault> tooMany = rates.refusal(
                 owner.tenant(), operations.quotasOf(owner.tenant()).callsPerMinute());
         if (tooMany.isPresent()) {
-            overRate.record(owner, scope, request.trace());
+            overRate.record(owner, scope.inSandbox(sandboxOf(door, call)), request.trace());
             throw forCaller(tooMany.get(), redaction);
         }
 
@@ -64,12 +69,30 @@ public final class Gate implements AutoCloseable {
                 scope.inSandbox(sandboxOf(door, call)),
                 request.trace(),
                 runtime.policy().isEditFile(request.tool()));
+        running.put(call.id(), owner);
         try {
-            audit.start(request.arguments(), request.approval().orElse(Approval.NOT_ASKED));
+            return admit(runtime, request, door, call, audit);
+        } finally {
+            running.remove(call.id());
+        }
+    }
+
+    /** The ids of the calls that have not had their last record yet. */
+    public List<String> running(Predicate<Owner> whose) {
+        return running.entrySet().stream()
+                .filter(call -> whose.test(call.getValue()))
+                .map(Map.Entry::getKey)
+                .toList();
+    }
+
+    private <R> R admit(PolicyRuntime runtime, GateRequest request, Door<R> door, GatedCall call, CallAudit audit)
+            throws InterruptedException {
+        Redaction redaction = call.redaction();
+        try {
+            audit.start(request.arguments(), door.facts(), request.approval().orElse(Approval.NOT_ASKED));
         } catch (Fault unwritable) {
             throw forCaller(unwritable, redaction);
         }
-
         try {
             authorize(runtime.policy(), request);
             door.recordInputTo(audit::typed);

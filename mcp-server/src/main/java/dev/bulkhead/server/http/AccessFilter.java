@@ -16,12 +16,16 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** The checks in front of the routes: a known Host, no foreign Origin, a valid bearer token and a role that fits. */
 final class AccessFilter {
     private static final String IDENTITY = "bulkhead.identity";
+    private static final String RELEASE = "bulkhead.release";
+    private static final String IN_PROTOCOL = "bearer.";
     private static final String SCHEME = "Bearer ";
-    private static final Set<String> ROUTES = Set.of("/mcp", "/sse", SseEndpoint.MESSAGES, "/metrics", "/api", "/");
+    private static final Set<String> ROUTES =
+            Set.of("/mcp", "/sse", SseEndpoint.MESSAGES, "/metrics", "/api", "/v1", "/");
 
     private final HostNames names;
     private final Authenticator authenticator;
@@ -48,6 +52,11 @@ final class AccessFilter {
 
     static Caller caller(RoutingContext http) {
         return identity(http).caller();
+    }
+
+    /** For a request that has become a WebSocket, whose response never ends. */
+    static void release(RoutingContext http) {
+        requireNonNull(http.<Runnable>get(RELEASE)).run();
     }
 
     void checkSite(RoutingContext http) {
@@ -90,7 +99,7 @@ final class AccessFilter {
 
     private void admit(RoutingContext http, Identity identity) {
         if (leases.add(http, identity)) {
-            http.put(IDENTITY, identity);
+            http.put(IDENTITY, identity).put(RELEASE, (Runnable) () -> leases.remove(http));
             http.next();
         } else {
             http.response().putHeader("Connection", "close");
@@ -102,7 +111,7 @@ final class AccessFilter {
     }
 
     private Future<Identity> identify(RoutingContext http, String token) {
-        boolean console = route(http).equals("/api");
+        boolean console = route(http).equals("/api") || route(http).equals("/v1");
         return http.vertx()
                 .executeBlocking(
                         () -> authenticator
@@ -132,7 +141,7 @@ final class AccessFilter {
     }
 
     /** The statuses and errors are those of RFC 6750, section 3.1. */
-    private HttpRefusal refuse(RoutingContext http, CredentialRejection rejection) {
+    HttpRefusal refuse(RoutingContext http, CredentialRejection rejection) {
         failures.add(rejection, http.request().remoteAddress().hostAddress(), route(http));
         int status =
                 switch (rejection.reason()) {
@@ -170,6 +179,14 @@ final class AccessFilter {
     /** "" if there is none. */
     static String bearerToken(RoutingContext http) {
         String authorization = single(http.request(), "Authorization");
+        if (authorization.isEmpty() && http.normalizedPath().startsWith(ShellEndpoint.PATH)) {
+            // A page can give a WebSocket no header but this.
+            return Stream.of(single(http.request(), "Sec-WebSocket-Protocol").split(", *", -1))
+                    .filter(offered -> offered.startsWith(IN_PROTOCOL))
+                    .map(offered -> offered.substring(IN_PROTOCOL.length()))
+                    .findFirst()
+                    .orElse("");
+        }
         return authorization.regionMatches(true, 0, SCHEME, 0, SCHEME.length())
                 ? authorization.substring(SCHEME.length()).strip()
                 : "";

@@ -1,12 +1,12 @@
 package dev.bulkhead.server.http;
 
-import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.TenantLimit;
 import dev.bulkhead.runtime.host.Threads;
+import dev.bulkhead.runtime.sandbox.store.Owner;
 import dev.bulkhead.server.protocol.Caller;
+import dev.bulkhead.server.transfer.Bearer;
 import io.vertx.core.Context;
 import io.vertx.ext.web.RoutingContext;
-import java.lang.System.Logger.Level;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -15,10 +15,24 @@ import java.util.function.Consumer;
 final class BlockingRequests {
     static final int MAX_FOR_EACH_CALLER = 32;
     static final int MAX_FOR_EACH_TENANT = 256;
-    private static final System.Logger LOG = System.getLogger(BlockingRequests.class.getName());
 
     private final TenantLimit ofTenants = new TenantLimit(MAX_FOR_EACH_TENANT, Long.MAX_VALUE);
     private final Map<Caller, Integer> running = new HashMap<>();
+
+    private final int forEachCaller;
+
+    BlockingRequests() {
+        this(MAX_FOR_EACH_CALLER);
+    }
+
+    BlockingRequests(int forEachCaller) {
+        this.forEachCaller = forEachCaller;
+    }
+
+    <T> void run(RoutingContext http, Bearer bearer, Threads.Step<T> work, Consumer<T> then) {
+        Owner owner = bearer.sandbox().owner();
+        run(http, new Caller(owner.tenant(), owner.user()), work, then);
+    }
 
     /** {@code then} runs on the request's event loop, if the work has gone well and the client is still there. */
     <T> void run(RoutingContext http, Caller caller, Threads.Step<T> work, Consumer<T> then) {
@@ -33,24 +47,24 @@ final class BlockingRequests {
                 if (failure == null) {
                     then.accept(result);
                 } else if (http.response().headWritten()) {
-                    http.request().connection().close();
+                    // Unlike an end, this tells the client that it does not have all.
+                    http.response().reset();
                 } else {
-                    refusal(failure).send(http);
+                    HttpRefusal.of(failure).send(http);
                 }
             });
         });
     }
 
     private synchronized void enter(Caller caller) {
-        if (running.getOrDefault(caller, 0) >= MAX_FOR_EACH_CALLER) {
+        if (running.getOrDefault(caller, 0) >= forEachCaller) {
             throw new HttpRefusal(
-                    429,
-                    "You have " + MAX_FOR_EACH_CALLER + " such requests open. Close a console's tab and try again.");
+                    429, "You have " + forEachCaller + " such requests open. Try again when one has ended.");
         }
         if (ofTenants.take(caller.tenant(), 1).isPresent()) {
             throw new HttpRefusal(
                     429,
-                    "Your tenant has " + MAX_FOR_EACH_TENANT + " such requests open. Close a console and try again.");
+                    "Your tenant has " + MAX_FOR_EACH_TENANT + " such requests open. Try again when one has ended.");
         }
         running.merge(caller, 1, Integer::sum);
     }
@@ -58,21 +72,5 @@ final class BlockingRequests {
     private synchronized void leave(Caller caller) {
         ofTenants.giveBack(caller.tenant(), 1);
         running.computeIfPresent(caller, (key, count) -> count == 1 ? null : count - 1);
-    }
-
-    private static HttpRefusal refusal(Throwable failure) {
-        if (failure instanceof Fault fault && fault.code() != Fault.Code.STORAGE_FAILED) {
-            int status =
-                    switch (fault.code()) {
-                        case INVALID_ARGUMENT -> 400;
-                        case DENIED -> 403;
-                        case NOT_FOUND, EXPIRED -> 404;
-                        default -> 409;
-                    };
-            return new HttpRefusal(status, fault.getMessage());
-        }
-        // The text may hold host paths, or the name of another tenant's folder.
-        LOG.log(Level.WARNING, "A request of the console or for metrics failed: " + failure);
-        return new HttpRefusal(500, "The server could not read its files. Its log has the cause.");
     }
 }

@@ -10,8 +10,10 @@ import dev.bulkhead.server.auth.Role;
 import dev.bulkhead.server.console.EventView;
 import dev.bulkhead.server.console.GrantsView;
 import dev.bulkhead.server.console.SandboxView;
+import dev.bulkhead.server.console.TimelineView;
 import dev.bulkhead.server.console.UsageView;
 import dev.bulkhead.server.rpc.JsonRpcCodec;
+import dev.bulkhead.server.tools.Tools;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import java.io.IOException;
@@ -32,14 +34,16 @@ final class ConsoleApi {
         Object give(Identity reader) throws IOException, InterruptedException;
     }
 
+    private final Tools tools;
     private final Sandboxes sandboxes;
     private final Authenticator authenticator;
     private final BlockingRequests workers;
     private final Duration keepAlive;
     private final EventView events;
 
-    ConsoleApi(Sandboxes sandboxes, Authenticator authenticator, BlockingRequests workers, Duration keepAlive) {
-        this.sandboxes = sandboxes;
+    ConsoleApi(Tools tools, Authenticator authenticator, BlockingRequests workers, Duration keepAlive) {
+        this.tools = tools;
+        sandboxes = tools.sandboxes();
         this.authenticator = authenticator;
         this.workers = workers;
         this.keepAlive = keepAlive;
@@ -58,17 +62,24 @@ final class ConsoleApi {
         router.get("/api/sandboxes").handler(http -> answer(http, view::list));
         router.get("/api/reach").handler(http -> answer(http, new GrantsView(sandboxes)::read));
         router.get("/api/usage").handler(http -> {
-            String span = parameter(http, "span");
+            String span = QueryParameters.single(http, "span");
             answer(http, reader -> new UsageView(sandboxes).read(reader, span));
         });
+        router.get("/api/sandbox").handler(http -> {
+            String name = QueryParameters.single(http, "sandbox");
+            answer(http, reader -> view.doors(reader, name, tools.links()));
+        });
+        TimelineView timeline = new TimelineView(sandboxes, tools.gate());
+        router.get("/api/timeline").handler(http -> page(http, timeline));
+        router.get("/api/timeline/sandboxes").handler(http -> answer(http, timeline::sandboxes));
         router.get("/api/events").handler(this::recent);
         router.get("/api/events/live").handler(this::follow);
         for (SandboxAction action : List.of(SandboxAction.PAUSE, SandboxAction.DELETE)) {
             router.post("/api/sandboxes/" + action.id())
                     .handler(guard.require(Role::managesSandboxes, action.id() + " sandboxes here"))
                     .handler(http -> {
-                        String user = parameter(http, "user");
-                        String name = parameter(http, "sandbox");
+                        String user = QueryParameters.single(http, "user");
+                        String name = QueryParameters.single(http, "sandbox");
                         answer(http, operator -> view.perform(operator, action, user, name));
                     });
         }
@@ -89,9 +100,20 @@ final class ConsoleApi {
                 "audit", sandboxes.policy().operations().audit().enabled());
     }
 
+    private void page(RoutingContext http, TimelineView timeline) {
+        TimelineView.Query query = new TimelineView.Query(
+                AccessFilter.identity(http),
+                QueryParameters.single(http, "user"),
+                QueryParameters.single(http, "sandbox"),
+                !QueryParameters.single(http, "denied").isEmpty());
+        String before = QueryParameters.single(http, "before");
+        String after = QueryParameters.single(http, "after");
+        answer(http, reader -> after.isEmpty() ? timeline.before(query, before) : timeline.after(query, after));
+    }
+
     private void recent(RoutingContext http) {
-        String user = parameter(http, "user");
-        String sandbox = parameter(http, "sandbox");
+        String user = QueryParameters.single(http, "user");
+        String sandbox = QueryParameters.single(http, "sandbox");
         answer(http, reader -> {
             try (EventView.Feed feed = events.open(reader, user, sandbox)) {
                 return Map.of("events", feed.next());
@@ -101,8 +123,8 @@ final class ConsoleApi {
 
     private void follow(RoutingContext http) {
         Identity reader = AccessFilter.identity(http);
-        String user = parameter(http, "user");
-        String sandbox = parameter(http, "sandbox");
+        String user = QueryParameters.single(http, "user");
+        String sandbox = QueryParameters.single(http, "sandbox");
         EventStream stream = new EventStream(http);
         CountDownLatch gone = new CountDownLatch(1);
         http.addEndHandler(ended -> gone.countDown());
@@ -137,13 +159,5 @@ final class ConsoleApi {
                 reader.caller(),
                 () -> JsonRpcCodec.encode(answer.give(reader)),
                 body -> HttpReplies.send(http, 200, "application/json", body));
-    }
-
-    private static String parameter(RoutingContext http, String name) {
-        List<String> values = http.queryParam(name);
-        if (values.size() > 1) {
-            throw new HttpRefusal(400, "Give " + name + " once.");
-        }
-        return values.isEmpty() ? "" : values.get(0);
     }
 }

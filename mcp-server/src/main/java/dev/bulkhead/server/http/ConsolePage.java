@@ -9,13 +9,22 @@ import io.vertx.ext.web.RoutingContext;
 /** The console's files. They are served before the log-in, which they ask for. */
 final class ConsolePage {
     private static final String POLICY = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
-            + " connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
+            + " connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
             + " require-trusted-types-for 'script'; trusted-types 'none'";
+
+    /** xterm.js writes style sheets and empties its rows as markup, so it has a frame of its own. */
+    private static final String FOR_TERMINAL =
+            "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline';"
+                    + " connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'";
 
     private ConsolePage() {}
 
-    static void mountForBrowsers(Router router) {
+    static void mountFiles(Router router) {
         router.get("/console/:name").handler(http -> send(http, http.pathParam("name")));
+    }
+
+    static void mountForBrowsers(Router router) {
+        mountFiles(router);
         router.get("/").handler(http -> {
             // Any other client may be looking for MCP, and needs the challenge.
             if (AccessFilter.single(http.request(), "Accept").contains("text/html")) {
@@ -30,7 +39,7 @@ final class ConsolePage {
         send(http, "index.html");
     }
 
-    private static void send(RoutingContext http, String name) {
+    static void send(RoutingContext http, String name) {
         http.vertx()
                 .executeBlocking(
                         () -> ConsoleAsset.named(name)
@@ -39,7 +48,7 @@ final class ConsolePage {
                 .onFailure(http::fail)
                 .onSuccess(asset -> {
                     http.response()
-                            .putHeader("Content-Security-Policy", POLICY)
+                            .putHeader("Content-Security-Policy", name.equals("terminal.html") ? FOR_TERMINAL : POLICY)
                             .putHeader("Cross-Origin-Opener-Policy", "same-origin")
                             .putHeader("Cross-Origin-Resource-Policy", "same-origin")
                             .putHeader("Referrer-Policy", "same-origin");

@@ -8,10 +8,15 @@ import io.vertx.ext.web.RoutingContext;
 final class HttpReplies {
     private HttpReplies() {}
 
-    static void send(RoutingContext http, int status, String type, byte[] body) {
+    /** Reads the rest of the request and drops it, or a client that is still writing would not see the answer. */
+    static void dropBody(RoutingContext http) {
         if (!http.request().isEnded()) {
             http.request().handler(chunk -> {}).resume();
         }
+    }
+
+    static void send(RoutingContext http, int status, String type, byte[] body) {
+        dropBody(http);
         http.response()
                 .setStatusCode(status)
                 .putHeader("Content-Type", type)

@@ -17,6 +17,7 @@ import java.util.stream.Stream;
  * @param port 0 for any free one
  * @param otherNames further names by which clients reach the server
  * @param origin the address that clients use. OAuth needs it
+ * @param previewHost the name under which each preview gets one of its own
  */
 public record HttpSettings(
         String host,
@@ -24,6 +25,7 @@ public record HttpSettings(
         List<String> otherNames,
         Optional<Tls> tls,
         Optional<URI> origin,
+        String previewHost,
         Optional<OAuthSettings> oauth,
         Authenticator authenticator,
         MetricsToken metricsToken) {

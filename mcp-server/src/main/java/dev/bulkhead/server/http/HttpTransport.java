@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.server.rpc.McpService;
+import dev.bulkhead.server.tools.Tools;
 import io.quarkus.runtime.Quarkus;
 import io.quarkus.runtime.QuarkusApplication;
 import java.io.IOException;
@@ -23,6 +24,7 @@ public final class HttpTransport {
 
     final HttpSettings settings;
     final McpService service;
+    final Optional<Tools> tools;
     final Optional<Sandboxes> sandboxes;
     final GracefulShutdown stop;
     private final IntConsumer onListening;
@@ -31,10 +33,11 @@ public final class HttpTransport {
     private HttpTransport(
             HttpSettings settings,
             McpService service,
-            Optional<Sandboxes> sandboxes,
+            Optional<Tools> tools,
             GracefulShutdown stop,
             IntConsumer onListening) {
-        this.sandboxes = sandboxes;
+        this.tools = tools;
+        sandboxes = tools.map(Tools::sandboxes);
         this.stop = stop;
         this.settings = settings;
         this.service = service;
@@ -61,18 +64,18 @@ public final class HttpTransport {
     /**
      * Serves until the process is told to stop.
      *
-     * @param sandboxes those behind the service's tools, for the audit log, the metrics and the console
+     * @param tools the service's, for the routes that are not MCP
      * @param onListening gets the port
      * @return the exit code
      */
     public static int run(
             HttpSettings settings,
             McpService service,
-            Optional<Sandboxes> sandboxes,
+            Optional<Tools> tools,
             GracefulShutdown stop,
             IntConsumer onListening) {
         checkAddress(settings.host(), settings.port());
-        current = new HttpTransport(settings, service, sandboxes, stop, onListening);
+        current = new HttpTransport(settings, service, tools, stop, onListening);
         // System properties outrank environment variables.
         settings.properties().forEach(System::setProperty);
         // Quarkus reads .env and config/application.properties under user.dir. The working folder may be a

@@ -18,7 +18,9 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jose4j.jwt.consumer.ErrorCodes;
 import org.jose4j.jwt.consumer.InvalidJwtException;
@@ -34,6 +36,7 @@ final class OAuth {
     static final List<String> RESOURCES = List.of("", "/mcp", "/sse");
 
     private static final Pattern SIGNED = Pattern.compile("[\\w-]+\\.[\\w-]+\\.[\\w-]+");
+    private static final Pattern OWN = Pattern.compile("bh[a-z]?_");
     private static final Duration PATIENCE = Duration.ofSeconds(5);
     private static final ObjectMapper JSON = new ObjectMapper();
     private static final System.Logger LOG = System.getLogger(OAuth.class.getName());
@@ -41,6 +44,8 @@ final class OAuth {
     private final OAuthSettings settings;
     private final URI origin;
     private final TenantIdentityProvider provider;
+    private final Optional<OAuthClient> client;
+    private final Optional<TokenIntrospection> introspection;
     private final LogThrottle warnings = new LogThrottle(Duration.ofMinutes(1));
     private final LogThrottle retries = new LogThrottle(Duration.ofSeconds(1));
     private volatile boolean down;
@@ -50,20 +55,49 @@ final class OAuth {
         this.settings = settings;
         this.origin = origin;
         this.provider = provider;
+        client = settings.client().map(given -> new OAuthClient(settings.issuer(), given));
+        introspection = client.filter(unused -> settings.client().orElseThrow().introspects())
+                .map(own -> new TokenIntrospection(own, settings, audiences(settings, origin)));
+    }
+
+    private static List<String> audiences(OAuthSettings settings, URI origin) {
+        return settings.audiences().isEmpty()
+                ? Stream.of("/mcp", "/sse", "", "/").map(path -> origin + path).toList()
+                : settings.audiences();
+    }
+
+    String issuer() {
+        return settings.issuer();
+    }
+
+    URI origin() {
+        return origin;
+    }
+
+    Optional<OAuthClient> client() {
+        return client;
+    }
+
+    /** What a token is asked for by RFC 8707, which takes only an address. */
+    Optional<String> resource() {
+        return audiences(settings, origin).stream()
+                .filter(audience -> audience.matches("[a-z]+:.+"))
+                .findFirst();
+    }
+
+    String loginScope() {
+        return Stream.concat(Stream.of("openid"), settings.claims().scopes().stream())
+                .distinct()
+                .collect(Collectors.joining(" "));
     }
 
     static Map<String, String> quarkusProperties(OAuthSettings settings, URI origin) {
-        List<String> audiences = settings.audiences().isEmpty()
-                ? Stream.concat(RESOURCES.stream(), Stream.of("/"))
-                        .map(path -> origin + path)
-                        .toList()
-                : settings.audiences();
         Map<String, String> properties = new HashMap<>(Map.of(
                 "tenant-enabled", "true",
                 "auth-server-url", settings.issuer(),
                 "connection-timeout", PATIENCE.toString(),
                 "token.issuer", settings.issuer(),
-                "token.audience", HttpSettings.list(audiences.stream())));
+                "token.audience", HttpSettings.list(audiences(settings, origin).stream())));
         settings.keys().ifPresent(url -> properties.putAll(Map.of("discovery-enabled", "false", "jwks-path", url)));
         Map<String, String> named = new HashMap<>();
         properties.forEach((key, value) -> named.put("quarkus.oidc." + key, value));
@@ -94,7 +128,11 @@ final class OAuth {
     /** Fails with a {@link CredentialRejection}. */
     Future<Identity> verify(String token, Context context) {
         if (!SIGNED.matcher(token).matches()) {
-            return Future.failedFuture(CredentialRejection.unknown());
+            // A mistyped token of this server's own is not the provider's to see.
+            return introspection
+                    .filter(unused -> !OWN.matcher(token).lookingAt())
+                    .map(asker -> context.executeBlocking(() -> asker.identify(token), false))
+                    .orElseGet(() -> Future.failedFuture(CredentialRejection.unknown()));
         }
         // Without keys, each try is a request to the provider, which strangers must not be able to multiply.
         if (down && !hasKeys && !retries.tryPass()) {
@@ -159,11 +197,11 @@ final class OAuth {
                 : invalid("is not signed by the provider, or is not valid now");
     }
 
-    private static CredentialRejection invalid(String what) {
+    static CredentialRejection invalid(String what) {
         return new CredentialRejection(CredentialRejection.Reason.INVALID, "The access token " + what + ".");
     }
 
-    private static CredentialRejection unavailable() {
+    static CredentialRejection unavailable() {
         return new CredentialRejection(
                 CredentialRejection.Reason.UNAVAILABLE, "The OAuth provider cannot be reached. Try again soon.");
     }

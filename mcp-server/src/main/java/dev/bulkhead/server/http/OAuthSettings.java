@@ -11,7 +11,21 @@ import java.util.Optional;
  * @param keys where its keys are, if it has no OpenID Connect discovery
  * @param audiences what it writes for this server, if not the server's own address
  */
-public record OAuthSettings(String issuer, Optional<String> keys, List<String> audiences, ClaimRules claims) {
+public record OAuthSettings(
+        String issuer, Optional<String> keys, List<String> audiences, ClaimRules claims, Optional<Client> client) {
+    /**
+     * What the provider knows this server as.
+     *
+     * @param secret empty for a public client
+     * @param introspects whether opaque tokens are sent to the provider to be checked
+     */
+    public record Client(String id, String secret, boolean introspects) {
+        @Override
+        public String toString() {
+            return id;
+        }
+    }
+
     public OAuthSettings {
         requireSafe("--oauth-issuer", issuer);
         keys.ifPresent(url -> requireSafe("--oauth-jwks", url));

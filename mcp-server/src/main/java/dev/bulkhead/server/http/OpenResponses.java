@@ -34,14 +34,18 @@ final class OpenResponses {
             return false;
         }
         responses.put(http, identity);
-        http.addEndHandler(ended -> {
-            responses.remove(http);
-            open.giveBack(tenant, 1);
-        });
+        http.addEndHandler(ended -> remove(http));
         if (identity.kind() == Identity.Kind.STORED_TOKEN) {
             storedTokens.add(identity);
         }
         return true;
+    }
+
+    void remove(RoutingContext http) {
+        Identity identity = responses.remove(http);
+        if (identity != null) {
+            open.giveBack(identity.caller().tenant(), 1);
+        }
     }
 
     /** It blocks. */

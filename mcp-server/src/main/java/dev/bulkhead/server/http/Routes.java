@@ -47,6 +47,11 @@ final class Routes implements HttpServerOptionsCustomizer {
         PeriodicTasks.every(FailedLogins.PERIOD, failures::flush);
         transport.stop.beforeClosing(failures::flush);
 
+        transport.tools.ifPresent(tools -> {
+            PeriodicTasks.every(
+                    Duration.ofSeconds(1), () -> tools.links().endRevoked(settings.authenticator()::isRevoked));
+            new PreviewEndpoint(tools, settings.previewHost()).mount(router);
+        });
         // A load balancer's probe names any host, and learns only yes or no.
         new HealthEndpoint(transport.stop, transport.sandboxes.map(Sandboxes::audit)).mount(router);
 
@@ -62,6 +67,9 @@ final class Routes implements HttpServerOptionsCustomizer {
         }
 
         ConsolePage.mountForBrowsers(router);
+        new ProviderLogin(oauth, settings.authenticator(), guard).mount(router);
+        Optional<FileEndpoint> files = transport.tools.map(FileEndpoint::new);
+        files.ifPresent(endpoint -> endpoint.mountLinks(router));
         BlockingRequests workers = new BlockingRequests();
         Optional<MetricsEndpoint> metrics =
                 transport.sandboxes.map(sandboxes -> new MetricsEndpoint(sandboxes, workers));
@@ -69,22 +77,15 @@ final class Routes implements HttpServerOptionsCustomizer {
 
         router.route().handler(guard::authenticate);
         metrics.ifPresent(endpoint -> endpoint.mountForTenants(router, guard));
-        transport.sandboxes.ifPresent(sandboxes ->
-                new ConsoleApi(sandboxes, settings.authenticator(), workers, config.keepAlive()).mount(router, guard));
+        transport.tools.ifPresent(tools -> {
+            new ConsoleApi(tools, settings.authenticator(), workers, config.keepAlive()).mount(router, guard);
+            new SandboxRoutes(tools, settings.authenticator()).mount(router, guard, files.orElseThrow());
+        });
         mountMcp(router, guard, streamable);
         router.route()
                 .handler(
                         http -> new HttpRefusal(404, "Streamable HTTP is at /mcp, and legacy SSE at /sse.").send(http));
-        router.route().failureHandler(http -> {
-            if (http.failure() instanceof HttpRefusal refusal) {
-                refusal.send(http);
-            } else if (http.statusCode() == 400) {
-                // Quarkus would log each of these, and any stranger can send them.
-                new HttpRefusal(400, "The request's Host header or URL is missing or malformed.").send(http);
-            } else {
-                http.next();
-            }
-        });
+        router.route().failureHandler(HttpRefusal::sendFailure);
     }
 
     private void mountMcp(Router router, AccessFilter guard, StreamableEndpoint streamable) {
@@ -127,7 +128,9 @@ final class Routes implements HttpServerOptionsCustomizer {
     // Java's client offers an upgrade to HTTP/2, during which Vert.x would buffer a body before the guard has run.
     @Override
     public void customizeHttpServer(HttpServerOptions options) {
-        options.setHttp2ClearTextEnabled(false);
+        PreviewEndpoint.withoutWebSocketCompression(options)
+                .setHttp2ClearTextEnabled(false)
+                .addWebSocketSubProtocol(ShellEndpoint.PROTOCOL);
     }
 
     @Override

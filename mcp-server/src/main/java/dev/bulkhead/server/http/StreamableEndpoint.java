@@ -105,6 +105,9 @@ final class StreamableEndpoint {
             }
             requireMirrored(http, request, MCP_PROTOCOL_VERSION, request.revision());
             requireMirrored(http, request, MCP_METHOD, request.method());
+            if (request.method().equals("resources/read") && request.params().get("uri") instanceof String uri) {
+                requireMirrored(http, request, MCP_NAME, uri);
+            }
             if (request.method().equals("tools/call") && request.params().get("name") instanceof String name) {
                 requireMirrored(http, request, MCP_NAME, name);
                 service.mismatchedHeader(

@@ -8,6 +8,7 @@ import dev.bulkhead.runtime.sandbox.SandboxLifecycle;
 import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.server.protocol.ToolResult;
 import dev.bulkhead.server.tools.Tools;
+import dev.bulkhead.server.transfer.Bearer;
 import java.io.IOException;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.file.Files;
@@ -62,7 +63,11 @@ final class OperatorSocket implements AutoCloseable {
                 dial(line, port);
             } else if (request.containsKey(SHELL)) {
                 line.send(Map.of("isError", false));
-                ShellDoor.serve(shells.gate(), shells.terminals(), address, new ShellConnection(line));
+                ShellDoor.serve(
+                        shells.gate(),
+                        shells.terminals(),
+                        new Bearer(address, "", "command line"),
+                        new ShellConnection(line));
             } else {
                 ToolResult result = Tools.operate(sandboxLifecycle, address.owner(), request);
                 line.send(Map.of("text", result.text(), "fields", result.structured(), "isError", result.isError()));

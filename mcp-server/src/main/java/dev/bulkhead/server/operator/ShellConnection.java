@@ -6,10 +6,12 @@ import dev.bulkhead.runtime.guest.TerminalSize;
 import java.io.BufferedInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 
-/** The messages of {@code sandbox shell} on an operator's connection. Each is a kind, a length and so many bytes. */
+/** The messages of {@code sandbox shell} and of the console's terminal. Each is a kind, a length and so many bytes. */
 public final class ShellConnection implements AutoCloseable {
     private static final int MAX_MESSAGE = 1 << 20;
 
@@ -43,22 +45,28 @@ public final class ShellConnection implements AutoCloseable {
         }
     }
 
-    private final OperatorConnection line;
     private final DataInputStream in;
+    private final OutputStream out;
+    private final Runnable hangUp;
 
     ShellConnection(OperatorConnection line) {
-        this.line = line;
-        in = new DataInputStream(new BufferedInputStream(line.input()));
+        this(line.input(), line.output(), line::close);
+    }
+
+    /** Each message is one write. */
+    public ShellConnection(InputStream in, OutputStream out, Runnable hangUp) {
+        this.in = new DataInputStream(new BufferedInputStream(in));
+        this.out = out;
+        this.hangUp = hangUp;
     }
 
     @SuppressWarnings("EnumOrdinal")
     public synchronized void send(Kind kind, byte[] content) throws IOException {
-        line.output()
-                .write(ByteBuffer.allocate(5 + content.length)
-                        .put((byte) kind.ordinal())
-                        .putInt(content.length)
-                        .put(content)
-                        .array());
+        out.write(ByteBuffer.allocate(5 + content.length)
+                .put((byte) kind.ordinal())
+                .putInt(content.length)
+                .put(content)
+                .array());
     }
 
     void send(Kind kind, String text) throws IOException {
@@ -84,6 +92,6 @@ public final class ShellConnection implements AutoCloseable {
 
     @Override
     public void close() {
-        line.close();
+        hangUp.run();
     }
 }

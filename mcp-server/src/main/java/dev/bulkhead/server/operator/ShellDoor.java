@@ -18,6 +18,7 @@ import dev.bulkhead.server.gate.GateRequest;
 import dev.bulkhead.server.gate.GatedCall;
 import dev.bulkhead.server.operator.ShellConnection.Kind;
 import dev.bulkhead.server.operator.ShellConnection.Message;
+import dev.bulkhead.server.transfer.Bearer;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -28,14 +29,14 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A person's shell, in the process that holds the sandbox. To the gate it is one long call of execute. */
-final class ShellDoor implements Door<ExecutionReport> {
+public final class ShellDoor implements Door<ExecutionReport> {
     private static final String CODE = "exec bash -i";
 
     /** So many bytes are recorded though no line has ended. */
     private static final int LONGEST_UNRECORDED = 4096;
 
     private final Terminals terminals;
-    private final SandboxAddress address;
+    private final Bearer bearer;
     private final ShellConnection person;
     private final TerminalSize firstSize;
     private final ByteArrayOutputStream unrecorded = new ByteArrayOutputStream();
@@ -46,20 +47,19 @@ final class ShellDoor implements Door<ExecutionReport> {
 
     private volatile String whyClosed = "The shell was closed.";
 
-    private ShellDoor(Terminals terminals, SandboxAddress address, ShellConnection person, TerminalSize firstSize) {
+    private ShellDoor(Terminals terminals, Bearer bearer, ShellConnection person, TerminalSize firstSize) {
         this.terminals = terminals;
-        this.address = address;
+        this.bearer = bearer;
         this.person = person;
         this.firstSize = firstSize;
     }
 
     /** Returns when the shell has ended, or the person has gone. */
-    static void serve(Gate gate, Terminals terminals, SandboxAddress address, ShellConnection person)
-            throws IOException {
+    public static void serve(Gate gate, Terminals terminals, Bearer bearer, ShellConnection person) throws IOException {
         ShellDoor door =
-                new ShellDoor(terminals, address, person, person.receive().size());
+                new ShellDoor(terminals, bearer, person, person.receive().size());
         GateRequest request = new GateRequest(
-                address.owner(),
+                bearer.sandbox().owner(),
                 ToolName.EXECUTE.id(),
                 Map.of("code", CODE, "terminal", true),
                 Optional.empty(),
@@ -87,7 +87,12 @@ final class ShellDoor implements Door<ExecutionReport> {
 
     @Override
     public Optional<SandboxAddress> sandbox(GatedCall call) {
-        return Optional.of(address);
+        return Optional.of(bearer.sandbox());
+    }
+
+    @Override
+    public Map<String, Object> facts() {
+        return Map.of("via", bearer.via());
     }
 
     @Override
@@ -97,7 +102,7 @@ final class ShellDoor implements Door<ExecutionReport> {
 
     @Override
     public ExecutionReport run(GatedCall call) throws IOException, InterruptedException {
-        CallContext context = new CallContext(address, call.id(), call.progress());
+        CallContext context = new CallContext(bearer.sandbox(), call.id(), bearer.token(), call.progress());
         AttachedTerminal terminal = terminals.create(context, CODE, firstSize, display());
         setWaiter(Thread.currentThread());
         Threads.start("shell-input", () -> passInput(terminal));

@@ -1,6 +1,7 @@
 package dev.bulkhead.server.protocol;
 
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /** The tools that a server offers, and whatever they hold. */
@@ -10,6 +11,10 @@ public interface ToolProvider extends AutoCloseable {
 
     /** What the model should know about these tools as a whole. */
     String instructions(Caller caller);
+
+    default Optional<ResourceProvider> resources() {
+        return Optional.empty();
+    }
 
     /** Calls back, on any thread, with a tenant whose list of tools may have changed. The listener must not block. */
     default void onChange(Consumer<String> listener) {}

@@ -11,6 +11,7 @@ import java.util.Optional;
  * @param isError the call was refused or could not be done
  * @param relayed a hosted server's content blocks, which a client gets in place of the text and the images
  * @param otherValue a hosted server's structured content if that is no object, such as a list or a number
+ * @param links the files that it names
  */
 public record ToolResult(
         String text,
@@ -18,9 +19,24 @@ public record ToolResult(
         List<Image> images,
         boolean isError,
         List<Map<String, Object>> relayed,
-        Optional<Object> otherValue) {
+        Optional<Object> otherValue,
+        List<Resource> links) {
+    public ToolResult(
+            String text,
+            Map<String, Object> structured,
+            List<Image> images,
+            boolean isError,
+            List<Map<String, Object>> relayed,
+            Optional<Object> otherValue) {
+        this(text, structured, images, isError, relayed, otherValue, List.of());
+    }
+
     public ToolResult(String text, Map<String, Object> structured, List<Image> images, boolean isError) {
         this(text, structured, images, isError, List.of(), Optional.empty());
+    }
+
+    public ToolResult linking(List<Resource> files) {
+        return new ToolResult(text, structured, images, isError, relayed, otherValue, files);
     }
 
     /** The structured form as JSON of any kind. */

@@ -2,6 +2,7 @@ package dev.bulkhead.server.rpc;
 
 import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.bulkhead.server.protocol.Resource;
 import dev.bulkhead.server.protocol.ToolResult;
 import io.modelcontextprotocol.modern.McpSchema;
 import java.util.List;
@@ -32,6 +33,11 @@ final class CallResults {
         for (ToolResult.Image image : result.images()) {
             reply.addContent(McpSchema.ImageContent.builder(image.base64(), image.mimeType())
                     .build());
+        }
+        for (Resource file : exchange.takesResourceLinks() ? result.links() : List.<Resource>of()) {
+            Map<String, Object> block = ResourceMethods.fields(file);
+            block.put("type", "resource_link");
+            reply.addContent(JsonRpcCodec.MAPPER.convertValue(block, McpSchema.Content.class));
         }
         if (result.structured().isEmpty() && result.otherValue().isEmpty()) {
             return reply.build();

@@ -3,6 +3,7 @@ package dev.bulkhead.server.rpc;
 import static io.modelcontextprotocol.modern.McpSchema.ErrorCodes.INTERNAL_ERROR;
 
 import dev.bulkhead.runtime.host.TenantLimit;
+import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolResult;
@@ -16,6 +17,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.logging.Level;
 import java.util.logging.Logger;
 import reactor.core.publisher.Mono;
@@ -36,12 +38,26 @@ final class CallThreads implements AutoCloseable {
         return thread;
     });
 
-    /** Cancelling the subscription interrupts the tool. */
+    /** What runs on a call's thread. */
+    interface Work<T> {
+        T run() throws InterruptedException;
+    }
+
     Mono<ToolResult> call(Tool tool, ToolCall call) {
+        return run(
+                call.caller(),
+                tool.spec().name(),
+                () -> tool.call(call),
+                full -> new ToolResult(full, Map.of(), List.of(), true));
+    }
+
+    /** Cancelling the subscription interrupts the work. {@code whenFull} words the refusal of one call too many. */
+    <T> Mono<T> run(Caller caller, String name, Work<T> work, Function<String, T> whenFull) {
         // Failures travel as values, since Reactor logs an error that arrives after a cancellation.
-        return Mono.<Mono<ToolResult>>create(sink -> {
+        return Mono.<Mono<T>>create(sink -> {
                     try {
-                        Future<?> started = pool.submit(() -> sink.success(outcome(tool, call)));
+                        Future<?> started = pool.submit(() ->
+                                sink.success(outcome(name, () -> inSlot(caller.tenant(), work, whenFull))));
                         sink.onCancel(() -> started.cancel(true));
                     } catch (RejectedExecutionException e) {
                         sink.success(stopping());
@@ -50,37 +66,36 @@ final class CallThreads implements AutoCloseable {
                 .flatMap(outcome -> outcome);
     }
 
-    private Mono<ToolResult> outcome(Tool tool, ToolCall call) {
+    private static <T> Mono<T> outcome(String name, Work<T> work) {
         try {
-            return Mono.just(callInSlot(tool, call));
+            return Mono.just(work.run());
         } catch (InterruptedException e) {
             return stopping();
         } catch (RuntimeException | Error e) {
             // The exception's text may hold host paths, so only the operator sees it.
-            LOG.log(Level.SEVERE, "The tool " + tool.spec().name() + " failed", e);
+            LOG.log(Level.SEVERE, "The tool " + name + " failed", e);
             return Mono.error(
                     new McpException(INTERNAL_ERROR, "The tool failed unexpectedly. The server's log has the cause."));
         }
     }
 
     // The slot is free before the reply leaves, so a client that stays within the bound is never refused.
-    private ToolResult callInSlot(Tool tool, ToolCall call) throws InterruptedException {
-        String tenant = call.caller().tenant();
+    private <T> T inSlot(String tenant, Work<T> work, Function<String, T> whenFull) throws InterruptedException {
         Optional<String> full = running.take(tenant, 1)
                 .map(bound -> bound == TenantLimit.Bound.TENANT
                         ? "Your tenant is already running " + MAX_CALLS
                         : "The server is already running " + MAX_CALLS_IN_ALL);
         if (full.isPresent()) {
-            return new ToolResult(full.get() + " calls. Try again when one has ended.", Map.of(), List.of(), true);
+            return whenFull.apply(full.get() + " calls. Try again when one has ended.");
         }
         try {
-            return tool.call(call);
+            return work.run();
         } finally {
             running.giveBack(tenant, 1);
         }
     }
 
-    private static Mono<ToolResult> stopping() {
+    private static <T> Mono<T> stopping() {
         return Mono.error(new McpException(INTERNAL_ERROR, "The call was cancelled because the server is stopping."));
     }
 

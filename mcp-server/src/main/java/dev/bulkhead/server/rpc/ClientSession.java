@@ -8,6 +8,7 @@ import dev.bulkhead.server.protocol.Caller;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCNotification;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -45,6 +46,10 @@ public final class ClientSession implements AutoCloseable {
 
     public boolean isBusy() {
         return !inFlight.isEmpty();
+    }
+
+    boolean agreedOnAtLeast(String revision) {
+        return Objects.requireNonNullElse(agreed, "").compareTo(revision) >= 0;
     }
 
     boolean canElicit() {

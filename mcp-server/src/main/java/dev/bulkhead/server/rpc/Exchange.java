@@ -53,6 +53,10 @@ final class Exchange {
                 : Elicitation.isOffered(request.meta().get(MetaKeys.CLIENT_CAPABILITIES));
     }
 
+    boolean takesResourceLinks() {
+        return request.revision() != null || clientSession.agreedOnAtLeast(Revisions.FIRST_WITH_RESOURCE_LINKS);
+    }
+
     /** What the client calls itself, or nothing. It is the client's own word, and must decide no access. */
     String clientName() {
         return request.revision() == null

@@ -46,15 +46,16 @@ public final class McpService implements AutoCloseable {
     McpService(ToolProvider toolProvider, Duration waitForAnswer) {
         this.toolProvider = toolProvider;
         this.approvals = new Approvals(new PendingApprovals(waitForAnswer));
-        this.server = McpServer.builder()
+        var builder = McpServer.builder()
                 .serverInfo(McpSchema.Implementation.builder(ServerInfo.NAME, ServerInfo.VERSION)
                         .build())
                 .discoverCache(0, McpSchema.CacheScope.PRIVATE)
                 .jsonMapper(new JacksonMcpJsonMapper(JsonRpcCodec.MAPPER))
                 .requestStateCodec(new PlainRequestState())
                 .feature(new ToolMethods(toolProvider, threads, approvals))
-                .feature(changes)
-                .build();
+                .feature(changes);
+        toolProvider.resources().ifPresent(resources -> builder.feature(new ResourceMethods(resources, threads)));
+        this.server = builder.build();
         toolProvider.onChange(changes::announce);
     }
 
@@ -87,11 +88,17 @@ public final class McpService implements AutoCloseable {
 
     /** The result of {@code initialize}. */
     Map<String, Object> greeting(String revision, Caller caller) {
+        Map<String, Object> capabilities = new HashMap<>(Map.of("tools", Map.of("listChanged", true)));
+        toolProvider.resources().ifPresent(unused -> capabilities.put("resources", Map.of()));
         return Map.of(
-                "protocolVersion", revision,
-                "capabilities", Map.of("tools", Map.of("listChanged", true)),
-                "serverInfo", Map.of("name", ServerInfo.NAME, "version", ServerInfo.VERSION),
-                "instructions", toolProvider.instructions(caller));
+                "protocolVersion",
+                revision,
+                "capabilities",
+                capabilities,
+                "serverInfo",
+                Map.of("name", ServerInfo.NAME, "version", ServerInfo.VERSION),
+                "instructions",
+                toolProvider.instructions(caller));
     }
 
     Mono<JSONRPCResponse> answer(IncomingMessage.Request request, Exchange exchange) {

@@ -12,6 +12,8 @@ public final class Revisions {
 
     static final String WITH_BATCHES = "2025-03-26";
 
+    static final String FIRST_WITH_RESOURCE_LINKS = "2025-06-18";
+
     private Revisions() {}
 
     /** A client that asks for an unknown revision is offered the newest, and decides whether to stay. */

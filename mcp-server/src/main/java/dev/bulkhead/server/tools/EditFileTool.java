@@ -85,7 +85,7 @@ final class EditFileTool implements ToolHandler {
     private static ResultBuilder describe(GuestPath path, TextFile file, TextEdit.Edited edited) {
         int count = edited.replacements();
         ResultBuilder answer = new ResultBuilder()
-                .put("path", path.toString())
+                .putFile("path", path)
                 .put("replacements", count)
                 .put("diff", edited.diff())
                 .line("Made " + count + (count == 1 ? " replacement" : " replacements") + " in " + path + ".")

@@ -148,7 +148,7 @@ final class ExecuteTool implements ToolHandler {
     private static void describeCut(ResultBuilder answer, String stream, ExecutionReport.Output output) {
         output.file()
                 .ifPresent(file ->
-                        answer.put(stream + "_bytes", output.totalBytes()).put(stream + "_file", file.toString()));
+                        answer.put(stream + "_bytes", output.totalBytes()).putFile(stream + "_file", file));
         output.file()
                 .filter(file -> !output.truncated())
                 .ifPresent(file -> answer.note("Part of " + stream

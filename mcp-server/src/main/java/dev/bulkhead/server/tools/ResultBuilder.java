@@ -1,5 +1,6 @@
 package dev.bulkhead.server.tools;
 
+import dev.bulkhead.policy.values.GuestPath;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.server.protocol.ToolResult;
@@ -17,6 +18,7 @@ final class ResultBuilder {
     private final Map<String, Object> fields = new LinkedHashMap<>();
     private final List<String> notes = new ArrayList<>();
     private final List<ToolResult.Image> images = new ArrayList<>();
+    private final List<GuestPath> files = new ArrayList<>();
     private boolean error;
     private Optional<ToolResult> relayed = Optional.empty();
 
@@ -50,6 +52,16 @@ final class ResultBuilder {
     ResultBuilder put(String field, Object value) {
         fields.put(field, value);
         return this;
+    }
+
+    /** A field that names a file of the sandbox. */
+    ResultBuilder putFile(String field, GuestPath path) {
+        files.add(path);
+        return put(field, path.toString());
+    }
+
+    List<GuestPath> files() {
+        return files;
     }
 
     /** Adds text that begins on a line of its own. */

@@ -19,7 +19,7 @@ import java.util.stream.Collectors;
 
 /** The {@code sandbox} tool's actions on reviewed mounts. */
 final class ReviewActions {
-    static final Parameter PATH = Parameter.text("path", "For changes, apply and discard: only this file or folder.");
+    static final Parameter PATH = Parameter.text("path", "The file or folder of a link, or the only one to review.");
 
     /** Only an operator's command sends these. */
     static final List<Parameter> FOR_OPERATORS =
@@ -64,7 +64,9 @@ final class ReviewActions {
             if (reviews.count() == 0) {
                 othersWithChanges(call).ifPresent(answer::note);
             }
-            return answer.put("diff", report.diff()).line(report.diff());
+            return answer.put("diff", report.diff())
+                    .put("left_out", report.leftOut())
+                    .line(report.diff());
         }
     }
 
@@ -152,6 +154,10 @@ final class ReviewActions {
             requireApplicable(call, reviews);
             if (reviews.count() == 0) {
                 return Optional.empty();
+            }
+            if (call.answer().changes().isPresent()) {
+                // The apply itself refuses any others.
+                return call.answer().changes();
             }
             Optional<String> question = question(call, reviews);
             Approval approval = call.answer().approval();

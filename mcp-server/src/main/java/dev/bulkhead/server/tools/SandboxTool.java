@@ -9,7 +9,9 @@ import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
 import dev.bulkhead.runtime.sandbox.store.SandboxName;
 import dev.bulkhead.runtime.secrets.Redaction;
 import dev.bulkhead.server.protocol.ToolSpec;
+import dev.bulkhead.server.transfer.Links;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -26,25 +28,41 @@ final class SandboxTool implements ToolHandler {
     private final List<SandboxAction> allowed;
 
     private final ReviewActions review;
-    private final List<Parameter> forReview;
+    private final List<Parameter> further = new ArrayList<>();
+
+    /** Empty for an operator, whose command would end before a link could be used. */
+    private final Optional<LinkActions> links;
 
     /** For the model. */
-    SandboxTool(SandboxLifecycle sandboxLifecycle, Policy policy, Redaction redaction) {
+    SandboxTool(SandboxLifecycle sandboxLifecycle, Policy policy, Redaction redaction, Links links) {
         this.sandboxLifecycle = sandboxLifecycle;
+        this.links = Optional.of(new LinkActions(links, policy));
         boolean reviews = !policy.reviewedMounts().isEmpty();
         allowed = policy.lifecycle().actions().stream()
-                .filter(action -> reviews || !action.isForReview())
+                .filter(action -> (reviews || !action.isForReview()) && LinkActions.isOffered(action, policy))
                 .toList();
         review = new ReviewActions(sandboxLifecycle, Optional.of(policy), redaction::apply);
-        forReview = allowed.stream().anyMatch(SandboxAction::isForReview) ? List.of(ReviewActions.PATH) : List.of();
+        if (allowed.stream().anyMatch(SandboxTool::takesPath)) {
+            further.add(ReviewActions.PATH);
+        }
+        if (allowed.contains(SandboxAction.PREVIEW)) {
+            further.add(LinkActions.PORT);
+        }
     }
 
     /** For an operator, whom no list of actions binds. */
     SandboxTool(SandboxLifecycle sandboxLifecycle) {
         this.sandboxLifecycle = sandboxLifecycle;
-        allowed = List.of(SandboxAction.values());
+        links = Optional.empty();
+        allowed = Stream.of(SandboxAction.values())
+                .filter(action -> action.linkedTool().isEmpty())
+                .toList();
         review = new ReviewActions(sandboxLifecycle, Optional.empty(), UnaryOperator.identity());
-        forReview = ReviewActions.FOR_OPERATORS;
+        further.addAll(ReviewActions.FOR_OPERATORS);
+    }
+
+    private static boolean takesPath(SandboxAction action) {
+        return action.isForReview() || action == SandboxAction.DOWNLOAD_LINK || action == SandboxAction.UPLOAD_LINK;
     }
 
     private static Parameter action(List<SandboxAction> actions) {
@@ -62,14 +80,25 @@ final class SandboxTool implements ToolHandler {
                 Parameter.text(Parameter.SANDBOX.name(), "The sandbox to act on. Default: default."),
                 TO,
                 SNAPSHOT);
-        return Stream.concat(usual, forReview.stream()).toList();
+        return Stream.concat(usual, further.stream()).toList();
+    }
+
+    /** An action that the policy does not offer is to be refused for that, and not for its own argument. */
+    @Override
+    public Arguments arguments(Map<String, Object> given) {
+        Arguments unchecked = Arguments.unchecked(given);
+        boolean refused = given.get(ANY_ACTION.name()) != null
+                && !allowed.contains(unchecked.choice(ANY_ACTION, SandboxAction.class));
+        return refused ? unchecked : new Arguments(parameters(), given);
     }
 
     @Override
     public boolean hasOwnQuestion(Map<String, Object> given) {
         try {
-            return allowed.contains(SandboxAction.APPLY)
-                    && arguments(given).choice(ANY_ACTION, SandboxAction.class) == SandboxAction.APPLY;
+            SandboxAction action = arguments(given).choice(ANY_ACTION, SandboxAction.class);
+            return allowed.contains(action)
+                    && (action == SandboxAction.APPLY
+                            || links.filter(own -> own.needsApproval(action)).isPresent());
         } catch (Fault invalid) {
             return false;
         }
@@ -77,7 +106,10 @@ final class SandboxTool implements ToolHandler {
 
     @Override
     public Optional<String> ownQuestion(ToolRequest call) throws IOException {
-        return review.question(call);
+        SandboxAction action = call.arguments().choice(ANY_ACTION, SandboxAction.class);
+        return action == SandboxAction.APPLY
+                ? review.question(call)
+                : links.orElseThrow().question(action, call);
     }
 
     @Override
@@ -120,6 +152,9 @@ final class SandboxTool implements ToolHandler {
             case CHANGES -> "shows, as a diff, what it has changed in the folders under review";
             case APPLY -> "asks the user, and then writes those changes to their own files";
             case DISCARD -> "drops those changes";
+            case DOWNLOAD_LINK -> "gives a short-lived URL from which the user can fetch path";
+            case UPLOAD_LINK -> "gives one at which they can hand in a file as path";
+            case PREVIEW -> "gives a private URL for the web server that runs on port";
         };
     }
 
@@ -137,11 +172,8 @@ final class SandboxTool implements ToolHandler {
         if (!allowed.contains(action)) {
             throw new Fault(
                     Fault.Code.DENIED,
-                    "The policy does not allow " + action.id()
-                            + (action.isForReview()
-                                    ? " (tools.sandbox.actions, and a mount with `access: review`)"
-                                    : " (tools.sandbox.actions)")
-                            + ". You may use "
+                    "The policy does not allow " + action.id() + " (tools.sandbox.actions" + alsoNeeded(action)
+                            + "). You may use "
                             + String.join(", ", action(allowed).choices()) + ".");
         }
         // A name that went unused could turn a call that meant a snapshot against the whole sandbox.
@@ -156,7 +188,8 @@ final class SandboxTool implements ToolHandler {
                 call,
                 SNAPSHOT,
                 action);
-        refuseUnless(action.isForReview(), call, ReviewActions.PATH, action);
+        refuseUnless(takesPath(action), call, ReviewActions.PATH, action);
+        refuseUnless(action == SandboxAction.PREVIEW, call, LinkActions.PORT, action);
         SandboxAddress sandbox = call.sandbox();
         SandboxName shown = call.naming().shown(sandbox.name());
         return switch (action) {
@@ -164,6 +197,11 @@ final class SandboxTool implements ToolHandler {
             case CHANGES -> review.changes(call);
             case APPLY -> review.apply(call);
             case DISCARD -> review.discard(call);
+            case UPLOAD_LINK -> links.orElseThrow().give(action, call);
+            case DOWNLOAD_LINK, PREVIEW -> {
+                sandboxLifecycle.status(sandbox);
+                yield links.orElseThrow().give(action, call);
+            }
             case STATUS -> status(call, sandbox);
             case PAUSE -> {
                 sandboxLifecycle.during(call.id()).pause(sandbox);
@@ -202,6 +240,15 @@ final class SandboxTool implements ToolHandler {
                         .line("Deleted the snapshot " + name + ".");
             }
         };
+    }
+
+    private static String alsoNeeded(SandboxAction action) {
+        if (action == SandboxAction.PREVIEW) {
+            return ", and tools.execute.ports";
+        }
+        return action.isForReview()
+                ? ", and a mount with `access: review`"
+                : action.linkedTool().map(tool -> ", and " + tool.id()).orElse("");
     }
 
     private ResultBuilder fork(ToolRequest call, SandboxAddress sandbox) throws IOException, InterruptedException {

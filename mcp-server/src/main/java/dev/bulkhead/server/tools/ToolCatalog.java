@@ -12,6 +12,7 @@ import dev.bulkhead.server.hosted.HostedServers;
 import dev.bulkhead.server.hosted.HostedTool;
 import dev.bulkhead.server.hosted.ServerHosting;
 import dev.bulkhead.server.protocol.ToolSpec;
+import dev.bulkhead.server.transfer.Links;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -33,7 +34,7 @@ final class ToolCatalog {
     /** By the offered name. Only accepted tools get here, so no tenant can make it grow. */
     private final Map<String, HostedItem> hostedItems = new HashMap<>();
 
-    ToolCatalog(Sandboxes sandboxes, PolicyRuntime runtime) {
+    ToolCatalog(Sandboxes sandboxes, PolicyRuntime runtime, Links links) {
         tasks = sandboxes.tasks();
         policy = runtime.policy();
         servers = new HostedServers(ServerHosting.of(runtime, sandboxes));
@@ -46,7 +47,7 @@ final class ToolCatalog {
         }
         offer("install_package", new InstallPackageTool(tasks, policy));
         offer("job", new JobTool(sandboxes.jobs()));
-        offer("sandbox", new SandboxTool(sandboxes.lifecycle(), policy, runtime.redaction()));
+        offer("sandbox", new SandboxTool(sandboxes.lifecycle(), policy, runtime.redaction(), links));
         policy.customTools().forEach((name, tool) -> offer(name.id(), new CustomToolHandler(tasks, policy, tool)));
     }
 

@@ -10,8 +10,8 @@ import dev.bulkhead.server.protocol.ToolResult;
 import java.io.IOException;
 import java.util.Optional;
 
-/** One call of an MCP tool, as the gate sees it. */
-record ToolDoor(ToolHandler handler, Owner owner, DefaultSandboxName naming, ToolCall sent)
+/** One call of an MCP tool, as the gate sees it. With {@code linksFiles}, its result links to the files that it names. */
+record ToolDoor(ToolHandler handler, Owner owner, DefaultSandboxName naming, ToolCall sent, boolean linksFiles)
         implements Door<ToolResult> {
     @Override
     public Optional<SandboxAddress> sandbox(GatedCall call) throws IOException {
@@ -20,7 +20,16 @@ record ToolDoor(ToolHandler handler, Owner owner, DefaultSandboxName naming, Too
 
     @Override
     public ToolResult run(GatedCall call) throws IOException, InterruptedException {
-        return handler.handle(request(call)).finish(call.redaction()::apply);
+        ResultBuilder answer = handler.handle(request(call));
+        ToolResult result = answer.finish(call.redaction()::apply);
+        if (!linksFiles || answer.files().isEmpty()) {
+            return result;
+        }
+        return result.linking(sandbox(call).stream()
+                .flatMap(address -> answer.files().stream()
+                        .filter(path -> call.redaction().apply(path.toString()).equals(path.toString()))
+                        .map(path -> FileResources.describe(naming.shown(address.name()), path, false)))
+                .toList());
     }
 
     @Override

@@ -14,13 +14,16 @@ import dev.bulkhead.server.gate.Gate;
 import dev.bulkhead.server.gate.GateRequest;
 import dev.bulkhead.server.protocol.Caller;
 import dev.bulkhead.server.protocol.PersonsAnswer;
+import dev.bulkhead.server.protocol.ResourceProvider;
 import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolProvider;
 import dev.bulkhead.server.protocol.ToolResult;
 import dev.bulkhead.server.protocol.ToolSpec;
+import dev.bulkhead.server.transfer.Links;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -40,6 +43,7 @@ public final class Tools implements ToolProvider {
     private final DefaultSandboxName naming;
     private final boolean ownsDefault;
     private final Gate gate;
+    private final Links links = new Links(InstantSource.system());
     private final Map<PolicyRuntime, ToolCatalog> catalogs = new ConcurrentHashMap<>();
     private final Set<Owner> callers = ConcurrentHashMap.newKeySet();
     private final Set<String> tenants = ConcurrentHashMap.newKeySet();
@@ -51,6 +55,7 @@ public final class Tools implements ToolProvider {
         this.naming = naming;
         this.ownsDefault = ownsDefault;
         gate = new Gate(sandboxes);
+        sandboxes.onRemoval(links::endAllTo);
         sandboxes.reclaimServersBy(tenant ->
                 catalogs.values().stream().anyMatch(catalog -> catalog.servers().freeMemory(tenant)));
     }
@@ -97,6 +102,15 @@ public final class Tools implements ToolProvider {
         return gate;
     }
 
+    public Links links() {
+        return links;
+    }
+
+    @Override
+    public Optional<ResourceProvider> resources() {
+        return Optional.of(new FileResources(gate, sandboxes, naming));
+    }
+
     /** Puts new policies in force, and tells the clients of each tenant whose policy is another now. */
     public void reload(PolicySet policies) {
         Map<String, PolicyRuntime> before =
@@ -121,7 +135,7 @@ public final class Tools implements ToolProvider {
     }
 
     private ToolCatalog catalogOf(PolicyRuntime runtime) {
-        return catalogs.computeIfAbsent(runtime, key -> new ToolCatalog(sandboxes, key));
+        return catalogs.computeIfAbsent(runtime, key -> new ToolCatalog(sandboxes, key, links));
     }
 
     private void announce(PolicyRuntime runtime, Predicate<String> affected) {
@@ -240,7 +254,15 @@ public final class Tools implements ToolProvider {
                             call.trace(),
                             call.progress());
                     try {
-                        return gate.pass(runtime, request, new ToolDoor(item.handler(), owner, naming, call));
+                        return gate.pass(
+                                runtime,
+                                request,
+                                new ToolDoor(
+                                        item.handler(),
+                                        owner,
+                                        naming,
+                                        call,
+                                        FileResources.areReadable(runtime.policy())));
                     } catch (Fault fault) {
                         return ResultBuilder.of(fault).finish(UnaryOperator.identity());
                     }

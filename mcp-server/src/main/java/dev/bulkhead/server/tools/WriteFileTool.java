@@ -57,7 +57,7 @@ final class WriteFileTool implements ToolHandler {
         FileTransfers.Done<Long> done =
                 transfers.write(call.context(), path, bytes, append ? GuestFiles.Mode.APPEND : GuestFiles.Mode.REPLACE);
         return new ResultBuilder()
-                .put("path", path.toString())
+                .putFile("path", path)
                 .put("size", done.value())
                 .line(
                         append

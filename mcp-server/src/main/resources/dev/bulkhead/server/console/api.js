@@ -1,21 +1,30 @@
 // The token is traded for a key that opens only the console. That is kept for this tab alone.
 const KEY = "bulkhead.key";
+const PATIENCE_MILLIS = 60_000;
+const RETRY_MILLIS = 2000;
 
 /** Fires "ended", with the reason as its detail, when the server no longer takes the key. */
 export const login = new EventTarget();
 
-export const hasKey = () => sessionStorage.getItem(KEY) !== null;
+export const key = () => sessionStorage.getItem(KEY);
 
-async function send(path, { method, query = {}, signal, token } = {}) {
-  const headers = { Authorization: `Bearer ${token ?? sessionStorage.getItem(KEY)}` };
-  const response = await fetch(`/api/${path}?${new URLSearchParams(query)}`, { method, headers, signal }).catch(() => {
-    throw new Error("The server cannot be reached.");
+/** A `patience` of 0 waits for as long as it takes. */
+export async function send(path, { method, query = {}, headers, body, signal, token, patience = PATIENCE_MILLIS } = {}) {
+  const late = patience > 0 ? AbortSignal.timeout(patience) : undefined;
+  const bearer = token ?? key();
+  const response = await fetch(`${path}?${new URLSearchParams(query)}`, {
+    method,
+    body,
+    headers: { ...headers, ...(bearer && { Authorization: `Bearer ${bearer}` }) },
+    signal: AbortSignal.any([signal, late].filter(Boolean)),
+  }).catch(() => {
+    throw new Error(late?.aborted ? "The server does not answer." : "The server cannot be reached.");
   });
   if (response.ok) {
     return response;
   }
-  const body = await response.json().catch(() => ({}));
-  const message = body.error?.message ?? `The server answered with status ${response.status}.`;
+  const answer = await response.json().catch(() => ({}));
+  const message = answer.error?.message ?? `The server answered with status ${response.status}.`;
   if (response.status === 401 && !token) {
     sessionStorage.removeItem(KEY);
     login.dispatchEvent(new CustomEvent("ended", { detail: message }));
@@ -23,31 +32,30 @@ async function send(path, { method, query = {}, signal, token } = {}) {
   throw Object.assign(new Error(message), { status: response.status });
 }
 
-export const request = async (path, options) => (await send(path, options)).json();
+export const request = async (path, options) => (await send(`/api/${path}`, options)).json();
+
+/** Does an action of the sandbox tool, and gives its fields. */
+export async function act(sandbox, action, query, signal) {
+  const path = `/v1/sandboxes/${encodeURIComponent(sandbox)}/${action}`;
+  return (await (await send(path, { method: "POST", query, signal, patience: 0 })).json()).fields;
+}
+
+export const keep = (answer) => sessionStorage.setItem(KEY, answer.key);
 
 export async function logIn(token) {
   if (!/^[!-~]+$/.test(token)) {
     throw new Error("A token has only ASCII characters, and no spaces.");
   }
-  sessionStorage.setItem(KEY, (await request("login", { method: "POST", token })).key);
+  keep(await request("login", { method: "POST", token }));
 }
 
 export const logOut = () => request("logout", { method: "POST" }).finally(() => sessionStorage.removeItem(KEY));
 
-/** Gives lists of events: the recent ones, and then new ones as they come. EventSource could not send the key. */
-export async function* events(query, signal) {
-  const reader = (await send("events/live", { query, signal })).body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let chunk; !(chunk = await reader.read().catch(() => ({ done: true }))).done; ) {
-    const lines = (rest + chunk.value).split("\n");
-    rest = lines.pop();
-    yield* lines.filter((line) => line.startsWith("data: ")).map((line) => JSON.parse(line.slice("data: ".length)));
-  }
-}
+export const sleep = (millis) => new Promise((resolve) => setTimeout(resolve, millis));
 
-/** Repeats a task until the signal aborts. A tab that nobody sees asks for nothing. */
-export function every(millis, signal, task) {
-  const timer = setInterval(() => document.hidden || task(), millis);
-  signal.addEventListener("abort", () => clearInterval(timer));
-  task();
+/** Repeats a task until the signal aborts, and soon if it gives false. A tab that nobody sees asks only once. */
+export async function every(millis, signal, task) {
+  for (let first = true; !signal.aborted; first = false) {
+    await sleep((first || !document.hidden) && (await task()) !== false ? millis : RETRY_MILLIS);
+  }
 }

@@ -18,6 +18,42 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** Makes these the children, in this order. The one that has the focus is never moved, since it would lose that. */
+export function arrange(element, children) {
+  const wanted = new Set(children);
+  [...element.childNodes].filter((child) => !wanted.has(child)).forEach((child) => child.remove());
+  let next = element.firstChild;
+  for (const child of children) {
+    if (child === next || (child.parentNode === element && child.contains(document.activeElement))) {
+      next = child.nextSibling;
+    } else {
+      element.insertBefore(child, next);
+    }
+  }
+}
+
+const kindOf = (node) => `${node.nodeName} ${node.ariaLabel ?? ""}`;
+
+/** As `fill`, but it keeps each element that has the same tag and label as a new one, with its focus and its listeners. */
+export function update(element, ...children) {
+  const old = [...element.childNodes];
+  const merge = (fresh) => {
+    const index = old.findIndex((each) => kindOf(each) === kindOf(fresh));
+    const kept = index < 0 ? fresh : old.splice(index, 1)[0];
+    if (kept.isEqualNode(fresh)) {
+      return kept;
+    }
+    if (fresh instanceof Text) {
+      return fresh;
+    }
+    kept.getAttributeNames().forEach((name) => fresh.hasAttribute(name) || kept.removeAttribute(name));
+    fresh.getAttributeNames().forEach((name) => kept.setAttribute(name, fresh.getAttribute(name)));
+    return update(kept, [...fresh.childNodes]);
+  };
+  arrange(element, nodes(children).map((child) => merge(child instanceof Node ? child : new Text(child))));
+  return element;
+}
+
 function dress(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") {
@@ -47,6 +83,8 @@ export const empty = (title, text) => html("div", { class: "empty" }, html("stro
 
 export const problem = (error, retry) =>
   html("p", { class: "problem", role: "alert" }, error.message, retry && html("button", { click: retry }, "Try again"));
+
+export const done = (text) => html("p", { class: "done" }, text);
 
 export const panel = (title, tools, ...body) =>
   html(

@@ -12,7 +12,7 @@ const FORMS = new Map(
     "call.start": (data) => ["called", subject(data), data.code_sha256 && `sha256 ${data.code_sha256}`],
     "call.end": (data) => ["ended", outcome(data).text, data.rule ?? duration(data.millis)],
     "terminal.input": (data) => ["typed", data.stdin ?? "", `${data.stdin_bytes} bytes`],
-    "job.end": (data) => ["job ended", data.job, `${outcome(data).text}, ${duration(data.millis)}`],
+    "job.end": (data) => ["job ended", data.job, data.rule ?? `${outcome(data).text}, ${duration(data.millis)}`],
     "sandbox.start": (data) => ["sandbox", data.how],
     "sandbox.pause": (data) => ["paused", "", data.reason],
     "sandbox.copy": (data) => [data.action, words(data.from, "→", data.to)],
@@ -29,11 +29,16 @@ const FORMS = new Map(
     "net.close": (data) => ["closed", endpoint(data), traffic(data)],
     "net.request": (data) => [data.method, `${endpoint(data)}${data.path ?? ""}`, data.rule],
     file: (data) => [data.action, words(data.path, data.to && `→ ${data.to}`), data.rule],
+    "file.changes": (data) => [
+      "changed",
+      [...data.written, ...data.deleted].slice(0, 3).join(" "),
+      `${count(data.writes, "write")}, ${count(data.deletes, "delete")}`,
+    ],
     secret: (data) => ["secret", data.name, words(`as ${data.how}`, data.host && `for ${endpoint(data)}`)],
     summary: (data) => [
       `${data.count} more`,
       data.of,
-      words(data.denied > 0 && `${data.denied} denied;`, "such as", data.examples?.slice(0, 3).join(", ")),
+      words(data.rule, data.examples?.length > 0 && `such as ${data.examples.slice(0, 3).join(", ")}`),
     ],
     policy: (data) => ["policy", data.action, data.error],
     "login.failed": (data) => ["access", data.route, `${data.reason}, from ${data.address}, ${count(data.count, "time")}`],
@@ -47,17 +52,14 @@ export function describe({ type, data }) {
   return { verb, target, remark };
 }
 
-/** Without the rule that allowed it, or the advice that follows a denial's reason. */
-export function inBrief({ type, data, denied }) {
-  const rule = denied ? data.rule?.split(". ")[0] : undefined;
-  return describe({ type, data: { ...data, rule } });
-}
+/** Without the rule that allowed it. */
+export const inBrief = ({ type, data, denied }) => describe({ type, data: denied ? data : { ...data, rule: undefined } });
 
 /** What a call was about, from its start. */
 export function subject(data) {
   const size = data.code_bytes !== undefined && bytes(data.code_bytes);
-  const what = words(data.action, data.kind, data.path, data.manager, data.packages?.join(" "), data.job, data.snapshot);
-  return [what, size, data.approval && `approval: ${data.approval}`].filter(Boolean).join(" · ");
+  const what = words(data.action, data.method ?? data.kind, data.path, data.manager, data.packages?.join(" "), data.job, data.snapshot);
+  return [data.via, data.port && `port ${data.port}`, what, size, data.approval && `approval: ${data.approval}`].filter(Boolean).join(" · ");
 }
 
 /** From the end of a call or of a job. */
@@ -76,4 +78,9 @@ export function outcome(data) {
 
 /** Whether it is one of the files, hosts, packages and denials that a call shows without being opened. */
 export const isNotable = ({ type, denied }) =>
-  type !== "call.end" && (denied || ["file", "net.connect", "net.request", "package", "secret", "summary"].includes(type));
+  denied || ["file", "file.changes", "net.connect", "net.request", "package", "secret", "summary"].includes(type);
+
+/** 2 for a denial, 1 for a change to a file, and 0 for the rest. */
+export function rank({ type, denied, data }) {
+  return denied ? 2 : Number(type === "file.changes" || (type === "file" && data.action !== "read"));
+}

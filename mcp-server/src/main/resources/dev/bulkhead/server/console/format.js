@@ -1,6 +1,9 @@
 export const number = (value) =>
   value.toLocaleString(undefined, value < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
 
+export const exact = (value, places) =>
+  value.toLocaleString(undefined, { minimumFractionDigits: places, maximumFractionDigits: places });
+
 export const count = (value, noun, plural = `${noun}s`) => `${number(value)} ${value === 1 ? noun : plural}`;
 
 export function bytes(value) {

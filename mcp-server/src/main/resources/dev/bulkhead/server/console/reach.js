@@ -1,5 +1,5 @@
 import { every, request } from "./api.js";
-import { badge, code, empty, fill, html, panel, problem, quiet, table } from "./dom.js";
+import { badge, code, empty, html, panel, problem, quiet, table, update } from "./dom.js";
 
 const lines = (items) => (items.length > 0 ? html("ul", {}, items.map((item) => html("li", {}, item))) : quiet("none"));
 const access = (level) => badge(level, level === "read-write" ? "warn" : "");
@@ -20,7 +20,7 @@ function files(tool) {
   return lines([...own, ...tool.mounts.map(mount)]);
 }
 
-function network({ allow, deny, package_cache: cache = {} }) {
+function network({ egress: { allow, deny, package_cache: cache = {} }, ports = [] }) {
   const rule = (verdict, tone) => (each) => [
     code(each.host),
     " ",
@@ -32,6 +32,7 @@ function network({ allow, deny, package_cache: cache = {} }) {
     ...(managers.length > 0 ? [["the package cache", remark(managers.join(", "))]] : []),
     ...allow.map(rule("allow", "good")),
     ...(allow.length > 0 ? deny.map(rule("deny", "bad")) : []),
+    ...ports.map((port) => [code(`port ${port}`), " ", badge("preview", "warn")]),
   ]);
 }
 
@@ -48,7 +49,7 @@ function row([name, tool]) {
   return [
     [name, tool.approve && [" ", badge("asks first", "accent")]],
     files(tool),
-    network(tool.egress),
+    network(tool),
     lines(tool.secrets.map(secret)),
     [
       code(tool.template),
@@ -59,10 +60,21 @@ function row([name, tool]) {
   ];
 }
 
-function draw({ policy, tools, quotas, warnings = [], data_flows: flows = [] }) {
+function packageRules([manager, { mode, ...settings }]) {
+  const setting = ([name, value]) => remark(`${name.replaceAll("_", "-")}: ${[value].flat().join(", ") || "none"}`);
+  return [code(manager), " ", badge(mode), Object.entries(settings).map(setting)];
+}
+
+function hostNetwork({ hosts = {}, proxy }) {
+  const pinned = ([name, addresses]) => [code(name), " is ", code(addresses.join(", "))];
+  return [...Object.entries(hosts).map(pinned), ...(proxy ? [["through the proxy ", code(proxy)]] : [])];
+}
+
+function draw({ policy, tools, quotas, network: host = {}, warnings = [], data_flows: flows = [] }) {
   const columns = ["Tool", "Files", "Network", "Secrets", "VM"];
   const flow = (each) => [code(each.from), " to ", code(each.to.join(", ")), quiet(` through ${each.through}`)];
   const quota = ([name, value]) => [`${name.replaceAll("_", " ")}: `, html("strong", {}, value)];
+  const cache = Object.values(tools).find((tool) => tool.egress?.package_cache)?.egress.package_cache ?? {};
   const note = (title, items) => items.length > 0 && panel(title, "", html("div", { class: "card" }, lines(items)));
   return [
     panel("What each tool may reach", policy && quiet(`policy: ${policy}`), table("reach", "Tools", columns, Object.entries(tools).map(row))),
@@ -70,6 +82,8 @@ function draw({ policy, tools, quotas, warnings = [], data_flows: flows = [] }) 
       "div",
       { class: "tiles" },
       note("Warnings", warnings),
+      note("Package rules", Object.entries(cache).filter(([, rules]) => rules.mode !== "off").map(packageRules)),
+      note("The host's network", hostNetwork(host)),
       note("Where data can pass between tools", flows.map(flow)),
       note("The tenant's quotas", Object.entries(quotas).map(quota)),
     ),
@@ -78,17 +92,12 @@ function draw({ policy, tools, quotas, warnings = [], data_flows: flows = [] }) 
 
 export function showReach(me, signal) {
   const page = html("div", { class: "stack" }, empty("Loading…"));
-  let drawn;
   async function refresh() {
     try {
-      const facts = await request("reach", { signal });
-      if (JSON.stringify(facts) !== drawn) {
-        drawn = JSON.stringify(facts);
-        fill(page, draw(facts));
-      }
+      update(page, draw(await request("reach", { signal })));
     } catch (error) {
-      drawn = undefined;
-      fill(page, problem(error, refresh));
+      update(page, problem(error, refresh));
+      return false;
     }
   }
   every(10_000, signal, refresh);

@@ -1,7 +1,9 @@
+import { addressOf } from "./address.js";
 import { every, request } from "./api.js";
-import { badge, code, confirm, empty, fill, html, panel, problem, quiet } from "./dom.js";
+import { badge, code, confirm, done, empty, fill, html, panel, problem, quiet, update } from "./dom.js";
 import { count, relative } from "./format.js";
 
+const NOTICE_MILLIS = 15_000;
 const STATES = {
   running: { tone: "good" },
   damaged: { tone: "bad", note: "Its record cannot be read. Its files are intact." },
@@ -25,14 +27,14 @@ const ACTIONS = {
 const idOf = (row) => `${row.user}/${row.sandbox}`;
 const rank = (row) => Object.keys(STATES).indexOf(row.state);
 
-/** `onChoose` gets the user and the sandbox whose events are wanted, or nothing for all. */
+/** `onChoose` gets the user and the sandbox whose events are wanted. Both are empty for all. */
 export function sandboxList(me, signal, onChoose) {
   const totals = quiet();
   const notice = html("div", { role: "status" });
   const failure = html("div");
   const body = html("div", {}, empty("Loading…"));
   const busy = new Set();
-  let all, chosen, timer;
+  let all, chosen, timer, noticeTimer;
   let asked = 0;
 
   async function refresh() {
@@ -45,14 +47,15 @@ export function sandboxList(me, signal, onChoose) {
         draw();
       }
     } catch (error) {
-      fill(failure, problem(error, refresh));
+      update(failure, problem(error, refresh));
+      return false;
     }
   }
 
-  function choose(row) {
-    chosen = row && idOf(row);
-    draw();
-    onChoose(row && { user: row.user, sandbox: row.sandbox });
+  function tell(message) {
+    fill(notice, message);
+    clearTimeout(noticeTimer);
+    noticeTimer = setTimeout(() => fill(notice), NOTICE_MILLIS);
   }
 
   async function act(action, row) {
@@ -63,10 +66,10 @@ export function sandboxList(me, signal, onChoose) {
     busy.add(idOf(row));
     draw();
     try {
-      await request(`sandboxes/${action}`, { method: "POST", query: { user: row.user, sandbox: row.sandbox } });
-      fill(notice, html("p", { class: "done" }, `${ACTIONS[action].verb}d the sandbox ${row.sandbox} of ${row.user}.`));
+      await request(`sandboxes/${action}`, { method: "POST", query: { user: row.user, sandbox: row.sandbox }, patience: 0 });
+      tell(done(`${ACTIONS[action].verb}d the sandbox ${row.sandbox} of ${row.user}.`));
     } catch (error) {
-      fill(notice, problem(error));
+      tell(problem(error));
     }
     busy.delete(idOf(row));
     await refresh();
@@ -82,6 +85,8 @@ export function sandboxList(me, signal, onChoose) {
     const state = STATES[row.state] ?? {};
     const action = (name) =>
       button(row, ACTIONS[name].verb, { class: name, "aria-disabled": busy.has(id), click: () => act(name, row) });
+    const choose = () => onChoose(id === chosen ? { user: "", sandbox: "" } : { user: row.user, sandbox: row.sandbox });
+    const open = html("a", { class: "button", href: addressOf("sandbox", { name: row.sandbox }), "aria-label": `Open: ${row.sandbox}` }, "Open");
     const wall = (each) => (each.isolation === "process" ? "a process, no VM" : each.accelerator);
     const vm = (each) => html("li", {}, code(each.tool), quiet(`${wall(each)} · pid ${each.pid}`));
     const facts = [
@@ -92,7 +97,7 @@ export function sandboxList(me, signal, onChoose) {
     ];
     return html(
       "li",
-      { class: id === chosen ? "card chosen" : "card" },
+      { class: id === chosen ? "card chosen" : "card", "aria-label": `${row.sandbox} of ${row.user}` },
       html(
         "div",
         { class: "line" },
@@ -107,7 +112,8 @@ export function sandboxList(me, signal, onChoose) {
       html(
         "div",
         { class: "actions" },
-        button(row, "Events", { "aria-pressed": String(id === chosen), click: () => choose(id === chosen ? undefined : row) }),
+        button(row, "Events", { "aria-pressed": String(id === chosen), click: choose }),
+        row.user === me.user && me.role !== "auditor" && open,
         me.role === "operator" && [state.tone === "good" && action("pause"), action("delete")],
       ),
     );
@@ -122,9 +128,7 @@ export function sandboxList(me, signal, onChoose) {
     const rows = all.sandboxes.toSorted((a, b) => rank(a) - rank(b) || idOf(a).localeCompare(idOf(b)));
     const vms = rows.flatMap((row) => row.vms).length;
     fill(totals, `${count(rows.length, "sandbox", "sandboxes")} · ${count(vms, "VM")}`);
-    // The buttons are made anew, so the one that had the focus is found again by its label.
-    const focused = body.contains(document.activeElement) && document.activeElement.ariaLabel;
-    fill(
+    update(
       body,
       rows.length > 0
         ? html("ul", {}, rows.map(card))
@@ -132,22 +136,20 @@ export function sandboxList(me, signal, onChoose) {
       all.snapshots.length > 0 &&
         html("div", { class: "card" }, html("h3", {}, "Snapshots"), html("ul", {}, all.snapshots.map(snapshot))),
     );
-    if (focused) {
-      const buttons = [...body.querySelectorAll("button")];
-      (buttons.find((each) => each.ariaLabel === focused) ?? buttons[0])?.focus();
-    }
   }
 
-  // While a question is open, the button that asked it must stay, to get the focus back.
-  const refreshUnlessAsking = () => document.querySelector("dialog[open]") || refresh();
-  every(10_000, signal, refreshUnlessAsking);
+  every(10_000, signal, refresh);
   return {
     element: panel("Sandboxes", totals, failure, notice, body),
-    chooseNone: () => choose(),
+    isHeldElsewhere: (place) => all?.sandboxes.some((row) => idOf(row) === idOf(place) && row.state === "held") ?? true,
+    mark(place) {
+      chosen = idOf(place);
+      all && draw();
+    },
     refreshSoon() {
       timer ??= setTimeout(() => {
         timer = undefined;
-        refreshUnlessAsking();
+        refresh();
       }, 500);
     },
   };

@@ -1,7 +1,8 @@
+import { parameters, remember } from "./address.js";
 import { every, request } from "./api.js";
 import { barChart } from "./chart.js";
-import { badge, empty, fill, html, panel, problem, quiet, table } from "./dom.js";
-import { bytes, number } from "./format.js";
+import { badge, code, empty, html, panel, problem, quiet, table, update } from "./dom.js";
+import { bytes, exact, number } from "./format.js";
 
 const MOST_ROWS = 200;
 const HOUR = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
@@ -11,24 +12,25 @@ const SPANS = [
   { name: "week", title: "7 days", step: DAY },
   { name: "month", title: "30 days", step: DAY },
 ];
+// Their places are those of `bulkhead usage`.
 const MEASURES = [
-  { field: "vcpu_seconds", title: "Compute", unit: "vCPU s", format: number },
-  { field: "memory_gib_seconds", title: "Memory", unit: "GiB s", format: number },
-  { field: "storage_gib_hours", title: "Storage", unit: "GiB h", format: number },
-  { field: "sent_bytes", title: "Egress", unit: "", format: bytes, base: 1024 },
+  { field: "vcpu_seconds", title: "Compute", unit: "vCPU s", places: 3, axis: number },
+  { field: "memory_gib_seconds", title: "Memory", unit: "GiB s", places: 3, axis: number },
+  { field: "storage_gib_hours", title: "Storage", unit: "GiB h", places: 6, axis: number },
+  { field: "sent_bytes", title: "Egress", unit: "bytes", places: 0, axis: bytes, base: 1024 },
 ];
 
-function draw({ currency, total, series, accounts }, span) {
+function draw({ ago, since, currency, total, series, accounts }, span) {
   if (accounts.length === 0) {
     return html("div", { class: "panel" }, empty(`Nothing was used in the last ${span.title}`, "A running VM is counted once a minute."));
   }
-  const chart = ({ field, title, unit, format, base }) => {
+  const chart = ({ field, title, unit, places, axis, base }) => {
     const points = series.map((step) => ({ label: new Date(step.start).toLocaleString(undefined, span.step), value: step[field] }));
-    const sum = html("span", { class: "total" }, format(total[field]), " ", quiet(unit));
-    return panel(title, sum, barChart(title, points, format, base));
+    const sum = html("span", { class: "total" }, exact(total[field], places), " ", quiet(unit));
+    return panel(title, sum, barChart(title, points, axis, base));
   };
-  const columns = "cost" in total ? [...MEASURES, { field: "cost", title: "Cost", unit: currency, format: number }] : MEASURES;
-  const amounts = (row) => columns.map(({ field, format }) => format(row[field]));
+  const columns = "cost" in total ? [...MEASURES, { field: "cost", title: "Cost", unit: currency, places: 6 }] : MEASURES;
+  const amounts = (row) => columns.map(({ field, places }) => exact(row[field], places));
   const rows = accounts
     .toSorted((a, b) => (b.cost ?? b.vcpu_seconds) - (a.cost ?? a.vcpu_seconds))
     .slice(0, MOST_ROWS)
@@ -41,22 +43,24 @@ function draw({ currency, total, series, accounts }, span) {
       accounts.length > MOST_ROWS && quiet(`the largest ${MOST_ROWS} of ${accounts.length}`),
       table("figures", "Usage by sandbox", headings, [...rows, ["Total", ...amounts(total)]]),
     ),
+    html("p", { class: "quiet" }, `From ${since}, as `, code(`bulkhead usage --since ${ago}`), " counts."),
   ];
 }
 
 export function showUsage(me, signal) {
   const body = html("div", { class: "stack" }, empty("Loading…"));
-  const buttons = SPANS.map((each) => html("button", { click: () => refresh(each) }, each.title));
+  const buttons = SPANS.map((each) => html("button", { click: () => (remember("usage", { span: each.name }), refresh(each)) }, each.title));
   let span;
 
-  async function refresh(wanted = span ?? SPANS[0]) {
+  async function refresh(wanted = span ?? SPANS.find((each) => each.name === parameters().span) ?? SPANS[0]) {
     span = wanted;
     buttons.forEach((button, index) => (button.ariaPressed = String(SPANS[index] === span)));
     try {
       const usage = await request("usage", { query: { span: wanted.name }, signal });
-      wanted === span && fill(body, draw(usage, span));
+      wanted === span && update(body, draw(usage, span));
     } catch (error) {
-      fill(body, problem(error, () => refresh()));
+      update(body, problem(error, () => refresh()));
+      return false;
     }
   }
 

@@ -16,7 +16,17 @@ public final class Bench {
 
     private Bench() {}
 
-    public static void main(String[] arguments) throws Exception {
+    /** A client's threads would keep the JVM alive after a failure. */
+    public static void main(String[] arguments) {
+        try {
+            run(arguments);
+        } catch (Exception | AssertionError e) {
+            System.getLogger(Bench.class.getName()).log(System.Logger.Level.ERROR, "The bench failed", e);
+            System.exit(2);
+        }
+    }
+
+    private static void run(String[] arguments) throws Exception {
         Map<String, Group> groups = new LinkedHashMap<>();
         groups.put("calls", WarmCalls::measure);
         groups.put("starts", Starts::measure);
@@ -26,6 +36,7 @@ public final class Bench {
         groups.put("many", ManyFiles::measure);
         groups.put("installs", Installs::measure);
         groups.put("work", RealWork::measure);
+        groups.put("transfers", Transfers::measure);
         groups.put("idle", Idle::measure);
         groups.put("scale", Scale::measure);
         groups.put("process", ProcessMode::measure);

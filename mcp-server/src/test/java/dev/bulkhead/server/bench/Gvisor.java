@@ -13,6 +13,7 @@ final class Gvisor {
     /** Its arguments are the set-up, the work and the number of runs. It prints each run's microseconds. */
     private static final String TIMER = """
             export PATH=/usr/local/bin:/usr/bin HOME=/root LANG=C.UTF-8
+            cd /workspace
             bash -ec "$1" >/dev/null
             for ((run = 0; run < $3; run++)); do
               start=${EPOCHREALTIME/./}
@@ -41,7 +42,7 @@ final class Gvisor {
                     "--network=none",
                     "--ignore-cgroups"));
             // Without the overlay, which is in memory, writes reach the host as they do from /workspace.
-            command.addAll(List.of("do", "--force-overlay=false", "--root=" + root, "--cwd=/workspace"));
+            command.addAll(List.of("do", "--force-overlay=false", "--root=" + root, "--cwd=/"));
             command.addAll(List.of("/usr/bin/env", "-i", "/bin/bash", "-ec", TIMER, "timer", setUp, work, "" + runs));
             BenchHost.Outcome outcome = BenchHost.run(folder, command);
             if (outcome.exitCode() != 0) {

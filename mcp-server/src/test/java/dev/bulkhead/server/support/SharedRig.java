@@ -13,11 +13,15 @@ public abstract class SharedRig {
     /** Sets the policy, before the server starts. */
     protected void configure() throws Exception {}
 
+    protected Transport transport() {
+        return Transport.STDIO;
+    }
+
     @BeforeAll
     final void startServer() throws Exception {
         rig = new Rig();
         configure();
-        rig.start();
+        rig.start(transport());
     }
 
     @AfterEach

@@ -61,6 +61,13 @@ public record AuditFilter(AuditScope scope, Set<String> types, Instant since, In
                 && (!deniedOnly || record.denied());
     }
 
+    /** Whether records of that tenant, user and sandbox can match. */
+    boolean concerns(AuditScope place) {
+        return fits(scope.tenant(), place.tenant())
+                && fits(scope.user(), place.user())
+                && (scope.sandbox().isEmpty() || StdioSandboxNames.means(scope.sandbox(), place.sandbox()));
+    }
+
     /** Reads a line if it matches. Most that do not are told by a search of the text, which is far quicker. */
     Function<String, Optional<AuditRecord>> sieve() {
         String sandbox = scope.sandbox().equals(StdioSandboxNames.DEFAULT) ? "" : scope.sandbox();

@@ -99,7 +99,8 @@ public record AuditRecord(
                 || (is(EventType.PACKAGE) && text("result").equals("refused"))
                 || (is(EventType.SUMMARY) && number("denied") > 0)
                 || ((is(EventType.CALL_END) || is(EventType.JOB_END))
-                        && text("error").equals(Fault.Code.DENIED.id()));
+                        && List.of(Fault.Code.DENIED.id(), Fault.Code.LIMIT_REACHED.id())
+                                .contains(text("error")));
     }
 
     private static String text(Map<String, Object> fields, String name) {

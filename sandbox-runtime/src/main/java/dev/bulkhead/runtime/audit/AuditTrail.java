@@ -4,7 +4,6 @@ import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.host.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Iterator;
@@ -40,14 +39,21 @@ public final class AuditTrail implements AutoCloseable {
     private record Kind(
             EventType type,
             @Nullable Object allowed,
-            @Nullable Object action) {}
+            @Nullable Object action) {
+        static Kind of(AuditEvent event) {
+            return new Kind(
+                    event.type(), event.data().get("allowed"), event.data().get("action"));
+        }
+    }
 
     private final Recorder log;
     private final UnaryOperator<String> redact;
     private final List<String> calls = new ArrayList<>();
     private final Map<Kind, Long> busyUntil = new HashMap<>();
-    private final Map<EventType, EventCounts> tallies = new EnumMap<>(EventType.class);
+    private final Map<Kind, EventCounts> tallies = new LinkedHashMap<>();
+    private final Map<String, String> callsByGroup = new LinkedHashMap<>();
     private final Set<AuditEvent> seen = new HashSet<>();
+    private @Nullable VolumeChanges changes;
     private AuditScope scope;
     private boolean failing;
     private boolean summaryDue;
@@ -96,6 +102,30 @@ public final class AuditTrail implements AutoCloseable {
                         List.copyOf(calls.subList(Math.max(0, calls.size() - MOST_CALLS_NAMED), calls.size())));
     }
 
+    /** The events of that process group belong to the call from now on, also after the call has ended. */
+    public synchronized void attribute(String group, String call) {
+        callsByGroup.remove(group);
+        callsByGroup.put(group, call);
+        if (callsByGroup.size() > MOST_REMEMBERED) {
+            callsByGroup.remove(callsByGroup.keySet().iterator().next());
+        }
+    }
+
+    /** As {@link #event(EventType)}, unless the guest has named a process group whose call is known. */
+    public synchronized AuditEvent event(EventType type, String group) {
+        String call = callsByGroup.get(group);
+        return call == null ? event(type) : new AuditEvent(type, scope.inCall(call));
+    }
+
+    /** For a path in the sandbox's own folders. These are too many to record singly. */
+    public synchronized void changed(String path, boolean isDeleted) {
+        if (changes == null) {
+            changes = new VolumeChanges(event(EventType.FILE_CHANGES));
+            sumUpLater();
+        }
+        changes.add(path, isDeleted);
+    }
+
     /** For what is about to be done. Throws a {@link Fault} if the log cannot be written, and then it must not be. */
     public synchronized void require(AuditEvent event) {
         requireWritable();
@@ -142,8 +172,7 @@ public final class AuditTrail implements AutoCloseable {
     }
 
     private boolean admits(AuditEvent event) {
-        Kind kind =
-                new Kind(event.type(), event.data().get("allowed"), event.data().get("action"));
+        Kind kind = Kind.of(event);
         long now = System.nanoTime();
         long backlog = Math.max(0, busyUntil.getOrDefault(kind, now) - now) + REFILL_NANOS;
         if (backlog > BURST * REFILL_NANOS) {
@@ -154,7 +183,7 @@ public final class AuditTrail implements AutoCloseable {
     }
 
     private void count(AuditEvent event) {
-        tallies.computeIfAbsent(event.type(), type -> new EventCounts(scope, type))
+        tallies.computeIfAbsent(Kind.of(event), kind -> new EventCounts(scope, kind.type()))
                 .add(redacted(event));
         sumUpLater();
     }
@@ -182,6 +211,10 @@ public final class AuditTrail implements AutoCloseable {
     private void sumUp() {
         for (Iterator<EventCounts> pending = tallies.values().iterator(); pending.hasNext(); pending.remove()) {
             write(pending.next().summary());
+        }
+        if (changes != null) {
+            write(redacted(changes.summary()));
+            changes = null;
         }
     }
 

@@ -2,6 +2,7 @@ package dev.bulkhead.runtime.audit;
 
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -14,6 +15,7 @@ final class EventCounts {
     private final AuditScope scope;
     private final EventType type;
     private final Set<String> examples = new LinkedHashSet<>();
+    private Optional<Object> rule = Optional.empty();
     private long count;
     private long denied;
     private long sent;
@@ -26,7 +28,9 @@ final class EventCounts {
 
     void add(AuditEvent event) {
         count++;
-        denied += Boolean.FALSE.equals(event.data().get("allowed")) ? 1 : 0;
+        if (Boolean.FALSE.equals(event.data().get("allowed")) && denied++ == 0) {
+            rule = Optional.ofNullable(event.data().get("rule"));
+        }
         sent += event.data().get("sent_bytes") instanceof Long bytes ? bytes : 0;
         received += event.data().get("received_bytes") instanceof Long bytes ? bytes : 0;
         if (examples.size() < MOST_EXAMPLES) {
@@ -45,6 +49,7 @@ final class EventCounts {
                 .with("of", type.id())
                 .with("count", count)
                 .with("denied", denied)
+                .withAny("rule", rule)
                 .with("examples", List.copyOf(examples));
         return sent + received == 0 ? summary : summary.with("sent_bytes", sent).with("received_bytes", received);
     }

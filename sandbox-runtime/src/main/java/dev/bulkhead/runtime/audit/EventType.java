@@ -20,6 +20,7 @@ public enum EventType {
     NET_CLOSE,
     NET_REQUEST,
     FILE,
+    FILE_CHANGES,
     SECRET,
     SUMMARY,
     POLICY,

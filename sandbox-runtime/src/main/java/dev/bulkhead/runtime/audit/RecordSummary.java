@@ -45,6 +45,7 @@ public final class RecordSummary {
                             + "[, received {received_bytes}]"),
             Map.entry("net.request", "request to {host}:{port}: {method} {path}"),
             Map.entry("file", "{action} {path}[ to {to}]"),
+            Map.entry("file.changes", "{writes} writes and {deletes} deletes in its own folders"),
             Map.entry("secret", "secret {name} used[ by {how}][ for {host}][:{port}]"),
             Map.entry("summary", "{count} more of {of}[, {denied} denied]"),
             Map.entry("policy", "policy {action}[: {source}]"),

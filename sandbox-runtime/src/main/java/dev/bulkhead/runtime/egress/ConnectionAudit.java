@@ -14,6 +14,7 @@ import java.util.Optional;
 final class ConnectionAudit {
     private final AuditTrail trail;
     private final Endpoint endpoint;
+    private final String group;
     private final long start = System.nanoTime();
 
     final TrafficLimit sent = TrafficLimit.unlimited();
@@ -25,7 +26,8 @@ final class ConnectionAudit {
     /** Whose the connection is, once it has been recorded. Its end belongs to the same call. */
     private Optional<AuditScope> opened = Optional.empty();
 
-    ConnectionAudit(AuditTrail trail, Endpoint endpoint) {
+    ConnectionAudit(AuditTrail trail, Endpoint endpoint, String group) {
+        this.group = group;
         this.trail = trail;
         this.endpoint = endpoint;
     }
@@ -41,7 +43,7 @@ final class ConnectionAudit {
     /** Comes before the first packet, and throws a {@link Fault} if it cannot be recorded. */
     synchronized void connecting(InetAddress to, boolean isProxy) {
         resolvedTo(to);
-        AuditEvent event = addressed(trail.event(EventType.NET_CONNECT))
+        AuditEvent event = addressed(trail.event(EventType.NET_CONNECT, group))
                 .with("allowed", true)
                 .withAny("rule", rule);
         trail.require(isProxy ? event.with("proxy", true) : event);
@@ -50,7 +52,7 @@ final class ConnectionAudit {
 
     /** {@code path} has no query, which is where URLs carry their credentials. */
     void request(String method, String path, Decision decision) {
-        trail.note(about(trail.event(EventType.NET_REQUEST))
+        trail.note(about(trail.event(EventType.NET_REQUEST, group))
                 .with("method", method)
                 .with("path", path)
                 .with("allowed", decision.allowed())
@@ -58,8 +60,8 @@ final class ConnectionAudit {
     }
 
     void secret(Secret secret, String how) {
-        trail.noteOnce(
-                about(trail.event(EventType.SECRET).with("name", secret.name()).with("how", how)));
+        trail.noteOnce(about(
+                trail.event(EventType.SECRET, group).with("name", secret.name()).with("how", how)));
     }
 
     /** A connection to one of the host's own services has neither a rule nor an end worth telling. */
@@ -68,7 +70,7 @@ final class ConnectionAudit {
             return;
         }
         AuditEvent event = opened.isEmpty()
-                ? addressed(trail.event(EventType.NET_CONNECT))
+                ? addressed(trail.event(EventType.NET_CONNECT, group))
                 : addressed(new AuditEvent(EventType.NET_CLOSE, opened.get()))
                         .with("sent_bytes", sent.used())
                         .with("received_bytes", received.used())

@@ -2,7 +2,6 @@ package dev.bulkhead.runtime.egress;
 
 import dev.bulkhead.policy.egress.Endpoint;
 import dev.bulkhead.policy.values.Durations;
-import dev.bulkhead.runtime.audit.AuditTrail;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.net.GuestConnection;
 import java.io.EOFException;
@@ -39,8 +38,8 @@ final class ProxiedConnection {
     private volatile @Nullable Socket upstream;
 
     ProxiedConnection(
-            Endpoint endpoint, GuestConnection guest, Executor threads, DenialNotes denials, AuditTrail trail) {
-        this.record = new ConnectionAudit(trail, endpoint);
+            Endpoint endpoint, GuestConnection guest, Executor threads, DenialNotes denials, ConnectionAudit record) {
+        this.record = record;
         this.endpoint = endpoint;
         this.guest = guest;
         this.threads = threads;

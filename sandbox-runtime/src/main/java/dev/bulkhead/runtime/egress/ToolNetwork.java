@@ -101,11 +101,11 @@ public final class ToolNetwork implements GuestNetwork {
     }
 
     @Override
-    public Optional<byte[]> answer(byte[] query) {
-        return DnsAnswers.answer(query, this::lookUp);
+    public Optional<byte[]> answer(byte[] query, String group) {
+        return DnsAnswers.answer(query, (name, wantsIpv4) -> lookUp(name, wantsIpv4, group));
     }
 
-    private Optional<InetAddress> lookUp(Host.Name name, boolean wantsIpv4) {
+    private Optional<InetAddress> lookUp(Host.Name name, boolean wantsIpv4, String group) {
         // The guest's /etc/hosts has its own name for IPv4 alone, so resolvers come here for the rest.
         if (name.equals(GuestLoopback.HOST_NAME) && !wantsIpv4) {
             return Optional.empty();
@@ -114,7 +114,7 @@ public final class ToolNetwork implements GuestNetwork {
         boolean served = services.containsKey(name)
                 || (!decision.allowed() && originServices.stream().anyMatch(service -> service.answersFor(name)));
         if (!served) {
-            trail.noteOnce(trail.event(EventType.NET_LOOKUP)
+            trail.noteOnce(trail.event(EventType.NET_LOOKUP, group)
                     .with("name", name.toString())
                     .with("allowed", decision.allowed())
                     .with("rule", decision.reason()));
@@ -130,11 +130,12 @@ public final class ToolNetwork implements GuestNetwork {
     }
 
     @Override
-    public void serve(InetSocketAddress destination, GuestConnection connection) {
+    public void serve(InetSocketAddress destination, GuestConnection connection, String group) {
         InetAddress address = destination.getAddress();
         Host host = addresses.nameOf(address).orElseGet(() -> new Host.Address(address));
         Endpoint endpoint = new Endpoint(host, destination.getPort());
-        ProxiedConnection link = new ProxiedConnection(endpoint, connection, egress.threads(), denials, trail);
+        ProxiedConnection link = new ProxiedConnection(
+                endpoint, connection, egress.threads(), denials, new ConnectionAudit(trail, endpoint, group));
         try {
             link.run(() -> {
                 admit(link);

@@ -99,7 +99,7 @@ public final class AttachedTerminal implements Task {
             state.prepare(this::note);
             StreamingProcess process =
                     state.runnerOf(code).start(code, this::note).process();
-            state.tokenGroups.add(requester.token(), process.group());
+            state.runsFor(requester, process.group());
             pausable = !state.session.tool().ephemeral();
             attach(state, process);
         } catch (IOException e) {

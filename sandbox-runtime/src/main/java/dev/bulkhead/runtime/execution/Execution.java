@@ -138,7 +138,7 @@ public final class Execution implements Task {
         pausable = !run.state().session.tool().ephemeral();
         output = streams;
         run.state().running.add(this);
-        run.state().tokenGroups.add(requester.token(), run.code().process().group());
+        run.state().runsFor(requester, run.code().process().group());
         input.connect(run.code().process());
     }
 

@@ -31,7 +31,7 @@ public final class ExecutionState {
     final OutputFolder outputs;
     final Optional<Redactor> redactor;
     final LimitNotes limits;
-    final TokenGroups tokenGroups = new TokenGroups();
+    private final TokenGroups tokenGroups = new TokenGroups();
     final Set<Execution> running = ConcurrentHashMap.newKeySet();
     private final GuestEnvironment environment;
     private final PolicyVariables variables;
@@ -96,6 +96,12 @@ public final class ExecutionState {
     /** Whether any process of the user's runs. An interpreter that waits for code does not count. */
     public boolean hasProcesses() throws IOException, InterruptedException {
         return !running.isEmpty() || hasOthers(session.agent().usage().groups());
+    }
+
+    /** What that process group does from now on is the requester's doing. */
+    void runsFor(Requester requester, String group) {
+        tokenGroups.add(requester.token(), group);
+        session.trail().attribute(group, requester.call());
     }
 
     boolean hasOthers(Map<String, Integer> groups) {

@@ -23,6 +23,11 @@ public final class Fault extends RuntimeException {
         STOPPED,
         EXPIRED;
 
+        /** Whether a rule or a limit stood in the way, and not a mistake or a failure. */
+        public boolean isDenial() {
+            return this == DENIED || this == LIMIT_REACHED;
+        }
+
         public String id() {
             return name().toLowerCase(Locale.ROOT);
         }

@@ -3,10 +3,13 @@ package dev.bulkhead.runtime.guest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.values.GuestPath;
+import dev.bulkhead.runtime.host.Stat;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.ProtocolException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
@@ -16,13 +19,20 @@ public final class GuestFiles {
     /** Begins the name of a file that is about to take another's place. */
     public static final String DRAFT_PREFIX = ".bulkhead-draft-";
 
+    /** A file that cannot be replaced by a rename is copied over once all of it has come. */
+    private static final Duration LAST_STEP_OF_UPLOAD = Duration.ofMinutes(10);
+
     private final Channel channel;
 
     /** A folder's entry. Bytes of the name that are not UTF-8 show as U+FFFD. */
-    public record Entry(String name, int mode, long size) {}
+    public record Entry(String name, int mode, long size) {
+        public boolean isFolder() {
+            return (mode & 0170000) == Stat.FOLDER;
+        }
+    }
 
     /** What was read. {@code size} counts a file's bytes or a folder's entries, all of them. */
-    public record Found(boolean folder, long size, List<Entry> entries) {}
+    public record Found(boolean folder, long size, long modifiedNanos, List<Entry> entries) {}
 
     /** How to write. */
     public enum Mode {
@@ -83,12 +93,49 @@ public final class GuestFiles {
         return new Found(
                 result.path("folder").asBoolean(),
                 Math.max(0, result.path("size").asLong()),
+                result.path("modified").asLong(),
                 entries);
     }
 
     /** Writes to a shared folder and returns the file's size. Any other place fails with EXDEV. */
     public long writeShared(GuestPath path, byte[] content, Mode mode) throws IOException, InterruptedException {
         return write(path, content, mode, true);
+    }
+
+    /** Sends a shared folder to {@code content} as a tar archive. Any other folder fails with EXDEV. */
+    public void archive(GuestPath folder, OutputStream content) throws IOException, InterruptedException {
+        try (AgentRequest request =
+                new AgentRequest(channel, "archive", AgentRequest.arguments().put("path", folder.toString()))) {
+            request.result(AgentRequest.PATIENCE, message -> content.write(message.payload()));
+        }
+    }
+
+    /**
+     * As {@link #writeShared}, for content of any length. If reading that fails, the file stays as it was.
+     *
+     * @param permissions 0 keeps the file's own
+     */
+    public long upload(GuestPath path, Iterable<byte[]> content, int permissions)
+            throws IOException, InterruptedException {
+        return upload(path, content, AgentRequest.arguments().put("mode", permissions));
+    }
+
+    /** Makes a shared folder, and those above it. */
+    public void makeFolder(GuestPath path) throws IOException, InterruptedException {
+        upload(path, List.of(), AgentRequest.arguments().put("folder", true));
+    }
+
+    private long upload(GuestPath path, Iterable<byte[]> content, ObjectNode arguments)
+            throws IOException, InterruptedException {
+        arguments.put("path", path.toString()).put("draft", DRAFT_PREFIX + UUID.randomUUID());
+        try (AgentRequest request = new AgentRequest(channel, "upload", arguments)) {
+            request.sendAll(content);
+            return request.result(LAST_STEP_OF_UPLOAD, message -> {
+                        throw new ProtocolException("a message where a result was due");
+                    })
+                    .path("size")
+                    .asLong();
+        }
     }
 
     /** Writes, as root, to the VM's own disk or memory. */

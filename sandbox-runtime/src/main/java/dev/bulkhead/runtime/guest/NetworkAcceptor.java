@@ -1,5 +1,7 @@
 package dev.bulkhead.runtime.guest;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import dev.bulkhead.runtime.host.Threads;
 import dev.bulkhead.runtime.net.GuestNetwork;
 import java.io.IOException;
@@ -19,6 +21,9 @@ final class NetworkAcceptor implements Channel.Acceptor {
     /** Each costs the host a thread and a window. The policy's own cap on connections comes on top. */
     static final int MAX_CONNECTIONS = 256;
 
+    /** Begins the name of a stream whose request starts with a process group. The first release's agent names none. */
+    private static final String OWNED = "owned-";
+
     private static final int MAX_QUERY = 1232;
     private static final int ADDRESS_SIZE = 16;
 
@@ -31,17 +36,33 @@ final class NetworkAcceptor implements Channel.Acceptor {
 
     @Override
     public void accept(String name, byte[] request, ChannelStream stream) throws ProtocolException {
+        if (!name.startsWith(OWNED)) {
+            accept(name, request, "", stream);
+            return;
+        }
+        if (request.length == 0 || (request[0] & 0xff) >= request.length) {
+            throw new ProtocolException("a stream whose owner is cut short");
+        }
+        int length = request[0] & 0xff;
+        accept(
+                name.substring(OWNED.length()),
+                Arrays.copyOfRange(request, 1 + length, request.length),
+                new String(request, 1, length, US_ASCII),
+                stream);
+    }
+
+    private void accept(String name, byte[] request, String group, ChannelStream stream) throws ProtocolException {
         GuestNetwork network = this.network;
         boolean query = name.equals("dns") && request.length <= MAX_QUERY;
         if (!query && !(name.equals("tcp") && request.length == ADDRESS_SIZE + 2)) {
             throw new ProtocolException("a stream of an unknown kind");
         }
         if (network != null && query) {
-            answer(network.answer(request), stream);
+            answer(network.answer(request, group), stream);
         } else if (network != null && connections.tryAcquire()) {
             Threads.start("guest-connection", () -> {
                 try (stream) {
-                    network.serve(destination(request), new StreamConnection(stream));
+                    network.serve(destination(request), new StreamConnection(stream), group);
                 } finally {
                     connections.release();
                 }

@@ -147,10 +147,17 @@ public final class Job {
                                         ? fault.code().id()
                                         : "internal")
                         : Optional.empty();
+                Optional<String> rule = last instanceof JobResult.Failed failed
+                                && failed.cause() instanceof Fault fault
+                                && fault.code().isDenial()
+                        ? fault.getMessage().lines().findFirst()
+                        : Optional.empty();
                 listener.accept(new AuditEvent(EventType.JOB_END, scope, task.outcome())
                         .with("job", id)
                         .with("outcome", wasKilled() ? "cancelled" : error.isPresent() ? "error" : "ok")
                         .withAny("error", error)
+                        .withAny("allowed", rule.map(given -> false))
+                        .withAny("rule", rule)
                         .with("millis", (nanoTime.getAsLong() - started) / 1_000_000));
             }
         });

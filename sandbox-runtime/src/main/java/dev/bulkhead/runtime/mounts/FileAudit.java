@@ -11,10 +11,14 @@ import dev.bulkhead.runtime.host.FileName;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** Tells the audit log what a VM does in the operator's mounts. A file counts as read or written when it is opened. */
+/**
+ * Tells the audit log what a VM does in the operator's mounts, and what it changes in its sandbox's own folders. A file
+ * counts as read or written when it is opened.
+ */
 final class FileAudit {
     private static final int WRITING = 3 | 01000;
     private static final int SET_SIZE = 8;
@@ -37,7 +41,7 @@ final class FileAudit {
         return trail.scope().tool().equals(ToolName.WRITE_FILE.id());
     }
 
-    /** What a request would do in a mount, if that is worth telling. It is refused while the log cannot be written. */
+    /** What a request would do, if that is worth telling. In a mount, it is refused while the log cannot be written. */
     Optional<AuditEvent> intent(FuseRequest request) throws IOException {
         Optional<AuditEvent> intent =
                 switch (request.opcode()) {
@@ -52,15 +56,26 @@ final class FileAudit {
                     default -> Optional.empty();
                 };
         try {
-            intent.ifPresent(event -> trail.requireWritable());
+            intent.filter(FileAudit::isInMount).ifPresent(event -> trail.requireWritable());
         } catch (Fault fault) {
             throw new FileRefusal(Errno.EIO, fault.getMessage());
         }
         return intent;
     }
 
+    private static boolean isInMount(AuditEvent event) {
+        return event.data().containsKey("mount");
+    }
+
     void done(AuditEvent intent) {
-        if (!isDraft(String.valueOf(intent.data().get("path")))) {
+        String path = String.valueOf(intent.data().get("path"));
+        if (!isInMount(intent)) {
+            Object to = intent.data().get("to");
+            trail.changed(path, to != null || Objects.equals(intent.data().get("action"), "delete"));
+            if (to != null) {
+                trail.changed(to.toString(), false);
+            }
+        } else if (!isDraft(path)) {
             trail.noteOnce(intent.with("allowed", true));
         }
     }
@@ -121,11 +136,13 @@ final class FileAudit {
     }
 
     private Optional<AuditEvent> describe(Share share, String action, String path) {
-        return share.guard()
-                .map(guard -> trail.event(EventType.FILE)
-                        .with("action", action)
-                        .with("path", path)
-                        .with("mount", share.at().toString()));
+        boolean inMount = share.guard().isPresent();
+        // The call's own record names what write_file writes.
+        if (!inMount && (writesByDraft || action.equals("read") || action.equals("attributes"))) {
+            return Optional.empty();
+        }
+        AuditEvent event = trail.event(EventType.FILE).with("action", action).with("path", path);
+        return Optional.of(inMount ? event.with("mount", share.at().toString()) : event);
     }
 
     /** By the names that the guest knows. A file that has lost its last one ends in a question mark. */

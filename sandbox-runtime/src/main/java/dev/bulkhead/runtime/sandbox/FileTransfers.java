@@ -15,13 +15,21 @@ import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.jobs.Job;
 import dev.bulkhead.runtime.session.ToolSession;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 
 /** Runs the file tools' work in their VMs, and puts their failures in the caller's terms. */
 public final class FileTransfers {
-    /** What is done with the VM's files. */
+    /** Into one sandbox at a time. */
+    static final int MAX_UPLOADS = 4;
+
+    private static final Duration UPLOAD_PATIENCE = Duration.ofSeconds(40);
+
+    /** What is done with the VM's files. An IOException is taken for the VM's end, so the caller's own must be Faults. */
     public interface Work<T> {
         T run(GuestFiles files) throws IOException, InterruptedException;
     }
@@ -44,6 +52,30 @@ public final class FileTransfers {
         try (SandboxLease lease = openSandboxes.use(context, true)) {
             Sandbox sandbox = lease.sandbox();
             return new Done<>(run(ToolName.READ_FILE, sandbox, context, path, work), sandbox.drainNotes());
+        }
+    }
+
+    /** As {@link #read}, but it makes no sandbox, and leaves the sandbox's notes for a tool's result. */
+    public <T> T download(CallContext context, GuestPath path, Work<T> work) throws IOException, InterruptedException {
+        try (SandboxLease lease = openSandboxes.use(context, false)) {
+            return run(ToolName.READ_FILE, lease.sandbox(), context, path, work);
+        }
+    }
+
+    /** For a write that takes as long as its sender does, and so must not make write_file wait. */
+    public <T> T upload(CallContext context, GuestPath path, Work<T> work) throws IOException, InterruptedException {
+        try (SandboxLease lease = openSandboxes.use(context, true)) {
+            Semaphore uploads = lease.sandbox().uploads;
+            if (!uploads.tryAcquire(UPLOAD_PATIENCE.toSeconds(), TimeUnit.SECONDS)) {
+                throw new Fault(
+                        Fault.Code.BUSY,
+                        "The sandbox takes " + MAX_UPLOADS + " uploads at a time. Try again when one has ended.");
+            }
+            try {
+                return run(ToolName.WRITE_FILE, lease.sandbox(), context, path, work);
+            } finally {
+                uploads.release();
+            }
         }
     }
 
@@ -109,7 +141,7 @@ public final class FileTransfers {
             return work.run(session.agent().files());
         } catch (AgentFailure e) {
             List<String> refusals = session.drainRefusals();
-            if (e.errno() == Errno.EXDEV || e.errno() == Errno.EROFS) {
+            if (name.equals(ToolName.WRITE_FILE) && (e.errno() == Errno.EXDEV || e.errno() == Errno.EROFS)) {
                 recordUnwritable(session, context, path, refusals);
             }
             List<String> sentences = new ArrayList<>(List.of(explain(tool, path, e)));
@@ -186,7 +218,10 @@ public final class FileTransfers {
                                                 ? ""
                                                 : " To read a file of that VM, copy it there with execute: cp " + path
                                                         + " " + folders.get(0) + "/"));
-            case Errno.EXDEV, Errno.EROFS -> path + " cannot be written. write_file can write to " + shared + ".";
+            case Errno.EXDEV, Errno.EROFS ->
+                writing
+                        ? path + " cannot be written. write_file can write to " + shared + "."
+                        : path + " is the VM's own. A folder can be fetched from " + shared + ".";
             case Errno.EISDIR -> path + " is a folder. Give the path of a file.";
             case Errno.ENOTDIR, Errno.EEXIST -> "A part of " + path + " is not a folder. Check the path.";
             case Errno.ELOOP -> path + " is a link that leads in a circle. Remove or mend the link.";

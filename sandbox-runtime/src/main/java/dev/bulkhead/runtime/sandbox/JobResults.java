@@ -40,7 +40,11 @@ final class JobResults {
     /** For a job whose id has been given out. */
     void recordEnd(Job job, CallContext context, ToolName tool) {
         job.whenEnded(context.scope().withTool(tool.id()), event -> {
-            trail.keep(event);
+            Redaction redaction = redactionOfTenant.apply(context.tenant());
+            trail.keep(
+                    event.data().get("rule") instanceof String rule
+                            ? event.with("rule", redaction.apply(rule))
+                            : event);
             write(context.address(), job);
         });
     }

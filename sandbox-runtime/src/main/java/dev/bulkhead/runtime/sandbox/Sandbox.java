@@ -55,6 +55,8 @@ final class Sandbox {
     /** An edit reads a file and then writes it, and a write that came between would be lost. */
     final Semaphore writing = new Semaphore(1, true);
 
+    final Semaphore uploads = new Semaphore(FileTransfers.MAX_UPLOADS, true);
+
     private final SandboxEvents events;
     private final DiskQuota quota;
     private final SandboxOwnership.Claim claim;

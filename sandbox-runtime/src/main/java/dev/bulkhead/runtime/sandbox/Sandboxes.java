@@ -16,8 +16,10 @@ import dev.bulkhead.runtime.session.MemoryBudget;
 import dev.bulkhead.runtime.templates.TemplateStore;
 import dev.bulkhead.runtime.tenant.PolicyRuntime;
 import dev.bulkhead.runtime.tenant.TenantRuntimes;
+import dev.bulkhead.runtime.usage.Account;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -75,6 +77,10 @@ public final class Sandboxes implements AutoCloseable {
         host.memory().setReclaimer(MemoryBudget.Loss.SERVER_MEMORY, reclaimer);
     }
 
+    public void onRemoval(Consumer<SandboxAddress> listener) {
+        store.events.onRemoval(listener);
+    }
+
     public Locations locations() {
         return host.locations();
     }
@@ -113,6 +119,19 @@ public final class Sandboxes implements AutoCloseable {
     /** Records what has happened, or counts it for later if the log cannot be written. */
     public void record(AuditEvent event) {
         host.trail().keep(event);
+    }
+
+    /** Counts bytes that a door has carried out of a sandbox and into it. A full disk costs only the count. */
+    public void meter(SandboxAddress address, long sentBytes, long receivedBytes) {
+        Account account = new Account(
+                address.owner().tenant(), address.owner().user(), address.name().text(), false);
+        Instant now = Instant.now();
+        try {
+            host.usage().ran(account, now, now, 0, 0, sentBytes, receivedBytes);
+        } catch (IOException e) {
+            System.getLogger(Sandboxes.class.getName())
+                    .log(System.Logger.Level.WARNING, "Could not record a transfer's usage: " + e.getMessage());
+        }
     }
 
     /** Returns once no VM has anything that the new policies do not give. Network connections end first of all. */

@@ -88,7 +88,7 @@ final class EgressFixture implements AutoCloseable {
     }
 
     InetAddress lookUp(String name) throws UnknownHostException {
-        byte[] answer = network.answer(query(name, 1)).orElseThrow();
+        byte[] answer = network.answer(query(name, 1), "").orElseThrow();
         if (answer[7] == 0) {
             throw new UnknownHostException(name);
         }
@@ -99,7 +99,7 @@ final class EgressFixture implements AutoCloseable {
     int entrance(String host, int port) throws IOException {
         InetAddress address = Host.parse(host) instanceof Host.Address literal ? literal.value() : lookUp(host);
         TcpFixture entrance = TcpFixture.plain(
-                socket -> network.serve(new InetSocketAddress(address, port), SocketConnection.of(socket)));
+                socket -> network.serve(new InetSocketAddress(address, port), SocketConnection.of(socket), ""));
         entrances.add(entrance);
         return entrance.port();
     }

@@ -26,7 +26,9 @@ class LookupTest {
             assertThat(bench.lookUp("WWW.A.test")).isEqualTo(address).isNotEqualTo(bench.lookUp("ftp.a.test"));
             assertThat(bench.denials()).isEmpty();
             for (String name : List.of("data.evil.test", "admin.a.test")) {
-                assertThat(bench.network.answer(EgressFixture.query(name, 1)).orElseThrow()[3] & 0xF)
+                assertThat(bench.network.answer(EgressFixture.query(name, 1), "")
+                                        .orElseThrow()[3]
+                                & 0xF)
                         .as("NXDOMAIN")
                         .isEqualTo(3);
             }
@@ -48,7 +50,7 @@ class LookupTest {
                 byte[] expected = query.clone();
                 expected[2] = (byte) 0x81;
                 expected[3] = (byte) 0x80;
-                assertThat(bench.network.answer(query).orElseThrow()).isEqualTo(expected);
+                assertThat(bench.network.answer(query, "").orElseThrow()).isEqualTo(expected);
             }
         }
     }
@@ -61,12 +63,12 @@ class LookupTest {
                 byte[] packet = Arrays.copyOf(EgressFixture.query("www.api.test", 1), 1 + random.nextInt(48));
                 packet[random.nextInt(packet.length)] = (byte) random.nextInt();
                 bench.network
-                        .answer(packet)
+                        .answer(packet, "")
                         .ifPresent(answer -> assertThat(answer).startsWith(packet[0], packet[1]));
             }
             byte[] response =
-                    bench.network.answer(EgressFixture.query("api.test", 1)).orElseThrow();
-            assertThat(bench.network.answer(response)).isEmpty();
+                    bench.network.answer(EgressFixture.query("api.test", 1), "").orElseThrow();
+            assertThat(bench.network.answer(response, "")).isEmpty();
         }
     }
 
@@ -74,7 +76,7 @@ class LookupTest {
     void denialsAreBoundedAndToldOnce() throws IOException {
         try (EgressFixture bench = EgressFixture.withEgress(folder, "{}")) {
             for (int i = 0; i < 100; i++) {
-                bench.network.answer(EgressFixture.query("host" + i / 2 + ".test", i % 2 == 0 ? 1 : 28));
+                bench.network.answer(EgressFixture.query("host" + i / 2 + ".test", i % 2 == 0 ? 1 : 28), "");
             }
             assertThat(bench.network.drainDenials())
                     .hasSize(11)
@@ -106,11 +108,11 @@ class LookupTest {
     void aNameThatTheGuestsOwnHostsFileAnswersGivesNoNote() throws IOException {
         try (EgressFixture bench = EgressFixture.withEgress(folder, "{}")) {
             // Resolvers that find a name's IPv4 address in /etc/hosts still ask for its IPv6 one.
-            bench.network.answer(EgressFixture.query("sandbox", 28));
-            bench.network.answer(EgressFixture.query("added-by-root.test", 28));
+            bench.network.answer(EgressFixture.query("sandbox", 28), "");
+            bench.network.answer(EgressFixture.query("added-by-root.test", 28), "");
             assertThat(bench.denials()).isEmpty();
 
-            bench.network.answer(EgressFixture.query("other.test", 1));
+            bench.network.answer(EgressFixture.query("other.test", 1), "");
             assertThat(bench.denials()).contains("Blocked the lookup of other.test");
         }
     }

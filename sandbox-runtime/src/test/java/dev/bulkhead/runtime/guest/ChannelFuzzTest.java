@@ -34,12 +34,12 @@ class ChannelFuzzTest {
         NetworkAcceptor acceptor = new NetworkAcceptor();
         acceptor.connect(new GuestNetwork() {
             @Override
-            public Optional<byte[]> answer(byte[] query) {
+            public Optional<byte[]> answer(byte[] query, String group) {
                 return Optional.of(query);
             }
 
             @Override
-            public void serve(InetSocketAddress destination, GuestConnection connection) {
+            public void serve(InetSocketAddress destination, GuestConnection connection, String group) {
                 connection.reset();
             }
 

@@ -69,6 +69,12 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
         }
         rows(lines, "secrets", tool.secrets().stream().map(ToolSummary::line).toList());
         rows(lines, "egress", egressLines());
+        if (!tool.ports().isEmpty()) {
+            rows(
+                    lines,
+                    "ports",
+                    List.of(String.join(", ", texts(tool.ports())) + ", to browsers that are given a preview"));
+        }
         return lines;
     }
 
@@ -104,6 +110,8 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
                 tool.user().id(),
                 "sudo",
                 tool.sudo(),
+                "ports",
+                tool.ports(),
                 "limits",
                 limits(),
                 "workspace",

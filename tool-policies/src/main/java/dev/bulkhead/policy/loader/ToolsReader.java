@@ -41,9 +41,10 @@ final class ToolsReader {
             "egress",
             "packages",
             "env",
-            "sudo");
+            "sudo",
+            "ports");
     private static final AllowedKeys EXECUTE =
-            WITH_FILES.and("enabled", "approve", "secrets", "egress", "packages", "env", "sudo");
+            WITH_FILES.and("enabled", "approve", "secrets", "egress", "packages", "env", "sudo", "ports");
     private static final AllowedKeys FILE_TOOL = WITH_FILES
             .and("enabled", "approve")
             .refusing(
@@ -52,7 +53,8 @@ final class ToolsReader {
                     "egress",
                     "packages",
                     "env",
-                    "sudo");
+                    "sudo",
+                    "ports");
     private static final AllowedKeys INSTALLER = VM.and("enabled", "approve")
             .refusing("packages are installed on the template of execute. Remove this key", "template")
             .refusing(
@@ -95,6 +97,7 @@ final class ToolsReader {
                 Accelerator.AUTO,
                 GuestUser.SANDBOX,
                 false,
+                List.of(),
                 false,
                 Limits.DEFAULT,
                 Access.READ_WRITE,
@@ -173,6 +176,7 @@ final class ToolsReader {
                         .orElse(below.accelerator()),
                 user,
                 sudo,
+                ports(own, below),
                 builtIn ? own.flag("ephemeral", below.ephemeral()) : kind == ToolKind.CUSTOM,
                 LimitsReader.over(below.limits(), own.get("limits")),
                 own.find("workspace").map(node -> access(node, ceiling)).orElse(given.workspace()),
@@ -190,6 +194,19 @@ final class ToolsReader {
                         .filter(node -> builtIn)
                         .map(node -> EnvironmentReader.read(node, granted))
                         .orElse(Map.of()));
+    }
+
+    private static List<Integer> ports(Section own, ToolPolicy below) {
+        List<Integer> ports = own.find("ports").stream()
+                .flatMap(list -> list.items().stream())
+                .map(node -> node.integer(1, 65535))
+                .toList();
+        if (!ports.isEmpty() && own.flag("ephemeral", below.ephemeral())) {
+            throw own.get("ports")
+                    .error(
+                            "an ephemeral VM ends with its call, and leaves no server to open. Remove this key, or write 'ephemeral: false'");
+        }
+        return ports.stream().distinct().toList();
     }
 
     private static Isolation isolation(ToolName name, Section own, ToolPolicy below) {

@@ -21,6 +21,7 @@ import java.util.stream.Stream;
  *
  * @param approve whether a person is asked before each call. {@link Policy#needsApproval} knows of all tools
  * @param sudo whether code can become root in the guest with sudo
+ * @param ports those of the guest that a preview may open
  * @param ephemeral whether each call gets a VM of its own
  * @param workspace covers /workspace and /tmp
  * @param hide patterns that every one of the mounts already has, and that later mounts get
@@ -38,6 +39,7 @@ public record ToolPolicy(
         Accelerator accelerator,
         GuestUser user,
         boolean sudo,
+        List<Integer> ports,
         boolean ephemeral,
         Limits limits,
         Access workspace,
@@ -117,6 +119,7 @@ public record ToolPolicy(
                 accelerator,
                 user,
                 sudo,
+                ports,
                 ephemeral,
                 limits,
                 workspace,

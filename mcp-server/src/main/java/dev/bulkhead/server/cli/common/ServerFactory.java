@@ -23,7 +23,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 
 /** The one place where commands get their tools. Tests of the transports put in their own by a subclass. */
@@ -109,11 +108,6 @@ public class ServerFactory {
 
     private static void warnOfSecrets(PolicyRuntime runtime, PrintWriter progress) {
         runtime.secrets().problems().forEach(problem -> progress.println("Warning: " + problem));
-    }
-
-    /** The sandboxes behind the tools that {@link #toolProvider} made, if there are any. */
-    public Optional<Sandboxes> behind(ToolProvider toolProvider) {
-        return toolProvider instanceof Tools tools ? Optional.of(tools.sandboxes()) : Optional.empty();
     }
 
     public static Sandboxes sandboxes(Policy policy, Path stateDir) {

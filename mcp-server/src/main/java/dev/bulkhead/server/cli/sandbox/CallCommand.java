@@ -32,6 +32,9 @@ public final class CallCommand implements Callable<Integer> {
     private CommonFlags flags;
 
     @Mixin
+    private UrlFlag url;
+
+    @Mixin
     private JsonFlag json;
 
     @Parameters(index = "0", paramLabel = "TOOL")
@@ -43,8 +46,9 @@ public final class CallCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, InterruptedException {
         Map<String, Object> arguments = arguments();
-        ToolResult last =
-                new TerminalClient(root.servers, flags, spec.commandLine().getErr()).run(tool, arguments, this::print);
+        ToolResult last = new TerminalClient(
+                        root.servers, flags, url, spec.commandLine().getErr())
+                .run(tool, arguments, this::print);
         return last.isError() ? 1 : 0;
     }
 

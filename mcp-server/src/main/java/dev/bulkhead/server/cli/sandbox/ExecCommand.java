@@ -28,6 +28,9 @@ public final class ExecCommand implements Callable<Integer> {
     @Mixin
     private CommonFlags flags;
 
+    @Mixin
+    private UrlFlag url;
+
     @Parameters(paramLabel = "CODE", description = "The code, as one argument.")
     private String code;
 
@@ -43,7 +46,7 @@ public final class ExecCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, InterruptedException {
         ToolResult last = new TerminalClient(
-                        root.servers, flags, spec.commandLine().getErr())
+                        root.servers, flags, url, spec.commandLine().getErr())
                 .run(
                         "execute",
                         Map.of("code", code, "language", language, "sandbox", sandbox),

@@ -10,12 +10,15 @@ import dev.bulkhead.runtime.host.FileName;
 import dev.bulkhead.runtime.host.Stat;
 import dev.bulkhead.runtime.sandbox.SandboxLifecycle;
 import dev.bulkhead.runtime.sandbox.store.SandboxAddress;
+import dev.bulkhead.runtime.sandbox.store.SandboxName;
 import dev.bulkhead.runtime.tree.TreeCopy;
 import dev.bulkhead.runtime.tree.TreePath;
+import dev.bulkhead.server.transfer.FileAddress;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -32,18 +35,14 @@ record FileCopy(SandboxLifecycle sandboxLifecycle, Finder finder) {
 
     /** As with cp, a target that is a folder takes the source under its own name. Returns where it went. */
     String copy(String source, String target) throws IOException, InterruptedException {
-        Matcher from = IN_SANDBOX.matcher(source);
-        Matcher to = IN_SANDBOX.matcher(target);
-        if (from.matches() == to.matches()) {
-            throw new Fault(
-                    Fault.Code.INVALID_ARGUMENT,
-                    "Exactly one side must be SANDBOX:PATH. Begin a host path that has a colon with ./");
-        }
+        Optional<FileAddress> from = inSandbox(source);
+        Optional<FileAddress> to = inSandbox(target);
+        requireOneSide(from, to);
         TreeCopy copy = new TreeCopy((path, content) -> {});
         try {
-            return from.matches()
-                    ? out(copy, inside(from), Path.of(target).toAbsolutePath())
-                    : in(copy, Path.of(source).toAbsolutePath().normalize(), inside(to));
+            return from.isPresent()
+                    ? out(copy, inside(from.get()), Path.of(target).toAbsolutePath())
+                    : in(copy, Path.of(source).toAbsolutePath().normalize(), inside(to.orElseThrow()));
         } catch (Errno e) {
             throw new Fault(
                     Fault.Code.NOT_FOUND,
@@ -53,13 +52,30 @@ record FileCopy(SandboxLifecycle sandboxLifecycle, Finder finder) {
         }
     }
 
-    private Inside inside(Matcher operand) throws IOException {
-        GuestPath path;
+    /** Empty for a path of the host. */
+    static Optional<FileAddress> inSandbox(String operand) {
+        Matcher parts = IN_SANDBOX.matcher(operand);
         try {
-            path = GuestPath.resolve(operand.group(2).isEmpty() ? "." : operand.group(2));
+            return parts.matches()
+                    ? Optional.of(new FileAddress(
+                            new SandboxName(parts.group(1)),
+                            GuestPath.resolve(parts.group(2).isEmpty() ? "." : parts.group(2))))
+                    : Optional.empty();
         } catch (IllegalArgumentException e) {
             throw new Fault(Fault.Code.INVALID_ARGUMENT, String.valueOf(e.getMessage()), e);
         }
+    }
+
+    static void requireOneSide(Optional<FileAddress> from, Optional<FileAddress> to) {
+        if (from.isPresent() == to.isPresent()) {
+            throw new Fault(
+                    Fault.Code.INVALID_ARGUMENT,
+                    "Exactly one side must be SANDBOX:PATH. Begin a host path that has a colon with ./");
+        }
+    }
+
+    private Inside inside(FileAddress operand) throws IOException {
+        GuestPath path = operand.path();
         boolean workspace = path.startsWith(GuestPath.WORKSPACE);
         if (!workspace && !path.startsWith(GuestPath.TMP)) {
             throw new Fault(
@@ -68,7 +84,7 @@ record FileCopy(SandboxLifecycle sandboxLifecycle, Finder finder) {
         }
         return new Inside(
                 path,
-                finder.find(operand.group(1)),
+                finder.find(operand.sandbox().text()),
                 workspace,
                 path.names().subList(1, path.names().size()));
     }

@@ -17,6 +17,7 @@ import dev.bulkhead.server.cli.common.ServerFactory;
 import dev.bulkhead.server.operator.OperatorClient;
 import dev.bulkhead.server.operator.ShellConnection;
 import dev.bulkhead.server.protocol.ToolResult;
+import dev.bulkhead.server.remote.RemoteServer;
 import dev.bulkhead.server.tools.DefaultSandboxName;
 import dev.bulkhead.server.tools.StatusFormats;
 import java.io.IOException;
@@ -37,7 +38,8 @@ import picocli.CommandLine.Spec;
 
 @Command(
         name = "sandbox",
-        description = "Manages the sandboxes and snapshots of every owner in a state folder.",
+        description =
+                "Manages the sandboxes and snapshots of every owner in a state folder, or with --url your own on a server.",
         footerHeading = "%nActions:%n",
         footer = {
             "  list",
@@ -59,6 +61,9 @@ public final class SandboxCommand implements Callable<Integer> {
 
     @Mixin
     private CommonFlags flags;
+
+    @Mixin
+    private UrlFlag url;
 
     @Mixin
     private JsonFlag json;
@@ -89,12 +94,22 @@ public final class SandboxCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
+        if ((undo || !changesId.isEmpty()) && !action.equals("apply")) {
+            throw new Fault(Fault.Code.INVALID_ARGUMENT, "Only apply takes --id and --undo.");
+        }
+        Optional<RemoteServer> remote = url.server(flags);
+        if (remote.isPresent()) {
+            if (undo || !ownerId.isEmpty() || action.equals("forward")) {
+                throw new Fault(
+                        Fault.Code.INVALID_ARGUMENT,
+                        "--undo, --owner and forward work only on the server's machine. With --url, a port is opened by: bulkhead call sandbox action=preview");
+            }
+            return new RemoteSandboxCommand(remote.get(), json, spec.commandLine())
+                    .run(new SandboxOperands(action, names), changesId);
+        }
         try (Sandboxes opened = ServerFactory.sandboxes(flags.policy(), flags.stateDir())) {
             sandboxes = opened;
             sandboxLifecycle = sandboxes.lifecycle();
-            if ((undo || !changesId.isEmpty()) && !action.equals("apply")) {
-                throw new Fault(Fault.Code.INVALID_ARGUMENT, "Only apply takes --id and --undo.");
-            }
             switch (action) {
                 case "diff" -> {
                     return new DiffCommand(sandboxLifecycle.reviews(), json, spec.commandLine())
@@ -128,10 +143,7 @@ public final class SandboxCommand implements Callable<Integer> {
                 case "forward" ->
                     forward(recorded(
                             sandbox(operands("SANDBOX", "[HOST-PORT:]PORT").get(0))));
-                default ->
-                    throw new Fault(
-                            Fault.Code.INVALID_ARGUMENT,
-                            "There is no action " + action + ". See: bulkhead sandbox --help");
+                default -> throw new SandboxOperands(action, names).unknownAction();
             }
         }
         return 0;
@@ -146,11 +158,7 @@ public final class SandboxCommand implements Callable<Integer> {
     }
 
     private List<String> operands(String... labels) {
-        if (names.size() != labels.length) {
-            throw new Fault(
-                    Fault.Code.INVALID_ARGUMENT, "Write: bulkhead sandbox " + action + " " + String.join(" ", labels));
-        }
-        return names;
+        return new SandboxOperands(action, names).exactly(labels);
     }
 
     private void list() throws IOException {

@@ -9,12 +9,15 @@ import dev.bulkhead.server.protocol.Tool;
 import dev.bulkhead.server.protocol.ToolCall;
 import dev.bulkhead.server.protocol.ToolProvider;
 import dev.bulkhead.server.protocol.ToolResult;
+import dev.bulkhead.server.remote.RemoteServer;
+import dev.bulkhead.server.remote.RemoteTools;
 import dev.bulkhead.server.tools.Tools;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 
@@ -32,13 +35,17 @@ final class TerminalClient {
     private final PrintWriter err;
     private String lastStep = "";
 
-    TerminalClient(ServerFactory factory, CommonFlags flags, PrintWriter err) {
-        toolProvider = factory.toolProvider(flags, ServerFactory.Use.TERMINAL);
+    TerminalClient(ServerFactory factory, CommonFlags flags, UrlFlag url, PrintWriter err)
+            throws IOException, InterruptedException {
+        Optional<RemoteServer> remote = url.server(flags);
+        toolProvider = remote.isPresent()
+                ? new RemoteTools(remote.get())
+                : factory.toolProvider(flags, ServerFactory.Use.TERMINAL);
         caller = flags.localCaller();
         this.err = err;
     }
 
-    /** Returns the last result. The sandbox is paused afterwards, also after Ctrl-C, which kills the code. */
+    /** Returns the last result. A local sandbox is paused afterwards, also after Ctrl-C, which kills the code. */
     ToolResult run(String name, Map<String, Object> given, Printer printer) throws IOException, InterruptedException {
         CountDownLatch closed = new CountDownLatch(1);
         Thread main = Thread.currentThread();
@@ -50,7 +57,8 @@ final class TerminalClient {
         Object job = null;
         try (toolProvider) {
             try {
-                if (toolProvider instanceof Tools tools && tools.prepareFor(caller, name, this::show)) {
+                if ((toolProvider instanceof Tools tools && tools.prepareFor(caller, name, this::show))
+                        || (toolProvider instanceof RemoteTools remote && remote.takes(name, "sandbox"))) {
                     arguments.putIfAbsent("sandbox", SANDBOX);
                 }
                 ToolResult result = call(name, arguments);

@@ -3,6 +3,7 @@ package dev.bulkhead.server.cli.serve;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.http.Tls;
 import dev.bulkhead.server.http.WebAddress;
+import dev.bulkhead.server.transfer.Links;
 import io.netty.util.NetUtil;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -33,6 +34,13 @@ public final class ListenFlags {
             paramLabel = "URL",
             description = "The address that clients use, if a proxy or another name is in between.")
     private @Nullable String publicUrl;
+
+    @Option(
+            names = "--preview-url",
+            paramLabel = "URL",
+            description =
+                    "An address whose subdomains all lead here. Each preview gets one. Default on loopback: localhost.")
+    private @Nullable String previewUrl;
 
     @Option(
             names = "--tls-cert",
@@ -105,5 +113,34 @@ public final class ListenFlags {
         }
         String own = (tls.isPresent() ? "https://" : "http://") + NetUtil.toSocketAddressString(name, actualPort);
         return given().orElseGet(() -> WebAddress.origin("--public-url", own));
+    }
+
+    private Optional<URI> previews() {
+        Optional<URI> base = Optional.ofNullable(previewUrl)
+                .map(url -> WebAddress.origin("--preview-url", url.replace("://*.", "://")));
+        if (base.filter(url -> NetUtil.createByteArrayFromIpAddressString(url.getHost()) != null)
+                .isPresent()) {
+            throw new Fault(
+                    Fault.Code.INVALID_ARGUMENT,
+                    "--preview-url takes a host name, since an IP address has no subdomains.");
+        }
+        return base;
+    }
+
+    String previewHost() {
+        return previews().map(URI::getHost).orElse("localhost");
+    }
+
+    /** Browsers take every name under localhost for loopback, but no certificate covers those. */
+    Links.Site site(Optional<Tls> tls, int actualPort) {
+        URI origin = origin(tls, actualPort);
+        boolean local = origin.getScheme().equals("http") && WebAddress.isPrivateInTransit(origin);
+        return new Links.Site(
+                origin,
+                previews()
+                        .or(() -> local
+                                ? Optional.of(URI.create(
+                                        "http://localhost" + (origin.getPort() < 0 ? "" : ":" + origin.getPort())))
+                                : Optional.empty()));
     }
 }

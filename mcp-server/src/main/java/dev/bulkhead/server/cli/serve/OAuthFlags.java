@@ -1,5 +1,6 @@
 package dev.bulkhead.server.cli.serve;
 
+import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.auth.ClaimRules;
 import dev.bulkhead.server.http.OAuthSettings;
 import java.util.ArrayList;
@@ -11,6 +12,8 @@ import picocli.CommandLine.Option;
 /** The flags that make {@code serve} take a provider's access tokens beside its own. */
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class OAuthFlags {
+    private static final String SECRET = "BULKHEAD_OAUTH_CLIENT_SECRET";
+
     @Option(
             names = "--oauth-issuer",
             required = true,
@@ -45,11 +48,27 @@ final class OAuthFlags {
     @Option(names = "--oauth-role-claim", paramLabel = "CLAIM", description = "Without it, everybody is a user.")
     private @Nullable String roleClaim;
 
+    @Option(
+            names = "--oauth-client-id",
+            paramLabel = "ID",
+            description = "Lets the console log in at the provider. A secret goes in " + SECRET + ".")
+    private @Nullable String clientId;
+
+    @Option(names = "--oauth-introspect", description = "Asks the provider about opaque tokens, as that client.")
+    private boolean introspect;
+
     OAuthSettings settings() {
+        String secret = System.getenv().getOrDefault(SECRET, "").strip();
+        if (introspect && (clientId == null || secret.isEmpty())) {
+            throw new Fault(
+                    Fault.Code.INVALID_ARGUMENT,
+                    "--oauth-introspect needs --oauth-client-id, and that client's secret in " + SECRET + ".");
+        }
         return new OAuthSettings(
                 issuer,
                 Optional.ofNullable(keys),
                 audiences,
-                new ClaimRules(tenantClaim, userClaim, Optional.ofNullable(roleClaim), scopes));
+                new ClaimRules(tenantClaim, userClaim, Optional.ofNullable(roleClaim), scopes),
+                Optional.ofNullable(clientId).map(id -> new OAuthSettings.Client(id, secret, introspect)));
     }
 }

@@ -15,6 +15,8 @@ import dev.bulkhead.server.http.OAuthSettings;
 import dev.bulkhead.server.http.Tls;
 import dev.bulkhead.server.protocol.ToolProvider;
 import dev.bulkhead.server.rpc.McpService;
+import dev.bulkhead.server.tools.Tools;
+import dev.bulkhead.server.transfer.Links;
 import java.io.PrintWriter;
 import java.net.URI;
 import java.time.Duration;
@@ -68,16 +70,16 @@ public final class ServeCommand implements Callable<Integer> {
         ServerToken token = ServerToken.load(System.getenv(), flags.stateDir());
         HttpSettings settings = settings(tls, token);
         ToolProvider toolProvider = root.servers.toolProvider(flags, ServerFactory.Use.HTTP);
+        Optional<Tools> tools = toolProvider instanceof Tools own ? Optional.of(own) : Optional.empty();
         McpService service = new McpService(toolProvider);
         try (GracefulShutdown stop = new GracefulShutdown(service, patience)) {
             Runtime.getRuntime().addShutdownHook(new Thread(stop::close, "stop"));
             root.servers.getReady(toolProvider, spec.commandLine().getErr());
-            return HttpTransport.run(
-                    settings,
-                    service,
-                    root.servers.behind(toolProvider),
-                    stop,
-                    port -> announce(settings, port, token));
+            return HttpTransport.run(settings, service, tools, stop, port -> {
+                Links.Site site = listen.site(tls, port);
+                tools.ifPresent(own -> own.links().serveAt(() -> site));
+                announce(settings, port, token);
+            });
         }
     }
 
@@ -103,6 +105,7 @@ public final class ServeCommand implements Callable<Integer> {
                 listen.otherNames(tls),
                 tls,
                 origin,
+                listen.previewHost(),
                 provider,
                 new Authenticator(token, flags.stateDir(), InstantSource.system()),
                 MetricsToken.load(System.getenv()));

@@ -3,8 +3,11 @@ package dev.bulkhead.server.cli.serve;
 import dev.bulkhead.server.cli.common.CommonFlags;
 import dev.bulkhead.server.cli.common.RootCommand;
 import dev.bulkhead.server.cli.common.ServerFactory;
+import dev.bulkhead.server.http.LoopbackLinks;
+import dev.bulkhead.server.protocol.ToolProvider;
 import dev.bulkhead.server.rpc.McpService;
 import dev.bulkhead.server.stdio.StdioTransport;
+import dev.bulkhead.server.tools.Tools;
 import java.io.FileDescriptor;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
@@ -28,7 +31,11 @@ public final class StdioCommand implements Callable<Integer> {
     }
 
     public static int serve(ServerFactory factory, CommonFlags flags) throws InterruptedException {
-        try (McpService service = new McpService(factory.toolProvider(flags, ServerFactory.Use.STDIO))) {
+        ToolProvider toolProvider = factory.toolProvider(flags, ServerFactory.Use.STDIO);
+        if (toolProvider instanceof Tools tools) {
+            tools.links().serveAt(new LoopbackLinks(tools));
+        }
+        try (McpService service = new McpService(toolProvider)) {
             Runtime.getRuntime().addShutdownHook(new Thread(service::close, "stop"));
             StdioTransport.run(
                     service.open(flags.localCaller()),

@@ -47,7 +47,7 @@ record OcsfKind(EventClass eventClass, int activity, String activityName) {
                     case "write_file", "edit_file" -> EventClass.API.as(3, "Update");
                     default -> EventClass.API.as(OTHER, type);
                 };
-            case "operator", "terminal.input" -> EventClass.API.as(OTHER, type);
+            case "operator", "terminal.input", "file.changes" -> EventClass.API.as(OTHER, type);
             case "sandbox.start" ->
                 switch (record.text("how")) {
                     case "new" -> EventClass.ENTITY.as(1, "Create");

@@ -9,6 +9,7 @@ import dev.bulkhead.runtime.usage.UsageLog;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 
 /** Tells the audit log what becomes of sandboxes and snapshots, and the usage log how much they store. */
 public final class SandboxEvents {
@@ -17,6 +18,8 @@ public final class SandboxEvents {
     private final AuditTrail trail;
     private final UsageLog usage;
     private final AtomicLong changes = new AtomicLong();
+
+    private volatile Consumer<SandboxAddress> onRemoval = address -> {};
 
     public SandboxEvents(AuditTrail trail, UsageLog usage) {
         this.trail = trail;
@@ -45,6 +48,15 @@ public final class SandboxEvents {
                 .with("reason", reason)
                 .with("cleanup", clean ? "clean" : "left files, which a later sweep removes");
         trail.keep(kind == SandboxStore.Kind.SNAPSHOT ? event.with("snapshot", true) : event);
+        if (kind == SandboxStore.Kind.SANDBOX) {
+            onRemoval.accept(
+                    new SandboxAddress(new Owner(scope.tenant(), scope.user()), new SandboxName(scope.sandbox())));
+        }
+    }
+
+    /** The listener hears of each sandbox that this process deletes or lets expire. */
+    public void onRemoval(Consumer<SandboxAddress> listener) {
+        onRemoval = listener;
     }
 
     public void stores(SandboxStore.Kind kind, SandboxAddress address, long bytes) {
