@@ -1,4 +1,5 @@
 package dev.bulkhead.policy;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -66,7 +67,13 @@ class SchemaTest {
     private JsonNode with(String pointer, Object value) {
         JsonNode copy = everyKey.deepCopy();
         int slash = pointer.lastIndexOf('/');
-        ((ObjectNode) copy.at(pointer.substring(0, slash))).set(pointer.substring(slash + 1), YAML.valueToTree(value));
+        JsonNode parent = copy.at(pointer.substring(0, slash));
+        JsonNode changed = YAML.valueToTree(value);
+        if (parent instanceof ArrayNode list) {
+            list.set(Integer.parseInt(pointer.substring(slash + 1)), changed);
+        } else {
+            ((ObjectNode) parent).set(pointer.substring(slash + 1), changed);
+        }
         return copy;
     }
 

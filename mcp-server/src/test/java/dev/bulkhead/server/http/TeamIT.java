@@ -46,7 +46,7 @@ import org.junit.jupiter.api.Timeout;
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class TeamIT {
     private static final List<String> READING =
-            List.of("/api/sandboxes", "/api/events", "/api/usage", "/api/usage?span=month");
+            List.of("/api/timeline", "/api/timeline/sandboxes", "/api/sandboxes", "/api/events", "/api/usage", "/api/usage?span=month");
 
     private record Member(String tenant, String user, Role role, Web web, TestClient client) {
         boolean owns(Work work) {
@@ -238,11 +238,14 @@ class TeamIT {
     }
 
     private static void assertConsoleKeepsThemOut(Member member, Web web, Work work) {
-        if (!member.sees(work)) {
-            Response asked = web.get("/api/events?tenant=" + work.owner().tenant() + "&user="
+        for (String route : member.sees(work) ? List.<String>of() : List.of("/api/events", "/api/timeline")) {
+            Response asked = web.get(route + "?tenant=" + work.owner().tenant() + "&user="
                     + work.owner().user() + "&sandbox=" + work.name());
             assertThat(asked.statusCode()).isIn(200, 403);
             assertThat(asked.asString()).doesNotContain(work.name());
+        }
+        for (String route : member.owns(work) ? List.<String>of() : List.of("/v1/files/%s/workspace", "/api/sandbox?sandbox=%s")) {
+            assertThat(web.get(route.formatted(work.name())).statusCode()).as(route).isIn(403, 404);
         }
         if (member.role() != Role.OPERATOR || !member.sees(work)) {
             for (String action : List.of("pause", "delete")) {

@@ -61,6 +61,8 @@ final class AgentSession {
                 "commit",
                 "-qm",
                 "Start");
+        // A published archive may have files that its repository ignores.
+        String untouched = git("status", "--porcelain", "--ignored");
 
         try (ServerProcess server = rig.builder().flags(settings()).stdio();
                 TestClient connected = server.connect(Transport.STDIO, questions::add)) {
@@ -81,10 +83,10 @@ final class AgentSession {
 
             assertThat(git("status", "--porcelain", "--ignored"))
                     .as("the host's folder before the apply")
-                    .isEmpty();
+                    .isEqualTo(untouched);
             reviewAndApply(bug);
             assertThat(file).hasContent(right);
-            assertThat(git("status", "--porcelain", "--ignored")).isEqualTo("M " + bug.file());
+            assertThat(git("status", "--porcelain", "--ignored")).isEqualTo(("M " + bug.file() + "\n" + untouched).strip());
             return new Effort(calls, Duration.ofNanos(System.nanoTime() - started), steps.toString());
         }
     }

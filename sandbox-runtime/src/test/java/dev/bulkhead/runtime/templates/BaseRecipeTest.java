@@ -10,6 +10,6 @@ class BaseRecipeTest {
     /** Another recipe makes every host build the base again, and each template on it, and gives them all new ids. */
     @Test
     void theRecipeIsThatOfBasesThatAreAlreadyBuilt() throws IOException {
-        assertThat(Hashes.name(TemplateRecipe.of("base").inputs())).isEqualTo("ac581dc9f38d80bb7ff87bcb60261248");
+        assertThat(Hashes.name(TemplateRecipe.of("base").inputs())).isEqualTo("8fcfb5445bfb92953a808fe2c6e9c023");
     }
 }

@@ -138,6 +138,8 @@ class OcsfTest {
                     "/device/hostname",
                     "host"),
             expect(event(EventType.TOKEN, "action", "revoked", "id", "t"), 300411, "/entity/uid", "t"),
+            expect(event(EventType.TERMINAL_INPUT, "stdin_bytes", 3), 600399, "/api/operation", "execute"),
+            expect(event(EventType.FILE_CHANGES, "writes", 2), 600399, "/api/operation", "execute"),
             expect(event(EventType.OPERATOR, "action", "pause", "by", "op"), 600399, "/actor/user/name", "op"));
 
     private static Map<String, Object> pairs(Object... pairs) {
