@@ -45,8 +45,13 @@ import org.junit.jupiter.api.Timeout;
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class TeamIT {
-    private static final List<String> READING =
-            List.of("/api/timeline", "/api/timeline/sandboxes", "/api/sandboxes", "/api/events", "/api/usage", "/api/usage?span=month");
+    private static final List<String> READING = List.of(
+            "/api/timeline",
+            "/api/timeline/sandboxes",
+            "/api/sandboxes",
+            "/api/events",
+            "/api/usage",
+            "/api/usage?span=month");
 
     private record Member(String tenant, String user, Role role, Web web, TestClient client) {
         boolean owns(Work work) {
@@ -244,8 +249,11 @@ class TeamIT {
             assertThat(asked.statusCode()).isIn(200, 403);
             assertThat(asked.asString()).doesNotContain(work.name());
         }
-        for (String route : member.owns(work) ? List.<String>of() : List.of("/v1/files/%s/workspace", "/api/sandbox?sandbox=%s")) {
-            assertThat(web.get(route.formatted(work.name())).statusCode()).as(route).isIn(403, 404);
+        for (String route :
+                member.owns(work) ? List.<String>of() : List.of("/v1/files/%s/workspace", "/api/sandbox?sandbox=%s")) {
+            assertThat(web.get(route.formatted(work.name())).statusCode())
+                    .as(route)
+                    .isIn(403, 404);
         }
         if (member.role() != Role.OPERATOR || !member.sees(work)) {
             for (String action : List.of("pause", "delete")) {

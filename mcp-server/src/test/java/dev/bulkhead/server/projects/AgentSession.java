@@ -86,7 +86,8 @@ final class AgentSession {
                     .isEqualTo(untouched);
             reviewAndApply(bug);
             assertThat(file).hasContent(right);
-            assertThat(git("status", "--porcelain", "--ignored")).isEqualTo(("M " + bug.file() + "\n" + untouched).strip());
+            assertThat(git("status", "--porcelain", "--ignored"))
+                    .isEqualTo(("M " + bug.file() + "\n" + untouched).strip());
             return new Effort(calls, Duration.ofNanos(System.nanoTime() - started), steps.toString());
         }
     }

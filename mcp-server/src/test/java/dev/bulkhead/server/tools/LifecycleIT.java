@@ -235,7 +235,9 @@ class LifecycleIT {
             for (String job : jobs) {
                 assertThat(rig.call("job", "id", job).text()).startsWith("out\n[stderr]\nerr\n[exit code 3]");
             }
-            assertThat(AuditLines.in(rig.state).with("type", "vm.start").records()).as("no VM is woken for that").hasSize(2);
+            assertThat(AuditLines.in(rig.state).with("type", "vm.start").records())
+                    .as("no VM is woken for that")
+                    .hasSize(2);
             rig.server().kill();
 
             assertThat(rig.start().call("job", "id", jobs.get(1)).text()).isEqualTo("[exit code 3]");

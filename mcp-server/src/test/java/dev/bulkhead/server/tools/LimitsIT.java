@@ -101,7 +101,8 @@ class LimitsIT extends SharedRig {
                         "/dev/kvm",
                         "/vm/disk",
                         "/vm/state",
-                        "/vm/channel.sock", "/vm/files.sock",
+                        "/vm/channel.sock",
+                        "/vm/files.sock",
                         "/vm/control.sock");
     }
 }
