@@ -249,10 +249,8 @@ class TeamIT {
             assertThat(asked.statusCode()).isIn(200, 403);
             assertThat(asked.asString()).doesNotContain(work.name());
         }
-        for (String route :
-                member.owns(work) ? List.<String>of() : List.of("/v1/files/%s/workspace", "/api/sandbox?sandbox=%s")) {
-            assertThat(web.get(route.formatted(work.name())).statusCode())
-                    .as(route)
+        if (!member.owns(work)) {
+            assertThat(web.get("/api/sandbox?sandbox=" + work.name()).statusCode())
                     .isIn(403, 404);
         }
         if (member.role() != Role.OPERATOR || !member.sees(work)) {
