@@ -47,10 +47,15 @@ run_tests() {
     prepare_checks
     build_with_tests
     mcp-server/src/test/interop/run.sh vite.js
+  elif [ "$1" = --e2b ] && (($# == 1)); then
+    require_fuse
+    prepare_checks
+    build_with_tests
+    mcp-server/src/test/e2b/run.sh all
   elif [ "$1" = --kvm-lab ]; then
     test_kvm "${@:2}"
   else
-    fail "usage: bulkhead test [--fuzz [SECONDS] | --real-servers | --projects [NAME...] | --state [SEED] | --vite | --kvm-lab | --soak]"
+    fail "usage: bulkhead test [--fuzz [SECONDS] | --real-servers | --projects [NAME...] | --state [SEED] | --vite | --e2b | --kvm-lab | --soak]"
   fi
 }
 
@@ -74,8 +79,8 @@ test_everything() {
   beside build_template_of_release launcher/test.sh
   step "Java: linters, unit tests and integration tests; beside them, today's template"
   beside build_template test_java
-  step "TypeScript clients and conformance"
-  mcp-server/src/test/interop/run.sh
+  step "TypeScript clients and conformance; beside them, E2B's SDK for Python"
+  beside test_e2b_sample mcp-server/src/test/interop/run.sh
   step "All tests passed"
 }
 
@@ -94,6 +99,8 @@ beside() {
   rm "$log"
   return "$status"
 }
+
+test_e2b_sample() { exec mcp-server/src/test/e2b/run.sh sample; }
 
 check_scripts_and_agent() {
   lint_scripts

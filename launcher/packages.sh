@@ -59,6 +59,8 @@ need_test_packages() {
   need git git
   need curl curl
   need python3 python3
+  python3 -c 'import ensurepip' 2>/dev/null || needed+=(python3-venv)
+  need openssl openssl
   need nodejs node
   need npm npm
   need docker-registry docker-registry

@@ -38,10 +38,19 @@ func killGroup(_ *stream, request groupRequest) (any, error) {
 
 // interruptGroup does what Ctrl-C does in a terminal.
 func interruptGroup(_ *stream, request groupRequest) (any, error) {
-	if p, err := findProcess(request.Group); err == nil {
-		_ = syscall.Kill(-p.pid, syscall.SIGINT)
-	}
+	signalGroup(request.Group, syscall.SIGINT)
 	return nil, nil
+}
+
+func terminateGroup(_ *stream, request groupRequest) (any, error) {
+	signalGroup(request.Group, syscall.SIGTERM)
+	return nil, nil
+}
+
+func signalGroup(group string, signal syscall.Signal) {
+	if p, err := findProcess(group); err == nil {
+		_ = syscall.Kill(-p.pid, signal)
+	}
 }
 
 type usage struct {

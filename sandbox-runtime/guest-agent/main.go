@@ -27,6 +27,11 @@ var operations = map[string]operation{
 	"rerun":     typed(rerun),
 	// An agent that knows no terminals would ignore the field in a run, but refuses this name.
 	"terminal":  typed(run),
+	"start":     typed(startWithPid),
+	"terminate": typed(terminateGroup),
+	"inspect":   typed(inspect),
+	"move":      typed(move),
+	"remove":    typed(remove),
 	"sudo":      typed(allowSudo),
 	"resize":    typed(resize),
 	"prompting": typed(awaitsKeys),

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -26,6 +27,18 @@ type runRequest struct {
 // run starts a program. The stream brings its script and then its input. A resident program is only
 // started, and gets its work from ask.
 func run(s *stream, request runRequest) (any, error) {
+	return start(s, request, func(*process) {})
+}
+
+// startWithPid is run with a first result, which is the program's number.
+func startWithPid(s *stream, request runRequest) (any, error) {
+	return start(s, request, func(p *process) {
+		_ = s.send(tagResult, []byte(strconv.Itoa(p.pid)))
+		_ = s.channel.flush()
+	})
+}
+
+func start(s *stream, request runRequest, started func(*process)) (any, error) {
 	// The guest's clock stands still while the host sleeps.
 	if err := setClock(request.Now, time.Second); err != nil {
 		return nil, err
@@ -40,6 +53,7 @@ func run(s *stream, request runRequest) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	started(p)
 	go c.complete(p, false)
 	return nil, c.follow(s, p, 0)
 }

@@ -50,11 +50,13 @@ export async function serve(program, ...flags) {
 async function start({ command, args, env }) {
   const child = spawn(command, args, { env, stdio: ["ignore", "pipe", "inherit"] });
   const exit = once(child, "exit");
+  let banner = "";
   for await (const line of createInterface(child.stdout)) {
-    const url = /URL: +(\S+)/.exec(line)?.[1];
-    if (url) {
+    banner += `${line}\n`;
+    if (line.startsWith("For other clients")) {
       return {
-        url: new URL(url),
+        url: new URL(/URL: +(\S+)/.exec(banner)[1]),
+        e2b: /E2B_API_URL=(\S+)/.exec(banner)?.[1],
         state: args.at(-1),
         signal: (name) => child.kill(name),
         stop: (name) => (child.kill(name), exit),

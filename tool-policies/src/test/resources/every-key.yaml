@@ -62,6 +62,7 @@ tools:
     env: {TZ: Europe/Paris}
     sudo: false
     ports: [5173]
+    templates: {code-interpreter-v1: data-science}
     secrets: [API_TOKEN, STRANDED]
     egress:
       allow:

@@ -22,8 +22,7 @@ class ArchitectureTest {
     /** From the top down. A package may use only those that come after it. docs/architecture.md gives their jobs. */
     private static final List<String> LAYERS = List.of("""
             server.cli server.cli.policy server.cli.serve server.cli.audit server.cli.sandbox server.cli.setup
-            server.cli.common server.importing server.remote
-            server.http server.stdio server.console server.metrics server.operator server.auth
+            server.cli.common server.importing server.remote server.e2b server.http server.stdio server.console server.metrics server.operator server.auth
             server.tools server.hosted server.rpc server.protocol server.transfer server.gate
             runtime.sandbox runtime.sandbox.store runtime.tenant
             runtime.editing runtime.execution runtime.packages runtime.jobs runtime.session

@@ -8,6 +8,8 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 
 /** Says whose the server's own credentials are, and whether one still holds. It reads files, so it may block. */
 public final class Authenticator {
@@ -38,10 +40,35 @@ public final class Authenticator {
         try {
             return own.isPresent() ? own : tokens.matching(token).map(this::admit);
         } catch (IOException | Fault e) {
-            warn(e);
-            throw new CredentialRejection(
-                    CredentialRejection.Reason.UNAVAILABLE,
-                    "The token cannot be checked now. The server's log says why.");
+            throw unavailable(e);
+        }
+    }
+
+    private CredentialRejection unavailable(Exception cause) {
+        warn(cause);
+        return new CredentialRejection(
+                CredentialRejection.Reason.UNAVAILABLE, "The token cannot be checked now. The server's log says why.");
+    }
+
+    /**
+     * A token of this server's making, for keys that stand for it and are stored nowhere.
+     *
+     * @param keyFor gives the key for a purpose
+     * @param identity throws a {@link CredentialRejection} if the token has ended
+     */
+    public record KeySource(UnaryOperator<String> keyFor, Supplier<Identity> identity) {}
+
+    /** The empty id is the server's own token. Empty for a token that is gone. */
+    public Optional<KeySource> keySource(String storedTokenId) {
+        if (storedTokenId.isEmpty()) {
+            return Optional.of(new KeySource(serverToken::derive, () -> ServerToken.OWNER));
+        }
+        try {
+            return tokens.find(storedTokenId)
+                    .map(token -> new KeySource(
+                            purpose -> CredentialKeys.derive(token.sha256(), purpose), () -> admit(token)));
+        } catch (IOException | Fault e) {
+            throw unavailable(e);
         }
     }
 

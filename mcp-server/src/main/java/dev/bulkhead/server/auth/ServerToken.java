@@ -24,7 +24,7 @@ public final class ServerToken {
     static final String FILE = "default-token.json";
     private static final int FORMAT = 1;
     private static final Pattern SENDABLE = Pattern.compile("[!-~]{1,4096}");
-    private static final Identity OWNER =
+    static final Identity OWNER =
             new Identity(new Caller("default", "default"), Role.OPERATOR, Identity.Kind.SERVER_TOKEN, "", Instant.MAX);
 
     private final String value;
@@ -120,6 +120,10 @@ public final class ServerToken {
     /** The token, if it is ours to show. One from the environment never is. */
     public Optional<String> printable() {
         return fromEnvironment ? Optional.empty() : Optional.of(value);
+    }
+
+    String derive(String purpose) {
+        return CredentialKeys.derive(value, purpose);
     }
 
     Optional<Identity> authenticate(String bearerToken) {

@@ -18,7 +18,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 
 /** What a peer sends, for a thread that may block. Nothing more is read from the network than is being used. */
-final class BlockingInput extends InputStream {
+public final class BlockingInput extends InputStream {
     private static final int BUFFERS_AHEAD = 32;
     private static final Buffer END = Buffer.buffer();
     private static final Buffer BROKEN = Buffer.buffer();
@@ -42,7 +42,7 @@ final class BlockingInput extends InputStream {
     }
 
     /** A request's body. One that is cut short fails, and never just ends. */
-    static InputStream ofBody(RoutingContext http) {
+    public static InputStream ofBody(RoutingContext http) {
         if (http.request().isEnded()) {
             return InputStream.nullInputStream();
         }

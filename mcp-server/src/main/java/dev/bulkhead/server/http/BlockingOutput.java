@@ -13,13 +13,13 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 
 /** Sends to a peer from a thread that may block. Each write returns once the network has taken it. */
-final class BlockingOutput extends OutputStream {
+public final class BlockingOutput extends OutputStream {
     /** How long a peer may take to send or to read the next part of a transfer. */
     static final Duration PATIENCE = Duration.ofSeconds(60);
 
     private final WriteStream<Buffer> stream;
 
-    BlockingOutput(WriteStream<Buffer> stream) {
+    public BlockingOutput(WriteStream<Buffer> stream) {
         this.stream = stream;
     }
 
@@ -35,7 +35,7 @@ final class BlockingOutput extends OutputStream {
         }
     }
 
-    static <T> T await(Supplier<Future<T>> step) throws IOException {
+    public static <T> T await(Supplier<Future<T>> step) throws IOException {
         try {
             return step.get().toCompletionStage().toCompletableFuture().get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
         } catch (ExecutionException | TimeoutException | IllegalStateException e) {

@@ -12,9 +12,9 @@ import java.util.Map;
 import java.util.function.Consumer;
 
 /** Gives a request that reads the disk or waits for a VM a thread of its own, so that no caller queues behind another. */
-final class BlockingRequests {
+public final class BlockingRequests {
     static final int MAX_FOR_EACH_CALLER = 32;
-    static final int MAX_FOR_EACH_TENANT = 256;
+    public static final int MAX_FOR_EACH_TENANT = 256;
 
     private final TenantLimit ofTenants = new TenantLimit(MAX_FOR_EACH_TENANT, Long.MAX_VALUE);
     private final Map<Caller, Integer> running = new HashMap<>();
@@ -25,7 +25,7 @@ final class BlockingRequests {
         this(MAX_FOR_EACH_CALLER);
     }
 
-    BlockingRequests(int forEachCaller) {
+    public BlockingRequests(int forEachCaller) {
         this.forEachCaller = forEachCaller;
     }
 
@@ -35,7 +35,7 @@ final class BlockingRequests {
     }
 
     /** {@code then} runs on the request's event loop, if the work has gone well and the client is still there. */
-    <T> void run(RoutingContext http, Caller caller, Threads.Step<T> work, Consumer<T> then) {
+    public <T> void run(RoutingContext http, Caller caller, Threads.Step<T> work, Consumer<T> then) {
         enter(caller);
         Context loop = http.vertx().getOrCreateContext();
         var unused = Threads.submit("http-request", work).whenComplete((result, failure) -> {

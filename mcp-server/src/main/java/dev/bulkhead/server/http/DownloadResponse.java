@@ -15,7 +15,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The response to a download. It is always an attachment, so a browser never shows a guest's file as a page. */
-final class DownloadResponse implements FileDoors.Receiver {
+public final class DownloadResponse implements FileDoors.Receiver {
     private static final Pattern ONE_RANGE = Pattern.compile("(?i)bytes=([0-9]{0,18})-([0-9]{0,18})");
 
     private final HttpServerResponse response;
@@ -29,7 +29,7 @@ final class DownloadResponse implements FileDoors.Receiver {
 
     private int status = 200;
 
-    DownloadResponse(RoutingContext http, GuestPath path) {
+    public DownloadResponse(RoutingContext http, GuestPath path) {
         response = http.response();
         name = path.names().isEmpty() ? "root" : path.names().get(path.names().size() - 1);
         range = AccessFilter.single(http.request(), "Range");
@@ -113,7 +113,7 @@ final class DownloadResponse implements FileDoors.Receiver {
         }
     }
 
-    void end() {
+    public void end() {
         begin();
         response.end();
     }

@@ -23,12 +23,12 @@ public final class GracefulShutdown implements AutoCloseable {
         this.patience = patience;
     }
 
-    boolean hasBegun() {
+    public boolean hasBegun() {
         return begun;
     }
 
     /** The task runs while the audit log is still open. */
-    void beforeClosing(Runnable task) {
+    public void beforeClosing(Runnable task) {
         lastWords.add(task);
     }
 

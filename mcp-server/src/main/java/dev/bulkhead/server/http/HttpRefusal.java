@@ -10,7 +10,7 @@ import io.vertx.core.buffer.Buffer;
 import io.vertx.ext.web.RoutingContext;
 
 /** An HTTP error status with a JSON-RPC error as its body. A handler may send it or throw it. */
-final class HttpRefusal extends RuntimeException {
+public final class HttpRefusal extends RuntimeException {
     private static final long serialVersionUID = 1L;
 
     private final int status;
@@ -27,7 +27,7 @@ final class HttpRefusal extends RuntimeException {
     }
 
     /** The message of a failure of the host's files may hold its paths, so that is only logged. */
-    static HttpRefusal of(Throwable failure) {
+    public static HttpRefusal of(Throwable failure) {
         if (failure instanceof HttpRefusal refusal) {
             return refusal;
         }
@@ -59,7 +59,7 @@ final class HttpRefusal extends RuntimeException {
         }
     }
 
-    int status() {
+    public int status() {
         return status;
     }
 

@@ -5,17 +5,17 @@ import io.vertx.core.buffer.Buffer;
 import io.vertx.ext.web.RoutingContext;
 
 /** Answers to requests that have no body. */
-final class HttpReplies {
+public final class HttpReplies {
     private HttpReplies() {}
 
     /** Reads the rest of the request and drops it, or a client that is still writing would not see the answer. */
-    static void dropBody(RoutingContext http) {
+    public static void dropBody(RoutingContext http) {
         if (!http.request().isEnded()) {
             http.request().handler(chunk -> {}).resume();
         }
     }
 
-    static void send(RoutingContext http, int status, String type, byte[] body) {
+    public static void send(RoutingContext http, int status, String type, byte[] body) {
         dropBody(http);
         http.response()
                 .setStatusCode(status)
@@ -25,7 +25,7 @@ final class HttpReplies {
                 .end(Buffer.buffer(body));
     }
 
-    static void json(RoutingContext http, int status, Object body) {
+    public static void json(RoutingContext http, int status, Object body) {
         send(http, status, "application/json", JsonRpcCodec.encode(body));
     }
 }

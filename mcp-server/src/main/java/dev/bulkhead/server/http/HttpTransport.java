@@ -50,13 +50,18 @@ public final class HttpTransport {
 
     /** Fails at once, and in plain words, where listening would fail. */
     public static void checkAddress(String host, int port) {
+        checkAddress(host, port, "--port");
+    }
+
+    /** {@code flag} is the one that gave the port. */
+    public static void checkAddress(String host, int port, String flag) {
         try {
             new ServerSocket(port, 1, InetAddress.getByName(host)).close();
         } catch (IOException | IllegalArgumentException e) {
             throw new Fault(
                     Fault.Code.HOST_NOT_READY,
-                    "Cannot listen on " + host + " port " + port + ": " + e.getMessage()
-                            + ". Choose another --port (0 takes any free one) or --host.",
+                    "Cannot listen on " + host + " port " + port + ": " + e.getMessage() + ". Choose another " + flag
+                            + " (0 takes any free one) or --host.",
                     e);
         }
     }

@@ -4,8 +4,6 @@ import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.server.tools.Tools;
 import dev.bulkhead.server.transfer.Links;
 import io.vertx.core.Vertx;
-import io.vertx.core.VertxOptions;
-import io.vertx.core.file.FileSystemOptions;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.ext.web.Router;
 import java.io.IOException;
@@ -38,27 +36,18 @@ public final class LoopbackLinks implements Supplier<Links.Site> {
     /** A class of its own, so that a server that gives no link never loads Vert.x. */
     private static final class Listener {
         static int start(Tools tools) {
-            Vertx vertx = Vertx.vertx(new VertxOptions()
-                    .setEventLoopPoolSize(1)
-                    .setUseDaemonThread(true)
-                    .setFileSystemOptions(new FileSystemOptions()
-                            .setClassPathResolvingEnabled(false)
-                            .setFileCachingEnabled(false)));
+            Vertx vertx = SideListeners.newVertx();
             Router router = Router.router(vertx);
             new PreviewEndpoint(tools, "localhost").mount(router);
             new FileEndpoint(tools).mountLinks(router);
             ConsolePage.mountFiles(router);
             router.route().handler(http -> new HttpRefusal(404, "This port serves only links.").send(http));
             router.route().failureHandler(HttpRefusal::sendFailure);
-            HttpServerOptions options = new HttpServerOptions()
-                    .setHttp2ClearTextEnabled(false)
-                    .setHandle100ContinueAutomatically(true)
-                    .setIdleTimeout(IDLE_SECONDS);
+            HttpServerOptions options = SideListeners.options().setIdleTimeout(IDLE_SECONDS);
             try {
-                return BlockingOutput.await(
-                                () -> vertx.createHttpServer(PreviewEndpoint.withoutWebSocketCompression(options))
-                                        .requestHandler(router)
-                                        .listen(0, "127.0.0.1"))
+                return BlockingOutput.await(() -> vertx.createHttpServer(options)
+                                .requestHandler(router)
+                                .listen(0, "127.0.0.1"))
                         .actualPort();
             } catch (IOException e) {
                 var unused = vertx.close();

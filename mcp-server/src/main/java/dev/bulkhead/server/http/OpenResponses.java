@@ -11,7 +11,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 /** Ends what a credential has open once it no longer holds: its responses, and a stored token's sessions. */
-final class OpenResponses {
+public final class OpenResponses {
     /** A quarter of the server's connections. Each open response holds one. */
     static final int MAX_FOR_EACH_TENANT = 1024;
 
@@ -22,13 +22,13 @@ final class OpenResponses {
     // A session outlives its requests, and an OAuth client takes its session along to its next token.
     private final Set<Identity> storedTokens = ConcurrentHashMap.newKeySet();
 
-    OpenResponses(Authenticator authenticator, Consumer<Identity> endSessions) {
+    public OpenResponses(Authenticator authenticator, Consumer<Identity> endSessions) {
         this.authenticator = authenticator;
         this.endSessions = endSessions;
     }
 
     /** Call it on the request's event loop, while the response is open. Returns false if the tenant has too many. */
-    boolean add(RoutingContext http, Identity identity) {
+    public boolean add(RoutingContext http, Identity identity) {
         String tenant = identity.caller().tenant();
         if (open.take(tenant, 1).isPresent()) {
             return false;
@@ -49,7 +49,7 @@ final class OpenResponses {
     }
 
     /** It blocks. */
-    void sweep() {
+    public void sweep() {
         Set<Identity> ended = new HashSet<>(storedTokens);
         ended.addAll(responses.values());
         ended.removeIf(authenticator::holds);

@@ -6,12 +6,12 @@ import java.time.Duration;
 import java.util.concurrent.Future;
 
 /** Work that is repeated for as long as the server runs, away from the event loops. */
-final class PeriodicTasks {
+public final class PeriodicTasks {
     private static final System.Logger LOG = System.getLogger(PeriodicTasks.class.getName());
 
     private PeriodicTasks() {}
 
-    static void every(Duration pause, Runnable chore) {
+    public static void every(Duration pause, Runnable chore) {
         Future<?> unused = Threads.after("http-periodic", pause, () -> {
             try {
                 chore.run();

@@ -33,7 +33,7 @@ final class PreviewHeaders {
 
     /** What a proxy in front says of the browser is not the guest's to know. */
     private static final Pattern NOT_FOR_THE_GUEST = Pattern.compile(
-            "host|origin|referer|cookie|expect|forwarded|x-forwarded-.*|x-real-ip|sec-websocket-extensions|bulkhead-.*");
+            "host|origin|referer|cookie|expect|forwarded|x-forwarded-.*|x-real-ip|sec-websocket-extensions|bulkhead-.*|e2b-.*");
 
     /** These would bind other origins than the guest's own, or give orders to a proxy in front. */
     private static final Pattern NOT_FROM_THE_GUEST = Pattern.compile(

@@ -13,6 +13,7 @@ import java.security.cert.X509Certificate;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 import javax.net.ssl.KeyManagerFactory;
 
@@ -25,6 +26,7 @@ public final class Tls {
     private final KeyPairFiles files;
     private volatile KeyPairFiles.Pair current;
     private String lastProblem = "";
+    private final List<Runnable> followers = new CopyOnWriteArrayList<>();
 
     public Tls(Path certificate, Path key) {
         files = new KeyPairFiles(certificate.toAbsolutePath(), key.toAbsolutePath());
@@ -54,6 +56,7 @@ public final class Tls {
             if (!pair.chain().equals(current.chain())) {
                 current = pair;
                 serve.run();
+                followers.forEach(Runnable::run);
                 LOG.log(
                         Level.INFO,
                         "TLS: now serving the certificate that is valid until "
@@ -65,6 +68,15 @@ public final class Tls {
                 LOG.log(Level.WARNING, lastProblem + " The last good certificate stays in use.");
             }
         }
+    }
+
+    /** For a further listener. It runs when {@link #keyCertOptions} has another pair. */
+    public void onRenewal(Runnable follower) {
+        followers.add(follower);
+    }
+
+    public KeyCertOptions keyCertOptions() {
+        return keyStore().options;
     }
 
     KeyStoreAndKeyCertOptions keyStore() {

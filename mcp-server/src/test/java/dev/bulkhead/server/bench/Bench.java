@@ -37,6 +37,7 @@ public final class Bench {
         groups.put("installs", Installs::measure);
         groups.put("work", RealWork::measure);
         groups.put("transfers", Transfers::measure);
+        groups.put("e2b", E2bCalls::measure);
         groups.put("idle", Idle::measure);
         groups.put("scale", Scale::measure);
         groups.put("process", ProcessMode::measure);

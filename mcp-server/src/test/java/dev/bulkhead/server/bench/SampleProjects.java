@@ -15,7 +15,7 @@ final class SampleProjects {
     static final Project NODE = new Project("minimist", "npm ci && npm test | tail", "# pass  153");
     static final Project PYTHON = new Project(
             "toolz",
-            "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt && .venv/bin/pytest -q toolz",
+            "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt && .venv/bin/python -m pytest -q toolz",
             "180 passed");
 
     /**

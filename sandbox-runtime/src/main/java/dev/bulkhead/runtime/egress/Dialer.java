@@ -67,7 +67,7 @@ final class Dialer {
             // The proxy may pick any of the addresses, so all must pass. Behind one, outside names often have none.
             for (InetAddress address : resolved) {
                 link.record().resolvedTo(address);
-                EgressRefusal.unless(rules.decideAddress(endpoint, address, network));
+                EgressRefusal.unless(link.decideAddress(address, rules, network));
             }
             resolved = resolved.stream()
                     .filter(address -> !Network.isPublic(address))
@@ -80,13 +80,12 @@ final class Dialer {
             throw EgressRefusal.failed("the policy allows it, but the host cannot resolve the name");
         }
         List<InetAddress> allowed = resolved.stream()
-                .filter(address ->
-                        rules.decideAddress(endpoint, address, network).allowed())
+                .filter(address -> link.decideAddress(address, rules, network).allowed())
                 .toList();
         if (allowed.isEmpty()) {
             link.record().resolvedTo(resolved.get(0));
             throw EgressRefusal.blocked(
-                    rules.decideAddress(endpoint, resolved.get(0), network).reason());
+                    link.decideAddress(resolved.get(0), rules, network).reason());
         }
         return connect(
                 link, allowed, endpoint.port(), false, "the policy allows it, but connecting from the host failed");

@@ -1,12 +1,18 @@
 package dev.bulkhead.runtime.egress;
 
+import dev.bulkhead.policy.egress.EgressPolicy;
 import dev.bulkhead.policy.egress.Endpoint;
+import dev.bulkhead.policy.egress.Host;
+import dev.bulkhead.policy.egress.Network;
+import dev.bulkhead.policy.egress.NetworkLimit;
+import dev.bulkhead.policy.values.Decision;
 import dev.bulkhead.policy.values.Durations;
 import dev.bulkhead.runtime.fault.Fault;
 import dev.bulkhead.runtime.net.GuestConnection;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.net.InetAddress;
 import java.net.Proxy;
 import java.net.Socket;
 import java.time.Duration;
@@ -36,6 +42,7 @@ final class ProxiedConnection {
     private final AtomicBoolean ending = new AtomicBoolean();
     private volatile CompletableFuture<Boolean> second = CompletableFuture.completedFuture(true);
     private volatile @Nullable Socket upstream;
+    private volatile NetworkLimit limit = NetworkLimit.NONE;
 
     ProxiedConnection(
             Endpoint endpoint, GuestConnection guest, Executor threads, DenialNotes denials, ConnectionAudit record) {
@@ -48,6 +55,21 @@ final class ProxiedConnection {
 
     Endpoint endpoint() {
         return endpoint;
+    }
+
+    /** Refuses the connection if its sandbox's own limit covers the host. */
+    void limitBy(NetworkLimit sandboxes) throws EgressRefusal {
+        limit = sandboxes;
+        Optional<Decision> denial = sandboxes.denial(endpoint.host());
+        if (denial.isPresent()) {
+            throw EgressRefusal.blocked(denial.get().reason());
+        }
+    }
+
+    /** Whether an address of the endpoint's host may be dialled. */
+    Decision decideAddress(InetAddress address, EgressPolicy rules, Network network) {
+        return limit.denial(endpoint.host(), new Host.Address(address))
+                .orElseGet(() -> rules.decideAddress(endpoint, address, network));
     }
 
     ConnectionAudit record() {

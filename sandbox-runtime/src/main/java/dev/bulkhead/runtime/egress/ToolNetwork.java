@@ -6,6 +6,7 @@ import dev.bulkhead.policy.egress.Endpoint;
 import dev.bulkhead.policy.egress.GuestLoopback;
 import dev.bulkhead.policy.egress.Host;
 import dev.bulkhead.policy.egress.HostPattern;
+import dev.bulkhead.policy.egress.NetworkLimit;
 import dev.bulkhead.policy.egress.Secret;
 import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.policy.values.Decision;
@@ -25,6 +26,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** The network of one VM, under one tool's policy. Safe for any thread. */
 public final class ToolNetwork implements GuestNetwork {
@@ -41,6 +43,7 @@ public final class ToolNetwork implements GuestNetwork {
     private final TrafficLimit upload;
     private final TrafficLimit download;
     private final Set<ProxiedConnection> links = new HashSet<>();
+    private volatile Supplier<NetworkLimit> limit = () -> NetworkLimit.NONE;
     private boolean closed;
 
     ToolNetwork(Egress egress, ToolPolicy tool, Map<String, Consumer<GuestConnection>> services, AuditTrail trail) {
@@ -86,6 +89,11 @@ public final class ToolNetwork implements GuestNetwork {
         return setup;
     }
 
+    /** It is asked at each lookup and connection. After it has changed, call {@link #endConnections}. */
+    public void limitBy(Supplier<NetworkLimit> sandboxes) {
+        limit = sandboxes;
+    }
+
     /** The bytes that the VM has sent to other hosts. */
     public long sent() {
         return upload.used();
@@ -110,9 +118,12 @@ public final class ToolNetwork implements GuestNetwork {
         if (name.equals(GuestLoopback.HOST_NAME) && !wantsIpv4) {
             return Optional.empty();
         }
-        Decision decision = tool.egress().decideLookup(name);
-        boolean served = services.containsKey(name)
-                || (!decision.allowed() && originServices.stream().anyMatch(service -> service.answersFor(name)));
+        Optional<Decision> withheld = limit.get().denial(name);
+        Decision decision = withheld.orElseGet(() -> tool.egress().decideLookup(name));
+        boolean served = withheld.isEmpty()
+                && (services.containsKey(name)
+                        || (!decision.allowed()
+                                && originServices.stream().anyMatch(service -> service.answersFor(name))));
         if (!served) {
             trail.noteOnce(trail.event(EventType.NET_LOOKUP, group)
                     .with("name", name.toString())
@@ -139,6 +150,7 @@ public final class ToolNetwork implements GuestNetwork {
         try {
             link.run(() -> {
                 admit(link);
+                link.limitBy(limit.get());
                 route(endpoint, link, connection);
             });
         } finally {
@@ -201,12 +213,18 @@ public final class ToolNetwork implements GuestNetwork {
 
     @Override
     public void close() {
-        List<ProxiedConnection> open;
         synchronized (this) {
             closed = true;
+        }
+        endConnections();
+        egress.closed(this);
+    }
+
+    public void endConnections() {
+        List<ProxiedConnection> open;
+        synchronized (this) {
             open = List.copyOf(links);
         }
         open.forEach(ProxiedConnection::abort);
-        egress.closed(this);
     }
 }

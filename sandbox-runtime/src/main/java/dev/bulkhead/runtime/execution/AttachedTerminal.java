@@ -94,7 +94,8 @@ public final class AttachedTerminal implements Task {
                 timeout,
                 true,
                 Optional.empty(),
-                Optional.of(new PseudoTerminal(size, 0, true)));
+                Optional.of(new PseudoTerminal(size, 0, true)),
+                Optional.empty());
         try {
             state.prepare(this::note);
             StreamingProcess process =

@@ -47,7 +47,7 @@ final class BashRunner implements LanguageRunner {
     @Override
     public Started start(CodeRequest code, Consumer<String> notes) throws IOException, InterruptedException {
         Map<String, String> granted = environment.granted();
-        Shell.Launch launch = shell.launch(code, environment.defaults(), granted, variables, user);
+        Shell.Launch launch = shell.launch(code, environment.defaults(code), granted, variables, user);
         if (!launch.mayStay()) {
             StreamingProcess process = code.terminal().isPresent()
                     ? agent.start(launch.command(), code.terminal().get())

@@ -17,7 +17,8 @@ public record CodeRequest(
         Duration timeout,
         boolean background,
         Optional<ProgramLaunch> launch,
-        Optional<PseudoTerminal> terminal) {
+        Optional<PseudoTerminal> terminal,
+        Optional<Streamed> streamed) {
     public CodeRequest(
             String source,
             Language language,
@@ -26,7 +27,7 @@ public record CodeRequest(
             Duration timeout,
             boolean background,
             Optional<ProgramLaunch> launch) {
-        this(source, language, stdin, cwd, timeout, background, launch, Optional.empty());
+        this(source, language, stdin, cwd, timeout, background, launch, Optional.empty(), Optional.empty());
     }
 
     /** The same code on a terminal whose screen is reported as text. */
@@ -42,7 +43,12 @@ public record CodeRequest(
                 timeout,
                 background,
                 launch,
-                Optional.of(new PseudoTerminal(Screen.SIZE, typedAhead, false)));
+                Optional.of(new PseudoTerminal(Screen.SIZE, typedAhead, false)),
+                streamed);
+    }
+
+    CodeRequest with(String otherSource, Optional<GuestPath> otherCwd) {
+        return new CodeRequest(otherSource, language, stdin, otherCwd, timeout, background, launch, terminal, streamed);
     }
 
     public static CodeRequest of(ProgramLaunch launch, Optional<String> stdin, Duration timeout) {

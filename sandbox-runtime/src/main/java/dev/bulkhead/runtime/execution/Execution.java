@@ -72,9 +72,12 @@ public final class Execution implements Task {
     /** It takes input from now on, though its VM may be long in starting. */
     public static Execution of(Requester requester, TenantLimit unreadInput, CodeRequest code) {
         Execution execution = new Execution(
-                Jobs.newId(), requester, unreadInput, code.terminal().isPresent());
+                Jobs.newId(),
+                requester,
+                unreadInput,
+                code.terminal().isPresent() && code.streamed().isEmpty());
         code.stdin().filter(text -> !text.isEmpty()).ifPresent(execution::input);
-        if (!code.background() && !execution.onTerminal) {
+        if (!code.background() && code.terminal().isEmpty()) {
             execution.input.add("");
         }
         return execution;
@@ -94,7 +97,16 @@ public final class Execution implements Task {
             if (onTerminal) {
                 streams.useTerminal(state, started.process().group(), input::offer);
             }
+            code.streamed()
+                    .ifPresent(streamed -> streams.streamTo(new StreamedOutput(
+                            state,
+                            id,
+                            StreamedJob.of(
+                                    streamed,
+                                    started.process().pid(),
+                                    code.terminal().isPresent()))));
             begin(new Running(state, code.language(), runner, started, code.timeout(), code.timeout()), streams);
+            streams.streamed().ifPresent(live -> live.tell(follower -> follower.started(live.job.pid())));
         } catch (IOException e) {
             throw state.failure(e);
         }
@@ -115,7 +127,11 @@ public final class Execution implements Task {
         Language language = saved.language();
         LanguageRunner.Started started = new LanguageRunner.Started(
                 state.session.agent().follow(saved.group(), saved.inputSent()), saved.lasting(), saved.shell());
-        state.runnerOf(language).resume(started);
+        saved.streamed().ifPresent(job -> output.streamTo(new StreamedOutput(state, id, job)));
+        LanguageRunner runner = saved.streamed()
+                .map(job -> state.runnerOf(language, job.context()))
+                .orElseGet(() -> state.runnerOf(language));
+        runner.resume(started);
         execution.input.load(new InputQueue.Remainder(saved.inputOpen(), saved.inputSent(), unreadInput));
         Duration left = Duration.ofMillis(saved.millisLeft());
         Duration timeout = Duration.ofMillis(saved.timeoutMillis().orElse(saved.millisLeft()));
@@ -123,12 +139,7 @@ public final class Execution implements Task {
         boolean shortened = left.compareTo(allowed) >= 0;
         execution.begin(
                 new Running(
-                        state,
-                        language,
-                        state.runnerOf(language),
-                        started,
-                        shortened ? allowed : timeout,
-                        shortened ? allowed : left),
+                        state, language, runner, started, shortened ? allowed : timeout, shortened ? allowed : left),
                 output);
         return execution;
     }
@@ -156,10 +167,11 @@ public final class Execution implements Task {
             terminator.stop();
         });
         try (StreamingProcess unused = run.code().process()) {
-            StreamingProcess.Exit exit = terminator.await(streams.stdout(), streams.stderr);
+            StreamingProcess.Exit exit = terminator.await(streams.stdout(), streams.stderr());
             timer.cancel(false);
             terminator.dismiss();
             streams.close();
+            streams.streamed().ifPresent(live -> live.tell(follower -> follower.replied(exit.reply())));
             conclude(run, exit);
         } catch (SuspendedException e) {
             long millisLeft = terminator.wasUsed() ? 0 : Math.max(0, (deadline - System.nanoTime()) / 1_000_000);
@@ -224,7 +236,8 @@ public final class Execution implements Task {
                 remainder.sentBytes(),
                 streams.save(),
                 drainNotes(),
-                streams.terminal().map(TerminalOutput::save));
+                streams.terminal().map(TerminalOutput::save),
+                streamed());
         return new Paused(job, remainder.unread());
     }
 
@@ -268,12 +281,21 @@ public final class Execution implements Task {
         }
     }
 
-    /** Lets running code see what has changed in its shared folders. */
-    public void refresh() throws InterruptedException {
+    public Optional<StreamedJob> streamed() {
+        return Optional.ofNullable(output).flatMap(ProcessOutput::streamed).map(live -> live.job);
+    }
+
+    /** Something that is done to a running program, which has that process group. */
+    public interface Control {
+        void apply(ToolSession session, String group) throws IOException, InterruptedException;
+    }
+
+    /** Does nothing unless the code runs. */
+    public void control(Control step) throws InterruptedException {
         Running run = running;
         try {
             if (run != null && !paused.isDone()) {
-                run.state().session.refresh();
+                step.apply(run.state().session, run.code().process().group());
             }
         } catch (IOException e) {
             // The job reports what has become of its VM.
@@ -317,6 +339,11 @@ public final class Execution implements Task {
     public void input(String text) {
         terminal().ifPresent(TerminalOutput::noteActivity);
         input.add(onTerminal ? TerminalOutput.keys(text) : text);
+    }
+
+    /** As they are. No bytes close the input. */
+    public void input(byte[] bytes) {
+        input.add(bytes);
     }
 
     private Optional<TerminalOutput> terminal() {

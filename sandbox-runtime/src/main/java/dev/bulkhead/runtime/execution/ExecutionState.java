@@ -2,6 +2,7 @@ package dev.bulkhead.runtime.execution;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.bulkhead.runtime.execution.SavedExecutions.SavedContext;
 import dev.bulkhead.runtime.execution.SavedExecutions.SavedInterpreter;
 import dev.bulkhead.runtime.execution.SavedExecutions.SavedJob;
 import dev.bulkhead.runtime.fault.Fault;
@@ -38,6 +39,8 @@ public final class ExecutionState {
     private final Shell shell;
     private final List<InterpreterRunner> interpreters;
     private final LanguageRunner programs;
+    private final LanguageRunner commands;
+    private final Map<String, ContextRunner> contexts = new ConcurrentHashMap<>();
     private final Map<Language, LanguageRunner> runners = new EnumMap<>(Language.class);
 
     public ExecutionState(ToolSession session, OutputFolder outputs, Optional<Redactor> redactor) {
@@ -53,6 +56,7 @@ public final class ExecutionState {
         limits = new LimitNotes(session);
         shell = new Shell(shellState);
         programs = new ProgramRunner(session, environment);
+        commands = new CommandRunner(session, environment);
         interpreters = Stream.of(InterpreterProgram.PYTHON, InterpreterProgram.NODE)
                 .map(program -> new InterpreterRunner(program, session, environment, variables, redactor))
                 .toList();
@@ -63,11 +67,37 @@ public final class ExecutionState {
     /** What any code needs done before it starts. */
     void prepare(Consumer<String> notes) throws IOException, InterruptedException {
         session.refresh();
+        environment.nameUser();
         environment.allowSudo(notes);
     }
 
     LanguageRunner runnerOf(CodeRequest code) {
+        if (code.streamed().isPresent()) {
+            return runnerOf(code.language(), code.streamed().get() instanceof Streamed.Cell cell ? cell.context() : "");
+        }
         return code.launch().isPresent() ? programs : runnerOf(code.language());
+    }
+
+    /** For streamed code. A command has no context. */
+    LanguageRunner runnerOf(Language language, String context) {
+        return context.isEmpty()
+                ? commands
+                : contexts.computeIfAbsent(
+                        context,
+                        id -> new ContextRunner(
+                                this, environment, new SavedContext(language, Optional.empty(), ""), false));
+    }
+
+    /** Forgets a context, and kills its interpreter. */
+    public void endContext(String id) throws InterruptedException {
+        Optional<String> group = Optional.ofNullable(contexts.remove(id)).flatMap(ContextRunner::group);
+        try {
+            if (group.isPresent()) {
+                session.agent().kill(group.get());
+            }
+        } catch (IOException e) {
+            throw failure(e);
+        }
     }
 
     LanguageRunner runnerOf(Language language) {
@@ -83,6 +113,9 @@ public final class ExecutionState {
             Optional.ofNullable(saved.interpreters().get(interpreter.language()))
                     .ifPresent(own -> interpreter.load(own, copy));
         }
+        saved.contexts()
+                .forEach((id, context) ->
+                        state.contexts.put(id, new ContextRunner(state, state.environment, context, copy)));
         state.variables.load(saved.variables());
         state.tokenGroups.load(saved.tokens());
         state.limits.skip(session.agent().usage());
@@ -109,7 +142,10 @@ public final class ExecutionState {
     }
 
     private boolean isInterpreter(String group) {
-        return interpreters.stream().anyMatch(interpreter -> interpreter.group().equals(Optional.of(group)));
+        return Stream.concat(
+                        interpreters.stream().map(InterpreterRunner::group),
+                        contexts.values().stream().map(ContextRunner::group))
+                .anyMatch(Optional.of(group)::equals);
     }
 
     /** The stored tokens whose code may have left processes here. */
@@ -155,8 +191,11 @@ public final class ExecutionState {
         unreadInput.values().removeIf(List::isEmpty);
         Map<Language, SavedInterpreter> lasting = new EnumMap<>(Language.class);
         interpreters.forEach(each -> each.save().ifPresent(saved -> lasting.put(each.language(), saved)));
+        Map<String, SavedContext> saved = new HashMap<>();
+        contexts.forEach((id, context) -> saved.put(id, context.save()));
         return new Suspended(
-                new SavedExecutions(jobs, lasting, variables.save(), tokenGroups.save(), shell.state()), unreadInput);
+                new SavedExecutions(jobs, lasting, variables.save(), tokenGroups.save(), shell.state(), saved),
+                unreadInput);
     }
 
     /** Takes up the code that was running at the suspension. In a {@code copy} it gets new job ids. */

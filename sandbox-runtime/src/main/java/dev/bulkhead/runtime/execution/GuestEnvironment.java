@@ -10,6 +10,7 @@ import dev.bulkhead.runtime.guest.AgentFailure;
 import dev.bulkhead.runtime.guest.GuestCommand;
 import dev.bulkhead.runtime.guest.GuestFiles;
 import dev.bulkhead.runtime.registry.CacheSession;
+import dev.bulkhead.runtime.session.SandboxOptions;
 import dev.bulkhead.runtime.session.ToolSession;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -28,10 +29,15 @@ final class GuestEnvironment {
     private static final GuestPath APT_SETTINGS = GuestPath.parse("/run/bulkhead/apt.conf");
     private static final int MAX_BUNDLE = 4 << 20;
 
+    /** Where the home is a shared folder, packages and caches stay out of it. */
+    private static final Map<String, String> ON_OWN_DISK =
+            Map.of("PYTHONUSERBASE", "/.local", "XDG_CACHE_HOME", "/.cache", "npm_config_cache", "/.npm");
+
     private final ToolSession session;
     private final Map<GuestPath, byte[]> written = new HashMap<>();
     private String trusted = "";
     private boolean sudoAllowed;
+    private boolean userNamed;
 
     GuestEnvironment(ToolSession session) {
         this.session = session;
@@ -43,7 +49,17 @@ final class GuestEnvironment {
 
     /** What a new shell or interpreter starts with. The code may change these. */
     Map<String, String> defaults() {
-        boolean root = session.tool().user() == GuestUser.ROOT;
+        return defaults(user(session.tool()));
+    }
+
+    Map<String, String> defaults(CodeRequest code) {
+        Map<String, String> variables = defaults();
+        code.streamed().ifPresent(streamed -> variables.putAll(streamed.variables()));
+        return variables;
+    }
+
+    Map<String, String> defaults(int user) {
+        boolean root = user == GuestCommand.ROOT;
         String home = root ? "/root" : "/home/sandbox";
         Map<String, String> variables = new LinkedHashMap<>();
         variables.put(
@@ -52,6 +68,12 @@ final class GuestEnvironment {
                         + "/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/local/lib/node_modules/.bin:/usr/sbin:/usr/bin:/usr/games");
         variables.put("HOME", home);
         variables.put("USER", root ? "root" : "sandbox");
+        if (!root && session.options().userHome()) {
+            variables.put("HOME", SandboxOptions.HOME.toString());
+            variables.put("USER", SandboxOptions.USER);
+            variables.put("PATH", SandboxOptions.HOME + "/.local/bin:" + variables.get("PATH"));
+            ON_OWN_DISK.forEach((name, folder) -> variables.put(name, home + folder));
+        }
         // Without this, each new bash looks the user up.
         variables.put("SHELL", "/bin/bash");
         variables.put("LANG", "C.UTF-8");
@@ -104,6 +126,28 @@ final class GuestEnvironment {
         return variables;
     }
 
+    /** Gives the usual account the name that the sandbox's options ask for. The first entry of a number counts. */
+    synchronized void nameUser() throws IOException, InterruptedException {
+        if (userNamed || !session.options().userHome()) {
+            return;
+        }
+        String start = SandboxOptions.USER + ":x:" + GuestCommand.SANDBOX_USER + ":";
+        prepend("/etc/passwd", start + GuestCommand.SANDBOX_USER + "::" + SandboxOptions.HOME + ":/bin/bash\n");
+        prepend("/etc/group", start + "\n");
+        userNamed = true;
+    }
+
+    private void prepend(String file, String line) throws IOException, InterruptedException {
+        ByteArrayOutputStream content = new ByteArrayOutputStream();
+        session.agent().files().read(GuestPath.parse(file), 0, MAX_BUNDLE, content);
+        String old = content.toString(UTF_8);
+        if (old.lines().noneMatch(entry -> entry.startsWith(SandboxOptions.USER + ":"))) {
+            session.agent()
+                    .files()
+                    .writeOwn(GuestPath.parse(file), (line + old).getBytes(UTF_8), GuestFiles.Mode.REPLACE);
+        }
+    }
+
     /** Makes sudo work if the policy says so. If it cannot, code runs without, and the next call tries again. */
     synchronized void allowSudo(Consumer<String> notes) throws IOException, InterruptedException {
         if (!session.tool().sudo() || sudoAllowed) {
@@ -111,10 +155,16 @@ final class GuestEnvironment {
         }
         Map<String, String> own = new LinkedHashMap<>(defaults());
         own.putAll(granted());
+        if (session.options().userHome()) {
+            own.keySet().removeAll(ON_OWN_DISK.keySet());
+        }
         try {
             session.agent()
                     .allowSudo(
-                            own.getOrDefault("PATH", "").replace(own.get("HOME") + "/.local/bin:", ""), own.keySet());
+                            own.getOrDefault("PATH", "")
+                                    .replace(own.get("HOME") + "/.local/bin:", "")
+                                    .replace("/home/sandbox/.local/bin:", ""),
+                            own.keySet());
             sudoAllowed = true;
         } catch (AgentFailure e) {
             sudoAllowed = e.isFromOlderAgent();

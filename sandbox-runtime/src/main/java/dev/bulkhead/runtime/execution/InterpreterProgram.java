@@ -31,6 +31,18 @@ record InterpreterProgram(Language language, String executable, List<String> loa
             List.of("-e", "new Function('require', fs.readFileSync(3, 'utf8'))(require)"),
             List.of("driver.js"));
 
+    /** With what a context's results need. */
+    InterpreterProgram forCells() {
+        return language == Language.PYTHON
+                ? new InterpreterProgram(
+                        language,
+                        executable,
+                        loader,
+                        Stream.concat(driverFiles.stream(), Stream.of("results.py", "charts.py"))
+                                .toList())
+                : this;
+    }
+
     GuestCommand command(ToolSession session, Map<String, String> environment) {
         return new GuestCommand(
                 Stream.concat(Stream.of(session.template().interpreter(executable)), loader.stream())

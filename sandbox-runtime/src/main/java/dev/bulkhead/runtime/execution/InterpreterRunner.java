@@ -68,15 +68,24 @@ final class InterpreterRunner implements LanguageRunner {
                 notes.accept(name + " had ended since the last call, so its variables are lost.");
                 interpreter = Optional.empty();
             }
-            Map<String, String> all = new LinkedHashMap<>(environment.defaults());
+            Map<String, String> all = new LinkedHashMap<>(environment.defaults(code));
             all.putAll(granted);
             code.terminal().ifPresent(terminal -> all.put("TERM", PseudoTerminal.TYPE));
+            boolean keepsFolder = code.streamed().isPresent() && interpreter.isPresent();
             if (interpreter.isEmpty()) {
                 interpreter = Optional.of(startInterpreter(all, code.terminal()));
             }
             PolicyVariables.Changes changes =
                     lasting ? variables.takeChanges(language(), all) : new PolicyVariables.Changes(Map.of(), List.of());
-            return new Started(ask(interpreter.get(), code, granted, changes, lasting), lasting, "");
+            return new Started(
+                    ask(
+                            interpreter.get(),
+                            keepsFolder ? code.with(code.source(), Optional.empty()) : code,
+                            granted,
+                            changes,
+                            lasting),
+                    lasting,
+                    "");
         } catch (IOException | InterruptedException | RuntimeException e) {
             if (lasting) {
                 release(interpreter);
@@ -117,6 +126,9 @@ final class InterpreterRunner implements LanguageRunner {
         changes.set().forEach(request.putObject("env")::put);
         granted.forEach(request.withObjectProperty("env")::put);
         changes.unset().forEach(request.putArray("unset")::add);
+        if (code.streamed().orElse(null) instanceof Streamed.Cell cell) {
+            cell.ownVariables().forEach(request.putObject("cell")::put);
+        }
         return session.agent().ask(interpreter, request + "\n", stdin);
     }
 

@@ -48,7 +48,7 @@ final class PolicyVariables {
     }
 
     private static String export(String name, String value) {
-        return " builtin export " + name + "='" + value.replace("'", "'\\''") + "';";
+        return " builtin export " + name + "=" + Shell.quote(value) + ";";
     }
 
     /** For the lasting interpreter of a language, which is taken to have them from here on. */

@@ -20,7 +20,8 @@ final class ProcessOutput {
     /** Redaction comes before cutting, or a cut could leave half a secret standing. */
     private final RedactingBuffer stdout;
 
-    final RedactingBuffer stderr;
+    private final RedactingBuffer stderr;
+    private volatile Optional<StreamedOutput> streamed = Optional.empty();
 
     private volatile Optional<TerminalOutput> terminal = Optional.empty();
 
@@ -49,8 +50,21 @@ final class ProcessOutput {
         return terminal;
     }
 
+    /** Sends all output there, and none to a result. */
+    void streamTo(StreamedOutput target) {
+        streamed = Optional.of(target);
+    }
+
+    Optional<StreamedOutput> streamed() {
+        return streamed;
+    }
+
     OutputStream stdout() {
-        return terminal.isPresent() ? terminal.get() : stdout;
+        return streamed.isPresent() ? streamed.get().stdout : terminal.isPresent() ? terminal.get() : stdout;
+    }
+
+    OutputStream stderr() {
+        return streamed.isPresent() ? streamed.get().stderr : stderr;
     }
 
     boolean hasNews() {
@@ -79,6 +93,9 @@ final class ProcessOutput {
         try (out;
                 err) {
             pass(true);
+            if (streamed.isPresent()) {
+                streamed.get().flush();
+            }
         }
     }
 

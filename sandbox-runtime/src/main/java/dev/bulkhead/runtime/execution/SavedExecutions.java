@@ -22,13 +22,16 @@ public record SavedExecutions(
         Map<Language, SavedInterpreter> interpreters,
         Map<Language, Map<String, String>> variables,
         Map<String, Set<String>> tokens,
-        String shell) {
+        String shell,
+        @JsonInclude(Include.NON_EMPTY) Map<String, SavedContext> contexts) {
 
     public List<String> jobIds() {
         return jobs.stream().map(SavedJob::id).toList();
     }
 
     record SavedInterpreter(String group, boolean copied) {}
+
+    record SavedContext(Language language, Optional<SavedInterpreter> interpreter, String shell) {}
 
     /** The first release stored no {@code timeoutMillis}. {@code screen} draws the terminal again, if the job has one. */
     record SavedJob(
@@ -45,7 +48,8 @@ public record SavedExecutions(
             long inputSent,
             @JsonUnwrapped SavedOutput streams,
             List<String> notes,
-            Optional<String> screen) {}
+            Optional<String> screen,
+            Optional<StreamedJob> streamed) {}
 
     /** In place of the limit, {@code out} and {@code err}, the first release stored the text of the next report. */
     record SavedOutput(

@@ -136,6 +136,10 @@ final class Shell {
         }
     }
 
+    static String quote(String text) {
+        return "'" + text.replace("'", "'\\''") + "'";
+    }
+
     private static String version(ShellState state) {
         return Hashes.name(List.of(state.stored()));
     }

@@ -120,6 +120,20 @@ public final class Agent {
                 send("terminal", with(terminal, describe(command, group)), command.script()), group, true);
     }
 
+    /** Returns once the program has started. */
+    public GuestProcess startWithPid(GuestCommand command, boolean input, Optional<PseudoTerminal> terminal)
+            throws IOException, InterruptedException {
+        String group = newGroup();
+        ObjectNode arguments = describe(command, group).put("noInput", !input);
+        terminal.ifPresent(given -> with(given, arguments));
+        return new GuestProcess(send("start", arguments, command.script()), group, input).awaitPid();
+    }
+
+    /** Sends SIGTERM to a program and to the children in its process group. */
+    public void terminate(String group) throws IOException, InterruptedException {
+        call("terminate", AgentRequest.arguments().put("group", group));
+    }
+
     private static ObjectNode with(PseudoTerminal terminal, ObjectNode arguments) {
         arguments
                 .putObject("terminal")

@@ -12,6 +12,7 @@ import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.UUID;
 
 /** Files as the guest sees them. The agent reads and writes them itself and starts no program for it. */
@@ -19,8 +20,10 @@ public final class GuestFiles {
     /** Begins the name of a file that is about to take another's place. */
     public static final String DRAFT_PREFIX = ".bulkhead-draft-";
 
-    /** A file that cannot be replaced by a rename is copied over once all of it has come. */
-    private static final Duration LAST_STEP_OF_UPLOAD = Duration.ofMinutes(10);
+    /** For a copy or a removal of any size. A file that cannot be replaced by a rename is copied over once all of it has come. */
+    private static final Duration LONG_STEP = Duration.ofMinutes(10);
+
+    private static final int MAX_DETAIL_BYTES = 8 << 20;
 
     private final Channel channel;
 
@@ -33,6 +36,15 @@ public final class GuestFiles {
 
     /** What was read. {@code size} counts a file's bytes or a folder's entries, all of them. */
     public record Found(boolean folder, long size, long modifiedNanos, List<Entry> entries) {}
+
+    /**
+     * A file, a folder or a link in full.
+     *
+     * @param path from the folder that was asked about
+     * @param targetMode that of what a link leads to, or 0
+     */
+    public record Details(
+            String path, int mode, long size, long modifiedNanos, Optional<String> link, int targetMode) {}
 
     /** How to write. */
     public enum Mode {
@@ -73,6 +85,54 @@ public final class GuestFiles {
                     entry.path("size").asLong()));
         });
         return found(result, entries);
+    }
+
+    /** With {@code depth} 0, the path itself. Otherwise up to {@code most} entries under it, each folder before its own. */
+    public List<Details> inspect(GuestPath path, int depth, int most) throws IOException, InterruptedException {
+        List<Details> entries = new ArrayList<>();
+        ObjectNode arguments = AgentRequest.arguments()
+                .put("path", path.toString())
+                .put("depth", depth)
+                .put("most", most);
+        long[] room = {MAX_DETAIL_BYTES};
+        try (AgentRequest request = new AgentRequest(channel, "inspect", arguments.put("room", room[0]))) {
+            request.result(AgentRequest.PATIENCE, message -> {
+                room[0] -= message.payload().length;
+                if (entries.size() == most || room[0] < 0) {
+                    throw new ProtocolException("more of a folder than was asked for");
+                }
+                JsonNode entry = AgentRequest.parse(message.payload());
+                entries.add(new Details(
+                        entry.path("path").asText(),
+                        entry.path("mode").asInt(),
+                        entry.path("size").asLong(),
+                        entry.path("modified").asLong(),
+                        Optional.ofNullable(entry.path("link").textValue()),
+                        entry.path("targetMode").asInt()));
+            });
+        }
+        if (depth == 0 && entries.isEmpty()) {
+            throw new ProtocolException("no entry for a path that exists");
+        }
+        return entries;
+    }
+
+    /** Within shared folders. It makes the folders above {@code to}. */
+    public void move(GuestPath from, GuestPath to) throws IOException, InterruptedException {
+        change("move", AgentRequest.arguments().put("path", from.toString()).put("to", to.toString()));
+    }
+
+    /** Removes what is in a shared folder, with all that it holds. A path that is not there is no failure. */
+    public void remove(GuestPath path) throws IOException, InterruptedException {
+        change("remove", AgentRequest.arguments().put("path", path.toString()));
+    }
+
+    private void change(String operation, ObjectNode arguments) throws IOException, InterruptedException {
+        try (AgentRequest request = new AgentRequest(channel, operation, arguments)) {
+            request.result(LONG_STEP, message -> {
+                throw new ProtocolException("a message where a result was due");
+            });
+        }
     }
 
     private JsonNode ask(GuestPath path, long offset, long length, int maxEntries, AgentRequest.Listener listener)
@@ -130,7 +190,7 @@ public final class GuestFiles {
         arguments.put("path", path.toString()).put("draft", DRAFT_PREFIX + UUID.randomUUID());
         try (AgentRequest request = new AgentRequest(channel, "upload", arguments)) {
             request.sendAll(content);
-            return request.result(LAST_STEP_OF_UPLOAD, message -> {
+            return request.result(LONG_STEP, message -> {
                         throw new ProtocolException("a message where a result was due");
                     })
                     .path("size")

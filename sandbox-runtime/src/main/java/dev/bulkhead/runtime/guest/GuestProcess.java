@@ -18,11 +18,29 @@ public final class GuestProcess implements StreamingProcess {
     private final boolean takesInput;
     private final ByteArrayOutputStream reply = new ByteArrayOutputStream();
 
+    private int pid;
+
     GuestProcess(AgentRequest request, String group, boolean takesInput) {
 
         this.takesInput = takesInput;
         this.request = request;
         this.group = group;
+    }
+
+    /** The agent tells it in a first result, before any output. */
+    GuestProcess awaitPid() throws IOException, InterruptedException {
+        try {
+            pid = request.result().asInt();
+            return this;
+        } catch (IOException | InterruptedException e) {
+            close();
+            throw e;
+        }
+    }
+
+    @Override
+    public int pid() {
+        return pid;
     }
 
     @Override

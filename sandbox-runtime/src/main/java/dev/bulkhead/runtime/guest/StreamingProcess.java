@@ -20,6 +20,11 @@ public interface StreamingProcess extends AutoCloseable {
     /** Names the program and its descendants, as in {@link GuestUsage#groups}. */
     String group();
 
+    /** The program's number in the guest, if it was started with {@link Agent#startWithPid}. Otherwise 0. */
+    default int pid() {
+        return 0;
+    }
+
     /** Waits while the program does not read, and fails once it has ended. */
     void write(byte[] input) throws IOException, InterruptedException;
 

@@ -13,6 +13,7 @@ import dev.bulkhead.runtime.guest.AgentFailure;
 import dev.bulkhead.runtime.guest.GuestFiles;
 import dev.bulkhead.runtime.host.Errno;
 import dev.bulkhead.runtime.jobs.Job;
+import dev.bulkhead.runtime.session.SandboxOptions;
 import dev.bulkhead.runtime.session.ToolSession;
 import java.io.IOException;
 import java.time.Duration;
@@ -24,6 +25,9 @@ import java.util.concurrent.TimeUnit;
 
 /** Runs the file tools' work in their VMs, and puts their failures in the caller's terms. */
 public final class FileTransfers {
+    /** Begins the message of a write that has met a limit on files or bytes. */
+    public static final String NO_ROOM = "There is no room for ";
+
     /** Into one sandbox at a time. */
     static final int MAX_UPLOADS = 4;
 
@@ -131,10 +135,13 @@ public final class FileTransfers {
     private static <T> T run(ToolName name, Sandbox sandbox, CallContext context, GuestPath path, Work<T> work)
             throws IOException, InterruptedException {
         ToolPolicy tool = sandbox.runtime.policy().tool(name);
+        boolean shared = isShared(
+                tool,
+                sandbox.options().userHome() && path.startsWith(SandboxOptions.HOME) ? GuestPath.WORKSPACE : path);
         awaitTemplate(name, sandbox, context);
         ToolSession session = sandbox.vms.obtain(name, context);
         try (AuditTrail.Stay unused = session.trail().enter(context.call())) {
-            if (name.equals(ToolName.READ_FILE) && !isShared(tool, path)) {
+            if (name.equals(ToolName.READ_FILE) && !shared) {
                 session.useLayers(sandbox.layers(), true);
             }
             session.refresh();
@@ -144,7 +151,7 @@ public final class FileTransfers {
             if (name.equals(ToolName.WRITE_FILE) && (e.errno() == Errno.EXDEV || e.errno() == Errno.EROFS)) {
                 recordUnwritable(session, context, path, refusals);
             }
-            List<String> sentences = new ArrayList<>(List.of(explain(tool, path, e)));
+            List<String> sentences = new ArrayList<>(List.of(explain(tool, path, shared, e)));
             sentences.addAll(refusals);
             sentences.addAll(sandbox.drainNotes());
             throw new Fault(code(e.errno()), String.join(" ", sentences), e);
@@ -202,7 +209,7 @@ public final class FileTransfers {
                 || sharedFolders(tool, false).stream().anyMatch(path::startsWith);
     }
 
-    private static String explain(ToolPolicy tool, GuestPath path, AgentFailure failure) {
+    private static String explain(ToolPolicy tool, GuestPath path, boolean isShared, AgentFailure failure) {
         boolean writing = tool.name().equals(ToolName.WRITE_FILE);
         List<String> folders =
                 sharedFolders(tool, writing).stream().map(GuestPath::toString).toList();
@@ -210,7 +217,7 @@ public final class FileTransfers {
         return switch (failure.errno()) {
             case Errno.ENOENT ->
                 path + " does not exist"
-                        + (isShared(tool, path)
+                        + (isShared
                                 ? ". Read its folder to see what is there."
                                 : " in read_file's VM. Each tool has its own VM, and this one shares " + shared
                                         + " with execute's."
@@ -227,7 +234,7 @@ public final class FileTransfers {
             case Errno.ELOOP -> path + " is a link that leads in a circle. Remove or mend the link.";
             case Errno.EACCES, Errno.EPERM ->
                 path + " is not permitted. If its mode is the cause, change that with chmod in execute.";
-            case Errno.ENOSPC, Errno.EDQUOT -> "There is no room for " + path + ", and the file is as it was.";
+            case Errno.ENOSPC, Errno.EDQUOT -> NO_ROOM + path + ", and the file is as it was.";
             default -> path + " cannot be used: " + failure.getMessage() + ".";
         };
     }

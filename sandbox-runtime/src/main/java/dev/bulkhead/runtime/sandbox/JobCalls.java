@@ -45,9 +45,21 @@ public final class JobCalls {
     /** Returns at the task's end, when it has done {@code enough}, or after a call's time. Cancelling kills the job. */
     Task.Report run(CallContext context, ToolName tool, String id, Task task, Task.Work work, Predicate<Task> enough)
             throws InterruptedException {
+        return run(context, tool, id, task, work, enough, Job.CALL_PATIENCE);
+    }
+
+    Task.Report run(
+            CallContext context,
+            ToolName tool,
+            String id,
+            Task task,
+            Task.Work work,
+            Predicate<Task> enough,
+            Duration patience)
+            throws InterruptedException {
         Job job = jobs.start(id, context.address(), context.token(), task, work);
         try {
-            job = follow(context, job, Job.CALL_PATIENCE, enough, Duration.ZERO);
+            job = follow(context, job, patience, enough, Duration.ZERO);
         } catch (InterruptedException e) {
             jobs.find(context.address(), id).ifPresent(current -> current.requestStop(""));
             throw e;
@@ -82,7 +94,7 @@ public final class JobCalls {
     }
 
     /** A job that goes on after a pause is a new one under the same id. Returns the latest. */
-    private Job follow(CallContext context, Job first, Duration patience, Predicate<Task> enough, Duration linger)
+    Job follow(CallContext context, Job first, Duration patience, Predicate<Task> enough, Duration linger)
             throws InterruptedException {
         long deadline = System.nanoTime() + patience.toNanos();
         for (Job job = first; ; ) {
@@ -191,7 +203,7 @@ public final class JobCalls {
                         + " sandbox tool's action status lists the jobs that are running.");
     }
 
-    private interface Action {
+    interface Action {
         void on(Job job) throws InterruptedException;
     }
 
@@ -212,7 +224,8 @@ public final class JobCalls {
         try (SandboxLease unused = openSandboxes.use(context, false)) {
             Job job = jobs.find(home, id).orElseThrow(JobCalls::noSuchJob);
             if (job.task() instanceof Execution execution) {
-                execution.refresh();
+                // Running code sees what has changed in its shared folders.
+                execution.control((session, group) -> session.refresh());
             }
             action.on(job);
             return job;

@@ -15,6 +15,7 @@ import dev.bulkhead.runtime.sandbox.store.SandboxFolder;
 import dev.bulkhead.runtime.sandbox.store.SandboxManifest;
 import dev.bulkhead.runtime.sandbox.store.SandboxOwnership;
 import dev.bulkhead.runtime.sandbox.store.SandboxStore;
+import dev.bulkhead.runtime.session.SandboxOptions;
 import dev.bulkhead.runtime.session.ToolSession;
 import dev.bulkhead.runtime.templates.Template;
 import dev.bulkhead.runtime.tenant.PolicyRuntime;
@@ -115,12 +116,27 @@ final class Sandbox {
         return template(name, progress);
     }
 
+    /** A tool's rights, with this sandbox's template. */
+    ToolPolicy tool(ToolName name) {
+        return options().appliedTo(runtime.policy().tool(name));
+    }
+
+    SandboxOptions options() {
+        return manifest.options;
+    }
+
+    /** The new options bind at once, even if they cannot be stored. */
+    synchronized void setOptions(SandboxOptions options) throws IOException {
+        manifest.options = options;
+        store();
+    }
+
     synchronized boolean hasUsed(String template) {
         return manifest.templates.containsKey(template);
     }
 
     ToolSession.Plan plan(ToolName name, CallContext context) throws IOException, InterruptedException {
-        ToolPolicy tool = runtime.policy().tool(name);
+        ToolPolicy tool = tool(name);
         return plan(tool, template(tool.template(), context.progress()), context);
     }
 
@@ -141,7 +157,8 @@ final class Sandbox {
                                 runtime.packageCache()
                                         .open(template, context.scope().tenant(), tool))
                         : Map.of(),
-                context.scope());
+                context.scope(),
+                tool.name().isBuiltIn() ? this::options : () -> SandboxOptions.NONE);
     }
 
     synchronized List<Path> layers() {

@@ -245,6 +245,7 @@ public final class SandboxLifecycle {
                 SandboxManifest present = SandboxManifest.read(store.folder(Kind.SANDBOX, sandbox));
                 restored.created = present.created;
                 restored.epoch = present.epoch + 1;
+                restored.options = restored.options.withNetwork(present.options.network());
                 finish(Kind.SANDBOX, restored, draft);
             }
             try (SandboxLease lease = openSandboxes.exclusiveByForce(sandbox, "restored", cause)) {
@@ -282,7 +283,7 @@ public final class SandboxLifecycle {
         }
     }
 
-    private static Fault taken(Kind kind, SandboxAddress address) {
+    static Fault taken(Kind kind, SandboxAddress address) {
         return new Fault(
                 Fault.Code.INVALID_ARGUMENT,
                 "There is already a " + kind.word + " named " + address.name()

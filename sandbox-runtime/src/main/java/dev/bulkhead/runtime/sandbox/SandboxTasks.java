@@ -92,8 +92,7 @@ public final class SandboxTasks {
         }
     }
 
-    private static void run(
-            SandboxLease lease, ToolSession session, CallContext context, CodeRequest code, Execution execution)
+    static void run(SandboxLease lease, ToolSession session, CallContext context, CodeRequest code, Execution execution)
             throws IOException, InterruptedException {
         SandboxVms vms = lease.sandbox().vms;
         try (AuditTrail.Stay unused = session.trail().enter(context.call())) {
@@ -128,8 +127,7 @@ public final class SandboxTasks {
             throws IOException, InterruptedException {
         sandbox.requireRoomForLayer();
         // Packages must fit the system that they will be loaded into.
-        Template template =
-                sandbox.template(sandbox.runtime.policy().tool(ToolName.EXECUTE).template(), progress);
+        Template template = sandbox.template(sandbox.tool(ToolName.EXECUTE).template(), progress);
         progress.accept("Waiting for an earlier install in this sandbox");
         sandbox.installing.acquire();
         progress.accept("");
@@ -166,7 +164,11 @@ public final class SandboxTasks {
     }
 
     SandboxLease lease(CallContext context) throws IOException, InterruptedException {
-        SandboxLease lease = openSandboxes.use(context, true);
+        return lease(context, true);
+    }
+
+    SandboxLease lease(CallContext context, boolean create) throws IOException, InterruptedException {
+        SandboxLease lease = openSandboxes.use(context, create);
         try {
             // The job was let in before the jobs that were paused in its sandbox had come back.
             jobs.requireWithinLimit(context.address());

@@ -180,6 +180,14 @@ public final class Sandboxes implements AutoCloseable {
         return new Terminals(runtimes, openSandboxes, tasks, jobCalls);
     }
 
+    public StreamedJobs streamedJobs() {
+        return new StreamedJobs(host, openSandboxes, jobs, tasks, jobCalls);
+    }
+
+    public SandboxSetup setup() {
+        return new SandboxSetup(runtimes, store, openSandboxes);
+    }
+
     public SandboxTasks tasks() {
         return tasks;
     }

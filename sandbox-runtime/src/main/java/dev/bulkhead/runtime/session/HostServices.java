@@ -25,6 +25,7 @@ public record HostServices(
         ServerMounts mounts,
         MemoryBudget memory,
         TenantLimit unreadInput,
+        LiveOutputs liveOutputs,
         AuditLog audit,
         AuditTrail trail,
         UsageLog usage)
@@ -40,6 +41,7 @@ public record HostServices(
                 new ServerMounts(locations.state()),
                 new MemoryBudget(server),
                 new TenantLimit(256L << 20, 1L << 30),
+                new LiveOutputs(),
                 audit,
                 new AuditTrail(audit, AuditScope.SERVER, UnaryOperator.identity()),
                 new UsageLog(locations.state()));

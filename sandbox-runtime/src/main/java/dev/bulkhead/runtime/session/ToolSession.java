@@ -28,6 +28,7 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** One tool's VM, with just the files and the network that the policy gives that tool. */
 public final class ToolSession implements AutoCloseable {
@@ -42,7 +43,17 @@ public final class ToolSession implements AutoCloseable {
             Template template,
             List<Share> shares,
             Map<String, Consumer<GuestConnection>> services,
-            AuditScope scope) {}
+            AuditScope scope,
+            Supplier<SandboxOptions> options) {
+        public Plan(
+                ToolPolicy tool,
+                Template template,
+                List<Share> shares,
+                Map<String, Consumer<GuestConnection>> services,
+                AuditScope scope) {
+            this(tool, template, shares, services, scope, () -> SandboxOptions.NONE);
+        }
+    }
 
     private final ToolSessions owner;
     private final Plan plan;
@@ -78,6 +89,7 @@ public final class ToolSession implements AutoCloseable {
                         .contains(plan.tool().name()));
         layerCount = resumedLayers.orElse(0);
         network = egress.open(plan.tool(), plan.services(), trail);
+        network.limitBy(() -> plan.options().get().network());
         record = new VmAccounting(trail, usage, plan, vm, network);
         packageCache().ifPresent(cache -> cache.recordTo(trail));
         record.started(resumedLayers.isPresent());
@@ -88,7 +100,7 @@ public final class ToolSession implements AutoCloseable {
         try {
             agent().connect(network);
             agent().serveFuse(files);
-            agent().prepare(tool().limits().processes(), files.bindings());
+            agent().prepare(tool().limits().processes(), options().withHome(files.bindings()));
             if (packageCache().isPresent()) {
                 packageCache().get().learnClientDefaults(agent(), untouched);
             }
@@ -106,6 +118,14 @@ public final class ToolSession implements AutoCloseable {
 
     public ToolPolicy tool() {
         return plan.tool();
+    }
+
+    public SandboxOptions options() {
+        return plan.options().get();
+    }
+
+    public LiveOutputs liveOutputs() {
+        return owner.liveOutputs();
     }
 
     public Template template() {

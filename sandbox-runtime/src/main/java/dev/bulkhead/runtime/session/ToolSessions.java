@@ -158,6 +158,10 @@ public final class ToolSessions implements AutoCloseable {
         host.memory().release(plan.scope().tenant(), plan.tool().limits().memory());
     }
 
+    LiveOutputs liveOutputs() {
+        return host.liveOutputs();
+    }
+
     TenantLimit unreadInput() {
         return host.unreadInput();
     }

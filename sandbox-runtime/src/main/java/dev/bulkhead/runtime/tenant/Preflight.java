@@ -1,5 +1,6 @@
 package dev.bulkhead.runtime.tenant;
 
+import dev.bulkhead.policy.Policy;
 import dev.bulkhead.policy.tools.Backend;
 import dev.bulkhead.policy.tools.ToolPolicy;
 import dev.bulkhead.policy.values.ToolName;
@@ -40,13 +41,19 @@ public final class Preflight {
     /** Builds and boots what each tool needs. */
     public static void prepare(PolicyRuntime runtime, Consumer<String> progress)
             throws IOException, InterruptedException {
-        for (ToolPolicy tool : runtime.policy().tools().values()) {
+        for (ToolPolicy tool : withEachTemplate(runtime.policy())) {
             if (tool.enabled()) {
                 runtime.drivers()
                         .of(tool)
                         .prepare(runtime.templates().await(tool.template(), progress), tool, progress);
             }
         }
+    }
+
+    private static List<ToolPolicy> withEachTemplate(Policy policy) {
+        return policy.tools().values().stream()
+                .flatMap(tool -> tool.everyTemplate().map(tool::withTemplate))
+                .toList();
     }
 
     /** Returns at once. The templates must have been built. */

@@ -22,6 +22,8 @@ let calls = 0;
 let stdin;
 let finishCall = null;
 let goneFolder;
+// While a cell of a context runs: what its reply is to hold, and the variables that it has replaced.
+let cell;
 
 class Exit {
   constructor(code) {
@@ -117,7 +119,11 @@ function describe(error, details) {
 }
 
 function fail(error, details) {
-  if (!(error instanceof Exit)) {
+  if (cell && !(error instanceof Exit)) {
+    const isError = util.types.isNativeError(error);
+    const [name, value] = isError ? [error.name, error.message] : ['Error', util.inspect(error)];
+    cell.reply.error = { name: String(name), value: String(value), traceback: describe(error, details) };
+  } else if (!(error instanceof Exit)) {
     write.err(describe(error, details));
   }
   finishCall?.(error instanceof Exit ? error.code : 1);
@@ -192,6 +198,10 @@ function prepare(request) {
   fs.openSync(request.stdin, O_RDONLY); // the lowest free descriptor is 0
   Object.assign(process.env, request.env);
   request.unset.forEach((name) => delete process.env[name]);
+  if (request.cell) {
+    cell = { reply: {}, before: Object.keys(request.cell).map((name) => [name, process.env[name]]) };
+    Object.assign(process.env, request.cell);
+  }
   if (request.cwd) {
     process.chdir(request.cwd);
   } else {
@@ -201,9 +211,26 @@ function prepare(request) {
   process.exitCode = undefined;
 }
 
+function resultOf(value) {
+  const result = { text: typeof value === 'string' ? value : util.inspect(value), is_main_result: true };
+  try {
+    const isData = Array.isArray(value) || (value && Object.getPrototypeOf(value) === Object.prototype);
+    return isData ? { ...result, json: JSON.parse(JSON.stringify(value)) } : result;
+  } catch {
+    return result; // It holds itself, or a BigInt.
+  }
+}
+
+function endCell() {
+  const ended = cell;
+  cell = undefined;
+  ended?.before.forEach(([name, value]) => (value === undefined ? delete process.env[name] : (process.env[name] = value)));
+  return ended?.reply;
+}
+
 function reply(code) {
   session.post('Runtime.releaseObjectGroup', { objectGroup: 'call' });
-  fs.writeSync(REPLIES, `${JSON.stringify({ code, ...leaveGoneFolder() })}\0`);
+  fs.writeSync(REPLIES, `${JSON.stringify({ code, ...endCell(), ...leaveGoneFolder() })}\0`);
 }
 
 function serve(request) {
@@ -230,7 +257,9 @@ function serve(request) {
     }
   };
   const show = (value) => {
-    if (value !== undefined && current()) {
+    if (value !== undefined && current() && cell) {
+      cell.reply.results = [resultOf(value)];
+    } else if (value !== undefined && current()) {
       write.out(`${util.inspect(value)}\n`);
     }
     setTimeout(settle, 0).unref();

@@ -1,6 +1,7 @@
 """A Python that stays. It reads one JSON request to a line, and ends each reply with a zero byte.
 
 `extras` holds the texts of magics.py, spawn_parent.py and spawn_child.py. Few calls need them, so none waits for them.
+In a context, whose requests are cells, results.py and charts.py follow.
 """
 
 import ast
@@ -27,6 +28,7 @@ own_pid = os.getpid()
 images = []
 sources = []
 magics = None
+results = None
 calls = 0
 loop = None
 empty_file = None
@@ -57,7 +59,9 @@ def is_instance(value, module, name):
 def display(*values):
     """Shows values as the last expression of a call is shown."""
     for value in values:
-        if is_instance(value, "matplotlib.figure", "Figure"):
+        if results:
+            results.add(value)
+        elif is_instance(value, "matplotlib.figure", "Figure"):
             add_image(lambda png: value.savefig(png, format="png", bbox_inches="tight"))
             if "matplotlib.pyplot" in sys.modules:
                 sys.modules["matplotlib.pyplot"].close(value)
@@ -181,18 +185,24 @@ def run(source):
         value = run_statements(source, name)
     if value is not None and not source.rstrip().endswith(";"):
         user_globals["_"] = value
-        display(value)
+        if results:
+            results.add(value, is_main=True)
+        else:
+            display(value)
 
 
-def print_error(error):
-    """Prints the traceback from the user's first frame on, without this driver's."""
+def report_error(error):
+    """Gives the traceback from the user's first frame on, without this driver's."""
     import traceback
 
     report = traceback.TracebackException.from_exception(error)
     frames = [frame for frame in report.stack if frame.filename != "<driver>"]
     first = next((i for i, frame in enumerate(frames) if frame.filename.startswith("<call ")), len(frames))
     report.stack = traceback.StackSummary.from_list(frames[first:])
-    sys.__stderr__.write("".join(report.format()))
+    if results:
+        results.fail(error, "".join(report.format()))
+    else:
+        sys.__stderr__.write("".join(report.format()))
 
 
 def attempt(step):
@@ -205,12 +215,15 @@ def attempt(step):
         finally:
             interruptible = False
     except SystemExit as stop:
+        if results:
+            report_error(stop)
+            return 1
         if stop.code is None or isinstance(stop.code, int):
             return (stop.code or 0) & 0xFF
         print(stop.code, file=sys.__stderr__)
         return 1
     except BaseException as error:
-        print_error(error)
+        report_error(error)
         return 130 if isinstance(error, KeyboardInterrupt) else 1
     return 0
 
@@ -303,6 +316,18 @@ def serve(request):
     return code
 
 
+def serve_cell(request):
+    global results
+    results = results or load_extra(
+        extras[3],
+        is_instance=is_instance,
+        show_figures=show_figures,
+        load_charts=lambda: load_extra(extras[4]),
+    )
+    with results.Variables(request["cell"]):
+        return {**serve_in_folder(request), **results.take()}
+
+
 def main():
     builtins.display = display
     signal.signal(signal.SIGINT, interrupt)
@@ -312,7 +337,10 @@ def main():
     decode = json.JSONDecoder().raw_decode
     for line in requests:
         request = decode(line.decode())[0]
-        reply = serve_in_folder(request) if request else {"code": 0}
+        if "cell" in request:
+            reply = serve_cell(request)
+        else:
+            reply = serve_in_folder(request) if request else {"code": 0}
         reply.update(images=images[:MAX_IMAGES], imageCount=len(images))
         images.clear()
         if request.get("last"):

@@ -84,6 +84,7 @@ class SessionFormatTest {
                         7,
                         job.streams(),
                         List.of("Hello."),
+                        Optional.empty(),
                         Optional.empty()));
         try (OutputCapture out = new OutputCapture(new OutputFolder(folder, ByteSize.parse("1MiB")), "out", 64)) {
             out.load(job.streams().out().orElseThrow());
@@ -113,8 +114,10 @@ class SessionFormatTest {
                 0,
                 output,
                 List.of(),
+                Optional.empty(),
                 Optional.empty());
-        SavedExecutions executions = new SavedExecutions(List.of(job), Map.of(), Map.of(), Map.of(), "declare -- X=41");
+        SavedExecutions executions =
+                new SavedExecutions(List.of(job), Map.of(), Map.of(), Map.of(), "declare -- X=41", Map.of());
 
         assertThat(saved).isEqualTo(new SavedVm("s", "m", 1, "base", "SANDBOX", false, 1, Map.of(), executions));
         assertThat(saved.executionState(folder).unreadInput()).isEmpty();

@@ -69,6 +69,14 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
         }
         rows(lines, "secrets", tool.secrets().stream().map(ToolSummary::line).toList());
         rows(lines, "egress", egressLines());
+        if (!tool.templates().isEmpty()) {
+            rows(
+                    lines,
+                    "templates",
+                    tool.templates().entrySet().stream()
+                            .map(named -> named.getValue() + ", to E2B programs that ask for " + named.getKey())
+                            .toList());
+        }
         if (!tool.ports().isEmpty()) {
             rows(
                     lines,
@@ -112,6 +120,8 @@ record ToolSummary(Policy policy, ToolPolicy tool) {
                 tool.sudo(),
                 "ports",
                 tool.ports(),
+                "templates",
+                tool.templates(),
                 "limits",
                 limits(),
                 "workspace",

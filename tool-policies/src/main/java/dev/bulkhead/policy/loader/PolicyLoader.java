@@ -23,7 +23,7 @@ import java.util.Optional;
 /** Loads policies. Every method throws {@link PolicyException} for one that cannot be used. */
 public final class PolicyLoader {
     private static final int LARGEST_FILE = 1 << 20;
-    private static final List<String> SHIPPED = List.of("default", "offline", "coding-agent", "data-analyst");
+    private static final List<String> SHIPPED = List.of("default", "offline", "coding-agent", "data-analyst", "e2b");
 
     private PolicyLoader() {}
 

@@ -66,7 +66,7 @@ final class PolicyReader {
         OwnToolsReader own = new OwnToolsReader(top, reader, secrets);
         tools.putAll(own.rights);
         tools.values().stream()
-                .map(ToolPolicy::template)
+                .flatMap(ToolPolicy::everyTemplate)
                 .distinct()
                 .forEach(template -> named.addAll(TemplateLoader.namedFiles(template)));
         Packages packages = PackagesReader.read(top.get("packages"), secrets);

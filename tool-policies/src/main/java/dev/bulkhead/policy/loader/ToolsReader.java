@@ -44,7 +44,7 @@ final class ToolsReader {
             "sudo",
             "ports");
     private static final AllowedKeys EXECUTE =
-            WITH_FILES.and("enabled", "approve", "secrets", "egress", "packages", "env", "sudo", "ports");
+            WITH_FILES.and("enabled", "approve", "secrets", "egress", "packages", "env", "sudo", "ports", "templates");
     private static final AllowedKeys FILE_TOOL = WITH_FILES
             .and("enabled", "approve")
             .refusing(
@@ -92,6 +92,7 @@ final class ToolsReader {
                 true,
                 false,
                 "base",
+                Map.of(),
                 Isolation.MICROVM,
                 Vmm.QEMU,
                 Accelerator.AUTO,
@@ -169,6 +170,7 @@ final class ToolsReader {
                 own.find("template")
                         .map(node -> node.as(text -> TemplateLoader.reference(text, folder)))
                         .orElse(given.template()),
+                templates(own),
                 isolation,
                 own.find("vmm").map(node -> node.choice(Vmm.class)).orElse(below.vmm()),
                 own.find("accelerator")
@@ -194,6 +196,18 @@ final class ToolsReader {
                         .filter(node -> builtIn)
                         .map(node -> EnvironmentReader.read(node, granted))
                         .orElse(Map.of()));
+    }
+
+    private Map<String, String> templates(Section own) {
+        Map<String, String> templates = new LinkedHashMap<>();
+        own.find("templates").map(YamlNode::entries).orElse(Map.of()).forEach((name, node) -> {
+            if (!name.matches("[A-Za-z0-9][A-Za-z0-9_.:/-]{0,127}")) {
+                throw node.error(
+                        "a template's name here is 1 to 128 letters, digits and any of . _ - : /, beginning with a letter or a digit");
+            }
+            templates.put(name, node.as(text -> TemplateLoader.reference(text, folder)));
+        });
+        return Collections.unmodifiableMap(templates);
     }
 
     private static List<Integer> ports(Section own, ToolPolicy below) {

@@ -20,6 +20,7 @@ import java.util.stream.Stream;
  * The rights of one tool, with the built-in and {@code defaults} layers already applied.
  *
  * @param approve whether a person is asked before each call. {@link Policy#needsApproval} knows of all tools
+ * @param templates those that a sandbox may be made from in place of {@code template}, by the names that programs ask for
  * @param sudo whether code can become root in the guest with sudo
  * @param ports those of the guest that a preview may open
  * @param ephemeral whether each call gets a VM of its own
@@ -34,6 +35,7 @@ public record ToolPolicy(
         boolean enabled,
         boolean approve,
         String template,
+        Map<String, String> templates,
         Isolation isolation,
         Vmm vmm,
         Accelerator accelerator,
@@ -103,6 +105,11 @@ public record ToolPolicy(
         return with(template, Stream.concat(mounts.stream(), more.stream()).toList());
     }
 
+    /** Its own, and those that a sandbox may have in its place. */
+    public Stream<String> everyTemplate() {
+        return Stream.concat(Stream.of(template), templates.values().stream()).distinct();
+    }
+
     public ToolPolicy withTemplate(String other) {
         return with(other, mounts);
     }
@@ -114,6 +121,7 @@ public record ToolPolicy(
                 enabled,
                 approve,
                 root,
+                templates,
                 isolation,
                 vmm,
                 accelerator,

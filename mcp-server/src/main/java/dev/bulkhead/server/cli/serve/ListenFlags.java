@@ -106,13 +106,18 @@ public final class ListenFlags {
 
     /** With TLS, a client must use a name that the certificate has. */
     public URI origin(Optional<Tls> tls, int actualPort) {
+        return given().orElseGet(() -> ownOrigin(tls, actualPort));
+    }
+
+    /** Without regard to a proxy in front. */
+    URI ownOrigin(Optional<Tls> tls, int actualPort) {
         List<String> certified = tls.map(Tls::names).orElse(List.of());
         String name = isEveryAddress() ? ServeCommand.DEFAULT_HOST : host;
         if (!certified.isEmpty() && !certified.contains(host)) {
             name = certified.get(0);
         }
         String own = (tls.isPresent() ? "https://" : "http://") + NetUtil.toSocketAddressString(name, actualPort);
-        return given().orElseGet(() -> WebAddress.origin("--public-url", own));
+        return WebAddress.origin("--public-url", own);
     }
 
     private Optional<URI> previews() {

@@ -8,6 +8,8 @@ import dev.bulkhead.server.auth.ServerToken;
 import dev.bulkhead.server.cli.common.CommonFlags;
 import dev.bulkhead.server.cli.common.RootCommand;
 import dev.bulkhead.server.cli.common.ServerFactory;
+import dev.bulkhead.server.e2b.E2bServer;
+import dev.bulkhead.server.e2b.E2bSettings;
 import dev.bulkhead.server.http.GracefulShutdown;
 import dev.bulkhead.server.http.HttpSettings;
 import dev.bulkhead.server.http.HttpTransport;
@@ -52,6 +54,9 @@ public final class ServeCommand implements Callable<Integer> {
     @Mixin
     private ListenFlags listen;
 
+    @Mixin
+    private E2bFlags e2b;
+
     @ArgGroup(exclusive = false, heading = "%nOAuth:%n")
     private @Nullable OAuthFlags oauth;
 
@@ -67,6 +72,7 @@ public final class ServeCommand implements Callable<Integer> {
         Duration patience = patience();
         Optional<Tls> tls = listen.tls();
         HttpTransport.checkAddress(listen.host, listen.port);
+        Optional<E2bSettings> e2bSettings = e2b.settings(listen);
         ServerToken token = ServerToken.load(System.getenv(), flags.stateDir());
         HttpSettings settings = settings(tls, token);
         ToolProvider toolProvider = root.servers.toolProvider(flags, ServerFactory.Use.HTTP);
@@ -74,11 +80,13 @@ public final class ServeCommand implements Callable<Integer> {
         McpService service = new McpService(toolProvider);
         try (GracefulShutdown stop = new GracefulShutdown(service, patience)) {
             Runtime.getRuntime().addShutdownHook(new Thread(stop::close, "stop"));
+            Optional<E2bServer> e2bServer =
+                    e2bSettings.map(given -> new E2bServer(given, settings, tools.orElseThrow(), stop));
             root.servers.getReady(toolProvider, spec.commandLine().getErr());
             return HttpTransport.run(settings, service, tools, stop, port -> {
                 Links.Site site = listen.site(tls, port);
                 tools.ifPresent(own -> own.links().serveAt(() -> site));
-                announce(settings, port, token);
+                announce(settings, port, token, e2bServer.map(E2bServer::listen));
             });
         }
     }
@@ -111,7 +119,7 @@ public final class ServeCommand implements Callable<Integer> {
                 MetricsToken.load(System.getenv()));
     }
 
-    private void announce(HttpSettings settings, int port, ServerToken token) {
+    private void announce(HttpSettings settings, int port, ServerToken token, Optional<Integer> e2bPort) {
         if (settings.tls().isEmpty() && listen.isBeyondLoopback()) {
             spec.commandLine()
                     .getErr()
@@ -130,11 +138,13 @@ public final class ServeCommand implements Callable<Integer> {
                 %3$s
                 For other clients: bulkhead client-config NAME --url %1$s/mcp
                 """.formatted(
-                        base,
-                        token.printable().orElse("the value of " + ServerToken.VARIABLE),
-                        KnownClient.CLAUDE_CODE.overHttp(base + "/mcp", token.printable()),
-                        settings.oauth()
+                base,
+                token.printable().orElse("the value of " + ServerToken.VARIABLE),
+                KnownClient.CLAUDE_CODE.overHttp(base + "/mcp", token.printable()),
+                settings.oauth()
                                 .map(provider -> "  OAuth:      " + provider.issuer() + "\n")
+                                .orElse("")
+                        + e2bPort.map(own -> E2bFlags.advice(listen.ownOrigin(settings.tls(), own), token.printable()))
                                 .orElse("")));
         out.flush();
     }

@@ -42,7 +42,7 @@ public record ServerVariables(List<String> secrets, List<String> settings, Map<S
             }
         }
         policy.tools().values().stream()
-                .map(ToolPolicy::template)
+                .flatMap(ToolPolicy::everyTemplate)
                 .distinct()
                 .forEach(template -> loginVariable(template).ifPresent(secrets::add));
         Map<String, String> values = new LinkedHashMap<>();

@@ -134,7 +134,7 @@ public final class DoctorCommand implements Callable<Integer> {
     private boolean checkTemplates(PolicyRuntime runtime) throws IOException, InterruptedException {
         boolean built = true;
         for (String name : runtime.policy().tools().values().stream()
-                .map(ToolPolicy::template)
+                .flatMap(ToolPolicy::everyTemplate)
                 .distinct()
                 .sorted()
                 .toList()) {

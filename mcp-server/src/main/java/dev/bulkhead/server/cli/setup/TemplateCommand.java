@@ -118,7 +118,7 @@ public final class TemplateCommand implements Callable<Integer> {
         List<String> references = operands.isEmpty()
                 ? runtime.policy().tools().values().stream()
                         .filter(ToolPolicy::enabled)
-                        .map(ToolPolicy::template)
+                        .flatMap(ToolPolicy::everyTemplate)
                         .distinct()
                         .toList()
                 : operands.stream().map(TemplateCommand::reference).distinct().toList();

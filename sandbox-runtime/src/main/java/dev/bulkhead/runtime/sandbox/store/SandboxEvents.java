@@ -55,8 +55,8 @@ public final class SandboxEvents {
     }
 
     /** The listener hears of each sandbox that this process deletes or lets expire. */
-    public void onRemoval(Consumer<SandboxAddress> listener) {
-        onRemoval = listener;
+    public synchronized void onRemoval(Consumer<SandboxAddress> listener) {
+        onRemoval = onRemoval.andThen(listener);
     }
 
     public void stores(SandboxStore.Kind kind, SandboxAddress address, long bytes) {

@@ -4,7 +4,9 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.bulkhead.policy.Lifecycle;
+import dev.bulkhead.policy.egress.NetworkLimit;
 import dev.bulkhead.runtime.host.StoredJson;
+import dev.bulkhead.runtime.session.SandboxOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -14,6 +16,7 @@ import java.time.format.DateTimeParseException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -25,8 +28,11 @@ import java.util.regex.Pattern;
 public final class SandboxManifest {
     public static final String FILE = "sandbox.json";
 
-    /** That of one with bases, so that a Bulkhead which knows none does not open it without their files. Others are 1. */
-    private static final int FORMAT = 2;
+    /**
+     * That of one with options. One with bases has 2, and any other 1. So a Bulkhead that knows neither does not open a
+     * sandbox without its network limit or its files.
+     */
+    private static final int FORMAT = 3;
 
     private static final Pattern HASH = Pattern.compile("[0-9A-Za-z]{1,128}");
 
@@ -37,6 +43,7 @@ public final class SandboxManifest {
     public String id = UUID.randomUUID().toString();
 
     public Owner owner;
+    public volatile SandboxOptions options = SandboxOptions.NONE;
     public Instant created = Instant.now();
     public Instant lastUsed = created;
 
@@ -96,6 +103,14 @@ public final class SandboxManifest {
         manifest.field(json, "layers", all -> all.isArray() && all.valueStream().allMatch(SandboxManifest::isHash))
                 .forEach(layer -> manifest.layers.add(layer.asText()));
         json.path("bases").forEach(name -> manifest.bases.add(name.asText()));
+        if (json.path("format").asInt() == FORMAT) {
+            Optional<SandboxOptions> options = SandboxOptions.fromJson(json.path("options"));
+            manifest.options =
+                    options.orElse(SandboxOptions.NONE.withNetwork(new NetworkLimit(true, List.of(), List.of())));
+            if (options.isEmpty()) {
+                manifest.damaged.add("options");
+            }
+        }
         manifest.epoch = json.path("epoch").asLong();
         manifest.live = json.path("live").asBoolean();
         manifest.bytes = json.path("bytes").asLong();
@@ -127,7 +142,8 @@ public final class SandboxManifest {
     }
 
     public void write(Path folder) throws IOException {
-        ObjectNode json = StoredJson.create(bases.isEmpty() ? 1 : FORMAT)
+        boolean plain = options.equals(SandboxOptions.NONE);
+        ObjectNode json = StoredJson.create(!plain ? FORMAT : bases.isEmpty() ? 1 : 2)
                 .put("id", id)
                 .put("tenant", owner.tenant())
                 .put("user", owner.user())
@@ -144,6 +160,9 @@ public final class SandboxManifest {
         installs.forEach(json.putObject("installs")::put);
         if (!bases.isEmpty()) {
             bases.forEach(json.putArray("bases")::add);
+        }
+        if (!plain) {
+            json.set("options", options.toJson());
         }
         notes.forEach(json.putArray("notes")::add);
         StoredJson.write(folder.resolve(FILE), json);

@@ -26,6 +26,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** The sandboxes and snapshots in a state folder. Each comes and goes by one rename, so a kill leaves none half made. */
@@ -201,11 +202,19 @@ public final class SandboxStore {
 
     /** Makes an empty sandbox. Returns false if another process has just done so. */
     public boolean create(SandboxAddress address) throws IOException, InterruptedException {
+        return create(
+                address,
+                manifest -> manifest.notes.add("This sandbox is new: it has no files or packages from before."));
+    }
+
+    /** The same, and {@code completion} has the last word on its manifest. */
+    public boolean create(SandboxAddress address, Consumer<SandboxManifest> completion)
+            throws IOException, InterruptedException {
         try (StagingFolder draft = draft()) {
             SandboxFolder layout = SandboxFolder.create(draft.path());
             SandboxManifest manifest = new SandboxManifest(address.owner());
             manifest.touch(lifecycleOf(address.owner()));
-            manifest.notes.add("This sandbox is new: it has no files or packages from before.");
+            completion.accept(manifest);
             manifest.write(layout.folder());
             return add(Kind.SANDBOX, address, draft);
         }
