@@ -32,9 +32,16 @@ func run(s *stream, request runRequest) (any, error) {
 
 // startWithPid is run with a first result, which is the program's number.
 func startWithPid(s *stream, request runRequest) (any, error) {
+	var flush *time.Timer
+	defer func() {
+		if flush != nil {
+			flush.Stop()
+		}
+	}()
 	return start(s, request, func(p *process) {
 		_ = s.send(tagResult, []byte(strconv.Itoa(p.pid)))
-		_ = s.channel.flush()
+		// A short program's number goes out with its result.
+		flush = time.AfterFunc(50*time.Millisecond, func() { _ = s.channel.flush() })
 	})
 }
 

@@ -24,6 +24,6 @@ if [ "$extent" = sample ]; then
 fi
 test_with newest sdk "$@"
 test_with middle sdk/test_{sandboxes,commands,files}.py -m 'not slow' "$@"
-test_with openai-agents sdk/test_{sandboxes,commands,files,interpreter}.py frameworks/test_openai_agents.py -m 'not slow' "$@"
+test_with openai-agents sdk/test_{sandboxes,commands,files,host_names}.py frameworks/test_openai_agents.py -m 'not slow' "$@"
 test_with frameworks frameworks/test_{smolagents,langchain}.py "$@"
 ../interop/run.sh e2b.test.js

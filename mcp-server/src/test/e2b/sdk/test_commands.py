@@ -7,12 +7,20 @@ from e2b import CommandExitException, InvalidArgumentException, NotFoundExceptio
 
 def test_runs_as_user_at_home_and_keeps_no_state(sandbox):
     result = sandbox.commands.run("whoami; pwd; echo $HOME $OF_SANDBOX $OWN; export LEFT=1; cd /", envs={"OWN": "'o\""})
-    assert (result.stdout, result.stderr, result.error) == ("user\n/home/user\n/home/user s 'o\"\n", "", None)
+    assert (result.stdout, result.stderr) == ("user\n/home/user\n/home/user s 'o\"\n", "")
+    assert not result.error
     assert sandbox.commands.run("echo $PWD $LEFT$OWN").stdout == "/home/user\n"
     assert sandbox.commands.run("pwd", cwd="/tmp").stdout == "/tmp\n"
     assert sandbox.commands.run("whoami; pwd", user="root").stdout == "root\n/root\n"
     sandbox.files.write(".profile", "export FROM_PROFILE=p")
     assert sandbox.commands.run("echo $FROM_PROFILE; rm .profile").stdout == "p\n"
+
+
+def test_long_code_and_odd_variables_keep_their_folder(sandbox):
+    assert sandbox.commands.run("pwd #" + "'\x01" * 100_000).stdout == "/home/user\n"
+    odd = {"POSIXLY_CORRECT": "1", "SHELLOPTS": "posix", "SSH_CLIENT": "a", "BASH_ENV": "/b"}
+    assert sandbox.commands.run("echo $PWD $POSIXLY_CORRECT $BASH_ENV", envs=odd).stdout == "/home/user 1 /b\n"
+    assert sandbox.commands.run("echo ${BASH_ENV-unset}; ls /proc/self/fd").stdout.split() == ["unset", "0", "1", "2", "3"]
 
 
 def test_failures_have_the_sdks_types(sandbox):

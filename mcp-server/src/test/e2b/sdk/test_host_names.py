@@ -57,7 +57,7 @@ def test_routes_by_host_name(tmp_path):
         variables = {
             **{name: value for name, value in os.environ.items() if not name.startswith("E2B_")},
             "E2B_DOMAIN": f"boxes.test:{server.port}",
-            "E2B_API_KEY": server.token,
+            "E2B_API_KEY": server.key,
             "SSL_CERT_FILE": str(tmp_path / "authority.pem"),
         }
         address = f"http://127.0.0.1:{proxy.server_address[1]}"

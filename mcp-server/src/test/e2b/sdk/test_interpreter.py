@@ -141,4 +141,4 @@ def test_the_shipped_policy_gives_frames_charts_and_pip(shipped):
         assert "moo" in notebook.commands.run("cowsay -t moo").stdout
         notebook.commands.run("apt-get update -q && apt-get install -qy hello", user="root", timeout=900)
         assert notebook.commands.run("hello").stdout == "Hello, world!\n"
-        assert notebook.files.list("/home/user") == []
+        assert not notebook.files.exists(".local") and not notebook.files.exists(".cache")

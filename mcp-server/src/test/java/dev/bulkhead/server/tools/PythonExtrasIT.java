@@ -119,4 +119,13 @@ class PythonExtrasIT extends SharedRig {
         assertThat(attempt("!true\n1 / 0").text()).contains("line 2", "1 / 0").doesNotContain("<driver>");
         assertThat(attempt("print('100%' 1)").text()).contains("SyntaxError").doesNotContain("<driver>");
     }
+
+    @Test
+    void aFirstUserInstallIsFoundByTheRunningInterpreter() {
+        assertThat(rig.out("""
+        import site
+        !mkdir -p {site.USER_SITE} && echo 'found = 7' >{site.USER_SITE}/fresh.py
+        import fresh; fresh.found
+        """, "language", "python", "sandbox", "user-site")).isEqualTo("7");
+    }
 }

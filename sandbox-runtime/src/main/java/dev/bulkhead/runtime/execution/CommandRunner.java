@@ -9,23 +9,28 @@ import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
-/** Runs a {@link Streamed.Command}.  */
+/**
+ * Runs a {@link Streamed.Command}. bash reads a prelude as its start-up file, and then has the code as its argument, so
+ * that it becomes the last program without a fork.
+ */
 record CommandRunner(ToolSession session, GuestEnvironment environment) implements LanguageRunner {
-    /** The folder and the rest come as data from descriptor 3. */
-    private static final String ENTER = "mapfile -t -d '' -u3 __bh_; cd -- \"${__bh_[0]}\" 2>/dev/null"
-            + " || { printf '" + Streamed.Command.NO_FOLDER + "\\0' >&4; exit 126; }; exec 3<&- 4>&-; ";
+    /** Longer code would not fit in the request's frame, and comes with the prelude. */
+    private static final int LONGEST_ARGUMENT = 8 << 10;
 
-    private static final String PROGRAM = ENTER + "exec -- \"${__bh_[@]:1}\"";
+    /** With one of these set, bash would not read the prelude. */
+    private static final List<String> SET_BY_PRELUDE = List.of("BASH_ENV", "POSIXLY_CORRECT", "POSIX_PEDANTIC");
 
-    /** A real login shell would be a second bash, and its /etc/profile would replace the template's PATH. */
-    private static final String LOGIN = ENTER
-            + "for __bh_file in /etc/profile.d/*.sh; do [[ ! -r $__bh_file ]] || . \"$__bh_file\"; done;"
-            + " for __bh_file in ~/.bash_profile ~/.bash_login ~/.profile; do"
-            + " [[ ! -r $__bh_file ]] || { . \"$__bh_file\"; break; }; done; eval -- \"${__bh_[1]}\"";
+    /** What a login shell reads, but for /etc/profile, which would replace the template's PATH. */
+    private static final String PROFILES = """
+            for __bh_file in /etc/profile.d/*.sh; do [[ ! -r $__bh_file ]] || . "$__bh_file"; done
+            for __bh_file in ~/.bash_profile ~/.bash_login ~/.profile; do
+              [[ ! -r $__bh_file ]] || { . "$__bh_file"; break; }
+            done
+            """;
 
     @Override
     public Started start(CodeRequest code, Consumer<String> notes) throws IOException, InterruptedException {
@@ -39,13 +44,26 @@ record CommandRunner(ToolSession session, GuestEnvironment environment) implemen
         Map<String, String> variables = new LinkedHashMap<>(environment.defaults(user));
         variables.putAll(asked.variables());
         variables.putAll(environment.granted());
-        String items = Stream.concat(
-                        Stream.of(code.cwd().map(GuestPath::toString).orElse(variables.getOrDefault("HOME", "/"))),
-                        asked.argv().isEmpty() ? Stream.of(code.source()) : asked.argv().stream())
-                .map(item -> item + '\0')
-                .collect(Collectors.joining());
+        variables.remove("SHELLOPTS");
+        StringBuilder prelude = new StringBuilder("cd -- ")
+                .append(Shell.quote(code.cwd().orElse(GuestPath.WORKSPACE).toString()))
+                .append(" 2>&- || { printf '" + Streamed.Command.NO_FOLDER + "\\0' >&4; exit 126; }\n")
+                .append("exec 3<&- 4>&-; unset BASH_ENV\n");
+        for (String name : SET_BY_PRELUDE) {
+            Optional.ofNullable(variables.remove(name))
+                    .ifPresent(value -> prelude.append("export " + name + "=" + Shell.quote(value) + "\n"));
+        }
+        variables.put("BASH_ENV", "/dev/fd/3");
+        String source = asked.argv().isEmpty()
+                ? code.source()
+                : asked.argv().stream().map(Shell::quote).collect(Collectors.joining(" ", "exec -- ", ""));
+        prelude.append(asked.argv().isEmpty() ? PROFILES : "");
+        if (source.length() > LONGEST_ARGUMENT) {
+            prelude.append("__bh_code=").append(Shell.quote(source));
+            source = "eval -- \"$__bh_code\"";
+        }
         GuestCommand command = new GuestCommand(
-                List.of("/bin/bash", "-c", asked.argv().isEmpty() ? LOGIN : PROGRAM), variables, user, items);
+                List.of("/bin/bash", "--norc", "-c", "--", source), variables, user, prelude.toString());
         return new Started(session.agent().startWithPid(command, code.takesInput(), code.terminal()), false, "");
     }
 

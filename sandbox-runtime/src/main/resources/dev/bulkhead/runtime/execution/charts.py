@@ -59,7 +59,7 @@ def bars(axes):
     along, across = (axes.yaxis, axes.xaxis) if lying else (axes.xaxis, axes.yaxis)
     elements = [
         {
-            "label": label_at(along, bar.get_center()[lying]),
+            "label": label_at(along, bar.get_center()[int(lying)]),
             "group": name_of(group, f"Group {number}"),
             "value": bar.get_width() if lying else bar.get_height(),
         }

@@ -146,7 +146,7 @@ def parse(source, name):
             if not any(sign in source for sign in "!%?"):
                 raise
             problem = error
-        magics = builtins.__magics__ = magics or load_extra(extras[0], run=run)
+        magics = builtins.__magics__ = magics or load_extra(extras[0], run=run, forget_folders=forget_folders)
         source = magics.translate(source, problem)
         if source is None:
             raise problem
@@ -244,6 +244,14 @@ def forget_folders():
             namespace._epoch += 1
 
 
+def expect_user_packages():
+    """Python leaves the folder of pip's user installs out of its path if that is missing at the start."""
+    site = sys.modules.get("site")
+    if site and site.ENABLE_USER_SITE and site.USER_SITE not in sys.path:
+        installed = (i for i, folder in enumerate(sys.path) if folder.endswith("-packages"))
+        sys.path.insert(next(installed, len(sys.path)), site.USER_SITE)
+
+
 def working_folder():
     try:
         return os.readlink("/proc/self/cwd")
@@ -333,6 +341,7 @@ def main():
     signal.signal(signal.SIGINT, interrupt)
     warnings.filterwarnings("ignore", "FigureCanvasAgg is non-interactive")
     sys.meta_path.insert(0, SpawnHook())
+    expect_user_packages()
     os.chdir("/workspace")
     decode = json.JSONDecoder().raw_decode
     for line in requests:

@@ -11,7 +11,7 @@ ESCAPED = re.compile(r"(?P<indent>\s*)(?P<target>[\w.]+\s*=\s*)?(?P<sign>!(?!=)|
 HELP = re.compile(r"(\s*)(?:\?{1,2}([\w.]+)|([\w.]+)\?{1,2})\s*")
 PROGRAMS = ("cat", "cp", "ls", "mkdir", "mv", "rm", "rmdir")
 
-# The driver sets `run`, which runs code as a call does, and `user_globals`. It reads and resets this.
+# The driver sets `run`, which runs code as a call does, `forget_folders` and `user_globals`. It reads and resets this.
 exit_code = 0
 
 
@@ -79,6 +79,7 @@ def bash(script, capture=False):
     sys.stdout.flush()
     sys.stderr.flush()
     ended = subprocess.run(["/bin/bash", "-c", script], stdout=subprocess.PIPE if capture else None)
+    forget_folders()
     exit_code = ended.returncode if ended.returncode >= 0 else 128 - ended.returncode
     return ended.stdout.decode(errors="replace").splitlines() if capture else None
 
