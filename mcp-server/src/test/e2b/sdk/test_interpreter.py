@@ -79,6 +79,19 @@ def test_contexts_are_apart_and_outlast_a_pause(notebook):
         notebook.run_code("1", context=own)
 
 
+@pytest.mark.parametrize("language", ["python", "javascript", "bash"])
+def test_a_context_needs_its_folder(notebook, language):
+    with pytest.raises(SandboxException, match="Make that folder first"):
+        notebook.create_code_context(cwd="/nowhere", language=language)
+    assert "/nowhere" not in [context.cwd for context in notebook.list_code_contexts()]
+
+
+def test_a_cell_learns_that_its_sandbox_was_killed(server):
+    doomed = Sandbox.create()
+    with pytest.raises(TimeoutException, match="killed"):
+        doomed.run_code("import time; print(1); time.sleep(600)", on_stdout=lambda message: doomed.kill())
+
+
 def test_output_streams_and_cells_take_turns(notebook):
     with concurrent.futures.ThreadPoolExecutor() as pool:
         waiting = []

@@ -16,6 +16,22 @@ abstract class CallerOutput implements LiveOutputs.Follower {
     private final ByteArrayOutputStream start = new ByteArrayOutputStream();
     private volatile String reply = "";
 
+    /** For code whose output nobody wants. */
+    static CallerOutput unread() {
+        return new CallerOutput() {
+            @Override
+            public void started(int pid) {}
+
+            @Override
+            void send(boolean isError, byte[] data) {}
+
+            @Override
+            public boolean stays() {
+                return true;
+            }
+        };
+    }
+
     abstract void send(boolean isError, byte[] data);
 
     @Override

@@ -11,6 +11,7 @@ import dev.bulkhead.runtime.sandbox.Sandboxes;
 import dev.bulkhead.runtime.sandbox.StreamedJobs;
 import dev.bulkhead.runtime.session.SandboxOptions;
 import dev.bulkhead.server.e2b.E2bRecord.CodeContext;
+import java.io.IOException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -109,18 +110,55 @@ final class InterpreterRoutes {
                 return record.withContexts(Stream.concat(record.contexts().stream(), Stream.of(context))
                         .toList());
             });
+            try {
+                // An empty cell starts it, and so finds a wrong folder or a missing language now.
+                if (jobs.run(call.context(), cellOf(visit, context, "", Map.of()), CallerOutput.unread())
+                                .exitCode()
+                                .orElse(1)
+                        != 0) {
+                    throw new Fault(
+                            Fault.Code.INVALID_ARGUMENT,
+                            "The context could not start in " + context.cwd() + ". Make that folder first.");
+                }
+            } catch (Fault fault) {
+                remove(visit, context);
+                jobs.endContext(call.context(), context.id());
+                throw fault;
+            }
             return context;
         });
+    }
+
+    private void remove(Visit visit, CodeContext context) throws IOException {
+        records.update(
+                visit.sandbox(),
+                record -> record.withContexts(record.contexts().stream()
+                        .filter(other -> !other.equals(context))
+                        .toList()));
+    }
+
+    private CodeRequest cellOf(Visit visit, CodeContext context, String source, Map<String, String> ownVariables) {
+        return new CodeRequest(
+                source,
+                context.language(),
+                Optional.empty(),
+                Optional.of(GuestPath.parse(context.cwd())),
+                sandboxes
+                        .policy(visit.identity().caller().tenant())
+                        .tool(ToolName.EXECUTE)
+                        .limits()
+                        .timeout(),
+                false,
+                Optional.empty(),
+                Optional.empty(),
+                Optional.of(new Streamed.Cell(
+                        context.id(), visit.sandbox().record().origin().variables(), ownVariables)));
     }
 
     private void end(Visit visit, CodeContext context, boolean forGood) throws InterruptedException {
         doors.asExecute(visit.bearer(), "context", Map.of(), call -> {
             if (forGood) {
-                records.update(
-                        visit.sandbox(),
-                        record -> record.withContexts(record.contexts().stream()
-                                .filter(other -> !other.equals(context))
-                                .toList()));
+                remove(visit, context);
             }
             jobs.endContext(call.context(), context.id());
             visit.sandbox().cells.remove(context.id());
@@ -138,21 +176,7 @@ final class InterpreterRoutes {
                 cell.has("context_id")
                         ? cell.text("context_id")
                         : language(cell.text("language")).id());
-        CodeRequest code = new CodeRequest(
-                cell.text("code"),
-                context.language(),
-                Optional.empty(),
-                Optional.of(GuestPath.parse(context.cwd())),
-                sandboxes
-                        .policy(visit.identity().caller().tenant())
-                        .tool(ToolName.EXECUTE)
-                        .limits()
-                        .timeout(),
-                false,
-                Optional.empty(),
-                Optional.empty(),
-                Optional.of(new Streamed.Cell(
-                        context.id(), visit.sandbox().record().origin().variables(), cell.variables("env_vars"))));
+        CodeRequest code = cellOf(visit, context, cell.text("code"), cell.variables("env_vars"));
         CellQueue queue = visit.sandbox().cells.computeIfAbsent(context.id(), id -> new CellQueue());
         int number = queue.enter(request::isOpen).orElseThrow(E2bRefusal::notRunning);
         CellOutput output = new CellOutput(request, context.language(), number);
