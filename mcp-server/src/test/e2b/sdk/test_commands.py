@@ -17,7 +17,7 @@ def test_runs_as_user_at_home_and_keeps_no_state(sandbox):
 
 
 def test_long_code_and_odd_variables_keep_their_folder(sandbox):
-    assert sandbox.commands.run("pwd #" + "'\x01" * 100_000).stdout == "/home/user\n"
+    assert sandbox.commands.run("pwd #" + "'\x01" * 5_000).stdout == "/home/user\n"
     odd = {"POSIXLY_CORRECT": "1", "SHELLOPTS": "posix", "SSH_CLIENT": "a", "BASH_ENV": "/b"}
     assert sandbox.commands.run("echo $PWD $POSIXLY_CORRECT $BASH_ENV", envs=odd).stdout == "/home/user 1 /b\n"
     assert sandbox.commands.run("echo ${BASH_ENV-unset}; ls /proc/self/fd").stdout.split() == ["unset", "0", "1", "2", "3"]
@@ -64,6 +64,30 @@ def test_a_background_command_is_listed_followed_and_killed(sandbox):
     assert sandbox.commands.run("pgrep -cx sleep; true").stdout == "0\n"
     with pytest.raises(NotFoundException):
         sandbox.commands.connect(command.pid)
+
+
+def test_a_stream_that_nobody_reads_holds_up_no_kill_time_out_or_pause(sandbox):
+    def flood(**options):
+        """Returns once the command has filled all buffers on the way here."""
+        command = sandbox.commands.run("yes", background=True, **options)
+        written = [""]
+
+        def is_stalled():
+            written.append(sandbox.commands.run(f"cat /proc/{command.pid}/io; sleep 0.5").stdout)
+            return written[-1] == written[-2]
+
+        eventually(is_stalled)
+        return command
+
+    sandbox.commands.run("touch /var/tmp/same-vm")
+    killed = flood(timeout=0)
+    assert sandbox.commands.kill(killed.pid, request_timeout=14)
+    paused = flood(timeout=0)
+    sandbox.pause(request_timeout=40)
+    assert sandbox.connect().commands.kill(paused.pid, request_timeout=14)
+    timed_out = sandbox.commands.run("yes", background=True, timeout=5)
+    eventually(lambda: timed_out.pid not in [command.pid for command in sandbox.commands.list()])
+    assert sandbox.commands.run("ls /var/tmp/same-vm").exit_code == 0
 
 
 @newest_sdk

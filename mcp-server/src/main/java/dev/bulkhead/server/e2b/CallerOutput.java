@@ -29,6 +29,9 @@ abstract class CallerOutput implements LiveOutputs.Follower {
             public boolean stays() {
                 return true;
             }
+
+            @Override
+            public void setHurried(boolean hurried) {}
         };
     }
 

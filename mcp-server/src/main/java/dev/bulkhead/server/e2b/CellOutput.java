@@ -58,6 +58,11 @@ final class CellOutput extends CallerOutput {
     }
 
     @Override
+    public void setHurried(boolean hurried) {
+        request.setHurried(hurried);
+    }
+
+    @Override
     public boolean stays() {
         return request.isOpen();
     }

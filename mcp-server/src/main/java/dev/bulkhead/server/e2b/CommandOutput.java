@@ -40,6 +40,11 @@ final class CommandOutput extends CallerOutput {
     }
 
     @Override
+    public void setHurried(boolean hurried) {
+        call.setHurried(hurried);
+    }
+
+    @Override
     public boolean stays() {
         return call.isOpen();
     }

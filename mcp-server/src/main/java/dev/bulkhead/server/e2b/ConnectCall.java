@@ -119,6 +119,10 @@ final class ConnectCall {
         });
     }
 
+    void setHurried(boolean hurried) {
+        request.setHurried(hurried);
+    }
+
     boolean isOpen() {
         return !over && request.isOpen();
     }

@@ -12,18 +12,23 @@ import io.vertx.ext.web.RoutingContext;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InterruptedIOException;
 import java.util.Objects;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** A request, for a thread that may block. Make it on the event loop. */
 final class E2bRequest {
     static final int MAX_MESSAGE = 8 << 20;
     private static final int PART = 64 << 10;
+    private static final int MAX_QUEUED = 4 << 20;
 
     private final RoutingContext http;
     private final MultiMap query;
     private final InputStream body;
+    private final AtomicLong queued = new AtomicLong();
+    private volatile boolean hurried;
     private volatile boolean broken;
     private @Nullable Held held;
 
@@ -134,21 +139,51 @@ final class E2bRequest {
         return http.response().headWritten();
     }
 
-    /** A caller who has gone, or reads nothing for 60 s, loses the connection. That is no fault of the sandbox's. */
-    synchronized void send(String type, byte[] part) {
-        try {
-            if (isOpen()) {
-                beginAnswer(type);
-                new BlockingOutput(http.response()).write(part);
-            }
-        } catch (IOException e) {
-            if (e instanceof InterruptedIOException) {
-                // The part is on its way, and the interrupt is for the job that wrote it.
+    /**
+     * Returns once the network has taken the part or, in a hurry, once it is queued. A caller who has gone, reads nothing
+     * for 60 s or falls too far behind loses the connection. That is no fault of the sandbox's.
+     */
+    void send(String type, byte[] part) {
+        CountDownLatch taken = new CountDownLatch(1);
+        synchronized (this) {
+            if (!isOpen()) {
                 return;
             }
+            beginAnswer(type);
+            queued.addAndGet(part.length);
+            try {
+                var unused = http.response().write(Buffer.buffer(part)).onComplete(outcome -> {
+                    queued.addAndGet(-part.length);
+                    taken.countDown();
+                });
+            } catch (IllegalStateException e) {
+                // The answer has just ended.
+                return;
+            }
+        }
+        if (!await(taken) || queued.get() > MAX_QUEUED) {
             broken = true;
             var unused = http.request().connection().close();
         }
+    }
+
+    /** Returns false if the caller's time is up. An interrupt is for the job that writes, and is a hurry too. */
+    private boolean await(CountDownLatch taken) {
+        long deadline = System.nanoTime() + BlockingOutput.PATIENCE.toNanos();
+        try {
+            while (!hurried && !taken.await(50, TimeUnit.MILLISECONDS)) {
+                if (System.nanoTime() - deadline > 0) {
+                    return false;
+                }
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        return true;
+    }
+
+    void setHurried(boolean given) {
+        hurried = given;
     }
 
     /** Ends an answer of unknown length. */

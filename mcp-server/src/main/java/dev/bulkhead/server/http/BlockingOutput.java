@@ -15,11 +15,11 @@ import java.util.function.Supplier;
 /** Sends to a peer from a thread that may block. Each write returns once the network has taken it. */
 public final class BlockingOutput extends OutputStream {
     /** How long a peer may take to send or to read the next part of a transfer. */
-    static final Duration PATIENCE = Duration.ofSeconds(60);
+    public static final Duration PATIENCE = Duration.ofSeconds(60);
 
     private final WriteStream<Buffer> stream;
 
-    public BlockingOutput(WriteStream<Buffer> stream) {
+    BlockingOutput(WriteStream<Buffer> stream) {
         this.stream = stream;
     }
 

@@ -22,14 +22,10 @@ import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** One piece of code, from its start to its last report. Its job calls {@link #start} and then {@link #await}. */
 public final class Execution implements Task {
-    private static final Pattern INSTALLS =
-            Pattern.compile("\\b(pip3?|uv|npm|npx|apt|apt-get)\\b.{0,40}\\b(install|add|ci|i|update)\\b");
-    private static final Pattern BUILDS = Pattern.compile("\\b(mvnw?|gradlew?|go|cargo)\\s");
 
     /**
      * The code in its VM.
@@ -57,8 +53,7 @@ public final class Execution implements Task {
     private volatile @Nullable ProcessOutput output;
     private volatile boolean pausable;
     private volatile boolean timedOut;
-    private boolean mentionsInstalling;
-    private boolean mentionsBuilding;
+    private PackageHints hints = PackageHints.NONE;
     private LanguageRunner.@Nullable Outcome outcome;
     private Optional<String> signal = Optional.empty();
 
@@ -84,8 +79,7 @@ public final class Execution implements Task {
     }
 
     public void start(ExecutionState state, CodeRequest code) throws InterruptedException {
-        mentionsInstalling = INSTALLS.matcher(code.source()).find();
-        mentionsBuilding = BUILDS.matcher(code.source()).find();
+        hints = PackageHints.of(code.source());
         try {
             state.prepare(this::note);
             if (state.hasOthers(state.limits.lastGroups())) {
@@ -162,6 +156,7 @@ public final class Execution implements Task {
                 run.code().process(),
                 run.runner().canInterrupt(run.code()),
                 run.state().session.agent()::end);
+        terminator.whenUsed(streams::hurry);
         Future<?> timer = Threads.after(id + "-time-out", run.left(), () -> {
             timedOut = true;
             terminator.stop();
@@ -204,15 +199,8 @@ public final class Execution implements Task {
         } catch (IOException | InterruptedException e) {
             // The code's result stands. The next call finds out what has become of the VM.
         }
-        if (ended.exitCode() > 0 && mentionsBuilding) {
-            session.packageCache().ifPresent(cache -> cache.drainWithheld().forEach(this::note));
-        }
-        if (ended.exitCode() > 0 && mentionsInstalling) {
-            session.packageCache()
-                    .ifPresentOrElse(
-                            cache -> cache.drainWithheld().forEach(this::note),
-                            () -> note("To install packages, use the install_package tool"
-                                    + (session.tool().egress().allow().isEmpty() ? ": this VM has no network." : ".")));
+        if (ended.exitCode() > 0) {
+            hints.afterFailure(session).forEach(this::note);
         }
         synchronized (this) {
             signal = Signals.name(exit.signal());
@@ -239,6 +227,10 @@ public final class Execution implements Task {
                 streams.terminal().map(TerminalOutput::save),
                 streamed());
         return new Paused(job, remainder.unread());
+    }
+
+    void expectPause() {
+        Optional.ofNullable(output).ifPresent(ProcessOutput::hurry);
     }
 
     /** What is needed to resume the code, or nothing if it ended before the suspension. */

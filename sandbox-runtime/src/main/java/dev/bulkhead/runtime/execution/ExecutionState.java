@@ -179,6 +179,7 @@ public final class ExecutionState {
     /** Suspends the agent, and describes this state with the code that was running. */
     public Suspended suspend() throws IOException, InterruptedException {
         List<Execution> interrupted = List.copyOf(running);
+        interrupted.forEach(Execution::expectPause);
         session.agent().suspend();
         List<SavedJob> jobs = new ArrayList<>();
         Map<String, List<byte[]>> unreadInput = new HashMap<>();

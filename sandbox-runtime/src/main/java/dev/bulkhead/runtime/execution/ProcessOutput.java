@@ -55,6 +55,10 @@ final class ProcessOutput {
         streamed = Optional.of(target);
     }
 
+    void hurry() {
+        streamed.ifPresent(live -> live.tell(follower -> follower.setHurried(true)));
+    }
+
     Optional<StreamedOutput> streamed() {
         return streamed;
     }

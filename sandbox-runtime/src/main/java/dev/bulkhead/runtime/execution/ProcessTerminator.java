@@ -22,6 +22,7 @@ final class ProcessTerminator {
     private final boolean interruptFirst;
     private final Consumer<String> endVm;
     private final List<Future<?>> next = new ArrayList<>();
+    private Runnable onUse = () -> {};
     private boolean used;
     private boolean dismissed;
 
@@ -42,11 +43,17 @@ final class ProcessTerminator {
         }
     }
 
+    /** The step runs when the code is first told to stop. It must not block. */
+    synchronized void whenUsed(Runnable step) {
+        onUse = step;
+    }
+
     synchronized void stop() {
         if (used || dismissed) {
             return;
         }
         used = true;
+        onUse.run();
         if (interruptFirst) {
             next.add(Threads.after("process-terminator", Duration.ZERO, () -> signal(false)));
         }

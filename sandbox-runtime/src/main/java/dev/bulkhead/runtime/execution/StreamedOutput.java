@@ -31,6 +31,7 @@ final class StreamedOutput {
                 ? new LiveRedaction(state.redactor.get(), new Pipe(Optional.empty(), false))
                 : new Pipe(state.redactor, false);
         stderr = new Pipe(state.redactor, true);
+        tell(follower -> follower.setHurried(false));
     }
 
     void tell(Consumer<LiveOutputs.Follower> news) {

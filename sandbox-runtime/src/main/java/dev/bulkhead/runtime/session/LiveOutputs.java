@@ -17,6 +17,9 @@ public final class LiveOutputs {
         /** What the code's runner says of its end. The guest wrote it, and it has not been cleared of secrets. */
         void replied(String reply);
 
+        /** While a job is being stopped or paused, its last output must not wait for a follower that does not read. */
+        void setHurried(boolean hurried);
+
         /** Whether it wants more. */
         boolean stays();
     }

@@ -45,6 +45,7 @@ final class E2bFlags {
                 Settings for E2B's SDKs:
                 export E2B_API_URL=%1$s E2B_SANDBOX_URL=%1$s
                 export E2B_API_KEY=%2$s
+
                 """.formatted(origin, token.map(E2bServer::apiKeyOf).orElse("$" + ServerToken.VARIABLE));
     }
 }
