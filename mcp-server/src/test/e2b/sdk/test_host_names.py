@@ -36,9 +36,9 @@ class Tunnel(socketserver.StreamRequestHandler):
                 other[ready[0]].sendall(data)
 
 
-def certify(folder):
+def certify(folder, key="ec -pkeyopt ec_paramgen_curve:P-256"):
     def openssl(name, *more):
-        words = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -keyout {name}.key -out {name}.pem"
+        words = f"req -x509 -newkey {key} -nodes -days 2 -keyout {name}.key -out {name}.pem"
         subprocess.run(["openssl", *words.split(), "-subj", f"/CN={name}", *more], cwd=folder, check=True, capture_output=True)
 
     openssl("authority")
@@ -64,7 +64,8 @@ def test_routes_by_host_name(tmp_path):
         ran = subprocess.run([sys.executable, "-c", PROGRAM, address], env=variables, capture_output=True, text=True, timeout=300)
         proxy.shutdown()
 
-        certify(tmp_path)
-        renewed = (tmp_path / "server.pem").read_text()
-        eventually(lambda: ssl.get_server_certificate(("127.0.0.1", server.port)) == renewed)
+        for key in ("rsa:2048", "ed25519"):
+            certify(tmp_path, key)
+            renewed = (tmp_path / "server.pem").read_text()
+            eventually(lambda: ssl.get_server_certificate(("127.0.0.1", server.port)) == renewed)
     assert ran.stdout == f"by name 42\n8000-ID.boxes.test:{server.port}\n", ran.stderr

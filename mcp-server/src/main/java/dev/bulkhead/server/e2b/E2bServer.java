@@ -21,7 +21,6 @@ import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpServer;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.HttpServerRequest;
-import io.vertx.core.net.SSLOptions;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import java.io.IOException;
@@ -96,12 +95,6 @@ public final class E2bServer {
                     .connectionHandler(connections::admit)
                     .requestHandler(router)
                     .listen(settings.port(), http.host()));
-            http.tls()
-                    .ifPresent(tls -> tls.onRenewal(() -> {
-                        var unused = server.updateSSLOptions(
-                                new SSLOptions(options.getSslOptions()).setKeyCertOptions(tls.keyCertOptions()), true);
-                    }));
-
             PeriodicTasks.every(Duration.ofSeconds(1), () -> {
                 if (!stop.hasBegun()) {
                     sandboxes.settleOverdue();

@@ -13,7 +13,6 @@ import java.security.cert.X509Certificate;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 import javax.net.ssl.KeyManagerFactory;
 
@@ -26,7 +25,6 @@ public final class Tls {
     private final KeyPairFiles files;
     private volatile KeyPairFiles.Pair current;
     private String lastProblem = "";
-    private final List<Runnable> followers = new CopyOnWriteArrayList<>();
 
     public Tls(Path certificate, Path key) {
         files = new KeyPairFiles(certificate.toAbsolutePath(), key.toAbsolutePath());
@@ -56,7 +54,7 @@ public final class Tls {
             if (!pair.chain().equals(current.chain())) {
                 current = pair;
                 serve.run();
-                followers.forEach(Runnable::run);
+
                 LOG.log(
                         Level.INFO,
                         "TLS: now serving the certificate that is valid until "
@@ -70,13 +68,9 @@ public final class Tls {
         }
     }
 
-    /** For a further listener. It runs when {@link #keyCertOptions} has another pair. */
-    public void onRenewal(Runnable follower) {
-        followers.add(follower);
-    }
-
+    /** For a further listener. They follow renewals. */
     public KeyCertOptions keyCertOptions() {
-        return keyStore().options;
+        return KeyCertOptions.wrap(new CurrentKeys(() -> current));
     }
 
     KeyStoreAndKeyCertOptions keyStore() {
